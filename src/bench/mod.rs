@@ -1,0 +1,136 @@
+//! The mechanical run: every case through every packaging, by that packaging's own mechanism.
+
+mod packaging;
+pub mod summary;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::cases::Case;
+use crate::diff::diff;
+use crate::error::{IoContext, Result};
+use crate::mode::Mode;
+use crate::process::{End, Finished};
+use crate::record::{FORMAT_VERSION, Kind, MANIFEST_FILE, claim, write_json};
+use crate::reference::{ContractError, Operation};
+use crate::suite::Suite;
+use crate::text::{clip, digest, hex, visible};
+use crate::tools::{Tools, versions};
+pub use packaging::{Mechanism, Packager, Packaging};
+
+pub const TRACES_FILE: &str = "traces.jsonl";
+
+/// A row of `traces.jsonl`: one case through one packaging.
+#[derive(Debug, Serialize)]
+pub struct Trace {
+    pub operation: Operation,
+    pub mode: Mode,
+    pub case: String,
+    pub repeat: usize,
+    pub passed: bool,
+    pub end: End,
+    pub seconds: f64,
+    pub peak_bytes: u64,
+    pub input_bytes: usize,
+    pub output_bytes: usize,
+    pub mismatch: Option<String>,
+}
+
+pub struct Bench {
+    pub packagings: Vec<Packaging>,
+    pub traces: Vec<Trace>,
+}
+
+impl Bench {
+    pub fn passed(&self) -> bool {
+        self.packagings.iter().all(|packaging| packaging.mechanism.is_ok())
+            && self.traces.iter().all(|trace| trace.passed)
+    }
+}
+
+/// Runs `cases` through the built-in skills, or those in `skills`, and saves the traces in `out`.
+pub fn bench(
+    suite: &Suite,
+    cases: &[Case],
+    skills: Option<&Path>,
+    out: &Path,
+    tools: &Tools,
+    progress: impl Fn(),
+) -> Result<Bench> {
+    tools.companion("skillgauge-launch")?;
+    let _lock = claim(out)?;
+    let packager = Packager::new(skills, tools)?;
+    let operations = suite.operations.iter().filter(|operation| cases.iter().any(|case| case.operation == **operation));
+    let arms = operations.flat_map(|&operation| suite.modes.iter().map(move |&mode| (operation, mode)));
+    let packagings: Vec<_> = arms.map(|(operation, mode)| packager.prepare(operation, mode)).collect();
+
+    let hashes: BTreeMap<_, _> =
+        packagings.iter().map(|one| (format!("{}/{}", one.mode, one.name), &one.hash)).collect();
+    let manifest = serde_json::json!({
+        "format_version": FORMAT_VERSION,
+        "kind": Kind::Bench,
+        "created": humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string(),
+        "versions": versions(packager.python().ok()),
+        "suite": suite.portable(),
+        "hashes": { "cases": hex(&digest(cases.iter().map(|case| &case.input))), "skills": hashes },
+        "problems": summary::problems(&packagings),
+    });
+    write_json(&out.join(MANIFEST_FILE), &manifest)?;
+
+    let path = out.join(TRACES_FILE);
+    let mut file = std::fs::File::create(&path).cannot("write", &path)?;
+    let mut traces = Vec::new();
+    for case in cases {
+        let expected = case.expected();
+        // Modes take turns, so that a busy moment on the machine falls on all alike.
+        for repeat in 1..=suite.trials {
+            for packaging in packagings.iter().filter(|packaging| packaging.operation == case.operation) {
+                let Ok(Mechanism::Program(job)) = &packaging.mechanism else { continue };
+                let finished = tools.run(job, &case.input)?;
+                let mismatch = mismatch(&expected, &finished);
+                let trace = Trace {
+                    operation: case.operation,
+                    mode: packaging.mode,
+                    case: case.id.clone(),
+                    repeat,
+                    passed: mismatch.is_none(),
+                    end: finished.end,
+                    seconds: finished.seconds,
+                    peak_bytes: finished.peak_bytes,
+                    input_bytes: case.input.len(),
+                    output_bytes: finished.stdout.len(),
+                    mismatch,
+                };
+                let line = serde_json::to_string(&trace).cannot("write", &path)? + "\n";
+                std::io::Write::write_all(&mut file, line.as_bytes()).cannot("write", &path)?;
+                traces.push(trace);
+            }
+        }
+        progress();
+    }
+    Ok(Bench { packagings, traces })
+}
+
+/// How a program's behaviour departs from the contract, if it does.
+pub fn mismatch(expected: &std::result::Result<String, ContractError>, got: &Finished) -> Option<String> {
+    match expected {
+        Ok(_) if got.end != End::Exit(0) => Some(format!("expected an answer, got {}", visible(&got.complaint()))),
+        Ok(answer) => (answer.as_bytes() != got.stdout).then(|| diff(answer.as_bytes(), &got.stdout)),
+        Err(error) => {
+            let stderr = String::from_utf8_lossy(&got.stderr);
+            let prefix = format!("error: {}: ", error.code());
+            let one_line =
+                stderr.strip_suffix('\n').is_some_and(|line| line.starts_with(&prefix) && !line.contains('\n'));
+            let shown = |bytes: &[u8]| visible(&clip(&String::from_utf8_lossy(bytes), 200));
+            (got.end != End::Exit(1) || !got.stdout.is_empty() || !one_line).then(|| {
+                let (stdout, stderr) = (shown(&got.stdout), shown(&got.stderr));
+                format!(
+                    "expected exit status 1 and one line `{prefix}…`\ngot {}, output `{stdout}`, error `{stderr}`",
+                    got.end
+                )
+            })
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Works out how each packaging is run, or why it cannot be.
+
+use std::cell::OnceCell;
+use std::path::Path;
+
+use crate::diff::diff;
+use crate::error::{Error, IoContext, Result};
+use crate::mode::Mode;
+use crate::process::Job;
+use crate::reference::{Operation, reference};
+use crate::skills::markdown::code_blocks;
+use crate::skills::{SKILL_FILE, Skill, built_in};
+use crate::tools::{Python, Tools};
+
+pub struct Packaging {
+    pub operation: Operation,
+    pub mode: Mode,
+    pub name: &'static str,
+    pub size: Option<u64>,
+    pub hash: Option<String>,
+    /// The error says why it cannot run, and the remedy.
+    pub mechanism: Result<Mechanism>,
+}
+
+pub enum Mechanism {
+    Program(Job),
+    /// Prose. Its worked example is right, and that is all that a machine can tell.
+    NeedsAgent,
+}
+
+/// Stages packagings in a folder that lasts as long as it does.
+pub struct Packager<'a> {
+    skills: Option<&'a Path>,
+    tools: &'a Tools,
+    scratch: tempfile::TempDir,
+    python: OnceCell<Result<Python>>,
+}
+
+impl<'a> Packager<'a> {
+    pub fn new(skills: Option<&'a Path>, tools: &'a Tools) -> Result<Self> {
+        let scratch = crate::workspace::new_root(&std::env::temp_dir())?;
+        Ok(Self { skills, tools, scratch, python: OnceCell::new() })
+    }
+
+    pub fn python(&self) -> Result<&Python> {
+        self.python.get_or_init(|| self.tools.python()).as_ref().map_err(Error::new)
+    }
+
+    pub fn prepare(&self, operation: Operation, mode: Mode) -> Packaging {
+        let name = built_in::source(operation).name;
+        let skill = match self.skills {
+            Some(skills) => Skill::read(&skills.join(mode.name()), name)
+                .map_err(|error| Error::new(format!("{error}; `skillgauge export DIR` writes the expected folders"))),
+            None => built_in::skill(operation, mode, self.tools),
+        };
+        let (size, hash) = skill.as_ref().ok().map(|skill| (skill.size(), skill.hash())).unzip();
+        let mechanism = skill.and_then(|skill| self.mechanism(operation, mode, &skill));
+        Packaging { operation, mode, name, size, hash, mechanism }
+    }
+
+    fn mechanism(&self, operation: Operation, mode: Mode, skill: &Skill) -> Result<Mechanism> {
+        let relative = mode.program_path(operation).unwrap_or(SKILL_FILE.into());
+        if let Some(absent) = [SKILL_FILE, &relative].iter().find(|path| !skill.files.contains_key(**path)) {
+            return Err(Error::new(format!("{absent} is missing; `make build` or `skillgauge export DIR` writes it")));
+        }
+        let folder = self.scratch.path().join(mode.name());
+        skill.write(&folder)?;
+        let program = folder.join(&skill.name).join(&relative);
+        let job = match mode {
+            Mode::InlineCode => {
+                let [block] = &code_blocks(&skill.text(), "python")[..] else {
+                    return Err(Error::new("SKILL.md must have exactly one `python` block, holding the whole program"));
+                };
+                let script = folder.join(format!("{operation}.py"));
+                std::fs::write(&script, block).cannot("write", &script)?;
+                self.python()?.job(&script)
+            }
+            Mode::Script => self.python()?.job(&program),
+            Mode::CompiledBinary if !skill.files[&relative].executable => {
+                return Err(Error::new(format!("{relative} is not executable; use `chmod +x` on it")));
+            }
+            Mode::CompiledBinary => Job::new(program),
+            Mode::Wasm => {
+                let cache = self.scratch.path().join("cache");
+                self.tools.warm(&program, &cache)?;
+                Job::new(self.tools.companion("wasi-run")?).arg("--cache").arg(cache).arg(program)
+            }
+            _ => return check_example(operation, skill).map(|()| Mechanism::NeedsAgent),
+        };
+        // One untimed start fills the page cache, and finds a program that cannot start at all.
+        self.tools.run(&job, b"[]")?;
+        Ok(Mechanism::Program(job))
+    }
+}
+
+fn check_example(operation: Operation, skill: &Skill) -> Result<()> {
+    let [input, shown] = &code_blocks(&skill.text(), "json")[..] else {
+        return Err(Error::new("SKILL.md must have two `json` blocks: the worked example's input and its result"));
+    };
+    match reference(operation, input.as_bytes()) {
+        Ok(answer) if answer == *shown => Ok(()),
+        Ok(answer) => {
+            Err(Error::new(format!("the worked example is wrong: {}", diff(answer.as_bytes(), shown.as_bytes()))))
+        }
+        Err(error) => Err(Error::new(format!("the worked example's input is refused: {error}"))),
+    }
+}

@@ -1,0 +1,59 @@
+//! `skillgauge bench`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use skillgauge::internal::bench::{TRACES_FILE, bench, summary};
+use skillgauge::internal::error::{Error, Result};
+use skillgauge::internal::text::{count, visible_lines};
+use skillgauge::internal::tools::Tools;
+
+use crate::factors::Factors;
+use crate::{Status, output};
+
+/// Check every packaging against the reference, with no agent
+#[derive(Args)]
+#[command(after_help = "Example:\n  skillgauge bench --operation toposort --dataset my-graphs.jsonl")]
+pub struct Bench {
+    /// Test this copy of the skills, laid out as DIR/MODE/NAME/
+    #[arg(long, value_name = "DIR")]
+    skills: Option<PathBuf>,
+    /// New folder for the traces [default: under outputs/]
+    #[arg(long, value_name = "RUN")]
+    out: Option<PathBuf>,
+    /// Check the cases and show how many there are
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    factors: Factors,
+}
+
+impl Bench {
+    pub fn run(self) -> Result<Status> {
+        let suite = self.factors.suite("bench")?;
+        if let Some(mode) = suite.modes.iter().find(|mode| !mode.is_packaging()) {
+            return Err(Error::new(format!("{mode} is a baseline with nothing to run; use it with `dispatch`")));
+        }
+        if let Some(skills) = self.skills.as_ref().filter(|skills| !skills.is_dir()) {
+            return Err(Error::new(format!("{} is not a folder; `skillgauge export DIR` makes one", skills.display())));
+        }
+        let cases = suite.load_cases()?;
+        if self.dry_run {
+            output::line(format!("{} in {}", count(cases.len(), "case"), count(suite.modes.len(), "mode")))?;
+            return Ok(Status::Done);
+        }
+
+        let out = output::run_folder(self.out, "bench");
+        let bar = output::progress(cases.len(), "cases");
+        let result = bench(&suite, &cases, self.skills.as_deref(), &out, &Tools::beside_this_program()?, || bar.inc(1));
+        bar.finish_and_clear();
+        let result = result?;
+
+        output::line(summary::table(&result).to_text())?;
+        for failure in summary::failures(&result) {
+            output::line(format!("\nFAILED {}", visible_lines(&failure)))?;
+        }
+        output::note(format!("\nTraces: {}", out.join(TRACES_FILE).display()));
+        Ok(if result.passed() { Status::Done } else { Status::CheckFailed })
+    }
+}

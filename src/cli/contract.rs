@@ -1,0 +1,94 @@
+//! Commands that hand out parts of the benchmark: `reference`, `generate` and `export`.
+
+use std::io::Read;
+use std::path::PathBuf;
+
+use clap::Args;
+use skillgauge::internal::error::{IoContext, Result};
+use skillgauge::internal::mode::Mode;
+use skillgauge::internal::reference::MAX_BYTES;
+use skillgauge::internal::skills::built_in::export;
+use skillgauge::internal::suite::Suite;
+use skillgauge::internal::text::count;
+use skillgauge::internal::tools::Tools;
+use skillgauge::{Operation, reference};
+
+use crate::factors::{Generated, one_of, replace};
+use crate::{Status, output};
+
+/// Run the reference on standard input
+#[derive(Args)]
+#[command(after_help = "Example:\n  echo '[{\"id\":\" 2 \",\"status\":\"WIP\"}]' | skillgauge reference normalize")]
+pub struct Reference {
+    #[arg(value_name = "OP", value_parser = one_of(Operation::ALL))]
+    operation: Operation,
+}
+
+impl Reference {
+    pub fn run(self) -> Result<Status> {
+        let mut input = Vec::new();
+        std::io::stdin()
+            .take(MAX_BYTES as u64 + 1)
+            .read_to_end(&mut input)
+            .cannot("read", "standard input".as_ref())?;
+        match reference(self.operation, &input) {
+            Ok(answer) => output::write(&answer).map(|()| Status::Done),
+            Err(error) => {
+                output::note(format!("error: {error}"));
+                Ok(Status::CheckFailed)
+            }
+        }
+    }
+}
+
+/// Write seeded cases as JSON Lines
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  skillgauge generate toposort --size 64 --cases 5 --seed 7 --shape layered > graphs.jsonl"
+)]
+pub struct Generate {
+    #[arg(value_name = "OP", value_parser = one_of(Operation::ALL))]
+    operation: Operation,
+    #[command(flatten)]
+    generated: Generated,
+}
+
+impl Generate {
+    pub fn run(self) -> Result<Status> {
+        let suite = self.generated.apply(Suite { sizes: vec![16], ..Suite::default() })?;
+        for &size in &suite.sizes {
+            for index in 0..suite.cases {
+                output::line(suite.generator().case(self.operation, size, index)?.to_row())?;
+            }
+        }
+        Ok(Status::Done)
+    }
+}
+
+/// Write the ten skills, ready to use, as DIR/MODE/NAME/
+#[derive(Args)]
+#[command(after_help = "Example:\n  skillgauge export my-skills && cp -r my-skills/script/* .agents/skills/")]
+pub struct Export {
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// Only this operation (repeatable)
+    #[arg(long, value_name = "OP", value_delimiter = ',', value_parser = one_of(Operation::ALL))]
+    operation: Vec<Operation>,
+    /// Only this packaging (repeatable)
+    #[arg(long, value_delimiter = ',', value_parser = one_of(&Mode::PACKAGINGS))]
+    mode: Vec<Mode>,
+    /// Replace files that differ
+    #[arg(long)]
+    force: bool,
+}
+
+impl Export {
+    pub fn run(self) -> Result<Status> {
+        let Suite { mut operations, mut modes, .. } = Suite::default();
+        replace(&mut operations, &self.operation);
+        replace(&mut modes, &self.mode);
+        let written = export(&self.folder, &operations, &modes, self.force, &Tools::beside_this_program()?)?;
+        output::note(format!("Wrote {} under {}", count(written, "skill"), self.folder.display()));
+        Ok(Status::Done)
+    }
+}

@@ -1,0 +1,128 @@
+//! `skillgauge dispatch` and `skillgauge collect`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use skillgauge::internal::dispatch::collect::{Ending, collect};
+use skillgauge::internal::dispatch::{DISPATCH_FILE, dispatch};
+use skillgauge::internal::error::{Error, IoContext, Result};
+use skillgauge::internal::plan::plan;
+use skillgauge::internal::report::{case_table, mode_table};
+use skillgauge::internal::text::{self, count, shell_word};
+use skillgauge::internal::tools::Tools;
+
+use crate::factors::Factors;
+use crate::{Status, output};
+
+/// Prepare trials for an orchestrator's sub-agents
+#[derive(Args)]
+#[command(after_help = "Example:\n  skillgauge dispatch --mode doc-only --mode script --size 32 --out outputs/first")]
+pub struct Dispatch {
+    /// A suite's TOML file, or a built-in suite
+    #[arg(default_value = "quick")]
+    suite: String,
+    /// New folder for the run [default: under outputs/]
+    #[arg(long, value_name = "RUN")]
+    out: Option<PathBuf>,
+    /// Where to make the workspaces; keep it outside any repository [default: the temporary folder]
+    #[arg(long, value_name = "DIR")]
+    workspaces: Option<PathBuf>,
+    /// Show the plan's size and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    factors: Factors,
+}
+
+impl Dispatch {
+    pub fn run(self) -> Result<Status> {
+        let planned = plan(&self.factors.suite(&self.suite)?)?;
+        if planned.left_out > 0 {
+            output::note(format!(
+                "Left out {}: only `bench` runs those that expect an error.",
+                count(planned.left_out, "case")
+            ));
+        }
+        let trials = count(planned.plan.trials.len(), "trial");
+        if self.dry_run {
+            return output::line(trials).map(|()| Status::Done);
+        }
+        let out = output::run_folder(self.out, "dispatch");
+        dispatch(&planned, &out, &self.workspaces.unwrap_or_else(std::env::temp_dir), &Tools::beside_this_program()?)?;
+        output::line(out.join(DISPATCH_FILE).display())?;
+        output::note(format!(
+            "Prepared {trials}. Give each row's `prompt` to a fresh sub-agent. When one returns:\n  \
+             skillgauge collect {} --ended TRIAL",
+            shell_word(&out)
+        ));
+        Ok(Status::Done)
+    }
+}
+
+/// Grade what dispatched sub-agents left; repeat it as answers arrive
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  skillgauge collect outputs/first --ended t1f2e3d4c --model my-model --tokens 5200 --seconds 14"
+)]
+pub struct Collect {
+    run: PathBuf,
+    /// This trial's sub-agent has returned, so its grade is final (repeatable)
+    #[arg(long, value_name = "TRIAL", value_delimiter = ',', num_args = 1..)]
+    ended: Vec<String>,
+    /// Ended trials as JSON Lines, with `trial` and the names of the flags below; - is standard input
+    #[arg(long, value_name = "FILE")]
+    endings: Option<PathBuf>,
+    /// The sub-agents' model
+    #[arg(long, requires = "ended", help_heading = ABOUT_ENDED)]
+    model: Option<String>,
+    /// Tokens that the sub-agent used in all
+    #[arg(long, value_name = "N", requires = "ended", help_heading = ABOUT_ENDED)]
+    tokens: Option<u64>,
+    /// Tool calls that it made
+    #[arg(long, value_name = "N", requires = "ended", help_heading = ABOUT_ENDED)]
+    tool_calls: Option<u64>,
+    /// How long it worked
+    #[arg(long, value_name = "S", requires = "ended", help_heading = ABOUT_ENDED)]
+    seconds: Option<f64>,
+    /// Its own account of its method, kept as self-reported
+    #[arg(long, value_name = "TEXT", requires = "ended", help_heading = ABOUT_ENDED)]
+    account: Option<String>,
+    /// It ran out of this: turns, time, tokens or context. The trial is scored
+    #[arg(long, value_name = "WHAT", requires = "ended", help_heading = ABOUT_ENDED)]
+    limit: Option<String>,
+    /// The harness failed it. The trial is not scored, and gets a fresh workspace
+    #[arg(long, value_name = "REASON", requires = "ended", help_heading = ABOUT_ENDED)]
+    fault: Option<String>,
+}
+
+const ABOUT_ENDED: &str = "About the --ended trial";
+
+impl Collect {
+    pub fn run(self) -> Result<Status> {
+        let Self { model, tokens, tool_calls, seconds, account, limit, fault, .. } = self;
+        if self.ended.len() > 1 && (tokens.or(tool_calls).is_some() || seconds.is_some() || account.is_some()) {
+            return Err(Error::new(
+                "--tokens, --tool-calls, --seconds and --account describe one trial; use --endings for several",
+            ));
+        }
+        let shared = Ending { trial: String::new(), model, tokens, tool_calls, seconds, account, limit, fault };
+        let mut endings: Vec<_> = self.ended.into_iter().map(|trial| Ending { trial, ..shared.clone() }).collect();
+        if let Some(path) = &self.endings {
+            let stdin = || std::io::read_to_string(std::io::stdin()).cannot("read", "standard input".as_ref());
+            let text = if path == Path::new("-") { stdin()? } else { text::read(path)? };
+            endings.extend(Ending::parse_all(&path.display().to_string(), &text)?);
+        }
+
+        let run = collect(&self.run, &endings, &Tools::beside_this_program()?)?;
+        output::line(format!("{}\n\n{}", mode_table(&run).to_text(), case_table(&run).to_text()))?;
+        if run.pending() == 0 {
+            return Ok(Status::Done);
+        }
+        output::note(format!(
+            "\n{} of {} pending. If a sub-agent returned without an answer, say so with --ended TRIAL.",
+            run.pending(),
+            count(run.trials().len(), "trial")
+        ));
+        Ok(Status::Incomplete)
+    }
+}

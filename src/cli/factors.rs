@@ -1,0 +1,103 @@
+//! The flags that replace a suite's settings.
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use skillgauge::Operation;
+use skillgauge::internal::cases::generate::Shape;
+use skillgauge::internal::error::{Error, Result};
+use skillgauge::internal::mode::Mode;
+use skillgauge::internal::suite::Suite;
+
+/// Parses one of `all` by name, and lists them in the help.
+pub fn one_of<T>(all: &[T]) -> impl TypedValueParser<Value = T>
+where
+    T: Copy + Into<&'static str> + std::str::FromStr<Err = String> + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(all.iter().map(|&value| value.into())).try_map(|name| name.parse())
+}
+
+/// Replaces a list unless no flag gave one. Giving a value twice is the same as once.
+pub fn replace<T: PartialEq + Clone>(setting: &mut Vec<T>, flags: &[T]) {
+    if !flags.is_empty() {
+        *setting = flags
+            .iter()
+            .enumerate()
+            .filter(|(index, value)| !flags[..*index].contains(value))
+            .map(|(_, value)| value.clone())
+            .collect();
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Generated cases")]
+pub struct Generated {
+    /// Generate cases of this many records or nodes (repeatable)
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    size: Vec<usize>,
+    /// Cases of each size
+    #[arg(long, value_name = "K")]
+    cases: Option<usize>,
+    /// Seed for the cases and for the order of trials
+    #[arg(long, value_name = "S")]
+    seed: Option<u64>,
+    /// Shape of toposort graphs; several are taken in turn (repeatable)
+    #[arg(long, value_delimiter = ',', value_parser = one_of(Shape::ALL))]
+    shape: Vec<Shape>,
+    /// Chance of each trap in a normalize record, from 0 to 1
+    #[arg(long, value_name = "P")]
+    trap_density: Option<f64>,
+}
+
+impl Generated {
+    pub fn apply(&self, mut suite: Suite) -> Result<Suite> {
+        replace(&mut suite.sizes, &self.size);
+        replace(&mut suite.shapes, &self.shape);
+        suite.cases = self.cases.unwrap_or(suite.cases);
+        suite.seed = self.seed.unwrap_or(suite.seed);
+        suite.trap_density = self.trap_density.unwrap_or(suite.trap_density);
+        if suite.sizes.is_empty() && (self.cases.is_some() || self.trap_density.is_some() || !self.shape.is_empty()) {
+            return Err(Error::new("--cases, --shape and --trap-density are for generated cases; add --size N"));
+        }
+        match suite.problem() {
+            Some((key, problem)) => {
+                Err(Error::new(format!("--{} {problem}", key.replace("sizes", "size").replace('_', "-"))))
+            }
+            None => Ok(suite),
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Factors (each replaces the suite's setting)")]
+pub struct Factors {
+    /// Operation to run (repeatable)
+    #[arg(long, value_name = "OP", value_delimiter = ',', value_parser = one_of(Operation::ALL))]
+    operation: Vec<Operation>,
+    /// Packaging or baseline to run (repeatable)
+    #[arg(long, value_delimiter = ',', value_parser = one_of(Mode::ALL))]
+    mode: Vec<Mode>,
+    /// File of cases, or a built-in set: basic, hard, graphs, vectors, edges (repeatable)
+    #[arg(long, value_name = "FILE")]
+    dataset: Vec<String>,
+    /// Repeats of each case in each arm
+    #[arg(long, value_name = "R")]
+    trials: Option<usize>,
+    #[command(flatten)]
+    generated: Generated,
+}
+
+impl Factors {
+    pub fn suite(&self, name: &str) -> Result<Suite> {
+        let mut suite = Suite::load(name)?;
+        replace(&mut suite.operations, &self.operation);
+        replace(&mut suite.modes, &self.mode);
+        suite.trials = self.trials.unwrap_or(suite.trials);
+        // Where the cases come from is one factor, so either flag replaces both settings.
+        if !self.dataset.is_empty() || !self.generated.size.is_empty() {
+            (suite.datasets, suite.sizes) = (Vec::new(), Vec::new());
+            replace(&mut suite.datasets, &self.dataset);
+            suite.folder.clear();
+        }
+        self.generated.apply(suite)
+    }
+}

@@ -1,0 +1,59 @@
+//! The `skillgauge` command: arguments, display and exit status.
+
+mod bench;
+mod contract;
+mod dispatch;
+mod factors;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use skillgauge::internal::error::Result;
+use skillgauge::internal::text::visible_lines;
+
+/// Measures which packaging of an Agent Skill works best: prose, inline code, script, binary or WASM.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "\
+Exit status: 0 done; 1 a check failed; 2 bad usage or unreadable input; 3 the run is incomplete."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Bench(bench::Bench),
+    Reference(contract::Reference),
+    Generate(contract::Generate),
+    Export(contract::Export),
+    Dispatch(dispatch::Dispatch),
+    Collect(dispatch::Collect),
+}
+
+#[derive(Clone, Copy)]
+enum Status {
+    Done = 0,
+    CheckFailed = 1,
+    BadInput = 2,
+    Incomplete = 3,
+}
+
+fn main() -> ExitCode {
+    let result: Result<Status> = match Cli::parse().command {
+        Command::Bench(command) => command.run(),
+        Command::Reference(command) => command.run(),
+        Command::Generate(command) => command.run(),
+        Command::Export(command) => command.run(),
+        Command::Dispatch(command) => command.run(),
+        Command::Collect(command) => command.run(),
+    };
+    let status = result.unwrap_or_else(|error| {
+        output::note(format!("error: {}", visible_lines(&error.to_string())));
+        Status::BadInput
+    });
+    ExitCode::from(status as u8)
+}

@@ -1,0 +1,185 @@
+//! Grades what dispatched sub-agents left. It can be repeated as answers arrive.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::{DISPATCH_FILE, Handout};
+use crate::cases::Case;
+use crate::error::{Error, Result, json_problem};
+use crate::plan::Trial;
+use crate::record::{EndedBy, Outcome, Row, Run, Timing, TimingSource, Writer, journal};
+use crate::tools::Tools;
+use crate::workspace::prompt::START_MARKER;
+use crate::workspace::{self, Leftovers, Materials, file_names};
+
+/// The orchestrator's word that a sub-agent has ended, with whatever it knows about it.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ending {
+    pub trial: String,
+    pub model: Option<String>,
+    pub tokens: Option<u64>,
+    pub tool_calls: Option<u64>,
+    pub seconds: Option<f64>,
+    /// The sub-agent's own account of its method.
+    pub account: Option<String>,
+    /// What ran out.
+    pub limit: Option<String>,
+    /// What failed, through no act of the sub-agent.
+    pub fault: Option<String>,
+}
+
+impl Ending {
+    /// Reads a file of endings, one a row.
+    pub fn parse_all(file: &str, text: &str) -> Result<Vec<Self>> {
+        let parse = |(line, row): (usize, &serde_json::value::RawValue)| {
+            serde_json::from_str(row.get()).map_err(|error| Error::at(file, line, json_problem(&error)))
+        };
+        crate::json_rows::split(file, text)?.into_iter().map(parse).collect()
+    }
+
+    fn check(&self, run: &Run, workspace: &Path) -> Result<()> {
+        let settled = run.scored(run.trial(&self.trial)?).filter(|row| row.ended_by == EndedBy::Orchestrator);
+        let problem = if self.seconds.is_some_and(|seconds| !(seconds.is_finite() && seconds >= 0.0)) {
+            "seconds must be a number that is not negative"
+        } else if self.fault.is_some() && self.limit.is_some() {
+            "it is a fault or a limit, not both"
+        } else if self.fault.is_some() && settled.is_some() {
+            "it has already ended and been scored, so it cannot be run again"
+        } else if self.fault.is_none() && settled.is_none() && !workspace.is_dir() {
+            "its workspace is gone, which is not the agent's failure; report it with --fault to get a new one"
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(format!("trial {}: {problem}", self.trial)))
+    }
+
+    fn attach_to(&self, row: &mut Row) {
+        row.ended_by = EndedBy::Orchestrator;
+        row.model = self.model.clone().or(row.model.take());
+        row.usage.total_tokens = self.tokens.or(row.usage.total_tokens);
+        row.usage.tool_calls = self.tool_calls.or(row.usage.tool_calls);
+        row.timing = self.seconds.map(|seconds| Timing { seconds, source: TimingSource::Orchestrator }).or(row.timing);
+        row.self_reported = self.account.clone().or(row.self_reported.take());
+        if self.limit.is_some() {
+            (row.outcome, row.reason) = (Outcome::Limit, self.limit.clone());
+        }
+    }
+}
+
+pub fn handouts(run: &Run) -> Result<HashMap<String, Handout>> {
+    let path = run.folder.join(DISPATCH_FILE);
+    let rows = journal::read::<Handout>(&path)?;
+    // Workspaces get removed, so each must be one that `dispatch` made.
+    if let Some((line, _)) =
+        rows.iter().find(|(_, row)| !row.workspace.ends_with(&row.trial) || run.trial(&row.trial).is_err())
+    {
+        return Err(Error::at(path.display(), *line, "this is not a planned trial's workspace; restore the line"));
+    }
+    let handouts: HashMap<_, _> = rows.into_iter().map(|(_, row)| (row.trial.clone(), row)).collect();
+    match run.trials().iter().find(|trial| !handouts.contains_key(&trial.id)) {
+        Some(trial) => Err(Error::new(format!("{} lacks trial {}; restore the file", path.display(), trial.id))),
+        None => Ok(handouts),
+    }
+}
+
+/// Records every trial that has an answer or an ending. A bad ending is refused before anything changes.
+pub fn collect(folder: &Path, endings: &[Ending], tools: &Tools) -> Result<Run> {
+    let mut writer = Writer::open(folder)?;
+    let (cases, handouts) = (writer.run.cases()?, handouts(&writer.run)?);
+    let mut ending_of = HashMap::new();
+    for ending in endings {
+        ending.check(&writer.run, &handouts[&writer.run.trial(&ending.trial)?.id].workspace)?;
+        if ending_of.insert(&ending.trial, ending).is_some() {
+            return Err(Error::new(format!("trial {} is reported twice; report it once", ending.trial)));
+        }
+    }
+    for trial in writer.run.trials().to_vec() {
+        let (cases, workspace) = (cases.of(&trial)?, &handouts[&trial.id].workspace);
+        match ending_of.get(&trial.id).copied() {
+            Some(ending) if ending.fault.is_some() => retry(&mut writer, &trial, &cases, workspace, ending, tools)?,
+            ending => record(&mut writer, &trial, &cases, workspace, ending)?,
+        }
+    }
+    let run = writer.run;
+    if run.trials().iter().all(|trial| run.scored(trial).is_some_and(|row| row.ended_by == EndedBy::Orchestrator)) {
+        handouts
+            .values()
+            .take(1)
+            .filter_map(|handout| handout.workspace.parent())
+            .try_for_each(workspace::remove_root)?;
+    }
+    Ok(run)
+}
+
+fn record(
+    writer: &mut Writer,
+    trial: &Trial,
+    cases: &[&Case],
+    workspace: &Path,
+    ending: Option<&Ending>,
+) -> Result<()> {
+    let earlier = writer.run.scored(trial).cloned();
+    let mut row = match &earlier {
+        Some(settled) if settled.ended_by == EndedBy::Orchestrator => settled.clone(),
+        _ => {
+            let answered = |index| workspace.join(file_names(index, cases.len()).1).symlink_metadata().is_ok();
+            if ending.is_none() && !(0..cases.len()).all(answered) {
+                return Ok(());
+            }
+            let mut leftovers = Leftovers::take(workspace, cases);
+            leftovers.files.remove(Path::new(START_MARKER));
+            writer.keep_files(trial, &leftovers)?;
+            let mut row = Row::new(trial, Outcome::Finished, EndedBy::Answer);
+            row.grade(cases, |index| leftovers.answer(index, cases.len()));
+            row.timing = first_act_timing(workspace, cases.len());
+            row.notes = leftovers.notes;
+            row
+        }
+    };
+    ending.iter().for_each(|ending| ending.attach_to(&mut row));
+    if earlier.as_ref() != Some(&row) {
+        writer.append(row)?;
+    }
+    // An answer left lying about could be seen by a later sub-agent.
+    if ending.is_some() { workspace::remove(workspace) } else { Ok(()) }
+}
+
+/// Counts a fault, and makes the trial pending again with a fresh workspace.
+fn retry(
+    writer: &mut Writer,
+    trial: &Trial,
+    cases: &[&Case],
+    workspace: &Path,
+    ending: &Ending,
+    tools: &Tools,
+) -> Result<()> {
+    let materials = Materials::gather(&writer.run.manifest.plan, tools)?;
+    if materials.hashes() != writer.run.manifest.hashes.skills {
+        return Err(Error::new(
+            "the skills have changed since `dispatch`; use the same build of skillgauge to retry a trial",
+        ));
+    }
+    let root = workspace.parent().unwrap_or(workspace);
+    materials.stage(root, trial, cases)?;
+    materials.install_runtime(root)?;
+    writer.keep_files(trial, &Leftovers::default())?;
+    let mut row = Row::new(trial, Outcome::Fault, EndedBy::Orchestrator);
+    ending.attach_to(&mut row);
+    writer.append(Row { reason: ending.fault.clone(), ..row })
+}
+
+/// From the start marker to the last answer. Unknown if either is absent, or the marker came late.
+fn first_act_timing(workspace: &Path, count: usize) -> Option<Timing> {
+    let marker = workspace.join(START_MARKER).symlink_metadata().ok()?;
+    // Touching the marker again moves its modification time, but not its creation time.
+    let started = marker.created().into_iter().chain(marker.modified()).min()?;
+    let written =
+        |index| workspace.join(file_names(index, count).1).symlink_metadata().and_then(|file| file.modified()).ok();
+    let answered = (0..count).map(written).collect::<Option<Vec<_>>>()?.into_iter().max()?;
+    let milliseconds = answered.duration_since(started).ok()?.as_millis();
+    // No model reads a task and answers it this fast: the marker was made together with the answer.
+    (milliseconds >= 500).then(|| Timing { seconds: milliseconds as f64 / 1000.0, source: TimingSource::FirstAct })
+}

@@ -1,0 +1,63 @@
+//! Hands trials to an orchestrator's sub-agents.
+
+pub mod collect;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, IoContext, Result};
+use crate::mode::Mode;
+use crate::plan::Planned;
+use crate::record::{Kind, Manifest, Writer, check_free};
+use crate::reference::Operation;
+use crate::tools::Tools;
+use crate::workspace::{Materials, new_root, prompt};
+
+pub const DISPATCH_FILE: &str = "dispatch.jsonl";
+
+/// A row of `dispatch.jsonl`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Handout {
+    pub trial: String,
+    pub operation: Operation,
+    pub mode: Mode,
+    pub workspace: PathBuf,
+    pub prompt: String,
+}
+
+/// Saves the plan as a run in `out`, and makes a workspace and a prompt for each trial.
+pub fn dispatch(planned: &Planned, out: &Path, workspaces: &Path, tools: &Tools) -> Result<()> {
+    check_free(out)?;
+    if std::path::absolute(workspaces)
+        .cannot("find", workspaces)?
+        .starts_with(std::path::absolute(out).cannot("find", out)?)
+    {
+        return Err(Error::new("workspaces inside the run would show agents the plan; choose another --workspaces"));
+    }
+    let materials = Materials::gather(&planned.plan, tools)?;
+    let root = new_root(workspaces)?;
+    materials.install_runtime(root.path())?;
+    let mut handouts = String::new();
+    for trial in &planned.plan.trials {
+        let workspace = materials.stage(root.path(), trial, &planned.cases.of(trial)?)?;
+        let prompt = prompt::dispatched(trial, &workspace);
+        let handout = Handout {
+            trial: trial.id.clone(),
+            operation: trial.arm.operation,
+            mode: trial.arm.mode,
+            workspace,
+            prompt,
+        };
+        handouts += &(serde_json::to_string(&handout).cannot("record", &handout.workspace)? + "\n");
+    }
+    Writer::create(
+        out,
+        Manifest::new(Kind::Dispatch, planned, &materials),
+        &planned.cases,
+        &[(DISPATCH_FILE, &handouts)],
+    )?;
+    // The workspaces outlive this process only now that a run knows of them.
+    let _ = root.keep();
+    Ok(())
+}

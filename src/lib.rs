@@ -1,0 +1,55 @@
+//! Measures which packaging of an Agent Skill works best: prose, inline code, a script, a compiled
+//! binary or WASM.
+//!
+//! Experiments are run with the `skillgauge` command. The library offers the contract's reference
+//! and the grader, for use in another harness:
+//!
+//! ```
+//! use skillgauge::{ErrorCode, Grade, Operation, grade, reference};
+//!
+//! let expected = reference(Operation::Toposort, br#"[{"id":1,"deps":[2]},{"id":2}]"#)?;
+//! assert_eq!(expected, "[\"2\",\"1\"]\n");
+//! assert_eq!(grade(&expected, Some(br#"["2", "1"]"#)), Grade::Equivalent);
+//!
+//! let refused = reference(Operation::Toposort, br#"[{"id":1,"deps":[1]}]"#).unwrap_err();
+//! assert_eq!(refused.code(), ErrorCode::Cycle);
+//! # Ok::<(), skillgauge::ContractError>(())
+//! ```
+
+mod bench;
+mod cases;
+mod diff;
+mod dispatch;
+mod error;
+mod grade;
+mod json_rows;
+mod mode;
+mod named;
+mod plan;
+mod process;
+mod random;
+mod record;
+mod reference;
+mod report;
+mod skills;
+mod stats;
+mod suite;
+mod template;
+mod text;
+mod tools;
+mod workspace;
+
+pub use grade::{Grade, grade};
+pub use reference::{ContractError, ErrorCode, Operation, reference};
+
+/// For this package's own programs, tests and benchmarks. It is not public API, and any release may change it.
+#[doc(hidden)]
+pub mod internal {
+    macro_rules! expose {
+        ($($module:ident),+) => { $(pub mod $module { pub use crate::$module::*; })+ };
+    }
+    expose!(
+        bench, cases, dispatch, error, mode, plan, process, random, record, reference, report, skills, stats, suite,
+        text, tools
+    );
+}

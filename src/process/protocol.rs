@@ -1,0 +1,52 @@
+//! What the library and `skillgauge-launch` say to each other.
+//!
+//! The launcher's standard input is a socket. It receives a `Request` on one line, then the
+//! command's standard input, and answers with a `Reply`. Closing the socket stops the command.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub program: PathBuf,
+    pub arguments: Vec<String>,
+    /// The whole environment. Nothing is inherited.
+    pub environment: BTreeMap<String, String>,
+    pub folder: PathBuf,
+    pub stdin_bytes: u64,
+    pub max_seconds: f64,
+}
+
+/// The error says why the command could not be started.
+pub type Reply = Result<Report, String>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub end: End,
+    pub seconds: f64,
+    pub peak_bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum End {
+    Exit(i32),
+    Signal(i32),
+    OutOfTime,
+    TooMuchOutput,
+    Cancelled,
+}
+
+impl std::fmt::Display for End {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Exit(status) => write!(out, "exit status {status}"),
+            Self::Signal(signal) => write!(out, "killed by signal {signal}"),
+            Self::OutOfTime => write!(out, "stopped at the time limit"),
+            Self::TooMuchOutput => write!(out, "stopped at the output limit"),
+            Self::Cancelled => write!(out, "cancelled"),
+        }
+    }
+}

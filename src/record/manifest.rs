@@ -1,0 +1,101 @@
+//! `run.json`: what was planned, and with what.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result, json_problem};
+use crate::named::named_enum;
+use crate::plan::{Plan, Planned};
+use crate::text::{digest, hex};
+use crate::workspace::Materials;
+
+/// The version of all of a run's files. `tests/samples/` keeps a run of each version.
+pub const FORMAT_VERSION: u32 = 1;
+pub const MANIFEST_FILE: &str = "run.json";
+
+named_enum! {
+    /// The command that made a run.
+    pub enum Kind {
+        Bench = "bench",
+        Dispatch = "dispatch",
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format_version: u32,
+    pub kind: Kind,
+    pub created: String,
+    pub versions: BTreeMap<String, String>,
+    /// `none` where isolation holds by instruction only.
+    pub sandbox: String,
+    /// Whether the list of skills was in the task's prompt, because the agent could not discover it.
+    pub catalog_in_prompt: bool,
+    pub hashes: Hashes,
+    pub plan: Plan,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hashes {
+    pub cases: String,
+    /// By `MODE/NAME`.
+    pub skills: BTreeMap<String, String>,
+}
+
+pub fn hash_text(text: &str) -> String {
+    hex(&digest([text]))
+}
+
+impl Manifest {
+    pub fn new(kind: Kind, planned: &Planned, materials: &Materials) -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            kind,
+            created: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+            versions: crate::tools::versions(materials.python.as_ref()),
+            sandbox: "none".into(),
+            catalog_in_prompt: kind == Kind::Dispatch,
+            hashes: Hashes { cases: hash_text(&planned.cases.to_rows()), skills: materials.hashes() },
+            plan: planned.plan.clone(),
+        }
+    }
+
+    pub fn read(folder: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            format_version: u32,
+            kind: Option<String>,
+        }
+        let path = folder.join(MANIFEST_FILE);
+        let refuse = |problem: &str| Err(Error::new(format!("{} {problem}", folder.display())));
+        if !path.exists() {
+            return refuse("is not a run: it has no run.json. Give the folder that --out named");
+        }
+        let text = crate::text::read(&path)?;
+        let broken = |error: serde_json::Error| {
+            Error::at(path.display(), error.line(), json_problem(&error) + "; restore the file")
+        };
+        let header: Header = serde_json::from_str(&text).map_err(broken)?;
+        if header.format_version > FORMAT_VERSION {
+            let version = header.format_version;
+            return refuse(&format!(
+                "has format version {version}, and this skillgauge reads up to {FORMAT_VERSION}; upgrade it"
+            ));
+        }
+        if header.kind.as_deref() == Some(Kind::Bench.name()) {
+            return refuse("was made by `bench` and has no agent trials; its results are in traces.jsonl");
+        }
+        let manifest: Self = serde_json::from_str(&text).map_err(broken)?;
+        // Trial ids become folder names.
+        let unsafe_id = |id: &str| id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        match manifest.plan.trials.iter().find(|trial| unsafe_id(&trial.id)) {
+            Some(trial) => {
+                refuse(&format!("has the trial id {:?}, which is not letters and digits; restore run.json", trial.id))
+            }
+            None => Ok(manifest),
+        }
+    }
+}
