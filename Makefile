@@ -4,7 +4,13 @@ OPERATIONS := normalize toposort
 # Everything uses the release profile, so that the dependencies are built once.
 CARGO_FLAGS := --release --locked
 
-.PHONY: help build bench test lint skills wasm clean
+FUZZ := --manifest-path fuzz/Cargo.toml
+FUZZ_SECONDS ?= 300
+HOST = $(shell rustc --print host-tuple)
+COVERAGE := -Cpasses=sancov-module \
+  $(addprefix -Cllvm-args=-sanitizer-coverage-,level=4 inline-8bit-counters pc-table trace-compares)
+
+.PHONY: help build bench test lint perf fuzz skills wasm clean
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -28,10 +34,21 @@ lint: $(VENV)/ready ## Run rustfmt, clippy, ruff and mypy
 	cargo fmt --check
 	rustfmt --check --edition 2024 runners/kernel/bin/wasm.rs
 	cargo clippy --locked --all-targets -- -D warnings
+	cargo fmt --check $(FUZZ)
+	cargo clippy --locked $(FUZZ) --target-dir target --no-default-features -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 	for script in skills/script/*/scripts/*.py; do $(VENV)/bin/mypy $$script || exit; done
+
+perf: build ## Run the benchmarks behind docs/performance.md (needs jq)
+	cargo bench --locked --bench operations
+	cargo bench --locked --bench targets
+
+fuzz: ## Fuzz the kernel against the reference for FUZZ_SECONDS (needs a C++ compiler)
+	RUSTFLAGS="$(COVERAGE)" cargo build --release --locked $(FUZZ) --target-dir target/fuzz --target $(HOST)
+	python3 fuzz/seed.py target/fuzz/corpus datasets/*.jsonl
+	cd target/fuzz && $(HOST)/release/fuzz-kernel corpus -max_total_time=$(FUZZ_SECONDS) -max_len=1024
 
 skills: build ## Write skills/ again from templates/ and runners/python/
 	$(BIN)/skillgauge export skills --force

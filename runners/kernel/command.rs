@@ -3,6 +3,7 @@
 use std::io::{self, Read, Write};
 
 use super::decode::MAX_BYTES;
+use super::memory::reserve;
 use super::{Error, Operation};
 
 const SMALL_INPUT: usize = 64 << 10;
@@ -37,7 +38,7 @@ fn read(stdin: impl Read) -> Result<Vec<u8>, Error> {
     let mut input = Vec::new();
     if stdin.by_ref().take(SMALL_INPUT as u64).read_to_end(&mut input)? == SMALL_INPUT {
         // Untouched pages cost nothing, while growing a WASM allocation copies it.
-        let _ = input.try_reserve_exact(MAX_BYTES);
+        reserve(&mut input, MAX_BYTES);
         stdin.read_to_end(&mut input)?;
     }
     Ok(input)
@@ -46,5 +47,8 @@ fn read(stdin: impl Read) -> Result<Vec<u8>, Error> {
 /// Runs `operation` on this process's own streams.
 #[cfg(not(target_family = "wasm"))]
 pub fn main(operation: Operation) -> std::process::ExitCode {
-    run(operation, std::env::args_os().len(), io::stdin().lock(), io::stdout().lock(), io::stderr()).into()
+    use std::os::fd::AsFd;
+    // `Stdout` would search all of the output for line ends.
+    let Ok(stdout) = io::stdout().as_fd().try_clone_to_owned() else { return 2.into() };
+    run(operation, std::env::args_os().len(), io::stdin().lock(), std::fs::File::from(stdout), io::stderr()).into()
 }

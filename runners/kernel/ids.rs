@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use super::memory::{collect, with_room};
+
 /// What decides between different spellings of one integer.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ties {
@@ -43,7 +45,7 @@ impl Ids {
     /// It sorts on a 64-bit summary that never contradicts the order, and looks at the ids
     /// themselves only where summaries are equal.
     pub fn order(&self, ties: Ties) -> Vec<u32> {
-        let mut keyed = Vec::with_capacity(self.bounds.len());
+        let mut keyed = with_room(self.bounds.len());
         keyed.extend(self.iter().map_while(integer_summary).zip(0..));
         let by_value = keyed.len() == self.bounds.len() - 1;
         if !by_value {
@@ -63,7 +65,7 @@ impl Ids {
                 .then(i.cmp(&j))
             });
         }
-        keyed.iter().map(|&(_, index)| index).collect()
+        collect(keyed.iter().map(|&(_, index)| index))
     }
 
     /// How many bytes all ids start with, as in `task-`. They would waste the summary.

@@ -6,7 +6,9 @@
 pub mod command;
 mod decode;
 mod error;
+mod graph;
 mod ids;
+mod memory;
 mod normalize;
 mod reader;
 mod toposort;

@@ -5,159 +5,149 @@ use std::io::Write;
 use super::Error;
 use super::decode::decode;
 use super::ids::{Ids, Ties};
+use super::memory::with_room;
 use super::reader::{Kind, Reader, Text};
-use super::writer::{push_string, push_text, write_array};
-
-const LABELS: [(&str, &str); 9] = [
-    ("todo", "\"todo\""),
-    ("to do", "\"todo\""),
-    ("pending", "\"todo\""),
-    ("doing", "\"doing\""),
-    ("in progress", "\"doing\""),
-    ("wip", "\"doing\""),
-    ("done", "\"done\""),
-    ("complete", "\"done\""),
-    ("completed", "\"done\""),
-];
+use super::writer::{close, push_text, write_array};
 
 /// Runs normalize on `input`.
 pub fn normalize(input: &[u8], sink: &mut dyn Write) -> Result<(), Error> {
     let text = decode(input)?;
-    let mut rewriter = Rewriter { out: Vec::with_capacity(text.len()), members: Vec::new(), scratch: Vec::new() };
-    let mut ids = Ids::new();
+    let mut records = with_room(text.len());
     let mut bounds = vec![0];
+    let mut ids = Ids::new();
+    let mut record = Object::default();
     let bad_record = Reader::records(&text, |reader, index| {
-        let Some(id) = rewriter.record(reader)? else {
-            return Ok(Some(Error::in_record("bad-id", index, "has an id that is neither string nor number")));
-        };
-        ids.push(&id);
-        bounds.push(rewriter.out.len() as u32);
+        record.read(reader)?;
+        let [id, _, status] = &mut record.first;
+        if let Some(Value::Number(number)) = *id {
+            *id = Some(Value::String(Text::Borrowed(number)));
+        }
+        match id {
+            None => ids.push(""),
+            Some(Value::String(id)) => ids.push(id),
+            _ => return Ok(Some(Error::in_record("bad-id", index, "has an id that is neither string nor number"))),
+        }
+        if let Some(Value::String(label)) = status {
+            map_label(label);
+        }
+        record.drain_into(&mut records);
+        bounds.push(records.len() as u32);
         Ok(None)
     })?;
     bad_record.map_or(Ok(()), Err)?;
-    Ok(write_array(sink, &ids.order(Ties::InputOrder), |out, index| {
-        let index = index as usize;
-        out.extend_from_slice(&rewriter.out[bounds[index] as usize..bounds[index + 1] as usize]);
-    })?)
+    let record = |index: u32| &records[bounds[index as usize] as usize..bounds[index as usize + 1] as usize];
+    Ok(write_array(sink, &ids.order(Ties::InputOrder), record, Vec::extend_from_slice)?)
 }
 
-/// A key, declared in the order in which keys are written.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Key<'a> {
-    Id,
-    Title,
-    Status,
-    Other(Text<'a>),
+fn map_label(label: &mut Text) {
+    // No character outside ASCII lowercases to letters of these labels alone.
+    let is = |known: &str| known.eq_ignore_ascii_case(label);
+    *label = if is("todo") || is("to do") || is("pending") {
+        "todo".into()
+    } else if is("doing") || is("in progress") || is("wip") {
+        "doing".into()
+    } else if is("done") || is("complete") || is("completed") {
+        "done".into()
+    } else if label.is_ascii() {
+        label.to_ascii_lowercase().into()
+    } else {
+        label.chars().flat_map(char::to_lowercase).collect()
+    };
 }
 
-/// A key, and where its `"key":value,` lies in the output.
-struct Member<'a> {
-    key: Key<'a>,
-    start: u32,
-    end: u32,
+/// A value that waits for its turn to be written. Most point into the input.
+enum Value<'a> {
+    String(Text<'a>),
+    Number(&'a str),
+    Literal(&'a str),
+    /// An array or object, already rewritten.
+    Nested(Vec<u8>),
 }
 
-struct Rewriter<'a> {
-    /// The rewritten records, in input order.
-    out: Vec<u8>,
-    /// The members of all open objects, innermost last.
-    members: Vec<Member<'a>>,
-    scratch: Vec<u8>,
-}
-
-impl<'a> Rewriter<'a> {
-    /// Rewrites a record. Returns the id that it sorts by, or `None` if its id is bad.
-    fn record(&mut self, reader: &mut Reader<'a>) -> Result<Option<Text<'a>>, Error> {
-        let mut id = Some(Text::Borrowed(""));
-        self.object(reader, |this, reader, key| {
-            match key {
-                Key::Id => {
-                    id = reader.id()?;
-                    id.iter().for_each(|id| push_text(&mut this.out, id));
-                }
-                Key::Status if reader.kind() == Kind::String => this.status(&reader.trimmed_string()?),
-                _ => this.value(reader)?,
+impl<'a> Value<'a> {
+    #[inline(always)]
+    fn read(reader: &mut Reader<'a>) -> Result<Self, Error> {
+        Ok(match reader.kind() {
+            Kind::String => Self::String(reader.trimmed_string()?),
+            Kind::Number => Self::Number(reader.scalar()?),
+            Kind::Null | Kind::Other => Self::Literal(reader.scalar()?),
+            Kind::Array | Kind::Object => {
+                let mut out = Vec::with_capacity(64);
+                rewrite(reader, &mut out)?;
+                Self::Nested(out)
             }
-            Ok(())
-        })?;
-        Ok(id)
-    }
-
-    fn status(&mut self, label: &str) {
-        // No character outside ASCII lowercases to letters of these labels alone.
-        if let Some((_, result)) = LABELS.iter().find(|(known, _)| known.eq_ignore_ascii_case(label)) {
-            self.out.extend_from_slice(result.as_bytes());
-        } else if label.is_ascii() {
-            let start = self.out.len();
-            push_string(&mut self.out, label.as_bytes());
-            self.out[start..].make_ascii_lowercase();
-        } else {
-            let lowered: String = label.chars().flat_map(char::to_lowercase).collect();
-            push_string(&mut self.out, lowered.as_bytes());
-        }
-    }
-
-    fn value(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
-        match reader.kind() {
-            Kind::String => push_text(&mut self.out, &reader.trimmed_string()?),
-            Kind::Object => self.object(reader, |this, reader, _| this.value(reader))?,
-            Kind::Array => {
-                self.out.push(b'[');
-                reader.array(|reader| self.value(reader).map(|()| self.out.push(b',')))?;
-                self.close(b']');
-            }
-            _ => self.out.extend_from_slice(reader.scalar()?.as_bytes()),
-        }
-        Ok(())
+        })
     }
 
     #[inline(always)]
-    fn object(
-        &mut self,
-        reader: &mut Reader<'a>,
-        mut value: impl FnMut(&mut Self, &mut Reader<'a>, &Key) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        self.out.push(b'{');
-        let first = self.members.len();
+    fn write(&self, out: &mut Vec<u8>) {
+        match self {
+            Self::String(text) => push_text(out, text),
+            Self::Number(text) | Self::Literal(text) => out.extend_from_slice(text.as_bytes()),
+            Self::Nested(bytes) => out.extend_from_slice(bytes),
+        }
+        out.push(b',');
+    }
+}
+
+/// Rewrites the array or object that comes next.
+#[inline(never)]
+fn rewrite(reader: &mut Reader, out: &mut Vec<u8>) -> Result<(), Error> {
+    if reader.kind() == Kind::Object {
+        let mut object = Object::default();
+        return object.read(reader).map(|()| object.drain_into(out));
+    }
+    out.push(b'[');
+    reader.array(|reader| match reader.kind() {
+        Kind::Array | Kind::Object => rewrite(reader, out).map(|()| out.push(b',')),
+        _ => Value::read(reader).map(|value| value.write(out)),
+    })?;
+    close(out, b']');
+    Ok(())
+}
+
+#[derive(Default)]
+struct Object<'a> {
+    /// `id`, `title` and `status`.
+    first: [Option<Value<'a>>; 3],
+    rest: Vec<(Text<'a>, Value<'a>)>,
+}
+
+impl<'a> Object<'a> {
+    fn read(&mut self, reader: &mut Reader<'a>) -> Result<(), Error> {
         reader.object(|reader, key| {
-            let start = self.out.len() as u32;
-            push_text(&mut self.out, &key);
-            self.out.push(b':');
-            let key = match &*key {
-                "id" => Key::Id,
-                "title" => Key::Title,
-                "status" => Key::Status,
-                _ => Key::Other(key),
-            };
-            value(self, reader, &key)?;
-            self.out.push(b',');
-            self.members.push(Member { key, start, end: self.out.len() as u32 });
+            let value = Value::read(reader)?;
+            match &*key {
+                "id" => self.first[0] = Some(value),
+                "title" => self.first[1] = Some(value),
+                "status" => self.first[2] = Some(value),
+                _ => self.rest.push((key, value)),
+            }
             Ok(())
-        })?;
-        self.sort_members(first);
-        self.close(b'}');
-        Ok(())
+        })
     }
 
-    /// Puts the members from `first` on in key order, keeping the last of each key, and forgets them.
-    fn sort_members(&mut self, first: usize) {
-        let members = &mut self.members[first..];
-        if !members.is_sorted_by(|a, b| a.key < b.key) {
-            let base = members[0].start as usize;
-            self.scratch.clear();
-            self.scratch.extend_from_slice(&self.out[base..]);
-            self.out.truncate(base);
-            members.sort_by(|a, b| a.key.cmp(&b.key));
-            for last in members.chunk_by(|a, b| a.key == b.key).filter_map(<[_]>::last) {
-                self.out.extend_from_slice(&self.scratch[last.start as usize - base..last.end as usize - base]);
+    /// Writes the object and leaves it empty, to be used again.
+    fn drain_into(&mut self, out: &mut Vec<u8>) {
+        #[inline(always)]
+        fn first(out: &mut Vec<u8>, key: &[u8], slot: &mut Option<Value>) {
+            if let Some(value) = slot.take() {
+                out.extend_from_slice(key);
+                value.write(out);
             }
         }
-        self.members.truncate(first);
-    }
-
-    /// Closes an array or object, dropping the comma after its last part.
-    fn close(&mut self, bracket: u8) {
-        self.out.pop_if(|last| *last == b',');
-        self.out.push(bracket);
+        out.push(b'{');
+        first(out, b"\"id\":", &mut self.first[0]);
+        first(out, b"\"title\":", &mut self.first[1]);
+        first(out, b"\"status\":", &mut self.first[2]);
+        // The sort is stable, so the last of each key is the one that came last.
+        self.rest.sort_by(|a, b| a.0.cmp(&b.0));
+        for (key, value) in self.rest.chunk_by(|a, b| a.0 == b.0).filter_map(<[_]>::last) {
+            push_text(out, key);
+            out.push(b':');
+            value.write(out);
+        }
+        self.rest.clear();
+        close(out, b'}');
     }
 }

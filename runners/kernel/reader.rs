@@ -8,7 +8,7 @@ const MAX_DEPTH: u32 = 100;
 
 /// Callers keep some bytes for each value that they read. After this many values the reader checks
 /// the whole text once, so that input which will be refused cannot first fill the memory.
-const VALUES_BEFORE_CHECK: usize = 6 << 20;
+const VALUES_BEFORE_CHECK: usize = 5 << 20;
 
 /// A decoded string. A borrowed one had no escapes, so it needs none when it is written.
 pub type Text<'a> = Cow<'a, str>;
@@ -335,6 +335,7 @@ impl<'a> Reader<'a> {
 /// `str::trim`, whose White_Space is the contract's, with a short cut for visible ASCII at both ends.
 #[inline(always)]
 fn trim(text: &str) -> &str {
+    let text = text.trim_ascii();
     let visible = |byte: Option<&u8>| matches!(byte, Some(b'!'..=b'~'));
     if visible(text.as_bytes().first()) && visible(text.as_bytes().last()) { text } else { text.trim() }
 }

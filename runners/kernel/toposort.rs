@@ -1,12 +1,13 @@
-//! toposort: ids become small numbers as they are read, and the graph lives in flat arrays.
+//! toposort: reads the records into flat arrays, in which ids are small numbers.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::HashMap;
 use std::io::Write;
 
 use super::Error;
 use super::decode::decode;
+use super::graph::Graph;
 use super::ids::{Ids, Ties};
+use super::memory::{filled, with_room};
 use super::reader::{Kind, Reader, Text};
 use super::writer::{push_string, quoted, write_array};
 
@@ -17,9 +18,14 @@ pub fn toposort(input: &[u8], sink: &mut dyn Write) -> Result<(), Error> {
     let text = decode(input)?;
     let mut tasks = Tasks::new(text.len());
     let bad_record = Reader::records(&text, |reader, index| tasks.read(reader, index))?;
-    let graph = tasks.link(bad_record)?;
-    let order = graph.place()?;
-    Ok(write_array(sink, &order, |out, task| push_string(out, graph.ids.get(task)))?)
+    let by_rank = tasks.ids.order(Ties::CodePoint);
+    tasks.link(&by_rank, bad_record)?;
+    let id = |rank: u32| tasks.ids.get(by_rank[rank as usize]);
+    let graph = Graph { ranks: &tasks.task_names, deps: &tasks.deps, dep_bounds: &tasks.dep_bounds };
+    match graph.place() {
+        Ok(order) => Ok(write_array(sink, &order, id, push_string)?),
+        Err(cycle) => Err(Error::new("cycle", &cycle.into_iter().map(id).map(quoted).collect::<Vec<_>>().join(" -> "))),
+    }
 }
 
 /// Gives each distinct id a *name*: an index into a table.
@@ -76,7 +82,7 @@ struct Tasks<'a> {
 impl<'a> Tasks<'a> {
     fn new(input_size: usize) -> Self {
         let names = Names { small_limit: input_size as u32 / 8, others: HashMap::new(), highest: 0 };
-        Self { names, ids: Ids::new(), task_names: Vec::new(), deps: Vec::new(), dep_bounds: vec![0] }
+        Self { names, ids: Ids::new(), task_names: Vec::new(), deps: with_room(input_size / 8), dep_bounds: vec![0] }
     }
 
     /// Adds a record, or returns what is wrong with it.
@@ -123,96 +129,33 @@ impl<'a> Tasks<'a> {
         Ok(good)
     }
 
-    /// Turns the names of dependencies into tasks. All tasks here came before `bad_record`.
-    fn link(mut self, bad_record: Option<Error>) -> Result<Graph, Error> {
-        let mut task_named = vec![NONE; self.names.highest as usize + 1];
-        for (task, &name) in self.task_names.iter().enumerate() {
-            if std::mem::replace(&mut task_named[name as usize], task as u32) != NONE {
-                let detail = format!("repeats the id {}", self.names.quoted(name));
-                return Err(Error::in_record("duplicate-id", task, &detail));
-            }
+    /// Turns every name into its task's rank in id order. All tasks here came before `bad_record`.
+    fn link(&mut self, by_rank: &[u32], bad_record: Option<Error>) -> Result<(), Error> {
+        let mut rank_named = filled(NONE, self.names.highest as usize + 1);
+        for (rank, &task) in (0..).zip(by_rank) {
+            rank_named[self.task_names[task as usize] as usize] = rank;
+        }
+        if rank_named.iter().filter(|&&rank| rank != NONE).count() < by_rank.len() {
+            return Err(self.first_duplicate());
         }
         bad_record.map_or(Ok(()), Err)?;
+        self.task_names.iter_mut().for_each(|name| *name = rank_named[*name as usize]);
         for (edge, dep) in self.deps.iter_mut().enumerate() {
-            let name = std::mem::replace(dep, task_named[*dep as usize]);
+            let name = std::mem::replace(dep, rank_named[*dep as usize]);
             if *dep == NONE {
                 let task = self.dep_bounds[1..].partition_point(|&end| end as usize <= edge);
                 let detail = format!("depends on {}, which no record has as its id", self.names.quoted(name));
                 return Err(Error::in_record("unknown-dependency", task, &detail));
             }
         }
-        Ok(Graph { ids: self.ids, deps: self.deps, dep_bounds: self.dep_bounds })
-    }
-}
-
-struct Graph {
-    ids: Ids,
-    deps: Vec<u32>,
-    dep_bounds: Vec<u32>,
-}
-
-impl Graph {
-    fn deps_of(&self, task: u32) -> &[u32] {
-        &self.deps[self.dep_bounds[task as usize] as usize..self.dep_bounds[task as usize + 1] as usize]
+        Ok(())
     }
 
-    /// Kahn's algorithm, on each task's *rank* in id order. A repeated dependency is waited for
-    /// twice and released twice, which is the same as once.
-    fn place(&self) -> Result<Vec<u32>, Error> {
-        let by_rank = self.ids.order(Ties::CodePoint);
-        let count = by_rank.len();
-        let mut rank_of = vec![0; count];
-        for (rank, &task) in (0..).zip(&by_rank) {
-            rank_of[task as usize] = rank;
-        }
-
-        // The ranks that wait for task `t` end up between `bounds[t]` and `bounds[t + 1]`.
-        let mut bounds = vec![0u32; count + 1];
-        self.deps.iter().for_each(|&dep| bounds[dep as usize] += 1);
-        (0..count).for_each(|task| bounds[task + 1] += bounds[task]);
-        let mut waiters = vec![0u32; self.deps.len()];
-        let mut waiting_for = vec![0u32; count];
-        for (task, &rank) in (0..).zip(&rank_of) {
-            let deps = self.deps_of(task);
-            waiting_for[rank as usize] = deps.len() as u32;
-            for &dep in deps {
-                bounds[dep as usize] -= 1;
-                waiters[bounds[dep as usize] as usize] = rank;
-            }
-        }
-
-        let mut ready: BinaryHeap<_> =
-            (0..count as u32).filter(|&rank| waiting_for[rank as usize] == 0).map(Reverse).collect();
-        let mut order = Vec::with_capacity(count);
-        while let Some(Reverse(rank)) = ready.pop() {
-            let task = by_rank[rank as usize];
-            order.push(task);
-            for &waiter in &waiters[bounds[task as usize] as usize..bounds[task as usize + 1] as usize] {
-                waiting_for[waiter as usize] -= 1;
-                if waiting_for[waiter as usize] == 0 {
-                    ready.push(Reverse(waiter));
-                }
-            }
-        }
-        let stuck = |task: &u32| waiting_for[rank_of[*task as usize] as usize] > 0;
-        if order.len() == count { Ok(order) } else { Err(self.cycle(count, stuck)) }
-    }
-
-    /// Every stuck task has a stuck dependency, so following those must come round.
-    fn cycle(&self, count: usize, stuck: impl Fn(&u32) -> bool) -> Error {
-        let mut step_of = vec![NONE; count];
-        let mut path = Vec::new();
-        let mut next = (0..count as u32).find(&stuck);
-        while let Some(task) = next {
-            path.push(task);
-            if step_of[task as usize] != NONE {
-                path.drain(..step_of[task as usize] as usize);
-                break;
-            }
-            step_of[task as usize] = path.len() as u32 - 1;
-            next = self.deps_of(task).iter().copied().find(&stuck);
-        }
-        let ids: Vec<_> = path.iter().map(|&task| quoted(self.ids.get(task))).collect();
-        Error::new("cycle", &ids.join(" -> "))
+    #[cold]
+    fn first_duplicate(&self) -> Error {
+        let mut seen = vec![false; self.names.highest as usize + 1];
+        let task =
+            self.task_names.iter().take_while(|&&name| !std::mem::replace(&mut seen[name as usize], true)).count();
+        Error::in_record("duplicate-id", task, &format!("repeats the id {}", quoted(self.ids.get(task as u32))))
     }
 }

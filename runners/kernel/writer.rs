@@ -1,11 +1,13 @@
 //! The contract's way of writing strings and the final array.
 
 use std::borrow::Cow;
+use std::hint::black_box;
 use std::io::{self, Write};
 
 use super::reader::Text;
 
 const FLUSH_AT: usize = 64 << 10;
+const BATCH: usize = 128;
 
 /// Appends a string that came from the reader.
 #[inline(always)]
@@ -23,7 +25,9 @@ pub fn push_text(out: &mut Vec<u8>, text: &Text) {
 /// Appends any UTF-8 as a JSON string.
 pub fn push_string(out: &mut Vec<u8>, text: &[u8]) {
     out.push(b'"');
-    for &byte in text {
+    let plain = text.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count();
+    out.extend_from_slice(&text[..plain]);
+    for &byte in &text[plain..] {
         match byte {
             b'"' | b'\\' => out.extend([b'\\', byte]),
             0x08 => out.extend(b"\\b"),
@@ -48,19 +52,36 @@ pub fn quoted(text: &[u8]) -> String {
     String::from_utf8_lossy(&out).into_owned()
 }
 
-/// Writes the result, where `push` appends the element for each of `order`.
-pub fn write_array(sink: &mut dyn Write, order: &[u32], push: impl Fn(&mut Vec<u8>, u32)) -> io::Result<()> {
+/// Writes the result: for each of `order`, `find` gives some bytes and `push` appends them as an element.
+pub fn write_array<'a>(
+    sink: &mut dyn Write,
+    order: &[u32],
+    find: impl Fn(u32) -> &'a [u8],
+    push: impl Fn(&mut Vec<u8>, &[u8]),
+) -> io::Result<()> {
     let mut out = vec![b'['];
-    for (position, &index) in order.iter().enumerate() {
-        if position > 0 {
-            out.push(b',');
-        }
-        push(&mut out, index);
+    let mut found = Vec::new();
+    for batch in order.chunks(BATCH) {
         if out.len() >= FLUSH_AT {
             sink.write_all(&out)?;
             out.clear();
         }
+        // The elements are scattered. In loops this short, the processor waits for many at once.
+        found.clear();
+        found.extend(batch.iter().map(|&index| find(index)));
+        black_box(found.iter().fold(0, |sum, bytes| sum ^ bytes.first().unwrap_or(&0) ^ bytes.last().unwrap_or(&0)));
+        for bytes in &found {
+            push(&mut out, bytes);
+            out.push(b',');
+        }
     }
-    out.extend(b"]\n");
+    close(&mut out, b']');
+    out.push(b'\n');
     sink.write_all(&out)
+}
+
+/// Closes an array or object, dropping the comma after its last part.
+pub fn close(out: &mut Vec<u8>, bracket: u8) {
+    out.pop_if(|last| *last == b',');
+    out.push(bracket);
 }

@@ -32,6 +32,9 @@ fn supervise(control: &UnixStream) -> io::Result<Report> {
     let (request, stdin) = receive(control)?;
     let mut command = Command::new(&request.program);
     command.args(&request.arguments).env_clear().envs(&request.environment).current_dir(&request.folder).stdin(stdin);
+    if request.discard_output {
+        command.stdout(std::process::Stdio::null());
+    }
     // SAFETY: this process has one thread, so the child may do anything before `exec`. Having this
     // hook also makes the start a true fork, whose peak memory does not include this program's code.
     unsafe { command.pre_exec(tree::detach) };

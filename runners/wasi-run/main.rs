@@ -11,6 +11,9 @@ use clap::Parser;
 use wasmtime::error::Context;
 use wasmtime::{Config, Engine, Result, Store};
 
+/// The address space behind a module's memory: all that 32 bits can reach, so no access needs a check.
+const RESERVATION: u64 = 1 << 32;
+
 const TIMED_OUT: i32 = 124;
 const CANNOT_RUN: i32 = 125;
 const TRAPPED: i32 = 134;
@@ -58,7 +61,7 @@ fn run(arguments: Arguments) -> Result<()> {
     let path = &arguments.command[0];
     let wasm = std::fs::read(path).with_context(|| format!("cannot read {path}"))?;
     // Copy-on-write memory images pay off only over many instances.
-    let engine = Engine::new(Config::new().memory_init_cow(false))?;
+    let engine = Engine::new(Config::new().memory_init_cow(false).memory_reservation(RESERVATION))?;
     let cache = cache::Cache::new(&engine, &wasm, arguments.cache);
     if arguments.warm {
         return cache.warm().with_context(|| format!("cannot warm {path}"));
@@ -76,10 +79,23 @@ fn run(arguments: Arguments) -> Result<()> {
     store.limiter(|host| host);
     let instance =
         host::linker(&module)?.instantiate(&mut store, &module).with_context(|| format!("cannot start {path}"))?;
+    if let Some(memory) = instance.get_memory(&mut store, "memory") {
+        prefer_huge_pages(memory.data_ptr(&store));
+    }
     let start = instance.get_typed_func::<(), ()>(&mut store, "_start");
     match start.with_context(|| format!("{path} is not a WASI command"))?.call(&mut store, ()) {
         // Unmapping the module's memory first would only delay the exit.
         Ok(()) => std::process::exit(0),
         Err(trap) => stop(TRAPPED, &trap.root_cause().to_string()),
+    }
+}
+
+/// The native kernel asks for huge pages itself, which a module cannot do. Small runs never reach them.
+fn prefer_huge_pages(memory: *mut u8) {
+    const SMALL: usize = 4 << 20;
+    #[cfg(target_os = "linux")]
+    // SAFETY: the advice changes no contents, and the range lies within the memory's reservation.
+    unsafe {
+        libc::madvise(memory.wrapping_add(SMALL).cast(), RESERVATION as usize - SMALL, libc::MADV_HUGEPAGE);
     }
 }

@@ -56,6 +56,7 @@ impl Job {
             environment: Default::default(),
             folder: "/".into(),
             stdin_bytes: 0,
+            discard_output: false,
             max_seconds: 300.0,
         };
         Self { request, max_output: 1 << 30 }

@@ -16,6 +16,8 @@ pub struct Request {
     pub environment: BTreeMap<String, String>,
     pub folder: PathBuf,
     pub stdin_bytes: u64,
+    /// Sends standard output to the null device, so that reading it is not timed.
+    pub discard_output: bool,
     pub max_seconds: f64,
 }
 

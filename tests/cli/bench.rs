@@ -57,15 +57,16 @@ fn each_packaging_fails_when_it_is_broken() {
         ("doc-only", "SKILL.md", r#""status":"doing""#, r#""status":"going""#),
         ("inline-code", "SKILL.md", r#""wip": "doing""#, r#""wip": "going""#),
         ("script", "scripts/normalize.py", r#""wip": "doing""#, r#""wip": "going""#),
-        ("compiled-binary", "bin/normalize", r#""doing""#, r#""going""#),
-        ("wasm", "bin/normalize.wasm", r#""doing""#, r#""going""#),
+        ("compiled-binary", "bin/normalize", "doing", "going"),
+        ("wasm", "bin/normalize.wasm", "doing", "going"),
     ] {
         let scratch = Scratch::new();
         scratch.run("export skills").exits(0);
         let path = scratch.path(&format!("skills/{mode}/normalize-tasks/{file}"));
         let mut bytes = fs::read(&path).unwrap();
-        let at = bytes.windows(from.len()).position(|window| window == from.as_bytes()).unwrap();
-        bytes[at..at + to.len()].copy_from_slice(to.as_bytes());
+        while let Some(at) = bytes.windows(from.len()).position(|window| window == from.as_bytes()) {
+            bytes[at..at + to.len()].copy_from_slice(to.as_bytes());
+        }
         fs::write(&path, bytes).unwrap();
 
         let ran = scratch.run("bench --skills skills --operation normalize --dataset basic").exits(1);

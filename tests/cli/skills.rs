@@ -74,3 +74,26 @@ fn the_modules_run_unchanged_under_node() {
         ran.exits(i32::from(!text("error").is_empty())).says(text("error"));
     }
 }
+
+/// `build-wasm` puts the hash of these same files into each module.
+#[test]
+fn the_committed_modules_are_not_stale_and_hold_no_build_path() {
+    use sha2::Digest;
+    let kernel = project("runners/kernel");
+    let mut sources = files_under(&kernel);
+    sources
+        .retain(|path| path.parent() == Some(&kernel) && path.extension().is_some_and(|extension| extension == "rs"));
+    sources.extend([kernel.join("bin/wasm.rs"), kernel.join("build-wasm")]);
+    let digest = format!(
+        "{:x}",
+        sha2::Sha256::digest(sources.iter().flat_map(|path| fs::read(path).unwrap()).collect::<Vec<_>>())
+    );
+    for operation in OPERATIONS {
+        let module = fs::read(project(&format!("skills/wasm/{operation}-tasks/bin/{operation}.wasm"))).unwrap();
+        let text = String::from_utf8_lossy(&module);
+        assert!(text.contains(&digest), "{operation}.wasm is stale; run `make wasm`");
+        for path in ["/runners/kernel", "/lib/rustlib", "/.cargo/"] {
+            assert!(!text.contains(path), "{operation}.wasm holds {path}");
+        }
+    }
+}

@@ -24,6 +24,12 @@ pub struct Generator<'a> {
 impl Generator<'_> {
     /// Case `index` of a size. It does not depend on how many others are asked for.
     pub fn case(&self, operation: Operation, size: usize, index: usize) -> Result<Case> {
+        let (id, input) = self.input(operation, size, index)?;
+        Ok(Case { id, operation, traps: traps(operation, &input), input: input.into(), size: Some(size) })
+    }
+
+    /// That case's id and input.
+    pub fn input(&self, operation: Operation, size: usize, index: usize) -> Result<(String, String)> {
         if size > MAX_SIZE {
             return Err(Error::new(format!("size {size} could pass the contract's 256 MiB; use at most {MAX_SIZE}")));
         }
@@ -38,8 +44,7 @@ impl Generator<'_> {
             Operation::Normalize => records::records(&mut random, size, self.trap_density),
             Operation::Toposort => graph::graph(&mut random, size, shape),
         };
-        let input = format!("[{}]", records.join(","));
-        Ok(Case { id, operation, traps: traps(operation, &input), input: input.into(), size: Some(size) })
+        Ok((id, format!("[{}]", records.join(","))))
     }
 }
 

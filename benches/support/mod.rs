@@ -1,0 +1,28 @@
+//! What the benchmarks share.
+
+use std::path::Path;
+
+use skillgauge::Operation;
+use skillgauge::internal::bench::{Mechanism, Packager};
+use skillgauge::internal::cases::generate::{Generator, Shape};
+use skillgauge::internal::mode::Mode;
+use skillgauge::internal::process::Job;
+use skillgauge::internal::tools::Tools;
+
+pub fn tools() -> Tools {
+    Tools::in_folder(Path::new(env!("CARGO_BIN_EXE_skillgauge")).parent().expect("a program is in a folder"))
+}
+
+pub fn job(packager: &Packager, operation: Operation, mode: Mode) -> Job {
+    match packager.prepare(operation, mode).mechanism {
+        Ok(Mechanism::Program(job)) => job,
+        Ok(Mechanism::NeedsAgent) => panic!("{mode} is not a program"),
+        Err(error) => panic!("{mode}: {error}"),
+    }
+}
+
+/// The first case of `skillgauge generate OP --size SIZE --shape SHAPE`.
+pub fn input(operation: Operation, size: usize, shape: Shape) -> Vec<u8> {
+    let generator = Generator { seed: 1, trap_density: 0.3, shapes: &[shape] };
+    generator.input(operation, size, 0).expect("the size is allowed").1.into()
+}
