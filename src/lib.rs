@@ -16,6 +16,7 @@
 //! # Ok::<(), skillgauge::ContractError>(())
 //! ```
 
+mod arm;
 mod bench;
 mod cases;
 mod diff;
@@ -49,7 +50,7 @@ pub mod internal {
         ($($module:ident),+) => { $(pub mod $module { pub use crate::$module::*; })+ };
     }
     expose!(
-        bench, cases, dispatch, error, mode, plan, process, random, record, reference, report, skills, stats, suite,
-        text, tools
+        arm, bench, cases, dispatch, error, mode, plan, process, random, record, reference, report, skills, stats,
+        suite, text, tools
     );
 }

@@ -4,21 +4,12 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::arm::Arm;
 use crate::cases::Case;
 use crate::error::{Error, Result};
-use crate::mode::Mode;
 use crate::random::Random;
 use crate::reference::Operation;
 use crate::suite::Suite;
-
-/// One combination of the factors.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Arm {
-    pub operation: Operation,
-    /// Null for the cases of datasets.
-    pub size: Option<usize>,
-    pub mode: Mode,
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
@@ -80,7 +71,7 @@ pub fn plan(suite: &Suite) -> Result<Planned> {
     let mut trials = Vec::new();
     for case in &cases {
         for &mode in &suite.modes {
-            let arm = Arm { operation: case.operation, size: case.size, mode };
+            let arm = Arm { size: case.size, ..Arm::new(case.operation, mode) };
             let repeat = |repeat| Trial { id: String::new(), arm: arm.clone(), repeat, cases: vec![case.id.clone()] };
             trials.extend((1..=suite.trials).map(repeat));
         }

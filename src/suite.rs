@@ -35,6 +35,8 @@ pub struct Suite {
     pub trap_density: f64,
     /// Repeats of each case in each arm.
     pub trials: usize,
+    /// Runs sizes in rising order, and leaves out those above one at which an arm broke.
+    pub stop_when_broken: bool,
     #[serde(skip)]
     pub folder: PathBuf,
 }
@@ -52,6 +54,7 @@ impl Default for Suite {
             shapes: Shape::ALL.into(),
             trap_density: 0.3,
             trials: 1,
+            stop_when_broken: false,
             folder: PathBuf::new(),
         }
     }

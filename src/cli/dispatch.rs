@@ -115,12 +115,12 @@ impl Collect {
 
         let run = collect(&self.run, &endings, &Tools::beside_this_program()?)?;
         output::line(format!("{}\n\n{}", mode_table(&run).to_text(), case_table(&run).to_text()))?;
-        if run.pending() == 0 {
+        if run.pending().is_empty() {
             return Ok(Status::Done);
         }
         output::note(format!(
             "\n{} of {} pending. If a sub-agent returned without an answer, say so with --ended TRIAL.",
-            run.pending(),
+            run.pending().len(),
             count(run.trials().len(), "trial")
         ));
         Ok(Status::Incomplete)

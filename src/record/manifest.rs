@@ -21,6 +21,8 @@ named_enum! {
     pub enum Kind {
         Bench = "bench",
         Dispatch = "dispatch",
+        Run = "run",
+        Import = "import",
     }
 }
 
@@ -35,6 +37,8 @@ pub struct Manifest {
     /// Whether the list of skills was in the task's prompt, because the agent could not discover it.
     pub catalog_in_prompt: bool,
     pub hashes: Hashes,
+    /// The size of each skill, by `MODE/NAME`.
+    pub package_bytes: BTreeMap<String, u64>,
     pub plan: Plan,
 }
 
@@ -59,6 +63,7 @@ impl Manifest {
             sandbox: "none".into(),
             catalog_in_prompt: kind == Kind::Dispatch,
             hashes: Hashes { cases: hash_text(&planned.cases.to_rows()), skills: materials.hashes() },
+            package_bytes: materials.sizes(),
             plan: planned.plan.clone(),
         }
     }

@@ -1,22 +1,25 @@
 //! A run on disk. `docs/runs.md` describes the files.
 
+pub mod finding;
 pub mod journal;
 mod manifest;
 mod row;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use crate::arm::Arm;
 use crate::cases::dataset::Loader;
 use crate::error::{Error, IoContext, Result};
+use crate::grade::Grade;
 use crate::plan::{Cases, Trial};
 use crate::reference::Operation;
 use crate::workspace::{self, Leftovers};
 use journal::Journal;
 pub use manifest::{FORMAT_VERSION, Hashes, Kind, MANIFEST_FILE, Manifest, hash_text};
-pub use row::{CaseResult, EndedBy, Outcome, Row, Timing, TimingSource, Usage};
+pub use row::{CaseResult, EndedBy, OUTPUT_TOKENS, Outcome, Row, Timing, TimingSource, Usage};
 
 const CASES_FILE: &str = "cases.jsonl";
 const TRIALS_FILE: &str = "trials.jsonl";
@@ -77,8 +80,42 @@ impl Run {
         self.faults.get(&trial.id).copied().unwrap_or(0)
     }
 
-    pub fn pending(&self) -> usize {
-        self.trials().iter().filter(|trial| self.scored(trial).is_none()).count()
+    /// The trials that are still to be run.
+    pub fn pending(&self) -> Vec<&Trial> {
+        let skipped = self.skipped();
+        self.trials().iter().filter(|trial| self.scored(trial).is_none() && !skipped.contains(&*trial.id)).collect()
+    }
+
+    /// With `stop_when_broken`, the unscored trials above a finished rung on which under half passed.
+    pub fn skipped(&self) -> HashSet<&str> {
+        if !self.manifest.plan.suite.stop_when_broken {
+            return HashSet::new();
+        }
+        // Passes less failures, or `None` while the rung is unfinished.
+        let mut leads: HashMap<&Arm, Option<i64>> = HashMap::new();
+        for trial in self.trials().iter().filter(|trial| trial.arm.size.is_some()) {
+            let lead =
+                |row: &Row| row.cases.iter().map(|case| if case.grade == Grade::Exact { 1 } else { -1 }).sum::<i64>();
+            let total = leads.entry(&trial.arm).or_insert(Some(0));
+            *total = total.zip(self.scored(trial).map(lead)).map(|(total, lead)| total + lead);
+        }
+        let broken: Vec<_> =
+            leads.into_iter().filter(|(_, lead)| lead.is_some_and(|lead| lead < 0)).map(|(arm, _)| arm).collect();
+        let above =
+            |arm: &Arm| broken.iter().any(|low| low.size < arm.size && **low == Arm { size: low.size, ..arm.clone() });
+        let skipped = self.trials().iter().filter(|trial| self.scored(trial).is_none() && above(&trial.arm));
+        skipped.map(|trial| trial.id.as_str()).collect()
+    }
+
+    /// Where the trial's ATIF trajectory is, if it has one.
+    pub fn trajectory_path(&self, trial: &Trial) -> PathBuf {
+        self.folder.join("trials").join(&trial.id).join("trajectory.json")
+    }
+
+    /// The kept answer to the trial's case at `index`.
+    pub fn answer(&self, trial: &Trial, index: usize) -> Option<Vec<u8>> {
+        let path = self.files_folder(trial).join(workspace::file_names(index, trial.cases.len()).1);
+        workspace::read_file(&path, u64::MAX).ok().flatten()
     }
 
     /// The planned inputs, checked against their hash.

@@ -2,10 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::finding::{Audit, Cause};
+use crate::arm::Arm;
 use crate::cases::Case;
 use crate::grade::{Grade, grade};
 use crate::named::named_enum;
-use crate::plan::{Arm, Trial};
+use crate::plan::Trial;
+
+/// The `reason` of a trial whose reply was cut off.
+pub const OUTPUT_TOKENS: &str = "output-tokens";
 
 named_enum! {
     pub enum Outcome {
@@ -23,6 +28,10 @@ named_enum! {
         /// Only by its answer being there. A later `collect` takes a changed one.
         Answer = "answer",
         Orchestrator = "orchestrator",
+        /// `skillgauge run` saw it end.
+        Runner = "runner",
+        /// It came, already ended, from another tool's files.
+        Import = "import",
     }
 }
 
@@ -32,6 +41,10 @@ named_enum! {
         Orchestrator = "orchestrator",
         /// From the sub-agent's start marker to the last write of its answer.
         FirstAct = "first-act",
+        /// Measured by `skillgauge run`, less any waiting to retry.
+        Runner = "runner",
+        /// Stated by an imported file. It may include time in a queue.
+        Imported = "imported",
     }
 }
 
@@ -41,11 +54,13 @@ pub struct Row {
     #[serde(flatten)]
     pub arm: Arm,
     pub outcome: Outcome,
-    /// Which limit or fault it was.
+    /// Which limit or fault it was. `OUTPUT_TOKENS` is the limit on the length of one reply.
     pub reason: Option<String>,
     pub ended_by: EndedBy,
     pub followed_mode: Option<bool>,
-    /// Empty for a fault.
+    /// Null without a transcript.
+    pub audit: Option<Audit>,
+    /// Empty for a fault, and for a negative request.
     pub cases: Vec<CaseResult>,
     pub model: Option<String>,
     pub usage: Usage,
@@ -61,12 +76,27 @@ pub struct Row {
 pub struct CaseResult {
     pub id: String,
     pub grade: Grade,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<Cause>,
+    /// Where the answer first parts from the reference's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub difference: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
-    pub total_tokens: Option<u64>,
+    pub turns: Option<u64>,
     pub tool_calls: Option<u64>,
+    /// All prompt tokens, those read from or written to a cache included.
+    pub input_tokens: Option<u64>,
+    pub cached_tokens: Option<u64>,
+    pub cache_write_tokens: Option<u64>,
+    /// All generated tokens, reasoning included.
+    pub output_tokens: Option<u64>,
+    pub reasoning_tokens: Option<u64>,
+    /// Input and output together.
+    pub total_tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -85,6 +115,7 @@ impl Row {
             reason: None,
             ended_by,
             followed_mode: None,
+            audit: None,
             cases: Vec::new(),
             model: None,
             usage: Usage::default(),
@@ -98,7 +129,12 @@ impl Row {
     pub fn grade<'a>(&mut self, cases: &[&Case], answer: impl Fn(usize) -> Option<&'a [u8]>) {
         let result = |(index, case): (usize, &&Case)| {
             let expected = case.expected().expect("planned cases are valid");
-            CaseResult { id: case.id.clone(), grade: grade(&expected, answer(index)) }
+            CaseResult {
+                id: case.id.clone(),
+                grade: grade(&expected, answer(index)),
+                causes: Vec::new(),
+                difference: None,
+            }
         };
         self.cases = cases.iter().enumerate().map(result).collect();
     }

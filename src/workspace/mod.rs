@@ -15,7 +15,7 @@ use crate::plan::{Plan, Trial};
 use crate::reference::Operation;
 use crate::skills::{Skill, built_in};
 use crate::tools::{Python, Tools};
-pub use leftovers::Leftovers;
+pub use leftovers::{Leftovers, read_file};
 
 pub const SKILLS_FOLDER: &str = ".agents/skills";
 /// First on every trial's path. It holds `python3`, and `wasi-run` in the wasm arm.
@@ -55,6 +55,10 @@ impl Materials {
 
     pub fn hashes(&self) -> BTreeMap<String, String> {
         self.skills.iter().map(|((mode, _), skill)| (format!("{mode}/{}", skill.name), skill.hash())).collect()
+    }
+
+    pub fn sizes(&self) -> BTreeMap<String, u64> {
+        self.skills.iter().map(|((mode, _), skill)| (format!("{mode}/{}", skill.name), skill.size())).collect()
     }
 
     /// Puts a copy of `wasi-run` under `root`, away from `skillgauge`, with the modules compiled.
