@@ -16,11 +16,14 @@
 //! # Ok::<(), skillgauge::ContractError>(())
 //! ```
 
+mod agent;
 mod arm;
 mod bench;
+mod cancel;
 mod cases;
 mod diff;
 mod dispatch;
+mod doctor;
 mod error;
 mod grade;
 mod json_rows;
@@ -31,13 +34,17 @@ mod process;
 mod random;
 mod record;
 mod reference;
+mod regrade;
 mod report;
+mod run;
+mod sandbox;
 mod skills;
 mod stats;
 mod suite;
 mod template;
 mod text;
 mod tools;
+mod trajectory;
 mod workspace;
 
 pub use grade::{Grade, grade};
@@ -50,7 +57,7 @@ pub mod internal {
         ($($module:ident),+) => { $(pub mod $module { pub use crate::$module::*; })+ };
     }
     expose!(
-        arm, bench, cases, dispatch, error, mode, plan, process, random, record, reference, report, skills, stats,
-        suite, text, tools
+        agent, arm, cancel, doctor, regrade, run, sandbox, workspace, bench, cases, dispatch, error, mode, plan,
+        process, random, record, reference, report, skills, stats, suite, text, tools
     );
 }

@@ -5,17 +5,22 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::arm::{Delivery, Library, PLAIN_REQUEST, Prompting, Shell};
 use crate::cases::Case;
 use crate::cases::dataset::Loader;
 use crate::cases::generate::{Generator, Shape};
 use crate::error::{Error, Result};
 use crate::mode::Mode;
-use crate::named::nearest;
+use crate::named::{nearest, unknown};
 use crate::reference::Operation;
 use crate::text::line_after;
+use crate::workspace::requests;
 
-const BUILT_IN: [(&str, &str); 2] = [
+const BUILT_IN: [(&str, &str); 5] = [
     ("quick", include_str!("../datasets/suites/quick.toml")),
+    ("upstream", include_str!("../datasets/suites/upstream.toml")),
+    ("ladder", include_str!("../datasets/suites/ladder.toml")),
+    ("discovery", include_str!("../datasets/suites/discovery.toml")),
     ("bench", include_str!("../datasets/suites/bench.toml")),
 ];
 
@@ -23,8 +28,18 @@ const BUILT_IN: [(&str, &str); 2] = [
 #[serde(default, deny_unknown_fields)]
 pub struct Suite {
     pub name: String,
+    pub agents: Vec<String>,
     pub operations: Vec<Operation>,
     pub modes: Vec<Mode>,
+    pub prompting: Vec<Prompting>,
+    pub libraries: Vec<Library>,
+    /// Replaces the built-in skills of `among-N`.
+    pub library_folder: Option<PathBuf>,
+    pub requests: Vec<String>,
+    pub negatives: bool,
+    pub deliveries: Vec<Delivery>,
+    pub batches: Vec<usize>,
+    pub shells: Vec<Shell>,
     /// Built-in names, or paths from the suite's folder.
     pub datasets: Vec<String>,
     pub sizes: Vec<usize>,
@@ -37,8 +52,34 @@ pub struct Suite {
     pub trials: usize,
     /// Runs sizes in rising order, and leaves out those above one at which an arm broke.
     pub stop_when_broken: bool,
+    pub limits: Limits,
     #[serde(skip)]
     pub folder: PathBuf,
+}
+
+/// What one trial of `run` may use.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub turns: u64,
+    pub seconds: f64,
+    pub tokens: u64,
+    pub reply_tokens: u64,
+    pub command_seconds: f64,
+    pub memory_mib: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            turns: 30,
+            seconds: 1800.0,
+            tokens: 2_000_000,
+            reply_tokens: 16_384,
+            command_seconds: 120.0,
+            memory_mib: 2048,
+        }
+    }
 }
 
 impl Default for Suite {
@@ -47,6 +88,16 @@ impl Default for Suite {
             name: String::new(),
             operations: Operation::ALL.into(),
             modes: Mode::PACKAGINGS.into(),
+            agents: Vec::new(),
+            prompting: vec![Prompting::Default],
+            libraries: vec![Library::Alone],
+            library_folder: None,
+            requests: vec![PLAIN_REQUEST.into()],
+            negatives: false,
+            deliveries: vec![Delivery::Files],
+            batches: vec![1],
+            shells: vec![Shell::Everywhere],
+            limits: Limits::default(),
             datasets: Vec::new(),
             sizes: Vec::new(),
             cases: 3,
@@ -85,7 +136,7 @@ impl Suite {
     }
 
     /// The first setting that cannot be used, and why.
-    pub fn problem(&self) -> Option<(&'static str, &'static str)> {
+    pub fn problem(&self) -> Option<(&'static str, String)> {
         fn levels<T: PartialEq>(list: &[T], may_be_empty: bool) -> Option<&'static str> {
             if list.is_empty() && !may_be_empty {
                 return Some("is empty; list at least one, or leave the setting out");
@@ -95,17 +146,34 @@ impl Suite {
                 .then_some("lists a value twice; remove one")
         }
         let positive = |number: usize| (number == 0).then_some("must be at least 1");
+        let limit = |number: f64| (!(number > 0.0 && number <= 1e12)).then_some("must be above 0, and at most 1e12");
         let checks = [
             ("operations", levels(&self.operations, false)),
             ("modes", levels(&self.modes, false)),
             ("datasets", levels(&self.datasets, true)),
             ("sizes", levels(&self.sizes, true).or(self.sizes.iter().copied().find_map(positive))),
             ("shapes", levels(&self.shapes, false)),
+            ("agents", levels(&self.agents, true)),
+            ("prompting", levels(&self.prompting, false)),
+            ("libraries", levels(&self.libraries, false)),
+            ("requests", levels(&self.requests, false)),
+            ("deliveries", levels(&self.deliveries, false)),
+            ("batches", levels(&self.batches, false).or(self.batches.iter().copied().find_map(positive))),
+            ("shells", levels(&self.shells, false)),
+            ("turns", limit(self.limits.turns as f64)),
+            ("seconds", limit(self.limits.seconds)),
+            ("tokens", limit(self.limits.tokens as f64)),
+            ("reply_tokens", limit(self.limits.reply_tokens as f64)),
+            ("command_seconds", limit(self.limits.command_seconds)),
+            ("memory_mib", limit(self.limits.memory_mib as f64)),
             ("cases", positive(self.cases)),
             ("trials", positive(self.trials)),
             ("trap_density", (!(0.0..=1.0).contains(&self.trap_density)).then_some("must be from 0 to 1")),
         ];
-        checks.into_iter().find_map(|(key, problem)| Some((key, problem?)))
+        let known: Vec<_> = requests::of(Operation::Normalize, false).keys().map(String::as_str).collect();
+        let stray = self.requests.iter().find(|name| !known.contains(&name.as_str()));
+        let stray = stray.map(|name| ("requests", format!("has an {}", unknown("phrasing", name, &known))));
+        checks.into_iter().find_map(|(key, problem)| Some((key, problem?.to_owned()))).or(stray)
     }
 
     pub fn generator(&self) -> Generator<'_> {
@@ -138,7 +206,12 @@ impl Suite {
     /// The settings as a run records them, with no trace of this machine's folders.
     pub fn portable(&self) -> Self {
         let file_name = |name: &String| Path::new(name).file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Self { datasets: self.datasets.iter().map(file_name).collect(), folder: PathBuf::new(), ..self.clone() }
+        Self {
+            library_folder: self.library_folder.as_ref().and_then(|folder| folder.file_name()).map(PathBuf::from),
+            datasets: self.datasets.iter().map(file_name).collect(),
+            folder: PathBuf::new(),
+            ..self.clone()
+        }
     }
 }
 

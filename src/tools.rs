@@ -8,6 +8,9 @@ use serde::Deserialize;
 use crate::error::{Error, IoContext, Result};
 use crate::process::{End, Finished, Job};
 
+pub const PROGRAMS: [&str; 5] =
+    ["skillgauge", "skillgauge-launch", "skillgauge-normalize", "skillgauge-toposort", "wasi-run"];
+
 #[derive(Clone, Debug)]
 pub struct Tools {
     folder: PathBuf,
@@ -17,6 +20,7 @@ pub struct Tools {
 pub struct Python {
     /// The interpreter itself, never a version manager's shim.
     pub program: PathBuf,
+    pub prefix: PathBuf,
     pub version: (u32, u32, u32),
 }
 
@@ -55,7 +59,8 @@ impl Tools {
     /// `SKILLGAUGE_PYTHON`, or else the `python3` on the path.
     pub fn python(&self) -> Result<Python> {
         const ASK: &str = "import json, os, sys; \
-            print(json.dumps({'program': os.path.realpath(sys.executable), 'version': sys.version_info[:3]}))";
+            print(json.dumps({'program': os.path.realpath(sys.executable), 'prefix': os.path.realpath(sys.base_prefix), \
+            'version': sys.version_info[:3]}))";
         let remedy = |problem: String| {
             Error::new(format!("{problem}; install Python 3.9 or later as python3, or set SKILLGAUGE_PYTHON"))
         };

@@ -15,7 +15,7 @@ pub fn tools() -> Tools {
 
 pub fn job(packager: &Packager, operation: Operation, mode: Mode) -> Job {
     match packager.prepare(operation, mode).mechanism {
-        Ok(Mechanism::Program(job)) => job,
+        Ok(Mechanism::Program(job)) => *job,
         Ok(Mechanism::NeedsAgent) => panic!("{mode} is not a program"),
         Err(error) => panic!("{mode}: {error}"),
     }

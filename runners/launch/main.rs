@@ -1,5 +1,7 @@
 //! `skillgauge-launch`: runs one command for the library, measures it, and leaves nothing behind.
 
+#[cfg(target_os = "linux")]
+mod confine;
 mod tree;
 
 use std::fs::File;
@@ -11,10 +13,10 @@ use std::process::{Command, ExitCode};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use rustix::process::Pid;
-use skillgauge::internal::process::protocol::{End, Reply, Report, Request};
+use rustix::process::{Pid, Resource, Rlimit, setrlimit};
+use skillgauge::internal::process::protocol::{Caps, End, Reply, Report, Request, Walls};
 
-const TICK: Duration = Duration::from_millis(50);
+const TICK: Duration = Duration::from_millis(100);
 
 fn main() -> ExitCode {
     let control = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from);
@@ -35,9 +37,10 @@ fn supervise(control: &UnixStream) -> io::Result<Report> {
     if request.discard_output {
         command.stdout(std::process::Stdio::null());
     }
+    let (caps, walls) = (request.caps, request.walls.clone());
     // SAFETY: this process has one thread, so the child may do anything before `exec`. Having this
     // hook also makes the start a true fork, whose peak memory does not include this program's code.
-    unsafe { command.pre_exec(tree::detach) };
+    unsafe { command.pre_exec(move || prepare(caps, walls.as_ref())) };
     tree::adopt_orphans()?;
 
     let started = Instant::now();
@@ -55,6 +58,25 @@ fn supervise(control: &UnixStream) -> io::Result<Report> {
     let end = *stopped.get_or_init(|| end);
     tree::clear(child);
     Ok(Report { end, seconds, peak_bytes })
+}
+
+/// In the child, just before it becomes the command.
+fn prepare(caps: Option<Caps>, walls: Option<&Walls>) -> io::Result<()> {
+    tree::detach()?;
+    for (resource, most) in caps.iter().flat_map(|caps| [(Resource::Fsize, caps.file_bytes), (Resource::Core, 0)]) {
+        let most = Some(rustix::process::getrlimit(resource).maximum.map_or(most, |hard| hard.min(most)));
+        setrlimit(resource, Rlimit { current: most, maximum: most })?;
+    }
+    let Some(walls) = walls else { return Ok(()) };
+    #[cfg(target_os = "linux")]
+    let confined = confine::confine(walls);
+    #[cfg(not(target_os = "linux"))]
+    let confined = Err("Landlock needs Linux");
+    // Only a number could be returned from here, so the reason goes to standard error.
+    confined.or_else(|error| {
+        eprintln!("{error}");
+        std::process::exit(126)
+    })
 }
 
 /// The command's standard input is a real file, as with `< input.json`.
@@ -84,6 +106,11 @@ fn watch(mut control: &UnixStream, request: &Request, started: Instant) -> End {
         }
         if started.elapsed().as_secs_f64() > request.max_seconds {
             return End::OutOfTime;
+        }
+        match request.caps.map(|caps| (caps, tree::census())) {
+            Some((caps, (_, bytes))) if bytes > caps.memory_bytes => return End::OutOfMemory,
+            Some((caps, (count, _))) if count > caps.processes => return End::TooManyProcesses,
+            _ => {}
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The command's process tree: keeping hold of it, waiting for it and ending it.
 
+use std::collections::HashMap;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
@@ -61,9 +62,24 @@ pub fn clear(child: Pid) {
     }
 }
 
+/// How many descendants this process has, and their resident memory in bytes.
+pub fn census() -> (usize, u64) {
+    let mut children: HashMap<Pid, Vec<Process>> = HashMap::new();
+    processes().for_each(|process| children.entry(process.parent).or_default().push(process));
+    let (mut parents, mut count, mut pages) = (vec![getpid()], 0, 0);
+    while let Some(parent) = parents.pop() {
+        for process in children.remove(&parent).unwrap_or_default() {
+            (count, pages) = (count + 1, pages + process.resident_pages);
+            parents.push(process.id);
+        }
+    }
+    (count, pages * rustix::param::page_size() as u64)
+}
+
 struct Process {
     id: Pid,
     parent: Pid,
+    resident_pages: u64,
 }
 
 /// Every process that `/proc` shows, where there is one.
@@ -75,6 +91,7 @@ fn processes() -> impl Iterator<Item = Process> {
         let stat = std::fs::read(entry.path().join("stat")).ok()?;
         let stat = String::from_utf8_lossy(&stat);
         let mut fields = stat.rsplit_once(") ")?.1.split(' ');
-        Some(Process { id, parent: Pid::from_raw(fields.nth(1)?.parse().ok()?)? })
+        let parent = Pid::from_raw(fields.nth(1)?.parse().ok()?)?;
+        Some(Process { id, parent, resident_pages: fields.nth(19)?.parse().ok()? })
     })
 }

@@ -23,7 +23,7 @@ pub struct Packaging {
 }
 
 pub enum Mechanism {
-    Program(Job),
+    Program(Box<Job>),
     /// Prose. Its worked example is right, and that is all that a machine can tell.
     NeedsAgent,
 }
@@ -89,7 +89,7 @@ impl<'a> Packager<'a> {
         };
         // One untimed start fills the page cache, and finds a program that cannot start at all.
         self.tools.run(&job, b"[]")?;
-        Ok(Mechanism::Program(job))
+        Ok(Mechanism::Program(job.into()))
     }
 }
 

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::Case;
 use crate::diff::first_difference;
@@ -13,7 +12,7 @@ use crate::grade::{Grade, grade};
 use crate::json_rows;
 use crate::named::nearest;
 use crate::reference::json::Json;
-use crate::reference::{ErrorCode, Members, Operation, read};
+use crate::reference::{ErrorCode, Operation, raw, read};
 
 pub const BUILT_IN: [(&str, &str); 5] = [
     ("basic", include_str!("../../datasets/basic.jsonl")),
@@ -76,10 +75,11 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    fn case(&self, raw: &RawValue) -> std::result::Result<Case, String> {
-        let shape = "a row must be an object such as {\"id\":\"a\",\"input\":[]}";
-        let Members(members) = serde_json::from_str(raw.get()).map_err(|_| shape)?;
-        let row = Row::new(members)?;
+    fn case(&self, text: &str) -> std::result::Result<Case, String> {
+        if !text.starts_with('{') {
+            return Err("a row must be an object such as {\"id\":\"a\",\"input\":[]}".into());
+        }
+        let row = Row::new(raw::members(text))?;
         let operation = match (row.get("operation")?, self.operations) {
             (Some(operation), _) | (None, &[operation]) => operation,
             (None, _) => return Err("the row names no `operation`; add one, or pass one --operation".into()),
@@ -92,18 +92,18 @@ impl<'a> Loader<'a> {
 }
 
 /// A row's known fields, still raw: parsing `input` would erase its traps.
-struct Row<'a>(HashMap<String, &'a RawValue>);
+struct Row<'a>(HashMap<String, &'a str>);
 
 impl<'a> Row<'a> {
     /// Other keys are the user's own, unless one looks like a slip that would switch off a check.
-    fn new(members: Vec<(String, &'a RawValue)>) -> std::result::Result<Self, String> {
+    fn new(members: Vec<(String, &'a str)>) -> std::result::Result<Self, String> {
         let mut fields = HashMap::new();
         for (key, value) in members {
             if !KEYS.contains(&key.as_str()) {
                 if let Some(near) = nearest(&key, &["input", "expected", "operation", "stdin", "stdout"]) {
                     return Err(format!("unknown key {key:?}; did you mean `{near}`?"));
                 }
-            } else if value.get() != "null" && fields.insert(key.clone(), value).is_some() {
+            } else if value != "null" && fields.insert(key.clone(), value).is_some() {
                 return Err(format!("`{key}` appears twice in the row; keep one"));
             }
         }
@@ -111,12 +111,12 @@ impl<'a> Row<'a> {
     }
 
     fn get<T: Deserialize<'a>>(&self, key: &str) -> std::result::Result<Option<T>, String> {
-        let parsed = self.0.get(key).map(|raw| serde_json::from_str(raw.get())).transpose();
+        let parsed = self.0.get(key).map(|raw| serde_json::from_str(raw)).transpose();
         parsed.map_err(|error| format!("`{key}`: {}", json_problem(&error)))
     }
 
     fn id(&self) -> std::result::Result<String, String> {
-        match self.0.get("id").or(self.0.get("name")).map(|raw| read(raw.get().as_bytes())) {
+        match self.0.get("id").or(self.0.get("name")).map(|raw| read(raw.as_bytes())) {
             Some(Ok(Json::String(id) | Json::Number(id))) if !id.trim().is_empty() => Ok(id),
             _ => Err("the row needs an `id`: a string that is not blank, or a number".into()),
         }
@@ -124,7 +124,7 @@ impl<'a> Row<'a> {
 
     fn input(&self) -> std::result::Result<Vec<u8>, String> {
         match (self.0.get("input"), self.get::<String>("stdin")?, self.get::<String>("stdin_hex")?) {
-            (Some(raw), None, None) => Ok(raw.get().into()),
+            (Some(raw), None, None) => Ok(raw.as_bytes().into()),
             (None, Some(text), None) => Ok(text.into()),
             (None, None, Some(hex)) => from_hex(&hex).ok_or("`stdin_hex` must be pairs of hex digits".into()),
             (None, None, None) => Err("the row needs an `input`: the array of records".into()),
@@ -152,7 +152,7 @@ impl<'a> Row<'a> {
             let place = first_difference(answer.as_bytes(), given.as_bytes());
             Err(format!("`{key}` disagrees with the {} reference ({place}); mend or remove it", case.operation))
         };
-        if let Some(value) = value.map(|raw| raw.get())
+        if let Some(value) = value.copied()
             && grade(&answer, Some(value.as_bytes())) == Grade::Wrong
         {
             return disagrees("expected", &read(value.as_bytes()).map_or(value.to_owned(), |json| json.to_string()));

@@ -4,10 +4,9 @@ pub mod dataset;
 pub mod generate;
 mod traps;
 
-use serde::Serialize;
-use serde_json::value::RawValue;
+use serde_json::json;
 
-use crate::reference::{ContractError, Operation, reference};
+use crate::reference::{ContractError, Operation, raw, reference};
 
 /// One input. Its answer is never stored: the reference gives it when it is needed.
 #[derive(Clone, Debug)]
@@ -34,26 +33,17 @@ impl Case {
     /// If the reference refuses the input. Plans hold no such case.
     pub fn staged_input(&self) -> String {
         let text = crate::text::decode(&self.input).expect("a planned input is text");
-        let records: Vec<&RawValue> = serde_json::from_str(&text).expect("a planned input is an array");
         // JSON has line breaks only between tokens, where they and the indentation mean nothing.
-        let one_line = |raw: &&RawValue| raw.get().split(['\r', '\n']).map(str::trim_ascii).collect::<String>();
-        let lines: Vec<_> = records.iter().map(one_line).collect();
+        let one_line = |record: &str| record.split(['\r', '\n']).map(str::trim_ascii).collect::<String>();
+        let lines: Vec<_> = raw::parts(&text).into_iter().map(one_line).collect();
         if lines.is_empty() { "[]\n".to_owned() } else { format!("[\n{}\n]\n", lines.join(",\n")) }
     }
 
     /// The case as a dataset row, without its answer. It panics where `staged_input` does.
     pub fn to_row(&self) -> String {
-        #[derive(Serialize)]
-        struct Row<'a> {
-            id: &'a str,
-            operation: Operation,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            size: Option<usize>,
-            traps: &'a [String],
-            input: Box<RawValue>,
-        }
-        let input = RawValue::from_string(self.staged_input().replace('\n', "")).expect("staged input is JSON");
-        let row = Row { id: &self.id, operation: self.operation, size: self.size, traps: &self.traps, input };
-        serde_json::to_string(&row).expect("a row is JSON")
+        let (id, operation, traps) = (json!(self.id), self.operation, json!(self.traps));
+        let size = self.size.map(|size| format!(r#","size":{size}"#)).unwrap_or_default();
+        let input = self.staged_input().replace('\n', "");
+        format!(r#"{{"id":{id},"operation":"{operation}"{size},"traps":{traps},"input":{input}}}"#)
     }
 }

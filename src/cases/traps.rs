@@ -2,13 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::value::RawValue;
-
 use crate::reference::id::{IdOrder, as_id, is_integer};
 use crate::reference::json::{Json, Object, key_order};
 use crate::reference::normalize::{lowercase, mapped_label};
 use crate::reference::toposort::{place, read_tasks};
-use crate::reference::{Members, Operation, read};
+use crate::reference::{Operation, raw, read};
 
 /// The traps of a valid UTF-8 input.
 pub fn traps(operation: Operation, input: &str) -> Vec<String> {
@@ -53,11 +51,7 @@ fn normalize_traps(input: &str, records: &[&Object], ids: &[String]) -> Vec<(&'s
     let order = IdOrder::of(ids.iter());
     let mut by_text = ids.to_vec();
     by_text.sort();
-    let raw: Vec<&RawValue> = serde_json::from_str(input).unwrap_or_default();
-    let keys_in_order = |record: &&RawValue| {
-        serde_json::from_str(record.get())
-            .is_ok_and(|Members(members)| members.iter().map(|(key, _)| key_order(key)).is_sorted())
-    };
+    let keys_in_order = |record| raw::members(record).iter().map(|(key, _)| key_order(key)).is_sorted();
     let fragile = |value: &Json| matches!(value, Json::Number(text) if text.parse::<f64>().is_ok_and(|float| float.to_string() != *text));
     vec![
         ("numeric-order", !by_text.is_sorted_by_key(|id| order.key(id))),
@@ -71,7 +65,7 @@ fn normalize_traps(input: &str, records: &[&Object], ids: &[String]) -> Vec<(&'s
         ("empty-title", texts("title").any(str::is_empty)),
         ("optional-field", records.iter().flat_map(|record| record.keys()).any(|key| key_order(key).0 == 3)),
         ("missing-field", records.iter().any(|record| record.keys().filter(|key| key_order(key).0 < 3).count() < 3)),
-        ("key-order", !raw.iter().all(keys_in_order)),
+        ("key-order", !raw::parts(input).into_iter().all(keys_in_order)),
         ("nested", values().any(|value| matches!(value, Json::Array(_) | Json::Object(_)))),
         ("number-spelling", values().any(fragile)),
     ]

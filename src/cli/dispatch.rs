@@ -6,49 +6,41 @@ use clap::Args;
 use skillgauge::internal::dispatch::collect::{Ending, collect};
 use skillgauge::internal::dispatch::{DISPATCH_FILE, dispatch};
 use skillgauge::internal::error::{Error, IoContext, Result};
-use skillgauge::internal::plan::plan;
-use skillgauge::internal::report::{case_table, mode_table};
 use skillgauge::internal::text::{self, count, shell_word};
 use skillgauge::internal::tools::Tools;
+use skillgauge::internal::workspace::Materials;
 
-use crate::factors::Factors;
+use crate::trials::{Trials, make_plan, show_plan, show_run};
 use crate::{Status, output};
 
 /// Prepare trials for an orchestrator's sub-agents
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgauge dispatch --mode doc-only --mode script --size 32 --out outputs/first")]
 pub struct Dispatch {
-    /// A suite's TOML file, or a built-in suite
-    #[arg(default_value = "quick")]
-    suite: String,
-    /// New folder for the run [default: under outputs/]
-    #[arg(long, value_name = "RUN")]
-    out: Option<PathBuf>,
-    /// Where to make the workspaces; keep it outside any repository [default: the temporary folder]
-    #[arg(long, value_name = "DIR")]
-    workspaces: Option<PathBuf>,
-    /// Show the plan's size and write nothing
-    #[arg(long)]
-    dry_run: bool,
     #[command(flatten)]
-    factors: Factors,
+    trials: Trials,
 }
 
 impl Dispatch {
     pub fn run(self) -> Result<Status> {
-        let planned = plan(&self.factors.suite(&self.suite)?)?;
-        if planned.left_out > 0 {
-            output::note(format!(
-                "Left out {}: only `bench` runs those that expect an error.",
-                count(planned.left_out, "case")
+        let suite = self.trials.suite()?;
+        if !suite.agents.is_empty() {
+            return Err(Error::new(
+                "the suite names agents, but a dispatched trial's agent is the orchestrator's; remove `agents`, or use `run`",
             ));
         }
-        let trials = count(planned.plan.trials.len(), "trial");
-        if self.dry_run {
-            return output::line(trials).map(|()| Status::Done);
+        let planned = make_plan(&suite)?;
+        if self.trials.dry_run {
+            return show_plan(&planned);
         }
-        let out = output::run_folder(self.out, "dispatch");
-        dispatch(&planned, &out, &self.workspaces.unwrap_or_else(std::env::temp_dir), &Tools::beside_this_program()?)?;
+        let (trials, out) =
+            (count(planned.plan.trials.len(), "trial"), output::run_folder(self.trials.out.clone(), "dispatch"));
+        dispatch(
+            &planned,
+            &Materials::gather(&suite, &Tools::beside_this_program()?)?,
+            &out,
+            &self.trials.workspaces(),
+        )?;
         output::line(out.join(DISPATCH_FILE).display())?;
         output::note(format!(
             "Prepared {trials}. Give each row's `prompt` to a fresh sub-agent. When one returns:\n  \
@@ -87,6 +79,9 @@ pub struct Collect {
     /// Its own account of its method, kept as self-reported
     #[arg(long, value_name = "TEXT", requires = "ended", help_heading = ABOUT_ENDED)]
     account: Option<String>,
+    /// A file with its last message, for trials whose answers are in the conversation
+    #[arg(long, value_name = "FILE", requires = "ended", help_heading = ABOUT_ENDED)]
+    reply: Option<PathBuf>,
     /// It ran out of this: turns, time, tokens or context. The trial is scored
     #[arg(long, value_name = "WHAT", requires = "ended", help_heading = ABOUT_ENDED)]
     limit: Option<String>,
@@ -100,12 +95,15 @@ const ABOUT_ENDED: &str = "About the --ended trial";
 impl Collect {
     pub fn run(self) -> Result<Status> {
         let Self { model, tokens, tool_calls, seconds, account, limit, fault, .. } = self;
-        if self.ended.len() > 1 && (tokens.or(tool_calls).is_some() || seconds.is_some() || account.is_some()) {
+        let reply = self.reply.as_deref().map(text::read).transpose()?;
+        if self.ended.len() > 1
+            && (reply.is_some() || tokens.or(tool_calls).is_some() || seconds.is_some() || account.is_some())
+        {
             return Err(Error::new(
-                "--tokens, --tool-calls, --seconds and --account describe one trial; use --endings for several",
+                "--tokens, --tool-calls, --seconds, --account and --reply describe one trial; use --endings for several",
             ));
         }
-        let shared = Ending { trial: String::new(), model, tokens, tool_calls, seconds, account, limit, fault };
+        let shared = Ending { trial: String::new(), model, tokens, tool_calls, seconds, account, reply, limit, fault };
         let mut endings: Vec<_> = self.ended.into_iter().map(|trial| Ending { trial, ..shared.clone() }).collect();
         if let Some(path) = &self.endings {
             let stdin = || std::io::read_to_string(std::io::stdin()).cannot("read", "standard input".as_ref());
@@ -114,15 +112,6 @@ impl Collect {
         }
 
         let run = collect(&self.run, &endings, &Tools::beside_this_program()?)?;
-        output::line(format!("{}\n\n{}", mode_table(&run).to_text(), case_table(&run).to_text()))?;
-        if run.pending().is_empty() {
-            return Ok(Status::Done);
-        }
-        output::note(format!(
-            "\n{} of {} pending. If a sub-agent returned without an answer, say so with --ended TRIAL.",
-            run.pending().len(),
-            count(run.trials().len(), "trial")
-        ));
-        Ok(Status::Incomplete)
+        show_run(&run, "If a sub-agent returned without an answer, say so with --ended TRIAL.")
     }
 }

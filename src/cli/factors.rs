@@ -58,13 +58,21 @@ impl Generated {
         if suite.sizes.is_empty() && (self.cases.is_some() || self.trap_density.is_some() || !self.shape.is_empty()) {
             return Err(Error::new("--cases, --shape and --trap-density are for generated cases; add --size N"));
         }
-        match suite.problem() {
-            Some((key, problem)) => {
-                Err(Error::new(format!("--{} {problem}", key.replace("sizes", "size").replace('_', "-"))))
-            }
-            None => Ok(suite),
-        }
+        checked(suite)
     }
+}
+
+/// The suite was sound when it was loaded, so any problem now comes from a flag.
+pub fn checked(suite: Suite) -> Result<Suite> {
+    let Some((key, problem)) = suite.problem() else { return Ok(suite) };
+    let flag = match key {
+        "sizes" => "size".into(),
+        "batches" => "batch".into(),
+        "requests" => "request".into(),
+        "turns" | "seconds" | "tokens" => format!("trial-{key}"),
+        _ => key.replace('_', "-"),
+    };
+    Err(Error::new(format!("--{flag} {problem}")))
 }
 
 #[derive(Args)]

@@ -1,10 +1,13 @@
 //! The `skillgauge` command: arguments, display and exit status.
 
+mod agents;
 mod bench;
 mod contract;
 mod dispatch;
 mod factors;
 mod output;
+mod run;
+mod trials;
 
 use std::process::ExitCode;
 
@@ -30,6 +33,9 @@ enum Command {
     Reference(contract::Reference),
     Generate(contract::Generate),
     Export(contract::Export),
+    Run(Box<run::Run>),
+    Regrade(run::Regrade),
+    Doctor(run::Doctor),
     Dispatch(dispatch::Dispatch),
     Collect(dispatch::Collect),
 }
@@ -48,6 +54,9 @@ fn main() -> ExitCode {
         Command::Reference(command) => command.run(),
         Command::Generate(command) => command.run(),
         Command::Export(command) => command.run(),
+        Command::Run(command) => command.run(),
+        Command::Regrade(command) => command.run(),
+        Command::Doctor(command) => command.run(),
         Command::Dispatch(command) => command.run(),
         Command::Collect(command) => command.run(),
     };

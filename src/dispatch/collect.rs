@@ -6,13 +6,12 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::{DISPATCH_FILE, Handout};
-use crate::cases::Case;
+use crate::arm::Delivery;
 use crate::error::{Error, Result, json_problem};
-use crate::plan::Trial;
+use crate::plan::{Cases, Trial};
 use crate::record::{EndedBy, Outcome, Row, Run, Timing, TimingSource, Writer, journal};
 use crate::tools::Tools;
-use crate::workspace::prompt::START_MARKER;
-use crate::workspace::{self, Leftovers, Materials, file_names};
+use crate::workspace::{self, Leftovers, Materials, START_MARKER, Task, file_names};
 
 /// The orchestrator's word that a sub-agent has ended, with whatever it knows about it.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -25,6 +24,8 @@ pub struct Ending {
     pub seconds: Option<f64>,
     /// The sub-agent's own account of its method.
     pub account: Option<String>,
+    /// Its last message, where that is to hold the answers.
+    pub reply: Option<String>,
     /// What ran out.
     pub limit: Option<String>,
     /// What failed, through no act of the sub-agent.
@@ -34,14 +35,16 @@ pub struct Ending {
 impl Ending {
     /// Reads a file of endings, one a row.
     pub fn parse_all(file: &str, text: &str) -> Result<Vec<Self>> {
-        let parse = |(line, row): (usize, &serde_json::value::RawValue)| {
-            serde_json::from_str(row.get()).map_err(|error| Error::at(file, line, json_problem(&error)))
+        let parse = |(line, row): (usize, &str)| {
+            serde_json::from_str(row).map_err(|error| Error::at(file, line, json_problem(&error)))
         };
         crate::json_rows::split(file, text)?.into_iter().map(parse).collect()
     }
 
     fn check(&self, run: &Run, workspace: &Path) -> Result<()> {
-        let settled = run.scored(run.trial(&self.trial)?).filter(|row| row.ended_by == EndedBy::Orchestrator);
+        let trial = run.trial(&self.trial)?;
+        let unanswered = self.reply.is_none() && self.fault.is_none() && self.limit.is_none();
+        let settled = run.scored(trial).filter(|row| row.ended_by == EndedBy::Orchestrator);
         let problem = if self.seconds.is_some_and(|seconds| !(seconds.is_finite() && seconds >= 0.0)) {
             "seconds must be a number that is not negative"
         } else if self.fault.is_some() && self.limit.is_some() {
@@ -50,6 +53,8 @@ impl Ending {
             "it has already ended and been scored, so it cannot be run again"
         } else if self.fault.is_none() && settled.is_none() && !workspace.is_dir() {
             "its workspace is gone, which is not the agent's failure; report it with --fault to get a new one"
+        } else if trial.arm.delivery == Delivery::Conversation && settled.is_none() && unanswered {
+            "its answers are in the sub-agent's last message; give that with --reply FILE"
         } else {
             return Ok(());
         };
@@ -97,10 +102,15 @@ pub fn collect(folder: &Path, endings: &[Ending], tools: &Tools) -> Result<Run> 
         }
     }
     for trial in writer.run.trials().to_vec() {
-        let (cases, workspace) = (cases.of(&trial)?, &handouts[&trial.id].workspace);
+        let workspace = &handouts[&trial.id].workspace;
         match ending_of.get(&trial.id).copied() {
             Some(ending) if ending.fault.is_some() => retry(&mut writer, &trial, &cases, workspace, ending, tools)?,
-            ending => record(&mut writer, &trial, &cases, workspace, ending)?,
+            ending => record(
+                &mut writer,
+                &Task { trial: &trial, cases: cases.of(&trial)?, skills: Vec::new() },
+                workspace,
+                ending,
+            )?,
         }
     }
     let run = writer.run;
@@ -114,27 +124,24 @@ pub fn collect(folder: &Path, endings: &[Ending], tools: &Tools) -> Result<Run> 
     Ok(run)
 }
 
-fn record(
-    writer: &mut Writer,
-    trial: &Trial,
-    cases: &[&Case],
-    workspace: &Path,
-    ending: Option<&Ending>,
-) -> Result<()> {
+fn record(writer: &mut Writer, task: &Task, workspace: &Path, ending: Option<&Ending>) -> Result<()> {
+    let (trial, cases) = (task.trial, &task.cases);
     let earlier = writer.run.scored(trial).cloned();
     let mut row = match &earlier {
         Some(settled) if settled.ended_by == EndedBy::Orchestrator => settled.clone(),
         _ => {
             let answered = |index| workspace.join(file_names(index, cases.len()).1).symlink_metadata().is_ok();
-            if ending.is_none() && !(0..cases.len()).all(answered) {
+            let in_files = trial.arm.delivery == Delivery::Files && !trial.arm.negative;
+            if ending.is_none() && !(in_files && (0..cases.len()).all(answered)) {
                 return Ok(());
             }
-            let mut leftovers = Leftovers::take(workspace, cases);
+            let mut leftovers =
+                Leftovers::take(workspace, task, ending.and_then(|ending| ending.reply.as_deref()).unwrap_or_default());
             leftovers.files.remove(Path::new(START_MARKER));
-            writer.keep_files(trial, &leftovers)?;
+            writer.run.trial_folder(trial).keep_files(&leftovers)?;
             let mut row = Row::new(trial, Outcome::Finished, EndedBy::Answer);
             row.grade(cases, |index| leftovers.answer(index, cases.len()));
-            row.timing = first_act_timing(workspace, cases.len());
+            row.timing = first_act_timing(workspace, cases.len()).filter(|_| in_files);
             row.notes = leftovers.notes;
             row
         }
@@ -151,21 +158,21 @@ fn record(
 fn retry(
     writer: &mut Writer,
     trial: &Trial,
-    cases: &[&Case],
+    cases: &Cases,
     workspace: &Path,
     ending: &Ending,
     tools: &Tools,
 ) -> Result<()> {
-    let materials = Materials::gather(&writer.run.manifest.plan, tools)?;
+    let materials = Materials::gather(&writer.run.manifest.plan.suite, tools)?;
     if materials.hashes() != writer.run.manifest.hashes.skills {
         return Err(Error::new(
             "the skills have changed since `dispatch`; use the same build of skillgauge to retry a trial",
         ));
     }
     let root = workspace.parent().unwrap_or(workspace);
-    materials.stage(root, trial, cases)?;
+    materials.stage(root, &materials.task(trial, cases)?)?;
     materials.install_runtime(root)?;
-    writer.keep_files(trial, &Leftovers::default())?;
+    writer.run.trial_folder(trial).keep_files(&Leftovers::default())?;
     let mut row = Row::new(trial, Outcome::Fault, EndedBy::Orchestrator);
     ending.attach_to(&mut row);
     writer.append(Row { reason: ending.fault.clone(), ..row })

@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result};
 use crate::mode::Mode;
 use crate::plan::Planned;
 use crate::record::{Kind, Manifest, Writer, check_free};
 use crate::reference::Operation;
-use crate::tools::Tools;
-use crate::workspace::{Materials, new_root, prompt};
+use crate::workspace::{Materials, check_apart, new_root};
 
 pub const DISPATCH_FILE: &str = "dispatch.jsonl";
 
@@ -27,21 +26,16 @@ pub struct Handout {
 }
 
 /// Saves the plan as a run in `out`, and makes a workspace and a prompt for each trial.
-pub fn dispatch(planned: &Planned, out: &Path, workspaces: &Path, tools: &Tools) -> Result<()> {
+pub fn dispatch(planned: &Planned, materials: &Materials, out: &Path, workspaces: &Path) -> Result<()> {
     check_free(out)?;
-    if std::path::absolute(workspaces)
-        .cannot("find", workspaces)?
-        .starts_with(std::path::absolute(out).cannot("find", out)?)
-    {
-        return Err(Error::new("workspaces inside the run would show agents the plan; choose another --workspaces"));
-    }
-    let materials = Materials::gather(&planned.plan, tools)?;
+    check_apart(workspaces, out)?;
     let root = new_root(workspaces)?;
     materials.install_runtime(root.path())?;
     let mut handouts = String::new();
     for trial in &planned.plan.trials {
-        let workspace = materials.stage(root.path(), trial, &planned.cases.of(trial)?)?;
-        let prompt = prompt::dispatched(trial, &workspace);
+        let task = materials.task(trial, &planned.cases)?;
+        let workspace = materials.stage(root.path(), &task)?;
+        let prompt = task.dispatched_prompt(&workspace);
         let handout = Handout {
             trial: trial.id.clone(),
             operation: trial.arm.operation,
@@ -53,7 +47,7 @@ pub fn dispatch(planned: &Planned, out: &Path, workspaces: &Path, tools: &Tools)
     }
     Writer::create(
         out,
-        Manifest::new(Kind::Dispatch, planned, &materials),
+        Manifest::new(Kind::Dispatch, planned, materials),
         &planned.cases,
         &[(DISPATCH_FILE, &handouts)],
     )?;

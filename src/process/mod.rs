@@ -17,6 +17,7 @@ use std::process::{Command, Stdio};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use crate::cancel::Cancel;
 use crate::error::{Error, IoContext, Result};
 pub use protocol::End;
 use protocol::{Reply, Request};
@@ -27,6 +28,7 @@ pub struct Job {
     pub request: Request,
     /// The command is stopped when either stream passes this.
     pub max_output: usize,
+    pub cancel: Cancel,
 }
 
 #[derive(Debug)]
@@ -58,8 +60,10 @@ impl Job {
             stdin_bytes: 0,
             discard_output: false,
             max_seconds: 300.0,
+            caps: None,
+            walls: None,
         };
-        Self { request, max_output: 1 << 30 }
+        Self { request, max_output: 1 << 30, cancel: Cancel::default() }
     }
 
     pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
@@ -113,9 +117,14 @@ impl Job {
         let mut sources = [stdout, stderr, Some(control.try_clone()?.into())].map(|fd| fd.map(std::fs::File::from));
         let mut received = [Vec::new(), Vec::new(), Vec::new()];
         let mut buffer = vec![0; 64 << 10];
+        // This fails only if the launcher has already gone.
+        let stop = || drop(control.shutdown(Shutdown::Write));
         while sources.iter().any(Option::is_some) {
             let mut polled: Vec<_> = sources.iter().flatten().map(|file| PollFd::new(file, PollFlags::IN)).collect();
             let count = rustix::io::retry_on_intr(|| poll(&mut polled, Some(&TICK)))?;
+            if self.cancel.is_set() {
+                stop();
+            }
             // A process that escaped the launcher could hold the pipes open for ever.
             if count == 0 && sources[2].is_none() {
                 break;
@@ -126,8 +135,7 @@ impl Job {
                 let length = source.as_mut().map_or(Ok(0), |file| file.read(&mut buffer))?;
                 bytes.extend_from_slice(&buffer[..length]);
                 if index < 2 && bytes.len() > self.max_output {
-                    // This fails only if the launcher has already gone.
-                    let _ = control.shutdown(Shutdown::Write);
+                    stop();
                     *source = None;
                 } else if length == 0 {
                     *source = None;

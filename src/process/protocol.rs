@@ -19,6 +19,25 @@ pub struct Request {
     /// Sends standard output to the null device, so that reading it is not timed.
     pub discard_output: bool,
     pub max_seconds: f64,
+    pub caps: Option<Caps>,
+    pub walls: Option<Walls>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Caps {
+    /// Resident memory of all the command's processes together. Reserved address space is free.
+    pub memory_bytes: u64,
+    pub file_bytes: u64,
+    pub processes: usize,
+}
+
+/// What the launcher lets a command reach, using Landlock and seccomp.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Walls {
+    pub list: Vec<PathBuf>,
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    pub network: bool,
 }
 
 /// The error says why the command could not be started.
@@ -37,6 +56,8 @@ pub enum End {
     Exit(i32),
     Signal(i32),
     OutOfTime,
+    OutOfMemory,
+    TooManyProcesses,
     TooMuchOutput,
     Cancelled,
 }
@@ -47,6 +68,8 @@ impl std::fmt::Display for End {
             Self::Exit(status) => write!(out, "exit status {status}"),
             Self::Signal(signal) => write!(out, "killed by signal {signal}"),
             Self::OutOfTime => write!(out, "stopped at the time limit"),
+            Self::OutOfMemory => write!(out, "stopped at the memory limit"),
+            Self::TooManyProcesses => write!(out, "stopped at the limit on processes"),
             Self::TooMuchOutput => write!(out, "stopped at the output limit"),
             Self::Cancelled => write!(out, "cancelled"),
         }

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use crate::agent::Settings;
 use crate::error::{Error, Result, json_problem};
 use crate::named::named_enum;
 use crate::plan::{Plan, Planned};
@@ -36,6 +37,8 @@ pub struct Manifest {
     pub sandbox: String,
     /// Whether the list of skills was in the task's prompt, because the agent could not discover it.
     pub catalog_in_prompt: bool,
+    #[serde(default)]
+    pub agents: BTreeMap<String, Settings>,
     pub hashes: Hashes,
     /// The size of each skill, by `MODE/NAME`.
     pub package_bytes: BTreeMap<String, u64>,
@@ -61,6 +64,7 @@ impl Manifest {
             created: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
             versions: crate::tools::versions(materials.python.as_ref()),
             sandbox: "none".into(),
+            agents: BTreeMap::new(),
             catalog_in_prompt: kind == Kind::Dispatch,
             hashes: Hashes { cases: hash_text(&planned.cases.to_rows()), skills: materials.hashes() },
             package_bytes: materials.sizes(),

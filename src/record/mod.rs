@@ -1,29 +1,33 @@
 //! A run on disk. `docs/runs.md` describes the files.
 
+mod durable;
 pub mod finding;
 pub mod journal;
 mod manifest;
 mod row;
+mod trial_folder;
+mod usage;
+mod writer;
 
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, File};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::arm::Arm;
 use crate::cases::dataset::Loader;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::grade::Grade;
 use crate::plan::{Cases, Trial};
 use crate::reference::Operation;
-use crate::workspace::{self, Leftovers};
-use journal::Journal;
+use crate::workspace;
+pub use durable::{write_durably, write_json};
 pub use manifest::{FORMAT_VERSION, Hashes, Kind, MANIFEST_FILE, Manifest, hash_text};
-pub use row::{CaseResult, EndedBy, OUTPUT_TOKENS, Outcome, Row, Timing, TimingSource, Usage};
+pub use row::{CaseResult, EndedBy, OUTPUT_TOKENS, Outcome, Row, Timing, TimingSource};
+pub use trial_folder::TrialFolder;
+pub use usage::Usage;
+pub use writer::{Writer, check_free, claim};
 
 const CASES_FILE: &str = "cases.jsonl";
 const TRIALS_FILE: &str = "trials.jsonl";
-const LOCK_FILE: &str = ".lock";
 
 /// A saved run, as it was when it was read.
 pub struct Run {
@@ -33,6 +37,17 @@ pub struct Run {
     rows: HashMap<String, Row>,
     /// How many of each trial's rows are faults.
     faults: HashMap<String, usize>,
+    pub spent: Spent,
+}
+
+/// What all attempts have used, faults included.
+#[derive(Clone, Copy, Default)]
+pub struct Spent {
+    pub tokens: u64,
+    pub cost_usd: f64,
+    /// Whether a scored trial left the figure out.
+    pub unknown_tokens: bool,
+    pub unknown_cost: bool,
 }
 
 impl Run {
@@ -52,10 +67,24 @@ impl Run {
     }
 
     fn empty(folder: &Path, manifest: Manifest) -> Self {
-        Self { folder: folder.to_owned(), manifest, rows: HashMap::new(), faults: HashMap::new() }
+        Self {
+            folder: folder.to_owned(),
+            manifest,
+            rows: HashMap::new(),
+            faults: HashMap::new(),
+            spent: Spent::default(),
+        }
     }
 
     fn count(&mut self, row: Row) {
+        // A row that follows a scored one describes the same attempt again.
+        if self.rows.get(&row.trial).is_none_or(|earlier| earlier.outcome == Outcome::Fault) {
+            let (spent, scored) = (&mut self.spent, row.outcome != Outcome::Fault);
+            spent.tokens = spent.tokens.saturating_add(row.usage.total_tokens.unwrap_or(0));
+            spent.cost_usd += row.usage.cost_usd.unwrap_or(0.0);
+            spent.unknown_tokens |= scored && row.usage.total_tokens.is_none();
+            spent.unknown_cost |= scored && row.usage.cost_usd.is_none();
+        }
         if row.outcome == Outcome::Fault {
             *self.faults.entry(row.trial.clone()).or_default() += 1;
         }
@@ -109,12 +138,12 @@ impl Run {
 
     /// Where the trial's ATIF trajectory is, if it has one.
     pub fn trajectory_path(&self, trial: &Trial) -> PathBuf {
-        self.folder.join("trials").join(&trial.id).join("trajectory.json")
+        self.trial_folder(trial).trajectory_path()
     }
 
     /// The kept answer to the trial's case at `index`.
     pub fn answer(&self, trial: &Trial, index: usize) -> Option<Vec<u8>> {
-        let path = self.files_folder(trial).join(workspace::file_names(index, trial.cases.len()).1);
+        let path = self.trial_folder(trial).files().join(workspace::file_names(index, trial.cases.len()).1);
         workspace::read_file(&path, u64::MAX).ok().flatten()
     }
 
@@ -130,100 +159,7 @@ impl Run {
         Ok(loader.cases.into_iter().collect())
     }
 
-    /// Where the files that the agent left are kept.
-    pub fn files_folder(&self, trial: &Trial) -> PathBuf {
-        self.folder.join("trials").join(&trial.id).join("files")
+    pub fn trial_folder(&self, trial: &Trial) -> TrialFolder {
+        TrialFolder::new(&self.folder, trial)
     }
-}
-
-/// A run that this process alone may change.
-pub struct Writer {
-    pub run: Run,
-    journal: Journal,
-    _lock: File,
-}
-
-impl Writer {
-    /// Starts a run in a folder that is new or empty. `extra` files are written before it counts as one.
-    pub fn create(folder: &Path, manifest: Manifest, cases: &Cases, extra: &[(&str, &str)]) -> Result<Self> {
-        let lock = claim(folder)?;
-        let rows = cases.to_rows();
-        for (name, text) in [(CASES_FILE, rows.as_str())].iter().chain(extra) {
-            write_durably(&folder.join(name), text.as_bytes())?;
-        }
-        let journal = Journal::open(&folder.join(TRIALS_FILE))?;
-        write_json(&folder.join(MANIFEST_FILE), &manifest)?;
-        Ok(Self { run: Run::empty(folder, manifest), journal, _lock: lock })
-    }
-
-    /// Opens a run, waiting for any other process that is changing it.
-    pub fn open(folder: &Path) -> Result<Self> {
-        Manifest::read(folder)?;
-        let lock = lock_file(folder)?;
-        lock.lock().cannot("lock", folder)?;
-        Ok(Self { run: Run::open(folder)?, journal: Journal::open(&folder.join(TRIALS_FILE))?, _lock: lock })
-    }
-
-    /// Replaces the kept copies of a trial's files. Call it before `append`.
-    pub fn keep_files(&self, trial: &Trial, leftovers: &Leftovers) -> Result<()> {
-        let folder = self.run.files_folder(trial);
-        workspace::remove(&folder)?;
-        leftovers.files.iter().try_for_each(|(path, bytes)| write_durably(&folder.join(path), bytes))
-    }
-
-    pub fn append(&mut self, row: Row) -> Result<()> {
-        self.journal.append(&row)?;
-        self.run.count(row);
-        Ok(())
-    }
-}
-
-fn lock_file(folder: &Path) -> Result<File> {
-    File::options().create(true).append(true).open(folder.join(LOCK_FILE)).cannot("write to", folder)
-}
-
-/// Fails unless `folder` is free for a new run: absent, empty, or a start that was cut short.
-pub fn check_free(folder: &Path) -> Result<()> {
-    let entries = match fs::read_dir(folder) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(()),
-        entries => entries.cannot("use as a run's folder", folder)?.count(),
-    };
-    let has_rows = fs::metadata(folder.join(TRIALS_FILE)).is_ok_and(|file| file.len() > 0);
-    let cut_short = folder.join(LOCK_FILE).exists() && !folder.join(MANIFEST_FILE).exists() && !has_rows;
-    if entries == 0 || cut_short {
-        return Ok(());
-    }
-    let what = if folder.join(MANIFEST_FILE).exists() { "already holds a run" } else { "is not empty" };
-    Err(Error::new(format!("{} {what}; choose another --out", folder.display())))
-}
-
-/// Makes `folder` this process's own for a new run, for as long as the returned lock lives.
-pub fn claim(folder: &Path) -> Result<File> {
-    check_free(folder)?;
-    fs::create_dir_all(folder).cannot("create", folder)?;
-    let lock = lock_file(folder)?;
-    lock.try_lock().map_err(|_| {
-        Error::new(format!("another process is starting a run in {}; choose another --out", folder.display()))
-    })?;
-    check_free(folder).map(|()| lock)
-}
-
-pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
-    let text = serde_json::to_string_pretty(value).cannot("write", path)? + "\n";
-    write_durably(path, text.as_bytes())
-}
-
-/// After a crash the file is whole or as it was, never partly written.
-pub fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
-    let write = || {
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
-        file.write_all(bytes)?;
-        file.as_file().sync_data()?;
-        file.persist(path)?;
-        File::open(folder)?.sync_all()
-    };
-    write().cannot("write", path)
 }

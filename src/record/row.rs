@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Usage;
 use super::finding::{Audit, Cause};
 use crate::arm::Arm;
 use crate::cases::Case;
@@ -65,6 +66,9 @@ pub struct Row {
     pub model: Option<String>,
     pub usage: Usage,
     pub timing: Option<Timing>,
+    /// Requests that were sent again after a passing error.
+    #[serde(default)]
+    pub retries: u32,
     /// The agent's own word on how it worked. Nothing checks it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub self_reported: Option<String>,
@@ -81,22 +85,6 @@ pub struct CaseResult {
     /// Where the answer first parts from the reference's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub difference: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Usage {
-    pub turns: Option<u64>,
-    pub tool_calls: Option<u64>,
-    /// All prompt tokens, those read from or written to a cache included.
-    pub input_tokens: Option<u64>,
-    pub cached_tokens: Option<u64>,
-    pub cache_write_tokens: Option<u64>,
-    /// All generated tokens, reasoning included.
-    pub output_tokens: Option<u64>,
-    pub reasoning_tokens: Option<u64>,
-    /// Input and output together.
-    pub total_tokens: Option<u64>,
-    pub cost_usd: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -120,6 +108,7 @@ impl Row {
             model: None,
             usage: Usage::default(),
             timing: None,
+            retries: 0,
             self_reported: None,
             notes: Vec::new(),
         }

@@ -4,12 +4,13 @@ mod error;
 pub(crate) mod id;
 pub(crate) mod json;
 pub(crate) mod normalize;
+pub mod raw;
 mod read;
 pub(crate) mod toposort;
 
 pub use error::{ContractError, ErrorCode};
 pub use read::MAX_BYTES;
-pub(crate) use read::{Members, read};
+pub(crate) use read::read;
 
 use crate::named::named_enum;
 

@@ -1,12 +1,9 @@
-//! The contract's "Reading": serde_json checks the syntax, and its raw values are walked by hand.
+//! The contract's "Reading": serde_json checks the syntax, and decodes strings, and the text of all else is kept.
 
-use std::fmt;
-
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::json::{Json, Object};
-use super::{ContractError, ErrorCode};
+use super::{ContractError, ErrorCode, raw};
 use crate::error::json_problem;
 
 /// The contract's size limit.
@@ -21,7 +18,8 @@ pub fn read(input: &[u8]) -> Result<Json, ContractError> {
         .map_err(|before| ContractError::after(ErrorCode::InvalidJson, &before, "bad encoding"))?;
     check_depth(&text)?;
     let document = Document(&text);
-    document.value(document.parse(&text)?)
+    document.parse::<IgnoredAny>(&text)?;
+    document.value(text.trim_ascii())
 }
 
 /// Counts brackets before anything is built, so that deep input costs neither stack nor memory.
@@ -45,22 +43,18 @@ fn check_depth(text: &str) -> Result<(), ContractError> {
 
 struct Document<'a>(&'a str);
 
-impl<'a> Document<'a> {
+impl Document<'_> {
     /// Every string is decoded, shadowed ones too, because only decoding finds a lone surrogate.
-    fn value(&self, raw: &'a RawValue) -> Result<Json, ContractError> {
-        let text = raw.get();
+    fn value(&self, text: &str) -> Result<Json, ContractError> {
         Ok(match text.as_bytes()[0] {
             b'n' => Json::Null,
             b't' | b'f' => Json::Bool(text == "true"),
             b'"' => Json::String(self.parse(text)?),
-            b'[' => {
-                let items: Vec<&RawValue> = self.parse(text)?;
-                Json::Array(items.into_iter().map(|item| self.value(item)).collect::<Result<_, _>>()?)
-            }
+            b'[' => Json::Array(raw::parts(text).into_iter().map(|item| self.value(item)).collect::<Result<_, _>>()?),
             b'{' => {
                 let mut fields = Object::new();
-                for (key, value) in self.parse::<Members>(text)?.0 {
-                    fields.insert(key, self.value(value)?);
+                for [key, value] in raw::parts(text).as_chunks().0 {
+                    fields.insert(self.parse(key)?, self.value(value)?);
                 }
                 Json::Object(fields)
             }
@@ -69,36 +63,12 @@ impl<'a> Document<'a> {
     }
 
     /// Parses a part of the document, and places any error in the whole.
-    fn parse<T: Deserialize<'a>>(&self, part: &'a str) -> Result<T, ContractError> {
+    fn parse<T: DeserializeOwned>(&self, part: &str) -> Result<T, ContractError> {
         serde_json::from_str(part).map_err(|error| {
             let part_start = part.as_ptr().addr() - self.0.as_ptr().addr();
             let line_start: usize = part.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
             let offset = self.0.floor_char_boundary(part_start + line_start + error.column().saturating_sub(1));
             ContractError::after(ErrorCode::InvalidJson, &self.0[..offset], &json_problem(&error))
         })
-    }
-}
-
-/// An object's members in input order, repeated keys included.
-pub struct Members<'a>(pub Vec<(String, &'a RawValue)>);
-
-impl<'a> Deserialize<'a> for Members<'a> {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Members(Vec::new()))
-    }
-}
-
-impl<'a> Visitor<'a> for Members<'a> {
-    type Value = Self;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("an object")
-    }
-
-    fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> Result<Self, M::Error> {
-        while let Some(member) = map.next_entry()? {
-            self.0.push(member);
-        }
-        Ok(self)
     }
 }

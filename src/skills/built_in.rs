@@ -103,7 +103,7 @@ pub fn skill(operation: Operation, mode: Mode, tools: &Tools) -> Result<Skill> {
     let mut files =
         BTreeMap::from([(SKILL_FILE.to_owned(), SkillFile { bytes: text.into_bytes().into(), executable: false })]);
     files.extend(path.zip(program.map(|bytes| SkillFile { bytes, executable: mode == Mode::CompiledBinary })));
-    Ok(Skill { name: source.name.to_owned(), files })
+    Ok(Skill { name: source.name.to_owned(), description: source.description.to_owned(), files })
 }
 
 /// Writes skills as `folder/MODE/NAME/`. Unless `force` is set, it changes no file that is there.

@@ -1,18 +1,46 @@
-//! The little that has to be read out of a SKILL.md.
+//! The little that has to be read out of a SKILL.md, or of an agent's reply.
+
+use yaml_rust2::YamlLoader;
+
+/// The YAML between the two `---` lines, which is empty if they are absent, and the body.
+pub fn split_front_matter(text: &str) -> (&str, &str) {
+    let text = text.trim_start_matches('\u{FEFF}');
+    let mut offsets = text.split_inclusive('\n').scan(0, |offset, line| {
+        *offset += line.len();
+        Some((line.trim_end() == "---", *offset - line.len(), *offset))
+    });
+    match (offsets.next(), offsets.find(|(is_rule, ..)| *is_rule)) {
+        (Some((true, _, start)), Some((_, end, body))) => (&text[start..end], &text[body..]),
+        _ => ("", text),
+    }
+}
+
+pub fn description(text: &str) -> Option<String> {
+    let yaml = split_front_matter(text).0;
+    let description = match YamlLoader::load_from_str(yaml) {
+        Ok(documents) => documents.first()?["description"].as_str()?.to_owned(),
+        // Agents accept an unquoted colon, which YAML does not.
+        Err(_) => yaml.lines().find_map(|line| line.strip_prefix("description:"))?.to_owned(),
+    };
+    Some(description.trim().to_owned())
+}
 
 /// The contents of the fenced blocks that are marked as `language`, in order.
 pub fn code_blocks(markdown: &str, language: &str) -> Vec<String> {
+    fenced_blocks(markdown).into_iter().filter(|(marked, _)| *marked == language).map(|(_, block)| block).collect()
+}
+
+/// Each fenced block's language and contents.
+pub fn fenced_blocks(markdown: &str) -> Vec<(&str, String)> {
     let mut blocks = Vec::new();
     let mut lines = markdown.lines();
     while let Some(line) = lines.next() {
         let info = line.trim_start().trim_start_matches('`');
         let fence = &line.trim_start()[..line.trim_start().len() - info.len()];
-        if fence.len() >= 3 {
+        if fence.len() >= 3 && !info.contains('`') {
             let closes = |line: &&str| line.trim().starts_with(fence) && line.trim().trim_matches('`').is_empty();
             let block: String = lines.by_ref().take_while(|line| !closes(line)).flat_map(|line| [line, "\n"]).collect();
-            if info.trim() == language {
-                blocks.push(block);
-            }
+            blocks.push((info.trim(), block));
         }
     }
     blocks

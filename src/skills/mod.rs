@@ -1,6 +1,7 @@
 //! A skill as a set of files, wherever it came from.
 
 pub mod built_in;
+pub mod library;
 pub mod markdown;
 
 use std::borrow::Cow;
@@ -17,6 +18,8 @@ pub const SKILL_FILE: &str = "SKILL.md";
 #[derive(Clone, Debug, PartialEq)]
 pub struct Skill {
     pub name: String,
+    /// Empty if its front matter gives none.
+    pub description: String,
     /// By path within the skill's folder.
     pub files: BTreeMap<String, SkillFile>,
 }
@@ -41,7 +44,20 @@ impl Skill {
                 files.insert(relative, SkillFile { bytes: fs::read(path).cannot("read", path)?.into(), executable });
             }
         }
-        Ok(Self { name: name.to_owned(), files })
+        let mut skill = Self { name: name.to_owned(), description: String::new(), files };
+        if !skill.files.contains_key(SKILL_FILE) {
+            let lower_case = skill.files.remove("skill.md");
+            skill.files.extend(lower_case.map(|file| (SKILL_FILE.to_owned(), file)));
+        }
+        skill.description = markdown::description(&skill.text()).unwrap_or_default();
+        Ok(skill)
+    }
+
+    /// A skill that is one SKILL.md.
+    pub fn from_prose(name: &str, description: &str, body: &str) -> Self {
+        let text = format!("---\nname: {name}\ndescription: {description}\n---\n\n# {name}\n\n{body}\n");
+        let files = [(SKILL_FILE.into(), SkillFile { bytes: text.into_bytes().into(), executable: false })].into();
+        Self { name: name.into(), description: description.into(), files }
     }
 
     /// Writes the skill's folder into a skills folder.

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 
-use super::file_names;
-use crate::cases::Case;
+use super::{Task, file_names};
+use crate::arm::Delivery;
+use crate::skills::markdown::fenced_blocks;
 
 /// An answer may be this much larger than four times its input.
 const ANSWER_SLACK: u64 = 16 << 20;
@@ -45,11 +46,20 @@ pub struct Leftovers {
 }
 
 impl Leftovers {
-    pub fn take(workspace: &Path, cases: &[&Case]) -> Self {
+    /// `reply` is what the agent said last, which holds the answers if they were to be in the conversation.
+    pub fn take(workspace: &Path, task: &Task, reply: &str) -> Self {
+        let cases = &task.cases;
+        let blocks = fenced_blocks(reply);
+        let blocks = &blocks[blocks.len().saturating_sub(cases.len())..];
         let mut this = Self::default();
         let mut known = Vec::new();
         for (index, case) in cases.iter().enumerate() {
             let (input, answer) = file_names(index, cases.len());
+            if task.trial.arm.delivery == Delivery::Conversation {
+                this.files.extend(blocks.get(index).map(|(_, block)| (answer.clone().into(), block.clone().into())));
+                known.push(answer.into());
+                continue;
+            }
             let limit = ANSWER_SLACK + 4 * case.input.len() as u64;
             this.keep(workspace, answer.as_ref(), limit);
             if read_file(&workspace.join(&input), limit) != Ok(Some(case.staged_input().into())) {

@@ -5,5 +5,6 @@ mod datasets;
 mod dispatch;
 mod generate;
 mod skills;
+#[allow(dead_code, reason = "it is shared with other test programs")]
 mod support;
 mod wasi_run;

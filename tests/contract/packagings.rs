@@ -42,7 +42,7 @@ fn with_programs(operation: Operation, test: impl FnOnce(Programs)) {
             // Without site-packages, Python starts sooner and has only the standard library.
             job.request.arguments.insert(0, "-S".into());
         }
-        (mode, job)
+        (mode, *job)
     };
     test(Programs { tools: &tools, operation, jobs: Mode::PACKAGINGS[1..].iter().map(job).collect() });
 }

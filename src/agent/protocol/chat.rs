@@ -1,0 +1,62 @@
+//! OpenAI Chat Completions, and the servers that imitate it.
+
+use serde_json::{Value, json};
+
+use super::{Conversation, Finish, Output, Reply, openai_usage, text};
+use crate::reference::raw;
+use crate::trajectory::{ToolCall, text_of};
+
+pub fn settings(conversation: &Conversation) -> Value {
+    let tools = conversation.tools.iter().map(|tool| {
+        json!({ "type": "function", "function": { "name": tool.name, "description": tool.description, "parameters": tool.parameters } })
+    });
+    json!({
+        "model": conversation.model,
+        "tools": tools.collect::<Vec<_>>(),
+        "reasoning_effort": conversation.effort,
+        conversation.token_field.unwrap_or("max_completion_tokens"): conversation.reply_tokens,
+    })
+}
+
+pub fn result(id: &str, output: &Output) -> Value {
+    json!({ "role": "tool", "tool_call_id": id, "content": output.text })
+}
+
+pub fn reply(json: &Value, body: &str) -> Option<Reply> {
+    let choice = &json["choices"][0];
+    let message = Some(&choice["message"]).filter(|message| message.is_object() && choice["error"].is_null())?;
+    let finish = match text(&choice["finish_reason"]) {
+        "error" => return None,
+        "length" => Finish::CutOff,
+        "content_filter" => Finish::Refused,
+        _ => Finish::Done,
+    };
+
+    let mut replayed = message["tool_calls"].as_array().cloned().unwrap_or_default();
+    let mut calls = Vec::new();
+    for (index, sent) in replayed.iter_mut().enumerate() {
+        let id = sent["id"].as_str().filter(|id| !id.is_empty()).map_or(format!("call_{index}"), str::to_owned);
+        let function = sent.get_mut("function").filter(|function| function.is_object())?;
+        let call = ToolCall::new(&id, text(&function["name"]), &function["arguments"]);
+        // Some servers send an object here, and some refuse a history in which it is not valid JSON.
+        if call.is_malformed() || text(&function["arguments"]).trim().is_empty() {
+            function["arguments"] = Value::Object(call.arguments.clone()).to_string().into();
+        }
+        (sent["id"], sent["type"]) = (id.into(), "function".into());
+        calls.push(call);
+    }
+
+    let raw_message = raw::member(raw::parts(raw::member(body, "choices")?).first()?, "message")?;
+    let kept = ["content", "reasoning_content", "reasoning", "reasoning_details"];
+    let kept: String =
+        kept.iter().filter_map(|key| Some(format!(",\"{key}\":{}", raw::member(raw_message, key)?))).collect();
+    Some(Reply {
+        text: text_of(&message["content"]) + text(&message["refusal"]),
+        reasoning: message["reasoning_content"].as_str().unwrap_or(text(&message["reasoning"])).into(),
+        calls,
+        finish,
+        usage: openai_usage(&json["usage"], "prompt_tokens", "completion_tokens"),
+        model: json["model"].as_str().map(Into::into),
+        items: vec![format!("{{\"role\":\"assistant\"{kept},\"tool_calls\":{}}}", Value::Array(replayed))],
+    })
+}

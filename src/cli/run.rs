@@ -1,0 +1,167 @@
+//! `skillgauge run`, `regrade` and `doctor`.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use indicatif::ProgressBar;
+use skillgauge::internal::cancel::Cancel;
+use skillgauge::internal::doctor::doctor;
+use skillgauge::internal::error::{Error, IoContext, Result};
+use skillgauge::internal::record::{Outcome, Row};
+use skillgauge::internal::regrade::regrade;
+use skillgauge::internal::report::table::Table;
+use skillgauge::internal::run::{Budget, Event, Runner};
+use skillgauge::internal::sandbox::{Kind, Sandbox};
+use skillgauge::internal::text::{count, digest, hex, visible};
+use skillgauge::internal::tools::Tools;
+use skillgauge::internal::workspace::Materials;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::agents::AgentFlags;
+use crate::factors::one_of;
+use crate::trials::{Trials, make_plan, show_plan, show_run};
+use crate::{Status, output};
+
+/// Run trials in a sandbox; the same command again resumes
+#[derive(Args)]
+#[command(after_help = "Example:\n  skillgauge run --agent anthropic:MODEL --size 64 --cases 10 --out outputs/first")]
+pub struct Run {
+    /// Trials at a time
+    #[arg(long, short, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=512))]
+    jobs: u16,
+    /// The sandbox [default: the first of these that works, but never none]
+    #[arg(long, value_parser = one_of(Kind::ALL))]
+    sandbox: Option<Kind>,
+    /// Start no trial once the run has cost this many dollars; needs --price
+    #[arg(long, value_name = "USD")]
+    max_cost: Option<f64>,
+    /// Start no trial once the run has used this many tokens
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<u64>,
+    #[command(flatten)]
+    trials: Trials,
+    #[command(flatten)]
+    agents: AgentFlags,
+}
+
+impl Run {
+    pub fn run(self) -> Result<Status> {
+        let suite = self.agents.apply(self.trials.suite()?)?;
+        let planned = make_plan(&suite)?;
+        if self.trials.dry_run {
+            return show_plan(&planned);
+        }
+        let (tools, cancel, jobs) = (Tools::beside_this_program()?, Cancel::default(), self.jobs.into());
+        let agents =
+            self.agents.agents(&suite, jobs, &start_runtime(&cancel).cannot("start", "the runtime".as_ref())?)?;
+        if self
+            .max_cost
+            .is_some_and(|most| most.is_nan() || agents.values().any(|agent| agent.settings.prices.is_none()))
+        {
+            return Err(Error::new("--max-cost needs a number, and --price for each agent: prices are never guessed"));
+        }
+        // The default is named by the plan, not by the time, so that the same command finds it again.
+        let name = || hex(&digest([serde_json::json!(planned.plan.suite).to_string(), planned.cases.to_rows()])[..4]);
+        let out = self.trials.out.clone().unwrap_or_else(|| Path::new("outputs").join(format!("run-{}", name())));
+        let materials = Materials::gather(&suite, &tools)?;
+        std::fs::create_dir_all(&out).cannot("create", &out)?;
+        let secrets: Vec<_> = suite.datasets.iter().map(|name| suite.folder.join(name)).chain([out.clone()]).collect();
+        let sandbox = Sandbox::choose(self.sandbox, materials.python.as_ref(), &secrets, &tools)?;
+
+        let budget = Budget { max_cost: self.max_cost, max_tokens: self.max_tokens };
+        let (planned, materials, agents, workspaces) = (&planned, &materials, &agents, self.trials.workspaces());
+        let runner =
+            Runner { planned, materials, agents, sandbox: &sandbox, out: &out, workspaces, jobs, budget, cancel };
+        let bar = output::progress(0, "trials");
+        let ended = runner.run(&|event| match event {
+            Event::Started { pending } => {
+                let total = count(planned.plan.trials.len(), "trial");
+                output::note(format!("Running {pending} of {total} in {}; sandbox: {}", out.display(), sandbox.kind));
+                bar.set_length(pending as u64);
+            }
+            Event::Recorded(row) => show_row(&bar, row),
+        });
+        bar.finish_and_clear();
+        let ended = ended?;
+        let why = visible(&ended.stopped.unwrap_or_default());
+        show_run(&ended.run, &format!("The run stopped: {why}. The same command resumes it."))
+    }
+}
+
+/// A thread that drives network I/O for all trials, and turns Ctrl-C and SIGTERM into `cancel`.
+fn start_runtime(cancel: &Cancel) -> std::io::Result<tokio::runtime::Handle> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let handle = runtime.handle().clone();
+    let _entered = handle.enter();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let (mut signals, cancel) = (signal(kind)?, cancel.clone());
+        runtime.spawn(async move {
+            signals.recv().await;
+            cancel.set();
+            signals.recv().await;
+            std::process::exit(Status::Incomplete as i32)
+        });
+    }
+    std::thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
+    Ok(handle.clone())
+}
+
+fn show_row(bar: &ProgressBar, row: &Row) {
+    let is_fault = row.outcome == Outcome::Fault;
+    bar.inc((!is_fault).into());
+    if is_fault || !std::io::stderr().is_terminal() {
+        let grades = row.cases.iter().map(|case| format!(" {}", case.grade)).collect::<String>();
+        let reason = row.reason.as_ref().map(|reason| format!(" ({})", visible(reason))).unwrap_or_default();
+        let (done, total, arm) = (bar.position(), bar.length().unwrap_or(0), &row.arm);
+        bar.suspend(|| {
+            output::note(format!(
+                "[{done}/{total}] {} {} {}: {}{reason}{grades}",
+                row.trial, arm.operation, arm.mode, row.outcome
+            ))
+        });
+    }
+}
+
+/// Grade a saved run again, from its own files
+#[derive(Args)]
+#[command(after_help = "Example:\n  skillgauge regrade outputs/first")]
+pub struct Regrade {
+    run: PathBuf,
+}
+
+impl Regrade {
+    pub fn run(self) -> Result<Status> {
+        let (run, changed) = regrade(&self.run)?;
+        output::note(format!("{} changed.", count(changed, "trial")));
+        show_run(&run, "Finish them with the command that made the run.")
+    }
+}
+
+/// Check this machine: programs, sandboxes, and each packaging inside the sandbox
+#[derive(Args)]
+#[command(after_help = "Example:\n  skillgauge doctor --sandbox landlock")]
+pub struct Doctor {
+    /// Try the packagings in this sandbox [default: the one that `run` would choose]
+    #[arg(long, value_parser = one_of(Kind::ALL))]
+    sandbox: Option<Kind>,
+}
+
+impl Doctor {
+    pub fn run(self) -> Result<Status> {
+        let checks = doctor(self.sandbox, &Tools::beside_this_program()?);
+        let mut table = Table::new(["check", "", "detail"]);
+        for check in &checks {
+            let failed = if check.needed { "FAILED" } else { "no" };
+            let (verdict, detail) =
+                check.result.as_ref().map_or_else(|error| (failed, error.to_string()), |detail| ("ok", detail.clone()));
+            table.row([check.subject.clone(), verdict.into(), detail]);
+        }
+        output::line(table.to_text())?;
+        Ok(if checks.iter().any(|check| check.needed && check.result.is_err()) {
+            Status::CheckFailed
+        } else {
+            Status::Done
+        })
+    }
+}

@@ -1,0 +1,110 @@
+//! What `run` and `dispatch` share: the flags that make a plan, and the tables at the end.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use skillgauge::internal::arm::{Delivery, Library, Prompting, Shell};
+use skillgauge::internal::error::Result;
+use skillgauge::internal::plan::{Planned, plan};
+use skillgauge::internal::record::Run;
+use skillgauge::internal::report::{case_table, mode_table};
+use skillgauge::internal::suite::Suite;
+use skillgauge::internal::text::count;
+
+use crate::factors::{Factors, checked, one_of, replace};
+use crate::{Status, output};
+
+#[derive(Args)]
+pub struct Trials {
+    /// A suite's TOML file, or a built-in suite: quick, upstream, ladder, discovery
+    #[arg(default_value = "quick")]
+    suite: String,
+    /// Folder for the run [default: under outputs/]
+    #[arg(long, value_name = "RUN")]
+    pub out: Option<PathBuf>,
+    /// Where to make the workspaces; keep it outside any repository [default: the temporary folder]
+    #[arg(long, value_name = "DIR")]
+    workspaces: Option<PathBuf>,
+    /// Show the plan and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    factors: Factors,
+    /// Whether the prompt names the skill (repeatable)
+    #[arg(long, help_heading = MORE, value_delimiter = ',', value_parser = one_of(Prompting::ALL))]
+    prompting: Vec<Prompting>,
+    /// The other skills: alone, among-N, near-duplicates or merged (repeatable)
+    #[arg(long, help_heading = MORE, value_delimiter = ',')]
+    library: Vec<Library>,
+    /// Draw among-N from this folder of skills
+    #[arg(long, help_heading = MORE, value_name = "DIR")]
+    library_folder: Option<PathBuf>,
+    /// Phrasing of the request: plain, casual or goal (repeatable)
+    #[arg(long, help_heading = MORE, value_delimiter = ',')]
+    request: Vec<String>,
+    /// Add requests for which no skill should load
+    #[arg(long, help_heading = MORE)]
+    negatives: bool,
+    /// Where input and answer are (repeatable)
+    #[arg(long, help_heading = MORE, value_delimiter = ',', value_parser = one_of(Delivery::ALL))]
+    delivery: Vec<Delivery>,
+    /// Cases in a trial (repeatable)
+    #[arg(long, help_heading = MORE, value_name = "N", value_delimiter = ',')]
+    batch: Vec<usize>,
+    /// Which arms have a shell (repeatable)
+    #[arg(long, help_heading = MORE, value_delimiter = ',', value_parser = one_of(Shell::ALL))]
+    shell: Vec<Shell>,
+    /// Climb sizes in order, and stop an arm's climb once under half pass
+    #[arg(long, help_heading = MORE)]
+    stop_when_broken: bool,
+}
+
+const MORE: &str = "More factors";
+
+impl Trials {
+    pub fn suite(&self) -> Result<Suite> {
+        let mut suite = self.factors.suite(&self.suite)?;
+        replace(&mut suite.prompting, &self.prompting);
+        replace(&mut suite.libraries, &self.library);
+        replace(&mut suite.requests, &self.request);
+        replace(&mut suite.deliveries, &self.delivery);
+        replace(&mut suite.batches, &self.batch);
+        replace(&mut suite.shells, &self.shell);
+        suite.library_folder =
+            self.library_folder.as_ref().and_then(|folder| std::path::absolute(folder).ok()).or(suite.library_folder);
+        suite.negatives |= self.negatives;
+        suite.stop_when_broken |= self.stop_when_broken;
+        checked(suite)
+    }
+
+    pub fn workspaces(&self) -> PathBuf {
+        self.workspaces.clone().unwrap_or_else(std::env::temp_dir)
+    }
+}
+
+pub fn make_plan(suite: &Suite) -> Result<Planned> {
+    let planned = plan(suite)?;
+    if planned.left_out > 0 {
+        output::note(format!(
+            "Left out {}: only `bench` runs those that expect an error.",
+            count(planned.left_out, "case")
+        ));
+    }
+    Ok(planned)
+}
+
+pub fn show_plan(planned: &Planned) -> Result<Status> {
+    output::line(count(planned.plan.trials.len(), "trial")).map(|()| Status::Done)
+}
+
+/// Prints the tables. If trials are pending, it says so with `advice`.
+pub fn show_run(run: &Run, advice: &str) -> Result<Status> {
+    output::line(format!("{}\n\n{}", mode_table(run).to_text(), case_table(run).to_text()))?;
+    match run.pending().len() {
+        0 => Ok(Status::Done),
+        pending => {
+            output::note(format!("\n{pending} of {} pending. {advice}", count(run.trials().len(), "trial")));
+            Ok(Status::Incomplete)
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! `trials/TRIAL/`: the trajectory, and the files that the agent left.
+
+use std::path::{Path, PathBuf};
+
+use super::{write_durably, write_json};
+use crate::error::{Error, Result, json_problem};
+use crate::plan::Trial;
+use crate::trajectory::Trajectory;
+use crate::workspace::{self, Leftovers};
+
+pub struct TrialFolder(PathBuf);
+
+impl TrialFolder {
+    pub fn new(run: &Path, trial: &Trial) -> Self {
+        Self(run.join("trials").join(&trial.id))
+    }
+
+    pub fn files(&self) -> PathBuf {
+        self.0.join("files")
+    }
+
+    pub fn trajectory_path(&self) -> PathBuf {
+        self.0.join("trajectory.json")
+    }
+
+    /// Replaces the kept files.
+    pub fn keep_files(&self, leftovers: &Leftovers) -> Result<()> {
+        workspace::remove(&self.files())?;
+        leftovers.files.iter().try_for_each(|(path, bytes)| write_durably(&self.files().join(path), bytes))
+    }
+
+    pub fn keep_trajectory(&self, trajectory: &Trajectory) -> Result<()> {
+        write_json(&self.trajectory_path(), trajectory)
+    }
+
+    pub fn trajectory(&self) -> Result<Option<Trajectory>> {
+        let path = self.trajectory_path();
+        let broken = |error: serde_json::Error| {
+            Error::at(path.display(), error.line(), json_problem(&error) + "; restore the file")
+        };
+        path.exists().then(|| serde_json::from_str(&crate::text::read(&path)?).map_err(broken)).transpose()
+    }
+}

@@ -1,0 +1,54 @@
+//! What a trial used, counted in one way for every provider. A figure that nobody reported is null.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub turns: Option<u64>,
+    pub tool_calls: Option<u64>,
+    /// All prompt tokens, those read from or written to a cache included.
+    pub input_tokens: Option<u64>,
+    pub cached_tokens: Option<u64>,
+    pub cache_write_tokens: Option<u64>,
+    /// All generated tokens, reasoning included.
+    pub output_tokens: Option<u64>,
+    pub reasoning_tokens: Option<u64>,
+    /// Input and output together.
+    pub total_tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+}
+
+impl Usage {
+    /// The start of a sum.
+    pub fn nothing_yet() -> Self {
+        Self { turns: Some(0), tool_calls: Some(0), ..Self::of_tokens(Some(0), Some(0)) }
+    }
+
+    pub fn of_tokens(input_tokens: Option<u64>, output_tokens: Option<u64>) -> Self {
+        Self { input_tokens, output_tokens, total_tokens: sum(input_tokens, output_tokens), ..Self::default() }
+    }
+
+    /// From a provider whose input count leaves out the cache's.
+    pub fn of_disjoint(fresh: Option<u64>, cached: Option<u64>, written: Option<u64>, output: Option<u64>) -> Self {
+        let input = sum(fresh, sum(cached.or(Some(0)), written.or(Some(0))));
+        Self { cached_tokens: cached, cache_write_tokens: written, ..Self::of_tokens(input, output) }
+    }
+
+    /// A total is unknown once any part of it is. Servers leave a detail out of a reply where it is
+    /// zero, so a detail is unknown only if none gave it.
+    pub fn add(&mut self, other: &Self) {
+        let detail = |a: Option<u64>, b: Option<u64>| sum(a, b).or(a).or(b);
+        *self = Self {
+            turns: sum(self.turns, other.turns),
+            tool_calls: sum(self.tool_calls, other.tool_calls),
+            cached_tokens: detail(self.cached_tokens, other.cached_tokens),
+            cache_write_tokens: detail(self.cache_write_tokens, other.cache_write_tokens),
+            reasoning_tokens: detail(self.reasoning_tokens, other.reasoning_tokens),
+            ..Self::of_tokens(sum(self.input_tokens, other.input_tokens), sum(self.output_tokens, other.output_tokens))
+        };
+    }
+}
+
+fn sum(a: Option<u64>, b: Option<u64>) -> Option<u64> {
+    Some(a?.saturating_add(b?))
+}

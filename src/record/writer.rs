@@ -1,0 +1,90 @@
+//! Changing a run: one process at a time, and never over another run.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use super::journal::Journal;
+use super::{CASES_FILE, MANIFEST_FILE, Manifest, Row, Run, TRIALS_FILE, write_durably, write_json};
+use crate::error::{Error, IoContext, Result};
+use crate::plan::Cases;
+
+const LOCK_FILE: &str = ".lock";
+
+/// A run that this process alone may change.
+pub struct Writer {
+    pub run: Run,
+    journal: Journal,
+    _lock: File,
+}
+
+impl Writer {
+    /// Starts a run in a folder that is new or empty. `extra` files are written before it counts as one.
+    pub fn create(folder: &Path, manifest: Manifest, cases: &Cases, extra: &[(&str, &str)]) -> Result<Self> {
+        let lock = claim(folder)?;
+        let rows = cases.to_rows();
+        for (name, text) in [(CASES_FILE, rows.as_str())].iter().chain(extra) {
+            write_durably(&folder.join(name), text.as_bytes())?;
+        }
+        let journal = Journal::open(&folder.join(TRIALS_FILE))?;
+        write_json(&folder.join(MANIFEST_FILE), &manifest)?;
+        Ok(Self { run: Run::empty(folder, manifest), journal, _lock: lock })
+    }
+
+    /// Opens a run, waiting for any other process that is changing it.
+    pub fn open(folder: &Path) -> Result<Self> {
+        Self::open_with(folder, |lock| lock.lock().cannot("lock", folder))
+    }
+
+    /// Opens a run unless another process is changing it.
+    pub fn open_now(folder: &Path) -> Result<Self> {
+        Self::open_with(folder, |lock| try_lock(lock, folder))
+    }
+
+    fn open_with(folder: &Path, take: impl Fn(&File) -> Result<()>) -> Result<Self> {
+        Manifest::read(folder)?;
+        let lock = lock_file(folder)?;
+        take(&lock)?;
+        Ok(Self { run: Run::open(folder)?, journal: Journal::open(&folder.join(TRIALS_FILE))?, _lock: lock })
+    }
+
+    pub fn append(&mut self, row: Row) -> Result<()> {
+        self.journal.append(&row)?;
+        self.run.count(row);
+        Ok(())
+    }
+}
+
+fn lock_file(folder: &Path) -> Result<File> {
+    File::options().create(true).append(true).open(folder.join(LOCK_FILE)).cannot("write to", folder)
+}
+
+fn try_lock(lock: &File, folder: &Path) -> Result<()> {
+    let busy = |_| {
+        Error::new(format!("another process is working on {}; wait for it, or choose another --out", folder.display()))
+    };
+    lock.try_lock().map_err(busy)
+}
+
+/// Fails unless `folder` is free for a new run: absent, empty, or a start that was cut short.
+pub fn check_free(folder: &Path) -> Result<()> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(()),
+        entries => entries.cannot("use as a run's folder", folder)?.count(),
+    };
+    let has_rows = fs::metadata(folder.join(TRIALS_FILE)).is_ok_and(|file| file.len() > 0);
+    let cut_short = folder.join(LOCK_FILE).exists() && !folder.join(MANIFEST_FILE).exists() && !has_rows;
+    if entries == 0 || cut_short {
+        return Ok(());
+    }
+    let what = if folder.join(MANIFEST_FILE).exists() { "already holds a run" } else { "is not empty" };
+    Err(Error::new(format!("{} {what}; choose another --out", folder.display())))
+}
+
+/// Makes `folder` this process's own for a new run, for as long as the returned lock lives.
+pub fn claim(folder: &Path) -> Result<File> {
+    check_free(folder)?;
+    fs::create_dir_all(folder).cannot("create", folder)?;
+    let lock = lock_file(folder)?;
+    try_lock(&lock, folder)?;
+    check_free(folder).map(|()| lock)
+}

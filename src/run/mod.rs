@@ -1,0 +1,86 @@
+//! Runs a plan's trials, several at a time, so that any stop can be resumed.
+
+mod resume;
+mod schedule;
+mod trial;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use crate::agent::Agents;
+use crate::cancel::Cancel;
+use crate::error::Result;
+use crate::plan::Planned;
+use crate::record::{Kind, Manifest, Row, Run};
+use crate::sandbox::Sandbox;
+use crate::workspace::Materials;
+pub use schedule::Budget;
+use schedule::Schedule;
+
+pub struct Runner<'a> {
+    pub planned: &'a Planned,
+    pub materials: &'a Materials,
+    pub agents: &'a Agents,
+    pub sandbox: &'a Sandbox,
+    pub out: &'a Path,
+    pub workspaces: PathBuf,
+    pub jobs: usize,
+    pub budget: Budget,
+    pub cancel: Cancel,
+}
+
+pub enum Event<'a> {
+    Started { pending: usize },
+    Recorded(&'a Row),
+}
+
+pub struct Ended {
+    pub run: Run,
+    /// Why trials were left, if they were.
+    pub stopped: Option<String>,
+}
+
+impl Runner<'_> {
+    /// Starts the run in `out`, or resumes the one that is there.
+    pub fn run(&self, report: &(impl Fn(Event) + Sync)) -> Result<Ended> {
+        let manifest = Manifest {
+            sandbox: self.sandbox.kind.to_string(),
+            agents: self.agents.iter().map(|(name, agent)| (name.clone(), agent.settings.clone())).collect(),
+            ..Manifest::new(Kind::Run, self.planned, self.materials)
+        };
+        crate::workspace::check_apart(&self.workspaces, self.out)?;
+        let writer = resume::open(self.out, manifest, &self.planned.cases)?;
+        let pending = writer.run.pending().len();
+        report(Event::Started { pending });
+        let scratch = resume::Scratch::new(self.out, &self.workspaces, self.jobs)?;
+        if pending > 0 {
+            self.materials.install_runtime(scratch.root())?;
+        }
+
+        let schedule = Mutex::new(Schedule::new(writer, self.budget, self.jobs, self.cancel.clone()));
+        let schedule_now = || schedule.lock().unwrap_or_else(PoisonError::into_inner);
+        let work = || {
+            // The lock must not be held during the trial, as `while let` would hold it.
+            loop {
+                let Some(index) = schedule_now().next() else { break };
+                let trial = &self.planned.plan.trials[index];
+                let result = match trial::attempt(self, scratch.root(), trial) {
+                    Ok(result) => result,
+                    Err(error) => break schedule_now().stop(error.to_string()),
+                };
+                // On a full disk, the room that was set aside takes the trials that are already paid for.
+                let save = || result.save_files(self.out, trial).and_then(|()| schedule_now().record(index, &result));
+                let saved = save().or_else(|error| {
+                    schedule_now().stop(error.to_string());
+                    scratch.release_reserve();
+                    save()
+                });
+                result.row.iter().filter(|_| saved.is_ok()).for_each(|row| report(Event::Recorded(row)));
+            }
+        };
+        std::thread::scope(|scope| (0..self.jobs.min(pending)).for_each(|_| drop(scope.spawn(work))));
+        // The scratch files go while the run is still locked.
+        drop(scratch);
+        Ok(schedule.into_inner().unwrap_or_else(PoisonError::into_inner).finish())
+    }
+}

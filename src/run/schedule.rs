@@ -1,0 +1,108 @@
+//! Decides which trial is next, and when to stop.
+
+use std::collections::{HashSet, VecDeque};
+
+use super::Ended;
+use super::trial::TrialResult;
+use crate::agent::Stop;
+use crate::cancel::Cancel;
+use crate::error::Result;
+use crate::record::Writer;
+
+/// Attempts at one trial in one invocation.
+const ATTEMPTS: usize = 3;
+
+/// Limits on the whole run, earlier invocations and faults included.
+#[derive(Clone, Copy, Default)]
+pub struct Budget {
+    pub max_cost: Option<f64>,
+    pub max_tokens: Option<u64>,
+}
+
+pub struct Schedule {
+    writer: Writer,
+    /// Indexes into the plan.
+    queue: VecDeque<usize>,
+    attempts: Vec<usize>,
+    budget: Budget,
+    faults_in_a_row: usize,
+    most_faults_in_a_row: usize,
+    cancel: Cancel,
+    stopped: Option<String>,
+}
+
+impl Schedule {
+    pub fn new(writer: Writer, budget: Budget, jobs: usize, cancel: Cancel) -> Self {
+        let pending: HashSet<_> = writer.run.pending().into_iter().map(|trial| &trial.id).collect();
+        let trials = writer.run.trials();
+        let queue = (0..trials.len()).filter(|&index| pending.contains(&trials[index].id)).collect();
+        let (attempts, most_faults_in_a_row) = (vec![0; trials.len()], jobs + 2 * ATTEMPTS);
+        Self { writer, queue, attempts, budget, faults_in_a_row: 0, most_faults_in_a_row, cancel, stopped: None }
+    }
+
+    pub fn next(&mut self) -> Option<usize> {
+        let run = &self.writer.run;
+        let skipped = run.skipped();
+        if !skipped.is_empty() {
+            self.queue.retain(|&index| !skipped.contains(&*run.trials()[index].id));
+        }
+        if let Some(reason) = self.over_budget().filter(|_| !self.queue.is_empty()) {
+            self.stop(reason);
+        }
+        if self.stopped.is_some() || self.cancel.is_set() { None } else { self.queue.pop_front() }
+    }
+
+    fn over_budget(&self) -> Option<String> {
+        let spent = self.writer.run.spent;
+        match (self.budget.max_cost, self.budget.max_tokens) {
+            (Some(_), _) if spent.unknown_cost => Some(
+                "a trial's cost is unknown, so --max-cost cannot be kept: its \
+                tokens were not reported, or --price lacks cached or cache-write. Leave out --max-cost to go on"
+                    .into(),
+            ),
+            (_, Some(_)) if spent.unknown_tokens => {
+                Some("the agent reports no tokens, so --max-tokens cannot be kept; leave it out to go on".into())
+            }
+            (Some(most), _) if spent.cost_usd >= most => {
+                Some(format!("${:.4} is spent; raise --max-cost to go on", spent.cost_usd))
+            }
+            (_, Some(most)) if spent.tokens >= most => {
+                Some(format!("{} tokens are spent; raise --max-tokens to go on", spent.tokens))
+            }
+            _ => None,
+        }
+    }
+
+    /// Starts no more trials. Those in progress go on to their end.
+    pub fn stop(&mut self, reason: String) {
+        self.stopped.get_or_insert(reason);
+    }
+
+    pub fn record(&mut self, index: usize, result: &TrialResult) -> Result<()> {
+        result.row.iter().try_for_each(|row| self.writer.append(row.clone()))?;
+        match &result.stop {
+            Stop::Finished | Stop::Limit(_) => self.faults_in_a_row = 0,
+            Stop::Cancelled => {}
+            Stop::Fatal(reason) => {
+                self.stop(reason.clone());
+                self.cancel.set();
+            }
+            Stop::Fault(reason) => {
+                self.attempts[index] += 1;
+                self.faults_in_a_row += 1;
+                if self.faults_in_a_row >= self.most_faults_in_a_row {
+                    self.stop(format!("{} attempts in a row were faults; the last: {reason}", self.faults_in_a_row));
+                } else if self.attempts[index] < ATTEMPTS {
+                    self.queue.push_back(index);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Ended {
+        let why = if self.cancel.is_set() { "it was interrupted" } else { "some trials met a fault on every attempt" };
+        let stopped = (!self.writer.run.pending().is_empty()).then(|| self.stopped.unwrap_or(why.into()));
+        Ended { run: self.writer.run, stopped }
+    }
+}

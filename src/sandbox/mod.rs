@@ -1,0 +1,58 @@
+//! The walls round a trial. `docs/sandbox.md` says what each kind guarantees.
+
+mod bubblewrap;
+mod cell;
+mod view;
+
+use std::path::PathBuf;
+
+use crate::error::{Error, Result};
+use crate::named::named_enum;
+use crate::tools::{Python, Tools};
+pub use cell::{Cell, Grant};
+use view::View;
+
+named_enum! {
+    /// In order of preference.
+    pub enum Kind {
+        Bubblewrap = "bubblewrap",
+        Landlock = "landlock",
+        None = "none",
+    }
+}
+
+pub struct Sandbox {
+    pub kind: Kind,
+    view: View,
+    bash: PathBuf,
+    tools: Tools,
+}
+
+impl Sandbox {
+    /// The wanted kind, or else the best that works here. `none` is used only when it is asked for.
+    ///
+    /// `secrets` are paths that stay hidden even if they lie in a system folder.
+    pub fn choose(wanted: Option<Kind>, python: Option<&Python>, secrets: &[PathBuf], tools: &Tools) -> Result<Self> {
+        let mut problems = Vec::new();
+        for kind in wanted.map_or(vec![Kind::Bubblewrap, Kind::Landlock], |kind| vec![kind]) {
+            match Self::try_kind(kind, python, secrets, tools) {
+                Ok(sandbox) => return Ok(sandbox),
+                Err(error) => problems.push(format!("{kind}: {error}")),
+            }
+        }
+        Err(Error::new(format!(
+            "no sandbox works here ({}). Install bubblewrap, or pass --sandbox none to let agents run commands as you",
+            problems.join("; ")
+        )))
+    }
+
+    /// A kind that has just been seen to start a command.
+    pub fn try_kind(kind: Kind, python: Option<&Python>, secrets: &[PathBuf], tools: &Tools) -> Result<Self> {
+        let bash =
+            view::system_program("bash").ok_or_else(|| Error::new("bash is not in a system folder; install it"))?;
+        let sandbox = Self { kind, view: View::new(python, secrets, tools), bash, tools: tools.clone() };
+        let root = crate::workspace::new_root(&std::env::temp_dir())?;
+        sandbox.cell(root.path(), "probe", Grant::default())?.shell("true", 30.0)?;
+        Ok(sandbox)
+    }
+}

@@ -1,0 +1,136 @@
+//! The other skills among which an agent has to find the right one.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::{Skill, built_in};
+use crate::arm::Library;
+use crate::error::{Error, IoContext, Result};
+use crate::random::Random;
+use crate::reference::Operation;
+use crate::suite::Suite;
+
+#[derive(Deserialize)]
+struct Source {
+    /// Each is a name, a description and a body.
+    unrelated: Vec<[String; 3]>,
+    near: BTreeMap<Operation, Vec<Group>>,
+}
+
+/// Near-duplicates, and the one skill that they make when merged.
+#[derive(Deserialize)]
+struct Group {
+    name: String,
+    description: String,
+    members: Vec<[String; 3]>,
+}
+
+/// Holds only the skills that a suite can use.
+#[derive(Default)]
+pub struct Shelf {
+    unrelated: Vec<Skill>,
+    similar: BTreeMap<(Operation, Library), Vec<Skill>>,
+}
+
+fn prose([name, description, body]: &[String; 3]) -> Skill {
+    Skill::from_prose(name, description, body)
+}
+
+impl Shelf {
+    pub fn for_suite(suite: &Suite) -> Result<Self> {
+        let source: Source = toml::from_str(include_str!("../../datasets/library.toml")).expect("the file is valid");
+        let mut shelf = Self::default();
+        for (&operation, &level) in
+            suite.operations.iter().flat_map(|operation| suite.libraries.iter().map(move |level| (operation, level)))
+        {
+            let groups = source.near[&operation].iter();
+            let merge = |group: &Group| {
+                let sections = group.members.iter().map(|[name, _, body]| format!("## {name}\n\n{body}"));
+                Skill::from_prose(&group.name, &group.description, &sections.collect::<Vec<_>>().join("\n\n"))
+            };
+            let skills = match level {
+                Library::NearDuplicates => groups.flat_map(|group| &group.members).map(prose).collect(),
+                Library::Merged => groups.map(merge).collect(),
+                Library::Alone | Library::Among(_) => continue,
+            };
+            shelf.similar.insert((operation, level), skills);
+        }
+
+        let most =
+            suite.libraries.iter().filter(|level| matches!(level, Library::Among(_))).map(|level| level.others()).max();
+        if let Some(most) = most {
+            shelf.unrelated = match &suite.library_folder {
+                Some(folder) => read_folder(&suite.folder.join(folder))?,
+                None => source.unrelated.iter().map(prose).collect(),
+            };
+            if shelf.unrelated.len() < most {
+                let count = shelf.unrelated.len();
+                return Err(Error::new(format!(
+                    "among-{most} needs more than the library's {count} skills; ask for fewer, or give a larger --library-folder"
+                )));
+            }
+        }
+        Ok(shelf)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Skill> {
+        self.unrelated.iter().chain(self.similar.values().flatten())
+    }
+
+    /// With one `random`, a larger level holds all the skills of a smaller one.
+    pub fn others(&self, operation: Operation, level: Library, random: &mut Random) -> Vec<&Skill> {
+        let Library::Among(count) = level else {
+            return self.similar.get(&(operation, level)).into_iter().flatten().collect();
+        };
+        let mut skills: Vec<_> = self.unrelated.iter().collect();
+        random.shuffle(&mut skills);
+        skills.truncate(count);
+        skills
+    }
+}
+
+fn read_folder(folder: &Path) -> Result<Vec<Skill>> {
+    let mut skills = Vec::new();
+    for entry in std::fs::read_dir(folder).cannot("read the library", folder)? {
+        let (path, name) = entry
+            .map(|entry| (entry.path(), entry.file_name().to_string_lossy().into_owned()))
+            .cannot("read", folder)?;
+        if Operation::ALL.iter().any(|&operation| built_in::source(operation).name == name) {
+            return Err(Error::new(format!(
+                "{} would be a second packaging of a measured skill; move it out",
+                path.display()
+            )));
+        }
+        if [super::SKILL_FILE, "skill.md"].iter().any(|file| path.join(file).is_file()) {
+            let skill = Skill::read(folder, &name)?;
+            if skill.description.is_empty() {
+                return Err(Error::at(
+                    path.join(super::SKILL_FILE).display(),
+                    1,
+                    "the front matter gives no `description`; add one",
+                ));
+            }
+            skills.push(skill);
+        }
+    }
+    skills.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(skills)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_level_has_the_size_that_reports_give_it() {
+        let libraries = vec![Library::Alone, Library::Among(30), Library::NearDuplicates, Library::Merged];
+        let shelf = Shelf::for_suite(&Suite { libraries: libraries.clone(), ..Suite::default() }).unwrap();
+        for (&operation, level) in
+            Operation::ALL.iter().flat_map(|operation| libraries.iter().map(move |level| (operation, *level)))
+        {
+            assert_eq!(shelf.others(operation, level, &mut Random::new(1, "")).len(), level.others());
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! What an agent did, in the Agent Trajectory Interchange Format (ATIF).
+//!
+//! ATIF refuses unknown keys, so anything of our own goes into `extra`.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::record::Usage;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trajectory {
+    #[serde(default = "schema_version")]
+    pub schema_version: String,
+    pub agent: AgentInfo,
+    pub steps: Vec<Step>,
+    /// Fields that are kept without being used, such as `session_id` and `final_metrics`.
+    #[serde(flatten)]
+    pub rest: Map<String, Value>,
+}
+
+fn schema_version() -> String {
+    "ATIF-v1.8".into()
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AgentInfo {
+    pub name: String,
+    pub version: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model_name: Option<String>,
+    #[serde(flatten)]
+    pub rest: Map<String, Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    System,
+    User,
+    Agent,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Step {
+    pub step_id: usize,
+    pub source: Source,
+    /// Text, or a list of content parts.
+    pub message: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reasoning_content: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool_calls: Option<Vec<ToolCall>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observation: Option<Observation>,
+    #[serde(flatten)]
+    pub rest: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub tool_call_id: String,
+    pub function_name: String,
+    pub arguments: Map<String, Value>,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub extra: Value,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Observation {
+    pub results: Vec<ToolResult>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ToolResult {
+    #[serde(default)]
+    pub source_call_id: Option<String>,
+    #[serde(default)]
+    pub content: Value,
+    /// `is_error` is here when it is known.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub extra: Value,
+    #[serde(flatten)]
+    pub rest: Map<String, Value>,
+}
+
+/// The text of a string, or of a list of content parts.
+pub fn text_of(content: &Value) -> String {
+    match content {
+        Value::String(text) => text.clone(),
+        Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n"),
+        _ => String::new(),
+    }
+}
+
+impl ToolCall {
+    /// `arguments` is an object, or a string that should hold one. If it does not, it is kept in `extra`.
+    pub fn new(id: &str, name: &str, arguments: &Value) -> Self {
+        let parsed = match arguments {
+            Value::String(text) if text.trim().is_empty() => json!({}),
+            Value::String(text) => serde_json::from_str(text).unwrap_or_default(),
+            other => other.clone(),
+        };
+        let (arguments, extra) = match parsed {
+            Value::Object(arguments) => (arguments, Value::Null),
+            _ => (Map::new(), json!({ "malformed_arguments": arguments })),
+        };
+        Self { tool_call_id: id.into(), function_name: name.into(), arguments, extra }
+    }
+
+    pub fn is_malformed(&self) -> bool {
+        self.extra.get("malformed_arguments").is_some()
+    }
+
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.arguments.get(key)?.as_str()
+    }
+}
+
+impl Step {
+    pub fn calls(&self) -> &[ToolCall] {
+        self.tool_calls.as_deref().unwrap_or_default()
+    }
+
+    pub fn add_call(&mut self, call: ToolCall) {
+        self.tool_calls.get_or_insert_default().push(call);
+    }
+
+    pub fn add_result(&mut self, call_id: &str, content: &str, is_error: Option<bool>) {
+        let extra = is_error.map_or(Value::Null, |is_error| json!({ "is_error": is_error }));
+        let result =
+            ToolResult { source_call_id: Some(call_id.into()), content: content.into(), extra, rest: Map::new() };
+        self.observation.get_or_insert_default().results.push(result);
+    }
+
+    pub fn result_of(&self, call: &ToolCall) -> Option<&ToolResult> {
+        let results = &self.observation.as_ref()?.results;
+        let only = results.first().filter(|result| result.source_call_id.is_none() && self.calls().len() == 1);
+        results.iter().find(|result| result.source_call_id.as_ref() == Some(&call.tool_call_id)).or(only)
+    }
+
+    pub fn set_usage(&mut self, usage: &Usage) {
+        self.rest.insert("metrics".into(), metrics("", usage));
+    }
+}
+
+fn metrics(prefix: &str, usage: &Usage) -> Value {
+    json!({
+        format!("{prefix}prompt_tokens"): usage.input_tokens,
+        format!("{prefix}completion_tokens"): usage.output_tokens,
+        format!("{prefix}cached_tokens"): usage.cached_tokens,
+        format!("{prefix}cost_usd"): usage.cost_usd,
+        "extra": { "cache_write_tokens": usage.cache_write_tokens, "reasoning_tokens": usage.reasoning_tokens },
+    })
+}
+
+impl Trajectory {
+    pub fn new(name: &str, version: &str, model: Option<&str>) -> Self {
+        let agent = AgentInfo {
+            name: name.into(),
+            version: version.into(),
+            model_name: model.map(Into::into),
+            rest: Map::new(),
+        };
+        Self { schema_version: schema_version(), agent, steps: Vec::new(), rest: Map::new() }
+    }
+
+    pub fn push(&mut self, source: Source, message: &str) -> &mut Step {
+        let step_id = self.steps.len() + 1;
+        let (message, rest) = (message.into(), Map::new());
+        self.steps.push(Step {
+            step_id,
+            source,
+            message,
+            reasoning_content: None,
+            tool_calls: None,
+            observation: None,
+            rest,
+        });
+        &mut self.steps[step_id - 1]
+    }
+
+    pub fn set_usage(&mut self, usage: &Usage) {
+        self.rest.insert("final_metrics".into(), metrics("total_", usage));
+    }
+
+    /// What the agent said last.
+    pub fn last_reply(&self) -> String {
+        self.steps
+            .iter()
+            .rfind(|step| step.source == Source::Agent)
+            .map(|step| text_of(&step.message))
+            .unwrap_or_default()
+    }
+}

@@ -1,0 +1,80 @@
+use serde_json::{Value, json};
+
+use crate::server::{Reply, Request, Server, call, done};
+use crate::support::{Ran, Scratch};
+
+pub const PROTOCOLS: [&str; 3] = ["openai", "openai-responses", "anthropic"];
+pub const ANSWER: &str = "[\"2\",\"1\"]\n";
+
+pub struct Harness {
+    pub scratch: Scratch,
+    pub server: Server,
+}
+
+pub fn bash(command: &str) -> Reply {
+    call("bash", json!({"command": command}))
+}
+
+/// Writes the answer to the harness's one case, and ends.
+pub fn answer(request: &Request) -> Reply {
+    if request.results.is_empty() {
+        call("write_file", json!({"path": "answer.json", "content": ANSWER}))
+    } else {
+        done()
+    }
+}
+
+/// Makes these calls, one a turn, and ends.
+pub fn in_turn(calls: Vec<(&'static str, Value)>) -> impl Fn(&Request) -> Reply + Send + Sync {
+    move |request| calls.get(request.results.len()).map_or_else(done, |(name, arguments)| call(name, arguments.clone()))
+}
+
+impl Harness {
+    pub fn new(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+        Self::in_scratch(Scratch::new(), script)
+    }
+
+    pub fn in_scratch(scratch: Scratch, script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+        scratch.write(
+            "cases.jsonl",
+            r#"{"id":"pair","operation":"toposort","input":[{"id":1,"deps":[2]},{"id":2}],"expected":["2","1"]}"#,
+        );
+        Self { scratch, server: Server::start(script) }
+    }
+
+    /// One case, in doc-only unless `flags` name modes.
+    pub fn line(&self, protocol: &str, flags: &str) -> String {
+        let mode = if flags.contains("--mode") { "" } else { "--mode doc-only" };
+        let cases = if flags.contains("--size") { "" } else { "--dataset cases.jsonl" };
+        format!(
+            "run --agent {protocol}:scripted --base-url {} --operation toposort --out run {mode} {cases} {flags}",
+            self.server.url
+        )
+    }
+
+    pub fn run(&self, protocol: &str, flags: &str) -> Ran {
+        self.scratch.run(&self.line(protocol, flags))
+    }
+
+    /// Starts a run without waiting for it.
+    pub fn spawn(&self, protocol: &str, flags: &str) -> std::process::Child {
+        let mut command = std::process::Command::new(crate::support::SKILLGAUGE);
+        command.args(shlex::split(&self.line(protocol, flags)).unwrap()).current_dir(self.scratch.path(""));
+        command.env_clear().env("PATH", "/usr/bin:/bin").env("TMPDIR", self.scratch.path("tmp"));
+        command.stdout(std::process::Stdio::null()).stderr(std::process::Stdio::null()).spawn().unwrap()
+    }
+
+    pub fn rows(&self) -> Vec<Value> {
+        self.scratch.rows("run/trials.jsonl")
+    }
+
+    pub fn only_row(&self) -> Value {
+        let [row] = <[Value; 1]>::try_from(self.rows()).unwrap();
+        row
+    }
+
+    /// What the tools returned, as the last request shows it.
+    pub fn results(&self) -> Vec<String> {
+        self.server.requests().pop().unwrap().results
+    }
+}

@@ -1,0 +1,13 @@
+//! Tests that drive `skillgauge run` against a scripted server on loopback. Nothing here is a result.
+
+mod agent;
+mod factors;
+mod faults;
+mod harness;
+mod resume;
+mod sandbox;
+mod server;
+#[path = "../cli/support.rs"]
+#[allow(dead_code, reason = "it is shared with other test programs")]
+mod support;
+mod wire;
