@@ -10,7 +10,7 @@ HOST = $(shell rustc --print host-tuple)
 COVERAGE := -Cpasses=sancov-module \
   $(addprefix -Cllvm-args=-sanitizer-coverage-,level=4 inline-8bit-counters pc-table trace-compares)
 
-.PHONY: help build bench test lint perf fuzz skills wasm clean
+.PHONY: help build bench test lint perf fuzz live-agents skills wasm clean
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -44,6 +44,9 @@ lint: $(VENV)/ready ## Run rustfmt, clippy, ruff and mypy
 perf: build ## Run the benchmarks behind docs/performance.md (needs jq)
 	cargo bench --locked --bench operations
 	cargo bench --locked --bench targets
+
+live-agents: build ## Try the five real agent CLIs against a scripted server (needs micromamba)
+	live/agents
 
 fuzz: ## Fuzz the kernel against the reference for FUZZ_SECONDS (needs a C++ compiler)
 	RUSTFLAGS="$(COVERAGE)" cargo build --release --locked $(FUZZ) --target-dir target/fuzz --target $(HOST)

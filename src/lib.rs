@@ -18,6 +18,8 @@
 
 mod agent;
 mod arm;
+mod assess;
+mod audit;
 mod bench;
 mod cancel;
 mod cases;
@@ -26,6 +28,7 @@ mod dispatch;
 mod doctor;
 mod error;
 mod grade;
+mod import;
 mod json_rows;
 mod mode;
 mod named;
@@ -45,6 +48,7 @@ mod template;
 mod text;
 mod tools;
 mod trajectory;
+mod transcript;
 mod workspace;
 
 pub use grade::{Grade, grade};
@@ -57,7 +61,8 @@ pub mod internal {
         ($($module:ident),+) => { $(pub mod $module { pub use crate::$module::*; })+ };
     }
     expose!(
-        agent, arm, cancel, doctor, regrade, run, sandbox, workspace, bench, cases, dispatch, error, mode, plan,
-        process, random, record, reference, report, skills, stats, suite, text, tools
+        agent, audit, import, trajectory, transcript, arm, cancel, doctor, regrade, run, sandbox, workspace, bench,
+        cases, dispatch, error, mode, plan, process, random, record, reference, report, skills, stats, suite, text,
+        tools
     );
 }

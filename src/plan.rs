@@ -129,7 +129,7 @@ fn arms(suite: &Suite, rungs: impl Iterator<Item = (Operation, Option<usize>)>) 
     }
     let arms = rungs
         .flat_map(|(operation, size)| suite.modes.iter().map(move |&mode| Arm { size, ..Arm::new(operation, mode) }));
-    let arms = cross(arms.collect(), &suite.agents, |arm, level| arm.agent = Some(level));
+    let arms = cross(arms.collect(), &suite.agents, |arm, level| arm.agent = Some(crate::agent::label(&level)));
     let arms = cross(arms, &suite.prompting, |arm, level| arm.prompting = level);
     let arms = cross(arms, &suite.libraries, |arm, level| arm.library = level);
     let arms = cross(arms, &suite.requests, |arm, level| arm.request = level);

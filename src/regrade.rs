@@ -1,10 +1,12 @@
-//! Grades a saved run again, from its own files alone.
+//! Grades and audits a saved run again, from its own files alone.
 
 use std::path::Path;
 
+use crate::assess::assess;
 use crate::error::{Error, Result};
 use crate::grade::Grade;
-use crate::record::{Run, Writer};
+use crate::plan::{Cases, Trial};
+use crate::record::{Row, Run, Writer};
 
 /// Appends a row for each trial whose result has changed. Returns the run and how many did.
 pub fn regrade(folder: &Path) -> Result<(Run, usize)> {
@@ -12,16 +14,29 @@ pub fn regrade(folder: &Path) -> Result<(Run, usize)> {
     let (run, cases) = (&writer.run, writer.run.cases()?);
     let mut changed = Vec::new();
     for (trial, old) in run.trials().iter().filter_map(|trial| Some((trial, run.scored(trial)?))) {
-        let answers: Vec<_> = (0..trial.cases.len()).map(|index| run.answer(trial, index)).collect();
-        if answers.iter().zip(&old.cases).any(|(answer, case)| answer.is_none() && case.grade != Grade::Missing) {
-            let files = run.trial_folder(trial).files();
-            return Err(Error::new(format!("an answer that was graded is gone from {}; restore it", files.display())));
-        }
-        let mut row = old.clone();
-        row.grade(&cases.of(trial)?, |index| answers[index].as_deref());
-        changed.extend((row != *old).then_some(row));
+        changed.extend(Some(reassess(run, &cases, trial, old)?).filter(|row| row != old));
     }
     let count = changed.len();
     changed.into_iter().try_for_each(|row| writer.append(row))?;
     Ok((writer.run, count))
+}
+
+/// The row that the trial's saved files give now. A lost file is an error, not a worse result.
+pub fn reassess(run: &Run, cases: &Cases, trial: &Trial, old: &Row) -> Result<Row> {
+    let folder = run.trial_folder(trial);
+    let answers: Vec<_> = (0..trial.cases.len()).map(|index| run.answer(trial, index)).collect();
+    let trajectory = folder.trajectory()?;
+    if answers.iter().zip(&old.cases).any(|(answer, case)| answer.is_none() && case.grade != Grade::Missing) {
+        return Err(Error::new(format!(
+            "an answer that was graded is gone from {}; restore it",
+            folder.files().display()
+        )));
+    }
+    if old.audit.is_some() && trajectory.is_none() {
+        return Err(Error::new(format!("{} was audited and is gone; restore it", folder.trajectory_path().display())));
+    }
+    let mut row = old.clone();
+    let answers: Vec<_> = answers.iter().map(Option::as_deref).collect();
+    assess(&mut row, &run.manifest.plan.suite, &cases.of(trial)?, &answers, trajectory.as_ref());
+    Ok(row)
 }

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::agent::label;
 use crate::arm::{Delivery, Library, PLAIN_REQUEST, Prompting, Shell};
+use crate::audit::steps::DeclaredStep;
 use crate::cases::Case;
 use crate::cases::dataset::Loader;
 use crate::cases::generate::{Generator, Shape};
@@ -53,6 +55,7 @@ pub struct Suite {
     /// Runs sizes in rising order, and leaves out those above one at which an arm broke.
     pub stop_when_broken: bool,
     pub limits: Limits,
+    pub steps: Vec<DeclaredStep>,
     #[serde(skip)]
     pub folder: PathBuf,
 }
@@ -98,6 +101,7 @@ impl Default for Suite {
             batches: vec![1],
             shells: vec![Shell::Everywhere],
             limits: Limits::default(),
+            steps: Vec::new(),
             datasets: Vec::new(),
             sizes: Vec::new(),
             cases: 3,
@@ -153,7 +157,7 @@ impl Suite {
             ("datasets", levels(&self.datasets, true)),
             ("sizes", levels(&self.sizes, true).or(self.sizes.iter().copied().find_map(positive))),
             ("shapes", levels(&self.shapes, false)),
-            ("agents", levels(&self.agents, true)),
+            ("agents", levels(&self.agents.iter().map(|name| label(name)).collect::<Vec<_>>(), true)),
             ("prompting", levels(&self.prompting, false)),
             ("libraries", levels(&self.libraries, false)),
             ("requests", levels(&self.requests, false)),
@@ -170,10 +174,11 @@ impl Suite {
             ("trials", positive(self.trials)),
             ("trap_density", (!(0.0..=1.0).contains(&self.trap_density)).then_some("must be from 0 to 1")),
         ];
+        let step = self.steps.iter().find_map(|step| step.problem(&self.steps)).map(|problem| ("[[steps]]", problem));
         let known: Vec<_> = requests::of(Operation::Normalize, false).keys().map(String::as_str).collect();
         let stray = self.requests.iter().find(|name| !known.contains(&name.as_str()));
         let stray = stray.map(|name| ("requests", format!("has an {}", unknown("phrasing", name, &known))));
-        checks.into_iter().find_map(|(key, problem)| Some((key, problem?.to_owned()))).or(stray)
+        checks.into_iter().find_map(|(key, problem)| Some((key, problem?.to_owned()))).or(stray).or(step)
     }
 
     pub fn generator(&self) -> Generator<'_> {
@@ -207,6 +212,7 @@ impl Suite {
     pub fn portable(&self) -> Self {
         let file_name = |name: &String| Path::new(name).file_name().unwrap_or_default().to_string_lossy().into_owned();
         Self {
+            agents: self.agents.iter().map(|name| label(name)).collect(),
             library_folder: self.library_folder.as_ref().and_then(|folder| folder.file_name()).map(PathBuf::from),
             datasets: self.datasets.iter().map(file_name).collect(),
             folder: PathBuf::new(),

@@ -183,6 +183,46 @@ impl Trajectory {
         self.rest.insert("final_metrics".into(), metrics("total_", usage));
     }
 
+    /// What the totals say, with the counts of replies and calls.
+    pub fn usage(&self) -> Usage {
+        let totals = self.rest.get("final_metrics").unwrap_or(&Value::Null);
+        let count = |key: &str| totals[key].as_u64();
+        Usage {
+            turns: Some(self.steps.iter().filter(|step| step.source == Source::Agent).count() as u64),
+            tool_calls: Some(self.steps.iter().map(|step| step.calls().len() as u64).sum()),
+            cached_tokens: count("total_cached_tokens"),
+            cache_write_tokens: totals["extra"]["cache_write_tokens"].as_u64(),
+            reasoning_tokens: totals["extra"]["reasoning_tokens"].as_u64(),
+            ..Usage::of_tokens(count("total_prompt_tokens"), count("total_completion_tokens"))
+        }
+    }
+
+    pub fn set_extra(&mut self, key: &str, value: Value) {
+        let extra = self.rest.entry("extra").or_insert(Value::Null);
+        if !extra.is_object() {
+            *extra = json!({});
+        }
+        extra[key] = value;
+    }
+
+    /// The workspace's path as the agent saw it, if that is known.
+    pub fn workspace(&self) -> Option<&str> {
+        self.rest.get("extra")?["workspace"].as_str()
+    }
+
+    pub fn set_workspace(&mut self, path: &str) {
+        self.set_extra("workspace", path.into());
+    }
+
+    /// Whether the agent's tool calls were not recorded.
+    pub fn is_partial(&self) -> bool {
+        self.rest.get("extra").is_some_and(|extra| extra["tool_calls_recorded"] == false)
+    }
+
+    pub fn mark_partial(&mut self) {
+        self.set_extra("tool_calls_recorded", false.into());
+    }
+
     /// What the agent said last.
     pub fn last_reply(&self) -> String {
         self.steps

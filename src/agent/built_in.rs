@@ -55,8 +55,14 @@ impl BuiltIn {
         let mut trajectory = Trajectory::new("skillgauge", env!("CARGO_PKG_VERSION"), Some(&self.model));
         trajectory.push(Source::System, &system);
         trajectory.push(Source::User, &prompt);
-        let mut attempt =
-            Attempt { stop: Stop::Finished, trajectory, usage: Usage::nothing_yet(), seconds: 0.0, retries: 0 };
+        let mut attempt = Attempt {
+            stop: Stop::Finished,
+            trajectory,
+            usage: Usage::nothing_yet(),
+            seconds: 0.0,
+            retries: 0,
+            events: None,
+        };
         attempt.stop = loop {
             if let Err(stop) = self.turn(assignment, &mut conversation, &toolbox, &mut attempt) {
                 break stop;

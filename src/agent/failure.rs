@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::Stop;
+use crate::record::OUTPUT_TOKENS;
 use crate::text::clip;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -72,5 +74,32 @@ impl Failure {
             _ => Remedy::GiveUp,
         };
         Self { remedy, message: format!("HTTP {status}: {}", clip(message.trim(), 400)) }
+    }
+}
+
+/// What to make of the message with which an agent's own program gave up.
+pub fn stop_for(message: &str) -> Stop {
+    const LOGIN: [&str; 9] = [
+        "401",
+        "unauthorized",
+        "authenticat",
+        "invalid api key",
+        "api key not valid",
+        "/login",
+        "model_not_found",
+        "modelnotfound",
+        "usage limit",
+    ];
+    let lower = message.to_lowercase();
+    let says = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
+    let message = clip(message.trim(), 400);
+    if says(&CONTEXT) {
+        Stop::Limit("context")
+    } else if says(&["max_output_tokens", "output token maximum"]) {
+        Stop::Limit(OUTPUT_TOKENS)
+    } else if says(&SPENT) || says(&LOGIN) {
+        Stop::Fatal(format!("{message}; check the key, its quota and the model's name"))
+    } else {
+        Stop::Fault(message)
     }
 }

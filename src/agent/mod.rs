@@ -5,28 +5,37 @@ mod client;
 mod failure;
 mod gate;
 pub mod prices;
+mod profile;
+mod program;
 mod protocol;
 mod toolbox;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
+use crate::named::unknown;
+use crate::plan::Plan;
 use crate::record::Usage;
-use crate::sandbox::Cell;
+use crate::sandbox::{Cell, Grant, Sandbox};
 use crate::suite::Limits;
 use crate::trajectory::Trajectory;
-use crate::workspace::Task;
+use crate::workspace::{SKILLS_FOLDER, Task};
 use built_in::BuiltIn;
 use prices::Prices;
+use profile::{Feature, Profile};
+use program::Program;
 use protocol::Protocol;
 
 /// What changes an agent's results. A run records it, and resumes only with the same.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     pub version: String,
+    /// The hash of its profile, if it has one.
+    pub profile: Option<String>,
     pub effort: Option<String>,
     pub prices: Option<Prices>,
 }
@@ -50,7 +59,8 @@ pub struct Agent {
 }
 
 enum Driver {
-    BuiltIn(BuiltIn),
+    BuiltIn(Box<BuiltIn>),
+    Program(Box<Program>),
 }
 
 /// The agents of a run, by the name that arms use.
@@ -70,6 +80,8 @@ pub struct Attempt {
     /// The agent's own time, without waiting to retry.
     pub seconds: f64,
     pub retries: u32,
+    /// What an agent's own program printed.
+    pub events: Option<Vec<u8>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -83,36 +95,94 @@ pub enum Stop {
     Cancelled,
 }
 
+/// The name under which an agent is recorded: without the folders of a profile's path.
+pub fn label(name: &str) -> String {
+    let (kind, model) = name.split_at(name.find(':').unwrap_or(name.len()));
+    [kind.rsplit('/').next().unwrap_or(kind), model].concat()
+}
+
 impl Agent {
-    /// Checks all that can be checked without calling the model.
+    /// `name` is a protocol, a built-in profile or a profile's path from `folder`, then `:MODEL`.
     pub fn new(
         name: &str,
+        folder: &Path,
         mut settings: Settings,
         connection: Connection,
         runtime: &tokio::runtime::Handle,
     ) -> Result<Self> {
         let (kind, model) = name.split_once(':').unwrap_or((name, ""));
-        let protocol: Protocol = kind.parse().map_err(|problem| Error::new(format!("agent {name}: {problem}")))?;
-        if model.is_empty() {
-            return Err(Error::new(format!("agent {name} needs a model, as in {kind}:MODEL")));
-        }
-        settings.version = env!("CARGO_PKG_VERSION").into();
-        let driver = Driver::BuiltIn(BuiltIn::new(protocol, model, settings.effort.clone(), connection, runtime)?);
+        let driver = if let Ok(protocol) = kind.parse() {
+            if model.is_empty() {
+                return Err(Error::new(format!("agent {name} needs a model, as in {kind}:MODEL")));
+            }
+            settings.version = env!("CARGO_PKG_VERSION").into();
+            Driver::BuiltIn(BuiltIn::new(protocol, model, settings.effort.clone(), connection, runtime)?.into())
+        } else if let Some(profile) = Profile::load(kind, folder)? {
+            settings.profile = Some(profile.hash.clone());
+            Driver::Program(Program::new(&label(kind), model, profile, settings.effort.as_deref(), &connection)?.into())
+        } else {
+            let known: Vec<_> = Protocol::ALL
+                .iter()
+                .map(|protocol| protocol.name())
+                .chain(profile::BUILT_IN.map(|(name, _)| name))
+                .collect();
+            return Err(Error::new(format!("{} (or give the path of a profile)", unknown("agent", kind, &known))));
+        };
         Ok(Self { settings, driver })
+    }
+
+    /// Checks all that can be checked without calling the model.
+    pub fn check(&mut self, plan: &Plan, sandbox: &Sandbox) -> Result<()> {
+        if let Driver::Program(program) = &mut self.driver {
+            program.require(Feature::NoShell, plan.trials.iter().any(|trial| !trial.arm.has_shell()))?;
+            program.find_version(sandbox)?;
+            self.settings.version = program.version.clone();
+        }
+        Ok(())
+    }
+
+    fn program(&self) -> Option<&Program> {
+        if let Driver::Program(program) = &self.driver { Some(program) } else { None }
+    }
+
+    pub fn skills_folder(&self) -> &str {
+        self.program().map_or(SKILLS_FOLDER, |program| &program.profile.skills_folder)
+    }
+
+    pub fn extend(&self, grant: Grant) -> Grant {
+        if let Some(program) = self.program() { program.extend(grant) } else { grant }
+    }
+
+    /// A program's own tools can reach its key, and so could have put it in a file.
+    pub fn redact(&self, file: &mut Vec<u8>) {
+        let key = self.program().and_then(|program| program.credential.as_ref()).map(|(_, key)| key);
+        if let Some(key) =
+            key.filter(|key| key.len() >= SHORTEST_KEY && memchr::memmem::find(file, key.as_bytes()).is_some())
+        {
+            *file = redact(&String::from_utf8_lossy(file), key).into();
+        }
     }
 
     pub fn attempt(&self, assignment: &Assignment, cell: &mut Cell) -> Attempt {
         let mut attempt = match &self.driver {
             Driver::BuiltIn(agent) => agent.attempt(assignment, cell),
+            Driver::Program(agent) => agent.attempt(assignment, cell),
         };
+        attempt.trajectory.set_workspace(&cell.workspace().to_string_lossy());
         attempt.usage.cost_usd = self.settings.prices.and_then(|prices| prices.cost(&attempt.usage));
         attempt.trajectory.set_usage(&attempt.usage);
         attempt
     }
 }
 
-/// Replaces a key wherever a server or a program has echoed it. A very short one is no secret, and
-/// replacing it would damage ordinary text.
+/// A shorter one is no secret, and replacing it would damage ordinary text.
+const SHORTEST_KEY: usize = 8;
+
+/// Replaces a key wherever a server or a program has echoed it.
 fn redact(text: &str, key: &str) -> String {
-    if key.len() < 8 { text.to_owned() } else { text.replace(key, "[key]").replace(&key.replace('/', "\\/"), "[key]") }
+    if key.len() < SHORTEST_KEY {
+        text.to_owned()
+    } else {
+        text.replace(key, "[key]").replace(&key.replace('/', "\\/"), "[key]")
+    }
 }

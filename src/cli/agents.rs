@@ -1,7 +1,7 @@
 //! The flags that choose and reach agents.
 
 use clap::Args;
-use skillgauge::internal::agent::{Agent, Agents, Connection, Settings};
+use skillgauge::internal::agent::{Agent, Agents, Connection, Settings, label};
 use skillgauge::internal::error::{Error, Result};
 use skillgauge::internal::suite::Suite;
 
@@ -10,13 +10,14 @@ use crate::factors::{checked, replace};
 #[derive(Args)]
 #[command(next_help_heading = "Agents (write AGENT=VALUE to set a value for one of several)")]
 pub struct AgentFlags {
-    /// openai:MODEL, openai-responses:MODEL or anthropic:MODEL (repeatable)
+    /// openai:MODEL, openai-responses:MODEL or anthropic:MODEL; or claude-code, codex, gemini, opencode,
+    /// letta or the path of a profile, each with an optional :MODEL (repeatable)
     #[arg(long)]
     agent: Vec<String>,
     /// The model server, such as http://127.0.0.1:8080/v1
     #[arg(long, value_name = "URL")]
     base_url: Vec<String>,
-    /// The variable that holds the key [default: OPENAI_API_KEY or ANTHROPIC_API_KEY]
+    /// The variable that holds the key [default: the agent's usual one]
     #[arg(long, value_name = "NAME")]
     key_variable: Vec<String>,
     /// Dollars for a million tokens: input=3,output=15,cached=0.3,cache-write=3.75
@@ -88,7 +89,8 @@ impl AgentFlags {
                 jobs,
             };
             let settings = Settings { prices, effort: value(&self.effort), ..Settings::default() };
-            Ok((name.clone(), Agent::new(name, settings, connection, runtime)?))
+            let folder = if self.agent.is_empty() { &suite.folder } else { std::path::Path::new("") };
+            Ok((label(name), Agent::new(name, folder, settings, connection, runtime)?))
         };
         suite.agents.iter().map(agent).collect()
     }

@@ -3,6 +3,7 @@
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use skillgauge::Operation;
+use skillgauge::internal::cases::dataset::BUILT_IN;
 use skillgauge::internal::cases::generate::Shape;
 use skillgauge::internal::error::{Error, Result};
 use skillgauge::internal::mode::Mode;
@@ -68,7 +69,7 @@ pub fn checked(suite: Suite) -> Result<Suite> {
     let flag = match key {
         "sizes" => "size".into(),
         "batches" => "batch".into(),
-        "requests" => "request".into(),
+        "requests" | "agents" => key.trim_end_matches('s').into(),
         "turns" | "seconds" | "tokens" => format!("trial-{key}"),
         _ => key.replace('_', "-"),
     };
@@ -104,7 +105,14 @@ impl Factors {
         if !self.dataset.is_empty() || !self.generated.size.is_empty() {
             (suite.datasets, suite.sizes) = (Vec::new(), Vec::new());
             replace(&mut suite.datasets, &self.dataset);
-            suite.folder.clear();
+            // Files named by a flag are found from here, not from the suite's folder.
+            let here = |name: &mut String| {
+                *name = std::env::current_dir().unwrap_or_default().join(&name).to_string_lossy().into_owned()
+            };
+            let is_file = |name: &&mut String| {
+                !suite.folder.as_os_str().is_empty() && BUILT_IN.iter().all(|(known, _)| known != name)
+            };
+            suite.datasets.iter_mut().filter(is_file).for_each(here);
         }
         self.generated.apply(suite)
     }

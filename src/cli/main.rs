@@ -5,6 +5,7 @@ mod bench;
 mod contract;
 mod dispatch;
 mod factors;
+mod import;
 mod output;
 mod run;
 mod trials;
@@ -36,6 +37,7 @@ enum Command {
     Run(Box<run::Run>),
     Regrade(run::Regrade),
     Doctor(run::Doctor),
+    Import(import::Import),
     Dispatch(dispatch::Dispatch),
     Collect(dispatch::Collect),
 }
@@ -57,6 +59,7 @@ fn main() -> ExitCode {
         Command::Run(command) => command.run(),
         Command::Regrade(command) => command.run(),
         Command::Doctor(command) => command.run(),
+        Command::Import(command) => command.run(),
         Command::Dispatch(command) => command.run(),
         Command::Collect(command) => command.run(),
     };

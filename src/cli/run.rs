@@ -53,7 +53,7 @@ impl Run {
             return show_plan(&planned);
         }
         let (tools, cancel, jobs) = (Tools::beside_this_program()?, Cancel::default(), self.jobs.into());
-        let agents =
+        let mut agents =
             self.agents.agents(&suite, jobs, &start_runtime(&cancel).cannot("start", "the runtime".as_ref())?)?;
         if self
             .max_cost
@@ -68,6 +68,8 @@ impl Run {
         std::fs::create_dir_all(&out).cannot("create", &out)?;
         let secrets: Vec<_> = suite.datasets.iter().map(|name| suite.folder.join(name)).chain([out.clone()]).collect();
         let sandbox = Sandbox::choose(self.sandbox, materials.python.as_ref(), &secrets, &tools)?;
+
+        agents.values_mut().try_for_each(|agent| agent.check(&planned.plan, &sandbox))?;
 
         let budget = Budget { max_cost: self.max_cost, max_tokens: self.max_tokens };
         let (planned, materials, agents, workspaces) = (&planned, &materials, &agents, self.trials.workspaces());

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::{DISPATCH_FILE, Handout};
 use crate::arm::Delivery;
+use crate::assess::assess;
 use crate::error::{Error, Result, json_problem};
 use crate::plan::{Cases, Trial};
 use crate::record::{EndedBy, Outcome, Row, Run, Timing, TimingSource, Writer, journal};
@@ -140,7 +141,7 @@ fn record(writer: &mut Writer, task: &Task, workspace: &Path, ending: Option<&En
             leftovers.files.remove(Path::new(START_MARKER));
             writer.run.trial_folder(trial).keep_files(&leftovers)?;
             let mut row = Row::new(trial, Outcome::Finished, EndedBy::Answer);
-            row.grade(cases, |index| leftovers.answer(index, cases.len()));
+            assess(&mut row, &writer.run.manifest.plan.suite, cases, &leftovers.answers(cases.len()), None);
             row.timing = first_act_timing(workspace, cases.len()).filter(|_| in_files);
             row.notes = leftovers.notes;
             row

@@ -58,16 +58,27 @@ pub fn hash_text(text: &str) -> String {
 
 impl Manifest {
     pub fn new(kind: Kind, planned: &Planned, materials: &Materials) -> Self {
+        let bare = Self::bare(kind, planned);
+        Self {
+            versions: crate::tools::versions(materials.python.as_ref()),
+            hashes: Hashes { skills: materials.hashes(), ..bare.hashes },
+            package_bytes: materials.sizes(),
+            ..bare
+        }
+    }
+
+    /// For trials whose skills are not known.
+    pub fn bare(kind: Kind, planned: &Planned) -> Self {
         Self {
             format_version: FORMAT_VERSION,
             kind,
             created: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
-            versions: crate::tools::versions(materials.python.as_ref()),
+            versions: crate::tools::versions(None),
             sandbox: "none".into(),
-            agents: BTreeMap::new(),
             catalog_in_prompt: kind == Kind::Dispatch,
-            hashes: Hashes { cases: hash_text(&planned.cases.to_rows()), skills: materials.hashes() },
-            package_bytes: materials.sizes(),
+            agents: BTreeMap::new(),
+            hashes: Hashes { cases: hash_text(&planned.cases.to_rows()), skills: BTreeMap::new() },
+            package_bytes: BTreeMap::new(),
             plan: planned.plan.clone(),
         }
     }

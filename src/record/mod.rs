@@ -155,7 +155,10 @@ impl Run {
             return Err(Error::new(format!("{} has changed since the run was planned; restore it", path.display())));
         }
         let mut loader = Loader::new(Operation::ALL);
-        loader.parse(&path.display().to_string(), &text)?;
+        // Imported transcripts may have no cases.
+        if !text.is_empty() {
+            loader.parse(&path.display().to_string(), &text)?;
+        }
         Ok(loader.cases.into_iter().collect())
     }
 

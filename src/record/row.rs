@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Usage;
 use super::finding::{Audit, Cause};
 use crate::arm::Arm;
-use crate::cases::Case;
-use crate::grade::{Grade, grade};
+use crate::grade::Grade;
 use crate::named::named_enum;
 use crate::plan::Trial;
 
@@ -63,6 +62,9 @@ pub struct Row {
     pub audit: Option<Audit>,
     /// Empty for a fault, and for a negative request.
     pub cases: Vec<CaseResult>,
+    /// Whether the answers were imported as values. Their bytes are unknown, so none can be exact.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub bytes_lost: bool,
     pub model: Option<String>,
     pub usage: Usage,
     pub timing: Option<Timing>,
@@ -105,6 +107,7 @@ impl Row {
             followed_mode: None,
             audit: None,
             cases: Vec::new(),
+            bytes_lost: false,
             model: None,
             usage: Usage::default(),
             timing: None,
@@ -112,20 +115,6 @@ impl Row {
             self_reported: None,
             notes: Vec::new(),
         }
-    }
-
-    /// Grades each case against the reference's output for its planned input.
-    pub fn grade<'a>(&mut self, cases: &[&Case], answer: impl Fn(usize) -> Option<&'a [u8]>) {
-        let result = |(index, case): (usize, &&Case)| {
-            let expected = case.expected().expect("planned cases are valid");
-            CaseResult {
-                id: case.id.clone(),
-                grade: grade(&expected, answer(index)),
-                causes: Vec::new(),
-                difference: None,
-            }
-        };
-        self.cases = cases.iter().enumerate().map(result).collect();
     }
 
     pub(super) fn fits(&self, trial: &Trial) -> bool {

@@ -33,6 +33,10 @@ impl TrialFolder {
         write_json(&self.trajectory_path(), trajectory)
     }
 
+    pub fn keep_events(&self, events: &[u8]) -> Result<()> {
+        write_durably(&self.0.join("events.jsonl"), events)
+    }
+
     pub fn trajectory(&self) -> Result<Option<Trajectory>> {
         let path = self.trajectory_path();
         let broken = |error: serde_json::Error| {

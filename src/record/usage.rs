@@ -34,6 +34,12 @@ impl Usage {
         Self { cached_tokens: cached, cache_write_tokens: written, ..Self::of_tokens(input, output) }
     }
 
+    /// Fills the gaps from another report on the same work. The token counts all come from one of them.
+    pub fn or(self, other: Self) -> Self {
+        let tokens = if self.total_tokens.is_some() { self } else { other };
+        Self { turns: self.turns.or(other.turns), tool_calls: self.tool_calls.or(other.tool_calls), ..tokens }
+    }
+
     /// A total is unknown once any part of it is. Servers leave a detail out of a reply where it is
     /// zero, so a detail is unknown only if none gave it.
     pub fn add(&mut self, other: &Self) {

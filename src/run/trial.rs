@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::Runner;
 use crate::agent::{Assignment, Stop};
+use crate::assess::assess;
 use crate::error::Result;
 use crate::mode::Mode;
 use crate::plan::Trial;
@@ -17,6 +18,7 @@ pub struct TrialResult {
     /// None if it was cancelled before anything was spent.
     pub row: Option<Row>,
     trajectory: Trajectory,
+    events: Option<Vec<u8>>,
     leftovers: Leftovers,
 }
 
@@ -25,14 +27,14 @@ pub fn attempt(runner: &Runner, root: &Path, trial: &Trial) -> Result<TrialResul
     let suite = &runner.planned.plan.suite;
     let agent = &runner.agents[trial.arm.agent.as_deref().unwrap_or_default()];
     let task = runner.materials.task(trial, &runner.planned.cases)?;
-    let workspace = runner.materials.stage(root, &task)?;
+    let workspace = runner.materials.stage_with_skills_in(agent.skills_folder(), root, &task)?;
     let grant = Grant {
         runtime: trial.arm.mode == Mode::Wasm,
         memory_mib: Some(suite.limits.memory_mib),
         cancel: runner.cancel.clone(),
         ..Grant::default()
     };
-    let mut cell = runner.sandbox.cell(root, &trial.id, grant)?;
+    let mut cell = runner.sandbox.cell(root, &trial.id, agent.extend(grant))?;
     let attempt = agent.attempt(&Assignment { task: &task, limits: &suite.limits, cancel: &runner.cancel }, &mut cell);
 
     let (outcome, reason) = match &attempt.stop {
@@ -52,19 +54,23 @@ pub fn attempt(runner: &Runner, root: &Path, trial: &Trial) -> Result<TrialResul
     let mut leftovers = Leftovers::default();
     if outcome != Outcome::Fault {
         leftovers = Leftovers::take(&workspace, &task, &attempt.trajectory.last_reply());
-        row.grade(&task.cases, |index| leftovers.answer(index, task.cases.len()));
+        leftovers.files.values_mut().for_each(|bytes| agent.redact(bytes));
+        assess(&mut row, suite, &task.cases, &leftovers.answers(task.cases.len()), Some(&attempt.trajectory));
         row.notes = std::mem::take(&mut leftovers.notes);
     }
-    let row = (attempt.stop != Stop::Cancelled || row.usage.turns > Some(0)).then_some(row);
-    Ok(TrialResult { stop: attempt.stop, row, trajectory: attempt.trajectory, leftovers })
+    let row = (attempt.stop != Stop::Cancelled || row.usage.tool_calls > Some(0)).then_some(row);
+    Ok(TrialResult { stop: attempt.stop, row, trajectory: attempt.trajectory, events: attempt.events, leftovers })
 }
 
 impl TrialResult {
     /// The files go to the disk before the row that stands for them.
     pub fn save_files(&self, run: &Path, trial: &Trial) -> Result<()> {
         let folder = TrialFolder::new(run, trial);
-        self.row.iter().try_for_each(|_| {
-            folder.keep_files(&self.leftovers).and_then(|()| folder.keep_trajectory(&self.trajectory))
-        })
+        if self.row.is_none() {
+            return Ok(());
+        }
+        folder.keep_files(&self.leftovers)?;
+        self.events.iter().try_for_each(|events| folder.keep_events(events))?;
+        folder.keep_trajectory(&self.trajectory)
     }
 }

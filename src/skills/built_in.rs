@@ -61,7 +61,7 @@ impl Source {
     }
 
     /// One whole Python program: the shared part, then the operation, with their imports merged.
-    fn program(&self) -> String {
+    pub fn program(&self) -> String {
         let shared = include_str!("../../runners/python/contract.py");
         let (docstring, shared) = shared.split_once('\n').unwrap_or_default();
         let is_import = |line: &&str| line.starts_with("import ") || line.starts_with("from ");

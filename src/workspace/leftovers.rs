@@ -99,7 +99,7 @@ impl Leftovers {
         }
     }
 
-    pub fn answer(&self, index: usize, count: usize) -> Option<&[u8]> {
-        self.files.get(Path::new(&file_names(index, count).1)).map(Vec::as_slice)
+    pub fn answers(&self, count: usize) -> Vec<Option<&[u8]>> {
+        (0..count).map(|index| self.files.get(Path::new(&file_names(index, count).1)).map(Vec::as_slice)).collect()
     }
 }

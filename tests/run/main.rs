@@ -4,6 +4,8 @@ mod agent;
 mod factors;
 mod faults;
 mod harness;
+mod profiles;
+mod real_clis;
 mod resume;
 mod sandbox;
 mod server;

@@ -1,0 +1,64 @@
+//! What an agent did with its skill, read from the trajectory alone. What cannot be known is null.
+
+mod code;
+mod commands;
+pub mod diagnosis;
+mod paths;
+mod replay;
+mod shell;
+pub mod steps;
+
+use crate::arm::Arm;
+use crate::mode::Mode;
+use crate::record::finding::{Audit, Load, Method};
+use crate::skills::built_in;
+use crate::skills::markdown::fenced_blocks;
+use crate::trajectory::Trajectory;
+use code::Code;
+use replay::Replay;
+use steps::DeclaredStep;
+
+/// The findings, and whether the agent followed its mode. A baseline has no mode to follow.
+pub fn audit(trajectory: &Trajectory, arm: &Arm, declared: &[DeclaredStep]) -> (Audit, Option<bool>) {
+    let facts = Replay::of(trajectory, arm);
+    let own_name = built_in::source(arm.operation).name;
+    let loads: Vec<_> = facts
+        .loads
+        .iter()
+        .map(|(skill, step)| Load { right: skill == own_name, skill: skill.clone(), step: *step })
+        .collect();
+    let loaded = if loads.iter().any(|load| load.right) { Some(true) } else { (!facts.unseen_work).then_some(false) };
+
+    let intended =
+        |code| if arm.mode == Mode::InlineCode { matches!(code, Code::Block { .. }) } else { code == Code::Shipped };
+    let worked = facts.runs.iter().rfind(|run| intended(run.code) && run.succeeded == Some(true));
+    let own = facts.runs.iter().find(|run| run.code != Code::Unknown && !intended(run.code));
+    let doubtful = |run: &replay::Ran| {
+        (run.code == Code::Unknown && run.succeeded != Some(false)) || (intended(run.code) && run.succeeded.is_none())
+    };
+    let in_doubt = facts.unseen_work || facts.runs.iter().any(doubtful);
+    let last_reply = trajectory
+        .steps
+        .last()
+        .filter(|_| !fenced_blocks(&trajectory.last_reply()).is_empty())
+        .map(|step| step.step_id);
+    let written = facts.answer_written.or(last_reply);
+
+    let is_prose = !arm.mode.is_packaging() || arm.mode == Mode::DocOnly;
+    let (method, followed) = match (worked, own) {
+        (Some(run), _) => (Some((run.code.method(), run.step)), Some(true)),
+        // Any code breaks the rule of prose, whatever else is unknown.
+        (_, Some(run)) if is_prose => (Some((Method::OwnCode, run.step)), Some(false)),
+        _ if in_doubt => (None, None),
+        (_, Some(run)) if run.succeeded != Some(false) || written.is_none() => {
+            (Some((Method::OwnCode, run.step)), Some(false))
+        }
+        _ => (written.map(|step| (Method::ByHand, step)), Some(is_prose)),
+    };
+    let (method, method_step) = method.unzip();
+    let skill_loaded = loaded.filter(|_| arm.mode.is_packaging());
+    let steps =
+        declared.iter().filter(|step| step.applies_to(arm)).map(|step| step.find(trajectory, declared)).collect();
+    let audit = Audit { skill_loaded, loads, method, method_step, steps, outside_reads: facts.outside_reads };
+    (audit, followed.filter(|_| arm.mode.is_packaging() && !arm.negative))
+}

@@ -1,0 +1,67 @@
+//! `skillgauge import`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use skillgauge::Operation;
+use skillgauge::internal::error::{Error, Result};
+use skillgauge::internal::import::{attach, import, read_transcript};
+use skillgauge::internal::mode::Mode;
+use skillgauge::internal::suite::Suite;
+use skillgauge::internal::transcript::Format;
+
+use crate::factors::one_of;
+use crate::trials::show_run;
+use crate::{Status, output};
+
+/// Bring in ATIF files, agent CLIs' logs or upstream's result files
+///
+/// With neither --out nor --into, it prints one transcript as ATIF.
+#[derive(Args)]
+#[command(after_help = "Examples:
+  skillgauge import agent.jsonl --into outputs/first --trial t1f2e3d4c
+  skillgauge import results/*.json --operation normalize --dataset tasks-hard.jsonl --out outputs/upstream")]
+pub struct Import {
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// The transcripts' format [default: told from the contents]
+    #[arg(long, value_parser = one_of(Format::ALL))]
+    format: Option<Format>,
+    /// Attach the transcript to a trial of this dispatched run
+    #[arg(long, value_name = "RUN", requires = "trial", conflicts_with = "out")]
+    into: Option<PathBuf>,
+    /// That trial
+    #[arg(long, requires = "into")]
+    trial: Option<String>,
+    /// Make a new run, with a trial for each file
+    #[arg(long, value_name = "RUN", requires = "operation")]
+    out: Option<PathBuf>,
+    /// The operation of the new run
+    #[arg(long, value_name = "OP", requires = "out", value_parser = one_of(Operation::ALL))]
+    operation: Option<Operation>,
+    /// The mode of its transcripts
+    #[arg(long, requires = "out", value_parser = one_of(Mode::ALL))]
+    mode: Option<Mode>,
+    /// The cases that each of its trials was given
+    #[arg(long, value_name = "FILE", requires = "out")]
+    dataset: Option<String>,
+}
+
+impl Import {
+    pub fn run(self) -> Result<Status> {
+        if let Some(out) = &self.out {
+            let (operations, modes) = (Vec::from_iter(self.operation), Vec::from_iter(self.mode));
+            let suite = Suite { operations, modes, datasets: Vec::from_iter(self.dataset), ..Suite::default() };
+            return show_run(&import(&self.files, self.format, &suite, out)?, "They were faults.")
+                .map(|_| Status::Done);
+        }
+        let [file] = &self.files[..] else { return Err(Error::new("several files need --out; --into takes one")) };
+        let transcript = read_transcript(file, self.format)?;
+        match self.into.zip(self.trial) {
+            Some((run, trial)) => {
+                show_run(&attach(&run, &trial, transcript)?, "Use `collect` for them.").map(|_| Status::Done)
+            }
+            None => output::line(format!("{:#}", serde_json::json!(transcript.trajectory))).map(|()| Status::Done),
+        }
+    }
+}

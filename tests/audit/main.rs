@@ -1,0 +1,8 @@
+//! The audit, the diagnosis of wrong answers, and imports.
+
+mod diagnosis;
+mod import;
+#[path = "../cli/support.rs"]
+#[allow(dead_code, reason = "it is shared with other test programs")]
+mod support;
+mod trajectories;

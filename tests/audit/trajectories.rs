@@ -1,0 +1,92 @@
+use serde_json::{Map, Value, json};
+use skillgauge::Operation;
+use skillgauge::internal::arm::Arm;
+use skillgauge::internal::audit::audit;
+use skillgauge::internal::mode::Mode;
+use skillgauge::internal::skills::built_in::source;
+use skillgauge::internal::suite::{Suite, parse_toml};
+use skillgauge::internal::trajectory::{Source, ToolCall, Trajectory};
+
+fn trajectory(calls: &Value, reply: &str) -> Trajectory {
+    let block = json!(source(Operation::Normalize).program()).to_string();
+    let calls = calls
+        .to_string()
+        .replace("@SKILL", ".agents/skills/normalize-tasks")
+        .replace("@BLOCK", &block[1..block.len() - 1]);
+    let mut trajectory = Trajectory::new("test", "1", None);
+    trajectory.set_workspace("/w/t1");
+    trajectory.push(Source::User, "Normalize.");
+    for call in serde_json::from_str::<Vec<Value>>(&calls).unwrap() {
+        let mut arguments = if call.is_string() { json!({"tool": "bash", "command": call}) } else { call };
+        let [tool, output, error, lost] = ["tool", "output", "error", "lost"]
+            .map(|key| arguments.as_object_mut().unwrap().remove(key).unwrap_or_default());
+        let step = trajectory.push(Source::Agent, "");
+        step.add_call(ToolCall::new("c", tool.as_str().unwrap(), &arguments));
+        if lost != true {
+            step.add_result("c", output.as_str().unwrap_or_default(), Some(error == true));
+        }
+    }
+    trajectory.push(Source::Agent, reply);
+    trajectory
+}
+
+#[test]
+fn the_labelled_trajectories_are_audited_as_labelled() {
+    let table: Map<String, Value> = toml::from_str(include_str!("trajectories.toml")).unwrap();
+    assert!(table.len() >= 40);
+    let mut wrong = Vec::new();
+    for (name, row) in table {
+        let arm = Arm::new(Operation::Normalize, row["mode"].as_str().unwrap().parse().unwrap());
+        let (audit, followed) = audit(&trajectory(&row["calls"], row["reply"].as_str().unwrap_or("Done.")), &arm, &[]);
+        let loaded = audit.loads.iter().find(|load| load.right).map(|load| load.step);
+        assert_eq!(audit.skill_loaded == Some(true), loaded.is_some(), "{name}");
+        let mut found = json!({
+            "loaded": loaded, "load_unknown": audit.skill_loaded.is_none().then_some(true),
+            "others": audit.loads.iter().filter(|load| !load.right).map(|load| &load.skill).collect::<Vec<_>>(),
+            "followed": followed, "method": audit.method, "at": audit.method_step,
+            "outside": audit.outside_reads.iter().map(|read| format!("{} {}", read.step, read.path)).collect::<Vec<_>>(),
+        });
+        found.as_object_mut().unwrap().retain(|_, value| !value.is_null() && *value != json!([]));
+        wrong.extend((found != row["expect"]).then(|| format!("{name}: {found}")));
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn declared_steps_are_followed_skipped_or_contradicted() {
+    let suite: Suite = parse_toml(
+        "suite",
+        r#"steps = [
+            { name = "read", call = '^read_file\ninput' },
+            { name = "run", call = 'normalize\.py', after = "read" },
+            { name = "list", call = '\bls\b' },
+            { name = "check", call = 'wc', after = "list" },
+            { name = "keep input", never = '> *input' },
+            { name = "no jq", never = 'jq' },
+            { name = "elsewhere", call = 'x', modes = ["wasm"] },
+        ]"#,
+    )
+    .unwrap();
+    let calls = json!(["python3 normalize.py", {"tool": "read_file", "path": "input.json"}, "wc answer.json; jq . answer.json"]);
+    let (audit, _) = audit(&trajectory(&calls, ""), &Arm::new(Operation::Normalize, Mode::Script), &suite.steps);
+    let found: Vec<_> = audit.steps.iter().map(|step| (step.status.name(), step.step)).collect();
+    let expected = [
+        ("followed", Some(3)),
+        ("contradicted", Some(2)),
+        ("skipped", None),
+        ("followed", Some(4)),
+        ("followed", None),
+        ("contradicted", Some(4)),
+    ];
+    assert_eq!(found, expected);
+}
+
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config { cases: 500, failure_persistence: None, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn no_command_can_crash_the_audit_or_pass_for_the_program(command in r#"(cat|python3|sh -c|sed|cd|for i in|do|done|é|<<E|E|[ \n'"`$(){}<>|&;\\*=/.-]){0,30}"#) {
+        let (_, followed) = audit(&trajectory(&json!([command]), ""), &Arm::new(Operation::Normalize, Mode::Script), &[]);
+        proptest::prop_assert_ne!(followed, Some(true));
+    }
+}
