@@ -1,10 +1,14 @@
 //! A table of text, and the ways in which figures are written in one.
 
+use serde::Serialize;
+
+use crate::stats::rate::Rate;
 use crate::text::visible;
 
 /// Stands for a figure that nobody reported.
 pub const UNKNOWN: &str = "-";
 
+#[derive(Serialize)]
 pub struct Table {
     header: Vec<String>,
     rows: Vec<Vec<String>>,
@@ -16,7 +20,28 @@ impl Table {
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = String>) {
-        self.rows.push(cells.into_iter().collect());
+        self.rows.push(cells.into_iter().map(|cell| visible(&cell)).collect());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// Drops the columns in which nothing is known.
+    pub fn without_unknown_columns(mut self) -> Self {
+        for column in (0..self.header.len()).rev() {
+            if self.rows.iter().all(|row| row[column] == UNKNOWN) {
+                self.rows.iter_mut().chain([&mut self.header]).for_each(|row| drop(row.remove(column)));
+            }
+        }
+        self
+    }
+
+    pub fn to_markdown(&self) -> String {
+        let line =
+            |row: &Vec<String>| row.iter().map(|cell| format!("| {} ", markdown(cell))).collect::<String>() + "|";
+        let head = [line(&self.header), "|---".repeat(self.header.len()) + "|"];
+        head.into_iter().chain(self.rows.iter().map(line)).collect::<Vec<_>>().join("\n")
     }
 
     pub fn to_text(&self) -> String {
@@ -40,4 +65,48 @@ pub fn bytes(count: u64) -> String {
 /// Rounds outwards, so that an interval never looks tighter than it is.
 pub fn percent_interval([low, high]: [f64; 2]) -> String {
     format!("{:.0}-{:.0}%", (low * 100.0).floor(), (high * 100.0).ceil())
+}
+
+/// `text` as one line of Markdown that shows just that text.
+pub fn markdown(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in visible(text).chars() {
+        if "\\`*_[]<>|&~#$@".contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped.replace("://", "\\://").replace("www.", "www\\.")
+}
+
+pub fn known<T>(figure: Option<T>, show: impl FnOnce(T) -> String) -> String {
+    figure.map_or(UNKNOWN.into(), show)
+}
+
+/// A level that the user chose, such as 80% or 99.5%.
+pub fn percent(share: f64) -> String {
+    format!("{}%", (share * 1e6).round() / 1e4)
+}
+
+pub fn fraction(rate: Rate) -> String {
+    format!("{}/{}", rate.passed, rate.total)
+}
+
+/// `8/10 (49-95%)`.
+pub fn fraction_with_interval(rate: Rate) -> String {
+    known(rate.known(), |rate| format!("{} ({})", fraction(rate), percent_interval(rate.interval)))
+}
+
+/// A difference of rates in percentage points.
+pub fn points(difference: f64) -> String {
+    format!("{:+}", (difference * 100.0).round() as i64)
+}
+
+pub fn points_interval([low, high]: [f64; 2]) -> String {
+    format!("{:+} to {:+}", (low * 100.0).floor() as i64, (high * 100.0).ceil() as i64)
+}
+
+/// Rounds up.
+pub fn p_value(p: f64) -> String {
+    format!("{:.3}", (p * 1000.0).ceil().max(1.0) / 1000.0)
 }

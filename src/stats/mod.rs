@@ -1,12 +1,39 @@
 //! Statistics. `docs/method.md` says how each figure is made.
 
-const Z: f64 = 1.959_963_984_540_054;
+pub mod break_point;
+pub mod crossover;
+pub mod paired;
+pub mod rate;
 
-/// The 95% Wilson interval of a rate seen over `count` independent observations.
-pub fn wilson(rate: f64, count: f64) -> [f64; 2] {
-    let spread = Z * (rate * (1.0 - rate) / count + Z * Z / (4.0 * count * count)).sqrt();
-    let bound = |spread: f64| (rate + Z * Z / (2.0 * count) + spread) / (1.0 + Z * Z / count);
-    [if rate == 0.0 { 0.0 } else { bound(-spread) }, if rate == 1.0 { 1.0 } else { bound(spread) }]
+use serde::Serialize;
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use crate::named::named_enum;
+pub use rate::wilson;
+
+/// The chance of a false finding that tests and intervals allow.
+pub const ALPHA: f64 = 0.05;
+
+named_enum! {
+    /// Where a crossing lies among the sizes that were tried.
+    pub enum Position {
+        Below = "below",
+        Within = "within",
+        Above = "above",
+        /// The sizes show no single direction.
+        Unclear = "unclear",
+    }
+}
+
+/// The size at which a curve passes a level.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Crossing {
+    pub position: Position,
+    pub estimate: Option<f64>,
+    /// At 95%. An end is null if the sizes tried do not bound it.
+    pub interval: [Option<f64>; 2],
+    /// The smallest and the largest size with data.
+    pub sizes: [usize; 2],
 }
 
 /// Interpolates between order statistics, as NumPy does by default.
@@ -18,20 +45,16 @@ pub fn quantile(values: &[f64], fraction: f64) -> Option<f64> {
     Some(low + (high - low) * position.fract())
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / count
+}
 
-    #[test]
-    fn wilson_matches_published_values() {
-        let rounded = |rate| wilson(rate, 10.0).map(|bound| (bound * 1e4).round() / 1e4);
-        assert_eq!(rounded(0.8), [0.4902, 0.9433]);
-        assert_eq!(rounded(0.0), [0.0, 0.2775]);
-    }
+fn student(freedom: f64) -> StudentsT {
+    StudentsT::new(0.0, 1.0, freedom).expect("there is a degree of freedom")
+}
 
-    #[test]
-    fn quantiles_interpolate() {
-        assert_eq!(quantile(&[4.0, 1.0, 2.0, 3.0], 0.5), Some(2.5));
-        assert_eq!(quantile(&[], 0.5), None);
-    }
+/// How many standard errors a 95% interval reaches to each side.
+fn critical_t(freedom: f64) -> f64 {
+    student(freedom).inverse_cdf(1.0 - ALPHA / 2.0)
 }

@@ -1,0 +1,92 @@
+//! `skillgauge report` and `skillgauge compare`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use skillgauge::internal::error::{IoContext, Result};
+use skillgauge::internal::record::Run;
+use skillgauge::internal::report::{self, Format, Options, gate};
+use skillgauge::internal::text::count;
+
+use crate::factors::one_of;
+use crate::{Status, output};
+
+/// Say which packaging to ship, with the figures behind it
+#[derive(Args)]
+#[command(after_help = "\
+If trials are pending, the report is still written and the exit status is 3.
+
+Example:\n  skillgauge report outputs/first --format html --out first.html")]
+pub struct Report {
+    /// Runs to pool
+    #[arg(value_name = "RUN", required = true)]
+    runs: Vec<PathBuf>,
+    /// The form of the report
+    #[arg(long, default_value = "text", value_parser = one_of(Format::ALL))]
+    format: Format,
+    /// File to write [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// The pass rate that a packaging's lower bound must reach
+    #[arg(long, value_name = "P", default_value_t = Options::default().min_pass, value_parser = min_pass)]
+    min_pass: f64,
+    /// Costs within this share of the cheapest are a tie, which the more portable packaging wins
+    #[arg(long, value_name = "SHARE", default_value_t = Options::default().margin, value_parser = margin)]
+    margin: f64,
+}
+
+fn min_pass(text: &str) -> std::result::Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|rate| 0.0 < *rate && *rate < 1.0)
+        .ok_or("give a fraction above 0 and below 1, such as 0.9")
+}
+
+fn margin(text: &str) -> std::result::Result<f64, &'static str> {
+    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("give a fraction from 0 to 1, such as 0.1")
+}
+
+impl Report {
+    pub fn run(self) -> Result<Status> {
+        let runs: Vec<_> = self.runs.iter().map(|folder| Run::open(folder)).collect::<Result<_>>()?;
+        let report = report::Report::new(&runs, Options { min_pass: self.min_pass, margin: self.margin })?;
+        let text = report.render(self.format)?;
+        match &self.out {
+            Some(path) => std::fs::write(path, text).cannot("write", path)?,
+            None => output::write(&text)?,
+        }
+        let pending = report.pending();
+        if pending == 0 {
+            return Ok(Status::Done);
+        }
+        output::note(format!("The report is partial: {} pending.", count(pending, "trial")));
+        Ok(Status::Incomplete)
+    }
+}
+
+/// Fail if a new run passes significantly fewer of the same cases than an old one
+#[derive(Args)]
+#[command(after_help = "\
+Exit status: 0 no regression found; 1 a regression; 3 the runs cannot tell.
+
+Example:\n  skillgauge compare outputs/before outputs/after")]
+pub struct Compare {
+    /// The run to hold to
+    old: PathBuf,
+    /// The run to judge, of the same suite and seed
+    new: PathBuf,
+}
+
+impl Compare {
+    pub fn run(self) -> Result<Status> {
+        let gate = gate::compare(&[Run::open(&self.old)?, Run::open(&self.new)?])?;
+        let (status, finding) = match (gate.regressions, gate.gaps.is_empty()) {
+            (0, true) => (Status::Done, "No significant regression. The intervals show what could be missed.".into()),
+            (0, false) => (Status::Incomplete, "These runs cannot show that nothing regressed.".into()),
+            (found, _) => (Status::CheckFailed, format!("Found {}.", count(found, "significant regression"))),
+        };
+        let gaps: String = gate.gaps.iter().map(|gap| format!("\n- {gap}")).collect();
+        output::line(format!("{}\n\n{finding}{gaps}", gate.table.to_text()))?;
+        Ok(status)
+    }
+}

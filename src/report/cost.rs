@@ -1,0 +1,74 @@
+//! What trials cost.
+
+use serde::Serialize;
+
+use super::data::Entry;
+use crate::grade::Grade;
+use crate::named::named_enum;
+use crate::record::Row;
+use crate::stats::quantile;
+
+named_enum! {
+    pub enum Measure {
+        Seconds = "seconds",
+        Tokens = "tokens",
+        ToolCalls = "tool_calls",
+        CostUsd = "cost_usd",
+    }
+}
+
+impl Measure {
+    pub fn of(self, row: &Row) -> Option<f64> {
+        let usage = &row.usage;
+        let summed = || usage.input_tokens?.checked_add(usage.output_tokens?);
+        let value = match self {
+            Self::Seconds => row.timing?.seconds,
+            Self::Tokens => usage.total_tokens.or_else(summed)? as f64,
+            Self::ToolCalls => usage.tool_calls? as f64,
+            Self::CostUsd => usage.cost_usd?,
+        };
+        (value >= 0.0).then_some(value)
+    }
+
+    pub fn unit(self) -> &'static str {
+        match self {
+            Self::ToolCalls => "tool calls",
+            Self::CostUsd => "USD",
+            _ => self.name(),
+        }
+    }
+
+    pub fn show(self, value: f64) -> String {
+        let decimals = match self {
+            Self::Tokens => 0,
+            Self::Seconds | Self::ToolCalls => 1,
+            Self::CostUsd => 4,
+        };
+        format!("{value:.decimals$}")
+    }
+}
+
+/// One measure over the scored trials that reported it.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Spread {
+    pub reported: usize,
+    pub median: f64,
+    pub p95: f64,
+    /// All that was spent, over the exact answers. Null if there were none, or a trial did not report.
+    pub per_correct: Option<f64>,
+}
+
+impl Spread {
+    pub fn of(measure: Measure, entries: &[Entry]) -> Option<Self> {
+        let rows: Vec<_> = entries.iter().filter_map(|entry| entry.row).collect();
+        let values: Vec<_> = rows.iter().filter_map(|row| measure.of(row)).collect();
+        let correct = entries.iter().flat_map(Entry::grades).filter(|(_, grade)| *grade == Grade::Exact).count();
+        Some(Self {
+            reported: values.len(),
+            median: quantile(&values, 0.5)?,
+            p95: quantile(&values, 0.95)?,
+            per_correct: (correct > 0 && values.len() == rows.len())
+                .then(|| values.iter().sum::<f64>() / correct as f64),
+        })
+    }
+}

@@ -1,0 +1,193 @@
+//! The trials of one or several runs, sorted into arms, each trial once.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::key::{Key, Labels, Series};
+use crate::error::Result;
+use crate::grade::Grade;
+use crate::plan::{Cases, Trial};
+use crate::record::{OUTPUT_TOKENS, Row, Run};
+use crate::stats::rate::Score;
+use crate::text::digest;
+
+/// A planned trial and what became of it.
+pub struct Entry<'a> {
+    pub run: &'a Run,
+    /// The run's place in the list that was given.
+    pub source: usize,
+    pub trial: &'a Trial,
+    /// Unique among all entries.
+    pub number: usize,
+    /// Indexes into `Data::case_names`.
+    pub cases: Vec<usize>,
+    pub row: Option<&'a Row>,
+    pub faults: usize,
+    pub skipped: bool,
+}
+
+impl Entry<'_> {
+    pub fn is_pending(&self) -> bool {
+        self.row.is_none() && !self.skipped
+    }
+
+    pub fn out_of_room(&self) -> bool {
+        matches!(self.row.and_then(|row| row.reason.as_deref()), Some(OUTPUT_TOKENS | "tokens" | "context"))
+    }
+
+    /// Each scored case with its grade.
+    pub fn grades(&self) -> impl Iterator<Item = (usize, Grade)> {
+        self.cases.iter().copied().zip(self.row.into_iter().flat_map(|row| &row.cases).map(|result| result.grade))
+    }
+
+    /// Whether this is `other` again, in a copy of its run or in a merged one.
+    fn repeats(&self, other: &Self) -> bool {
+        let (own, others) = (&self.run.manifest, &other.run.manifest);
+        let timed = self.row.is_some_and(|row| row.timing.is_some());
+        self.trial == other.trial
+            && self.cases == other.cases
+            && self.row == other.row
+            && (timed || own.created == others.created)
+    }
+}
+
+/// The scores of `entries`, where `least` is the worst grade that passes.
+pub fn scores_at<'a>(least: Grade, entries: impl IntoIterator<Item = &'a Entry<'a>>) -> Vec<Score> {
+    let of_entry = |entry: &'a Entry| {
+        entry.grades().map(move |(case, grade)| Score { case, trial: entry.number, passed: grade <= least })
+    };
+    entries.into_iter().flat_map(of_entry).collect()
+}
+
+pub fn scores<'a>(entries: impl IntoIterator<Item = &'a Entry<'a>>) -> Vec<Score> {
+    scores_at(Grade::Exact, entries)
+}
+
+pub type Arms<'a> = BTreeMap<Key, Vec<Entry<'a>>>;
+
+#[derive(Default)]
+pub struct Data<'a> {
+    /// The runs that added a trial.
+    pub runs: Vec<&'a Run>,
+    pub arms: Arms<'a>,
+    /// The arms whose request should load no skill.
+    pub negatives: Arms<'a>,
+    /// One for each distinct input.
+    pub case_names: Vec<String>,
+    /// Trials that were given more than once.
+    pub duplicates: usize,
+    case_numbers: HashMap<[u8; 32], usize>,
+}
+
+impl<'a> Data<'a> {
+    /// Cases are the same if their inputs are, whatever their ids.
+    pub fn gather(runs: &'a [Run]) -> Result<Self> {
+        Self::read(runs, first_sightings)
+    }
+
+    /// For comparing runs, where a trial that is in both counts in both.
+    pub fn gather_apart(runs: &'a [Run]) -> Result<Self> {
+        Self::read(runs, |entries| vec![true; entries.len()])
+    }
+
+    fn read(runs: &'a [Run], choose: fn(&[Entry]) -> Vec<bool>) -> Result<Self> {
+        let (mut data, mut entries) = (Self::default(), Vec::new());
+        for (source, run) in runs.iter().enumerate() {
+            entries.extend(data.entries(run, source, Some(&run.cases()?))?);
+        }
+        data.sort(choose(&entries), entries);
+        Ok(data)
+    }
+
+    /// For progress tables, which tell cases apart by id if the inputs cannot be read.
+    pub fn of_run(run: &'a Run) -> Self {
+        Self::gather(std::slice::from_ref(run)).unwrap_or_else(|_| {
+            let mut data = Self::default();
+            let entries = data.entries(run, 0, None).expect("only inputs can be missing");
+            data.sort(first_sightings(&entries), entries);
+            data
+        })
+    }
+
+    fn entries(&mut self, run: &'a Run, source: usize, inputs: Option<&Cases>) -> Result<Vec<Entry<'a>>> {
+        let skipped = run.skipped();
+        let mut known = HashMap::new();
+        let mut entries = Vec::new();
+        for trial in run.trials() {
+            let inputs = inputs.map(|inputs| inputs.of(trial)).transpose()?;
+            let operation = trial.arm.operation;
+            let number = |(index, id): (usize, &'a String)| {
+                let content = inputs.as_ref().map_or(id.as_bytes(), |inputs| &inputs[index].input);
+                let find = || self.case_number(id, digest([operation.name().as_bytes(), content]));
+                *known.entry((operation, id)).or_insert_with(find)
+            };
+            let cases = trial.cases.iter().enumerate().map(number).collect();
+            let (row, faults, skipped) = (run.scored(trial), run.faults(trial), skipped.contains(&*trial.id));
+            entries.push(Entry { run, source, trial, number: 0, cases, row, faults, skipped });
+        }
+        Ok(entries)
+    }
+
+    fn case_number(&mut self, id: &str, content: [u8; 32]) -> usize {
+        *self.case_numbers.entry(content).or_insert_with(|| {
+            self.case_names.push(id.to_owned());
+            self.case_names.len() - 1
+        })
+    }
+
+    fn sort(&mut self, fresh: Vec<bool>, entries: Vec<Entry<'a>>) {
+        let models = models(&entries);
+        let mut last_source = None;
+        for (number, (entry, fresh)) in entries.into_iter().zip(fresh).enumerate() {
+            if !fresh {
+                self.duplicates += 1;
+                continue;
+            }
+            if last_source.replace(entry.source) != Some(entry.source) {
+                self.runs.push(entry.run);
+            }
+            // A row that names no model stays with its run's only one. Otherwise a trial that failed
+            // before it could name one would leave its arm, and flatter it.
+            let arm = &entry.trial.arm;
+            let only = models.get(&(entry.source, &arm.agent)).filter(|all| all.len() == 1).and_then(BTreeSet::first);
+            let model = entry.row.and_then(|row| row.model.as_deref()).or(only.copied());
+            let arms = if arm.negative { &mut self.negatives } else { &mut self.arms };
+            arms.entry(Key::new(arm, model)).or_default().push(Entry { number, ..entry });
+        }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Entry<'a>> {
+        self.arms.values().chain(self.negatives.values()).flatten()
+    }
+
+    pub fn labels(&self) -> Labels {
+        Labels::new(self.arms.keys().map(|key| &key.setting))
+    }
+
+    /// Each arm's entries over all sizes.
+    pub fn series(&self) -> BTreeMap<Series, Vec<&Entry<'a>>> {
+        let mut series: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        self.arms.iter().for_each(|(key, entries)| series.entry(key.series()).or_default().extend(entries));
+        series
+    }
+}
+
+/// The models that each run's rows name, for each agent.
+fn models<'a>(entries: &[Entry<'a>]) -> HashMap<(usize, &'a Option<String>), BTreeSet<&'a str>> {
+    let mut models: HashMap<_, BTreeSet<_>> = HashMap::new();
+    for entry in entries {
+        let model = entry.row.and_then(|row| row.model.as_deref());
+        models.entry((entry.source, &entry.trial.arm.agent)).or_default().extend(model);
+    }
+    models
+}
+
+fn first_sightings(entries: &[Entry]) -> Vec<bool> {
+    let mut seen: HashMap<&str, Vec<&Entry>> = HashMap::new();
+    let mut fresh = Vec::new();
+    for entry in entries {
+        let earlier = seen.entry(&entry.trial.id).or_default();
+        fresh.push(!earlier.iter().any(|other| entry.repeats(other)));
+        earlier.push(entry);
+    }
+    fresh
+}

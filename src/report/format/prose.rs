@@ -1,0 +1,70 @@
+//! The reports for the terminal and in Markdown.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::report::Report;
+use crate::report::sections::sections;
+use crate::report::table::{self, percent};
+use crate::text::{count, visible};
+
+/// What every report for people opens with.
+#[derive(Serialize)]
+pub struct Opening {
+    summary: String,
+    /// Each with what it is about.
+    verdicts: Vec<(String, String)>,
+    warnings: Vec<String>,
+}
+
+impl Opening {
+    pub fn of(report: &Report) -> Self {
+        let labels = report.data.labels();
+        let agents: BTreeSet<_> = report.cells.iter().map(|cell| cell.key.setting.agent_name()).collect();
+        let summary = format!(
+            "{} in {}, by {}. A packaging must pass {} at its lower bound; costs within {} are a tie.",
+            count(report.data.all().filter(|entry| entry.row.is_some()).count(), "scored trial"),
+            count(report.data.runs.len(), "run"),
+            if agents.is_empty() { "no agent with cases".into() } else { Vec::from_iter(agents).join(", ") },
+            percent(report.options.min_pass),
+            percent(report.options.margin),
+        );
+        let any_sized = report.verdicts.iter().any(|verdict| verdict.sized);
+        let verdicts = report.verdicts.iter().map(|verdict| {
+            let cases = if any_sized && !verdict.sized { ", fixed cases" } else { "" };
+            (visible(&labels.name(&verdict.setting)) + cases, verdict.text.clone())
+        });
+        let warnings = report.warnings.iter().map(|warning| visible(&warning.text)).collect();
+        Self { summary: visible(&summary), verdicts: verdicts.collect(), warnings }
+    }
+}
+
+pub fn text(report: &Report) -> String {
+    let opening = Opening::of(report);
+    let mut blocks = vec![opening.summary];
+    blocks.extend(opening.verdicts.iter().map(|(about, text)| format!("{about}: {text}")));
+    if !opening.warnings.is_empty() {
+        blocks.push(opening.warnings.iter().map(|text| format!("warning: {text}")).collect::<Vec<_>>().join("\n"));
+    }
+    for section in sections(report) {
+        blocks.push(format!("{}\n{}\n\n{}", section.title.to_uppercase(), section.note, section.table.to_text()));
+    }
+    blocks.join("\n\n") + "\n"
+}
+
+pub fn markdown(report: &Report) -> String {
+    let opening = Opening::of(report);
+    let mut blocks = vec!["# Which packaging to ship".into(), table::markdown(&opening.summary)];
+    let verdict =
+        |(about, text): &(String, String)| format!("**{}**: {}", table::markdown(about), table::markdown(text));
+    blocks.extend(opening.verdicts.iter().map(verdict));
+    if !opening.warnings.is_empty() {
+        let items: Vec<_> = opening.warnings.iter().map(|text| format!("- {}", table::markdown(text))).collect();
+        blocks.extend(["## Warnings".into(), items.join("\n")]);
+    }
+    for section in sections(report) {
+        blocks.extend([format!("## {}", section.title), section.note.into(), section.table.to_markdown()]);
+    }
+    blocks.join("\n\n") + "\n"
+}

@@ -1,0 +1,174 @@
+//! Which packaging to ship.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::Options;
+use super::cell::Cell;
+use super::cost::Measure;
+use super::key::Setting;
+use super::table::{fraction_with_interval, percent};
+use crate::mode::Mode;
+use crate::named::named_enum;
+use crate::record::TimingSource;
+use crate::text::count;
+
+named_enum! {
+    pub enum Finding {
+        /// A packaging's lower bound clears the bar.
+        Ship = "ship",
+        /// There is a leader, but too little evidence.
+        Provisional = "provisional",
+        /// Every packaging's upper bound is under the bar.
+        NoneReliable = "none-reliable",
+        NoData = "no-data",
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Verdict {
+    #[serde(flatten)]
+    pub setting: Setting,
+    /// Whether it is about generated sizes, not a dataset's cases.
+    pub sized: bool,
+    pub finding: Finding,
+    /// The packaging to ship for the largest size that any clears, or the provisional leader.
+    pub mode: Option<Mode>,
+    pub up_to_size: Option<usize>,
+    /// What the provisional leader needs, on fresh cases, if its rate holds.
+    pub further_trials: Option<usize>,
+    pub text: String,
+}
+
+/// The packagings' cells at each size, rising. Within a size the most portable comes first.
+type Rungs<'a> = BTreeMap<Option<usize>, Vec<&'a Cell>>;
+
+pub fn verdicts(cells: &[Cell], options: Options) -> Vec<Verdict> {
+    let mut contests: BTreeMap<_, Rungs> = BTreeMap::new();
+    for cell in cells.iter().filter(|cell| cell.key.mode.is_packaging()) {
+        let rungs = contests.entry((&cell.key.setting, cell.key.size.is_some())).or_default();
+        rungs.entry(cell.key.size).or_default().push(cell);
+    }
+    let decide = |((setting, sized), rungs): ((&Setting, bool), Rungs)| {
+        let no_data = Verdict {
+            setting: setting.clone(),
+            sized,
+            finding: Finding::NoData,
+            mode: None,
+            up_to_size: None,
+            further_trials: None,
+            text: "No trial has been scored yet.".into(),
+        };
+        let cleared = survivors(&rungs, |cell| cell.rate.interval[0] >= options.min_pass);
+        if cleared.is_empty() { undecided(no_data, &rungs, options) } else { ship(no_data, &cleared, &rungs, options) }
+    };
+    contests.into_iter().map(decide).collect()
+}
+
+/// For each size in turn, the cells whose mode meets `test` there and at every smaller size, while there are any.
+fn survivors<'a>(rungs: &Rungs<'a>, test: impl Fn(&Cell) -> bool) -> Vec<Vec<&'a Cell>> {
+    let mut alive = BTreeSet::from(Mode::PACKAGINGS);
+    let survive = |cells: &Vec<&'a Cell>| {
+        let left: Vec<_> = cells.iter().copied().filter(|cell| alive.contains(&cell.key.mode) && test(cell)).collect();
+        alive = left.iter().map(|cell| cell.key.mode).collect();
+        left
+    };
+    rungs.values().map(survive).take_while(|left| !left.is_empty()).collect()
+}
+
+/// The median of each cell, if at least half of its trials reported the measure, all on one clock.
+fn medians(cells: &[&Cell], measure: Measure) -> Option<Vec<f64>> {
+    let clocks: BTreeSet<_> = cells.iter().flat_map(|cell| &cell.timing_sources).collect();
+    if measure == Measure::Seconds && (clocks.len() > 1 || clocks.contains(&TimingSource::Imported)) {
+        return None;
+    }
+    let median = |cell: &&Cell| cell.cost(measure).filter(|cost| 2 * cost.reported >= cell.trials.scored);
+    let medians: Vec<_> = cells.iter().map(|cell| Some(median(cell)?.median)).collect::<Option<_>>()?;
+    // A model that is free of charge has a price of zero, which tells nothing apart.
+    medians.iter().any(|median| *median > 0.0).then_some(medians)
+}
+
+/// The most portable of the cheapest, and the reason. There is at least one cell.
+fn cheapest<'a>(cells: &[&'a Cell], margin: f64) -> (&'a Cell, String) {
+    if let [only] = cells {
+        return (only, "no other packaging does".into());
+    }
+    let rivals = format!("of the {} that do", cells.len());
+    let mut measures = [Measure::CostUsd, Measure::Tokens, Measure::Seconds].into_iter();
+    let Some((measure, costs)) = measures.find_map(|measure| Some((measure, medians(cells, measure)?))) else {
+        return (cells[0], format!("{rivals} it is the most portable, as no cost can be compared"));
+    };
+    let least = costs.iter().copied().fold(f64::INFINITY, f64::min);
+    let chosen = costs.iter().position(|cost| *cost <= least * (1.0 + margin)).unwrap_or(0);
+    let rank = match costs[chosen] == least {
+        true => "the cheapest".into(),
+        false => format!("the most portable within {} of the cheapest", percent(margin)),
+    };
+    (cells[chosen], format!("{rivals} it is {rank} (median {} {})", measure.show(costs[chosen]), measure.unit()))
+}
+
+fn ship(verdict: Verdict, cleared: &[Vec<&Cell>], rungs: &Rungs, options: Options) -> Verdict {
+    let choices: Vec<_> = cleared.iter().map(|cells| cheapest(cells, options.margin)).collect();
+    let stretches = choices.chunk_by(|(a, _), (b, _)| a.key.mode == b.key.mode).filter_map(<[_]>::last);
+    let advice: Vec<_> = stretches.map(|(cell, _)| format!("{}{}", cell.key.mode, up_to(cell))).collect();
+    let (last, reason) = &choices[choices.len() - 1];
+    let mut text = format!(
+        "Ship {}. {} passed {}, which clears {}; {reason}.",
+        advice.join(", then "),
+        last.key.size.map_or("It".into(), |size| format!("At size {size}, {}", last.key.mode)),
+        fraction_with_interval(last.rate),
+        percent(options.min_pass),
+    );
+    if let Some(Some(size)) = rungs.keys().nth(cleared.len()) {
+        text += &format!(" None is shown to hold through size {size}.");
+    }
+    text += caveat(choices.iter().map(|(cell, _)| *cell));
+    Verdict { finding: Finding::Ship, mode: Some(last.key.mode), up_to_size: last.key.size, text, ..verdict }
+}
+
+fn undecided(verdict: Verdict, rungs: &Rungs, options: Options) -> Verdict {
+    let bar = percent(options.min_pass);
+    let on_course = survivors(rungs, |cell| cell.rate.needed_to_clear(options.min_pass).is_some());
+    let scored = |cells: &&Vec<&Cell>| cells.iter().any(|cell| cell.rate.total > 0);
+    let Some(field) = on_course.last().or(rungs.values().find(scored)) else { return verdict };
+    let best = field.iter().filter_map(|cell| cell.rate.value()).fold(0.0, f64::max);
+    let level: Vec<_> = field.iter().copied().filter(|cell| cell.rate.value() == Some(best)).collect();
+    let (leader, _) = cheapest(&level, options.margin);
+    let mode = leader.key.mode;
+    let at_size = leader.key.size.map(|size| format!(" at size {size}")).unwrap_or_default();
+    let standing = format!("{mode}, which passed {}{at_size}", fraction_with_interval(leader.rate));
+    if field.iter().all(|cell| cell.rate.interval[1] < options.min_pass) {
+        let text = format!("No packaging reaches {bar}. The best is {standing}.");
+        return Verdict { finding: Finding::NoneReliable, text, ..verdict };
+    }
+    let own = on_course.iter().flatten().filter(|cell| cell.key.mode == mode);
+    let further_trials =
+        own.filter_map(|cell| cell.rate.needed_to_clear(options.min_pass)).reduce(usize::saturating_add);
+    let outlook = match further_trials {
+        Some(trials) => format!(
+            "If its rate holds, {} of it on fresh cases would clear {bar}{}.",
+            count(trials, "more trial"),
+            up_to(leader)
+        ),
+        None if best > options.min_pass => "Smaller sizes have not been scored yet.".into(),
+        None => format!("At that rate no number of trials would clear {bar}."),
+    };
+    let tie = if level.len() > 1 { format!(", level with {}", count(level.len() - 1, "other")) } else { String::new() };
+    let text = format!("Not enough evidence. The provisional leader is {standing}{tie}. {outlook}{}", caveat([leader]));
+    let up_to_size = further_trials.and(leader.key.size);
+    Verdict { finding: Finding::Provisional, mode: Some(mode), up_to_size, further_trials, text, ..verdict }
+}
+
+fn up_to(cell: &Cell) -> String {
+    cell.key.size.map(|size| format!(" up to size {size}")).unwrap_or_default()
+}
+
+/// What must be said of advice to ship prose.
+fn caveat<'a>(chosen: impl IntoIterator<Item = &'a Cell>) -> &'static str {
+    let by_hand = |cell: &Cell| cell.when_followed.is_some_and(|followed| followed.total == cell.rate.total);
+    match chosen.into_iter().any(|cell| cell.key.mode == Mode::DocOnly && !by_hand(cell)) {
+        true => " Not every doc-only trial is known to have worked by hand.",
+        false => "",
+    }
+}
