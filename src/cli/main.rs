@@ -5,6 +5,7 @@ mod contract;
 mod dispatch;
 mod factors;
 mod output;
+mod report;
 
 use std::process::ExitCode;
 
@@ -32,6 +33,8 @@ enum Command {
     Export(contract::Export),
     Dispatch(dispatch::Dispatch),
     Collect(dispatch::Collect),
+    Report(report::Report),
+    Compare(report::Compare),
 }
 
 #[derive(Clone, Copy)]
@@ -50,6 +53,8 @@ fn main() -> ExitCode {
         Command::Export(command) => command.run(),
         Command::Dispatch(command) => command.run(),
         Command::Collect(command) => command.run(),
+        Command::Report(command) => command.run(),
+        Command::Compare(command) => command.run(),
     };
     let status = result.unwrap_or_else(|error| {
         output::note(format!("error: {}", visible_lines(&error.to_string())));
