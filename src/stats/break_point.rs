@@ -1,4 +1,4 @@
-//! The size at which a pass rate falls through a level: a logistic curve in log size, by profile likelihood.
+//! The size at which a pass rate falls through a level: a curve in log size, by profile likelihood.
 
 use super::rate::Rate;
 use super::{Crossing, Position, critical_t};
@@ -24,7 +24,8 @@ pub fn break_point(ladder: &[(usize, Rate)], level: f64) -> Option<Crossing> {
     let (first, last) = (rungs[0].log_size, rungs[rungs.len() - 1].log_size);
 
     let candidates = candidates(first, last);
-    let fits: Vec<_> = candidates.iter().map(|&at| best_likelihood(&rungs, level, at)).collect();
+    let fit = |&at: &f64| Curve::Logistic.fit(&rungs, level, at).max(Curve::Weibull.fit(&rungs, level, at));
+    let fits: Vec<_> = candidates.iter().map(fit).collect();
     let best = (0..fits.len()).max_by(|&a, &b| fits[a].total_cmp(&fits[b]))?;
     let freedom = (rungs.iter().map(|rung| rung.weight).sum::<f64>() - 2.0).max(1.0);
     let least = fits[best] - critical_t(freedom).powi(2) / 2.0;
@@ -64,22 +65,53 @@ fn candidates(first: f64, last: f64) -> Vec<f64> {
     beyond.clone().rev().map(|far| first - far).chain(within).chain(beyond.map(|far| last + far)).collect()
 }
 
-/// The log-likelihood of the best falling curve that passes `level` at the log size `at`.
-fn best_likelihood(rungs: &[Rung], level: f64, at: f64) -> f64 {
-    let logit = (level / (1.0 - level)).ln();
-    let odds = |slope: f64, rung: &Rung| logit - slope * (rung.log_size - at);
-    // The likelihood is concave in the slope, so its derivative changes sign once.
-    let [mut flat, mut steep] = LOG_SLOPES;
-    for _ in 0..16 {
-        let middle = (flat + steep) / 2.0;
-        let slope = middle.exp();
-        let residual = |rung: &Rung| rung.rate - 1.0 / (1.0 + (-odds(slope, rung)).exp());
-        let derivative: f64 = rungs.iter().map(|rung| rung.weight * residual(rung) * (at - rung.log_size)).sum();
-        if derivative >= 0.0 { flat = middle } else { steep = middle }
+/// How the chance of passing rises with a score that falls in a straight line with log size.
+#[derive(Clone, Copy)]
+enum Curve {
+    Logistic,
+    /// What comes of each record being a new chance to slip. A logistic curve alone puts its middle too low.
+    Weibull,
+}
+
+impl Curve {
+    fn score(self, chance: f64) -> f64 {
+        match self {
+            Self::Logistic => (chance / (1.0 - chance)).ln(),
+            Self::Weibull => -(-chance.ln()).ln(),
+        }
     }
-    let term = |rung: &Rung| {
-        let odds = odds(flat.exp(), rung);
-        rung.weight * (rung.rate * odds - odds.max(0.0) - (-odds.abs()).exp().ln_1p())
-    };
-    rungs.iter().map(term).sum()
+
+    /// The log-likelihood of one observation of `rate`, and its derivative in the score.
+    fn likelihood(self, score: f64, rate: f64) -> (f64, f64) {
+        // Beyond this the chance is 0 or 1 for every purpose, and `exp` would overflow.
+        let hazard = (-score.clamp(-300.0, 300.0)).exp();
+        match self {
+            Self::Logistic => ((1.0 - rate) * hazard.ln() - hazard.ln_1p(), rate - 1.0 / (1.0 + hazard)),
+            Self::Weibull => (
+                (1.0 - rate) * (-(-hazard).exp_m1()).ln() - rate * hazard,
+                rate * hazard - (1.0 - rate) * hazard / hazard.exp_m1(),
+            ),
+        }
+    }
+
+    /// The log-likelihood of the best falling curve that passes `level` at the log size `at`.
+    fn fit(self, rungs: &[Rung], level: f64, at: f64) -> f64 {
+        let start = self.score(level);
+        let at_slope = |slope: f64| {
+            let (mut sum, mut derivative) = (0.0, 0.0);
+            for rung in rungs {
+                let (value, change) = self.likelihood(start + slope * (at - rung.log_size), rung.rate);
+                sum += rung.weight * value;
+                derivative += rung.weight * change * (at - rung.log_size);
+            }
+            (sum, derivative)
+        };
+        // The likelihood is concave in the slope, so its derivative changes sign once.
+        let [mut flat, mut steep] = LOG_SLOPES;
+        for _ in 0..14 {
+            let middle = (flat + steep) / 2.0;
+            if at_slope(middle.exp()).1 >= 0.0 { flat = middle } else { steep = middle }
+        }
+        at_slope(flat.exp()).0
+    }
 }

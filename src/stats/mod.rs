@@ -6,7 +6,7 @@ pub mod paired;
 pub mod rate;
 
 use serde::Serialize;
-use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, StudentsT};
 
 use crate::named::named_enum;
 pub use rate::wilson;
@@ -43,6 +43,16 @@ pub fn quantile(values: &[f64], fraction: f64) -> Option<f64> {
     let position = fraction * sorted.len().checked_sub(1)? as f64;
     let (low, high) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
     Some(low + (high - low) * position.fract())
+}
+
+/// The 95% interval of a median, between two order statistics. It takes six values.
+pub fn median_interval(values: &[f64]) -> Option<[f64; 2]> {
+    let under = Binomial::new(0.5, values.len() as u64).ok()?;
+    let ranks: Vec<_> = (0..values.len() as u64).collect();
+    let outside = ranks.partition_point(|&rank| under.cdf(rank) <= ALPHA / 2.0).checked_sub(1)?;
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    Some([sorted[outside], sorted[sorted.len() - 1 - outside]])
 }
 
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
