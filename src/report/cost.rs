@@ -6,7 +6,7 @@ use super::data::Entry;
 use crate::grade::Grade;
 use crate::named::named_enum;
 use crate::record::Row;
-use crate::stats::quantile;
+use crate::stats::{median_interval, quantile};
 
 named_enum! {
     pub enum Measure {
@@ -53,6 +53,8 @@ impl Measure {
 pub struct Spread {
     pub reported: usize,
     pub median: f64,
+    /// Null with fewer than six trials.
+    pub median_interval: Option<[f64; 2]>,
     pub p95: f64,
     /// All that was spent, over the exact answers. Null if there were none, or a trial did not report.
     pub per_correct: Option<f64>,
@@ -66,6 +68,7 @@ impl Spread {
         Some(Self {
             reported: values.len(),
             median: quantile(&values, 0.5)?,
+            median_interval: median_interval(&values),
             p95: quantile(&values, 0.95)?,
             per_correct: (correct > 0 && values.len() == rows.len())
                 .then(|| values.iter().sum::<f64>() / correct as f64),

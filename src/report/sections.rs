@@ -115,17 +115,22 @@ fn crossovers(report: &Report, labels: &Labels) -> Section {
 }
 
 fn costs(report: &Report, labels: &Labels) -> Section {
-    let table = cell_table(report, labels, &["in", "median", "95th percentile", "per correct", "reported"], |cell| {
-        let row = |&measure: &Measure| {
-            let spread = cell.cost(measure)?;
-            let figures = [Some(spread.median), Some(spread.p95), spread.per_correct];
-            let mut row = vec![measure.unit().to_owned()];
-            row.extend(figures.map(|figure| known(figure, |figure| measure.show(figure))));
-            row.push(format!("{}/{}", spread.reported, cell.trials.scored));
-            Some(row)
-        };
-        Measure::ALL.iter().filter_map(row).collect::<Vec<_>>()
-    });
+    let table = cell_table(
+        report,
+        labels,
+        &["in", "median", "95% interval", "95th percentile", "per correct", "reported"],
+        |cell| {
+            let row = |&measure: &Measure| {
+                let spread = cell.cost(measure)?;
+                let show = |figure| measure.show(figure);
+                let interval = known(spread.median_interval, |ends| ends.map(show).join(" to "));
+                let mut row = vec![measure.unit().to_owned(), show(spread.median), interval, show(spread.p95)];
+                row.extend([known(spread.per_correct, show), format!("{}/{}", spread.reported, cell.trials.scored)]);
+                Some(row)
+            };
+            Measure::ALL.iter().filter_map(row).collect::<Vec<_>>()
+        },
+    );
     let note = "For one trial, passed or not. Per correct is all that was spent, over the exact answers.";
     Section { id: "costs", title: "Costs", note, table }
 }

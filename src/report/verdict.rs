@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Options;
 use super::cell::Cell;
-use super::cost::Measure;
+use super::cost::{Measure, Spread};
 use super::key::Setting;
 use super::table::{fraction_with_interval, percent};
 use crate::mode::Mode;
@@ -77,16 +77,16 @@ fn survivors<'a>(rungs: &Rungs<'a>, test: impl Fn(&Cell) -> bool) -> Vec<Vec<&'a
     rungs.values().map(survive).take_while(|left| !left.is_empty()).collect()
 }
 
-/// The median of each cell, if at least half of its trials reported the measure, all on one clock.
-fn medians(cells: &[&Cell], measure: Measure) -> Option<Vec<f64>> {
+/// The costs of each cell, if at least half of its trials reported the measure, all on one clock.
+fn spreads(cells: &[&Cell], measure: Measure) -> Option<Vec<Spread>> {
     let clocks: BTreeSet<_> = cells.iter().flat_map(|cell| &cell.timing_sources).collect();
     if measure == Measure::Seconds && (clocks.len() > 1 || clocks.contains(&TimingSource::Imported)) {
         return None;
     }
-    let median = |cell: &&Cell| cell.cost(measure).filter(|cost| 2 * cost.reported >= cell.trials.scored);
-    let medians: Vec<_> = cells.iter().map(|cell| Some(median(cell)?.median)).collect::<Option<_>>()?;
+    let spread = |cell: &&Cell| cell.cost(measure).filter(|cost| 2 * cost.reported >= cell.trials.scored);
+    let spreads: Vec<_> = cells.iter().map(spread).collect::<Option<_>>()?;
     // A model that is free of charge has a price of zero, which tells nothing apart.
-    medians.iter().any(|median| *median > 0.0).then_some(medians)
+    spreads.iter().any(|spread| spread.median > 0.0).then_some(spreads)
 }
 
 /// The most portable of the cheapest, and the reason. There is at least one cell.
@@ -96,16 +96,19 @@ fn cheapest<'a>(cells: &[&'a Cell], margin: f64) -> (&'a Cell, String) {
     }
     let rivals = format!("of the {} that do", cells.len());
     let mut measures = [Measure::CostUsd, Measure::Tokens, Measure::Seconds].into_iter();
-    let Some((measure, costs)) = measures.find_map(|measure| Some((measure, medians(cells, measure)?))) else {
+    let Some((measure, costs)) = measures.find_map(|measure| Some((measure, spreads(cells, measure)?))) else {
         return (cells[0], format!("{rivals} it is the most portable, as no cost can be compared"));
     };
-    let least = costs.iter().copied().fold(f64::INFINITY, f64::min);
-    let chosen = costs.iter().position(|cost| *cost <= least * (1.0 + margin)).unwrap_or(0);
-    let rank = match costs[chosen] == least {
-        true => "the cheapest".into(),
-        false => format!("the most portable within {} of the cheapest", percent(margin)),
+    let least = costs.iter().min_by(|a, b| a.median.total_cmp(&b.median)).unwrap_or(&costs[0]);
+    let close = |cost: &Spread| cost.median <= least.median * (1.0 + margin);
+    let overlaps = |cost: &Spread| cost.median_interval.zip(least.median_interval).is_some_and(|(a, b)| a[0] <= b[1]);
+    let chosen = costs.iter().position(|cost| close(cost) || overlaps(cost)).unwrap_or(0);
+    let rank = match &costs[chosen] {
+        cost if cost.median == least.median => "the cheapest".into(),
+        cost if close(cost) => format!("the most portable within {} of the cheapest", percent(margin)),
+        _ => "the most portable that is not shown to cost more than the cheapest".to_owned(),
     };
-    (cells[chosen], format!("{rivals} it is {rank} (median {} {})", measure.show(costs[chosen]), measure.unit()))
+    (cells[chosen], format!("{rivals} it is {rank} (median {} {})", measure.show(costs[chosen].median), measure.unit()))
 }
 
 fn ship(verdict: Verdict, cleared: &[Vec<&Cell>], rungs: &Rungs, options: Options) -> Verdict {

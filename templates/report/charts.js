@@ -33,7 +33,7 @@ function sizeAxis(sizes) {
 // Logarithmic if the costs span a wide range.
 function costAxis(label, costs) {
   const [least, most] = [Math.min(...costs), Math.max(...costs)];
-  if (least === 0 || most / least < 20) return { label, scale: { range: [0, most * 1.15 || 1] }, show: compact };
+  if (least === 0 || most / least < 10) return { label, scale: { range: [0, most * 1.15 || 1] }, show: compact };
   const [low, high] = [Math.floor(Math.log10(least / 1.3)), Math.ceil(Math.log10(most * 1.3))];
   const splits = Array.from({ length: high - low + 1 }, (_, step) => 10 ** (low + step));
   return { label: `${label} (log scale)`, scale: { distr: 3, range: [10 ** low, 10 ** high] }, splits, show: compact };
@@ -62,7 +62,7 @@ function strokeLine(context, colour, dash, from, to) {
   context.stroke();
 }
 
-function drawMarks(plot, { points, y }) {
+function drawMarks(plot, { points, y, exactX }) {
   const [context, ratio] = [plot.ctx, uPlot.pxRatio];
   const top = (value) => plot.valToPos(value, "y", true);
   const left = (point) => plot.valToPos(point.x, "x", true);
@@ -75,9 +75,9 @@ function drawMarks(plot, { points, y }) {
   }
   const placed = [];
   for (const point of points) {
-    // A mark that would hide another steps aside.
+    // A mark that would hide another steps aside, unless its place is a measurement.
     const near = ([x, y]) => Math.hypot(x - left(point), y - top(point.y)) < MARK_RADIUS * ratio;
-    const hidden = placed.filter(near).length;
+    const hidden = exactX ? 0 : placed.filter(near).length;
     placed.push([left(point), top(point.y)]);
     const x = left(point) + Math.ceil(hidden / 2) * (hidden % 2 ? 1 : -1) * MARK_RADIUS * 1.5 * ratio;
     const colour = modeColour(point.mode);
@@ -143,6 +143,7 @@ function chartsOf(cells, size, measure, unit) {
       x: costAxis(`median ${unit}`, priced(atSize).map(cost)),
       y: rateAxis,
       points: rated(priced(atSize), cost),
+      exactX: true,
     },
   ];
   return charts.filter((chart) => chart.points.length > 0);
@@ -157,6 +158,6 @@ function showCharts(cells, size, measure, unit) {
   byId("charts").replaceChildren(...frames);
   plots = charts.map((chart, index) => drawChart(frames[index], chart));
   const key = (mode) => element("span", {}, element("b", { style: `color: ${modeColour(mode)}` }, MARKS[mode][0]), ` ${mode}`);
-  const note = "Upright lines are 95% intervals. The dotted level is the pass rate to clear.";
+  const note = element("span", {}, "Upright lines are 95% intervals, and the dotted level is the pass rate to clear. Marks of one size step aside for each other.");
   byId("legend").replaceChildren(...distinct(cells.map((cell) => cell.mode)).map(key), note);
 }
