@@ -1,0 +1,59 @@
+//! The HTML report in a real browser.
+
+use serde_json::{Value, json};
+
+use crate::formats::{AWKWARD, awkward};
+use crate::made_up::MadeUp;
+use crate::support::{Ran, Scratch, tool};
+
+const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
+    --disable-component-update --disable-sync --user-data-dir=profile --allow-file-access-from-files \
+    --virtual-time-budget=10000 --dump-dom";
+
+/// What `visit.js` saw in the report of `run`.
+fn visit(scratch: &Scratch, width: usize, dark: bool) -> Option<Value> {
+    let mut chromium = scratch.program(tool("chromium")?);
+    scratch.run("report run --format html --out report.html");
+    let script = include_str!("visit.js");
+    scratch.write(
+        "visit.html",
+        format!("<iframe src=report.html width={width} height=800></iframe><script>{script}</script>"),
+    );
+    chromium.env("HOME", scratch.path("home")).args(FLAGS.split(' '));
+    chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+    chromium.arg(format!("--blink-settings=preferredColorScheme={}", u8::from(!dark)));
+    let ran = Ran::of(chromium.arg(format!("file://{}", scratch.path("visit.html").display()))).exits(0);
+    let text = ran.stdout.split_once("seen:").and_then(|(_, rest)| rest.rsplit_once(":seen")).expect(&ran.stderr).0;
+    let seen: Value =
+        serde_json::from_str(&text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")).expect(text);
+    assert_eq!((&seen["error"], &seen["overflow"]), (&Value::Null, &json!(0)), "{seen}");
+    Some(seen)
+}
+
+#[test]
+fn ten_thousand_trials_fit_a_dark_phone() {
+    let Some(seen) = visit(&MadeUp::ladder(286).saved(), 360, true) else { return };
+    assert!(seen["opening"].as_str().unwrap().contains("Ship doc-only up to size 16"), "{seen}");
+    assert_eq!(seen["charts"], 4);
+    assert_eq!(seen["firstChart"], "Pass rate by mode at size 16");
+    assert_eq!(seen["paper"], "rgb(20, 23, 28)");
+    assert_eq!([&seen["heatRows"], &seen["trialsFromTable"]], [80, 40]);
+    assert!(seen["elements"].as_u64().unwrap() < 5000, "{seen}");
+}
+
+#[test]
+fn a_cell_leads_to_its_diff_and_transcript_as_text() {
+    let scratch = awkward();
+    let call = json!({"tool_call_id": "c", "function_name": "bash", "arguments": {"command": "cat input.json"}});
+    let step = json!({"step_id": 1, "source": "agent", "message": format!("said {AWKWARD}"), "tool_calls": [call],
+        "observation": {"results": [{"content": [{"type": "text", "text": "the output"}]}]}});
+    scratch.write("run/trials/t1/trajectory.json", json!({"steps": [step]}).to_string());
+    scratch.write("run/trials/t1/files/answer.json", r#"["<img src=y>"]"#);
+    let Some(seen) = visit(&scratch, 1200, false) else { return };
+    for text in [r#"+ ["<img src=y>"]"#, "said =1+1,\"|</script><img", "cat input.json", "the output", "self-reported"]
+    {
+        assert!(seen["fromHeatMap"].as_str().unwrap().contains(text), "no {text} in {seen}");
+    }
+    assert_eq!((&seen["images"], &seen["title"]), (&json!(0), &json!("Which packaging to ship")));
+    assert_eq!(seen["paper"], "rgb(255, 255, 255)");
+}
