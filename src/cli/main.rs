@@ -1,11 +1,14 @@
 //! The `skillgauge` command: arguments, display and exit status.
 
+mod agents;
 mod bench;
 mod contract;
 mod dispatch;
 mod factors;
 mod output;
 mod report;
+mod run;
+mod trials;
 
 use std::process::ExitCode;
 
@@ -31,6 +34,9 @@ enum Command {
     Reference(contract::Reference),
     Generate(contract::Generate),
     Export(contract::Export),
+    Run(Box<run::Run>),
+    Regrade(run::Regrade),
+    Doctor(run::Doctor),
     Dispatch(dispatch::Dispatch),
     Collect(dispatch::Collect),
     Report(report::Report),
@@ -51,6 +57,9 @@ fn main() -> ExitCode {
         Command::Reference(command) => command.run(),
         Command::Generate(command) => command.run(),
         Command::Export(command) => command.run(),
+        Command::Run(command) => command.run(),
+        Command::Regrade(command) => command.run(),
+        Command::Doctor(command) => command.run(),
         Command::Dispatch(command) => command.run(),
         Command::Collect(command) => command.run(),
         Command::Report(command) => command.run(),
