@@ -7,6 +7,7 @@ mod dispatch;
 mod factors;
 mod import;
 mod output;
+mod report;
 mod run;
 mod trials;
 
@@ -40,6 +41,8 @@ enum Command {
     Import(import::Import),
     Dispatch(dispatch::Dispatch),
     Collect(dispatch::Collect),
+    Report(report::Report),
+    Compare(report::Compare),
 }
 
 #[derive(Clone, Copy)]
@@ -62,6 +65,8 @@ fn main() -> ExitCode {
         Command::Import(command) => command.run(),
         Command::Dispatch(command) => command.run(),
         Command::Collect(command) => command.run(),
+        Command::Report(command) => command.run(),
+        Command::Compare(command) => command.run(),
     };
     let status = result.unwrap_or_else(|error| {
         output::note(format!("error: {}", visible_lines(&error.to_string())));
