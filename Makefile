@@ -44,6 +44,7 @@ lint: $(VENV)/ready ## Run rustfmt, clippy, ruff and mypy
 perf: build ## Run the benchmarks behind docs/performance.md (needs jq)
 	cargo bench --locked --bench operations
 	cargo bench --locked --bench targets
+	cargo bench --locked --bench report
 
 live-agents: build ## Try the five real agent CLIs against a scripted server (needs micromamba)
 	live/agents

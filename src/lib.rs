@@ -49,6 +49,7 @@ mod text;
 mod tools;
 mod trajectory;
 mod transcript;
+mod user_file;
 mod workspace;
 
 pub use grade::{Grade, grade};

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::label;
@@ -13,9 +12,9 @@ use crate::cases::dataset::Loader;
 use crate::cases::generate::{Generator, Shape};
 use crate::error::{Error, Result};
 use crate::mode::Mode;
-use crate::named::{nearest, unknown};
+use crate::named::unknown;
 use crate::reference::Operation;
-use crate::text::line_after;
+use crate::user_file::{USER_FORMAT_VERSION, parse_toml};
 use crate::workspace::requests;
 
 const BUILT_IN: [(&str, &str); 5] = [
@@ -29,6 +28,7 @@ const BUILT_IN: [(&str, &str); 5] = [
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Suite {
+    pub format_version: u32,
     pub name: String,
     pub agents: Vec<String>,
     pub operations: Vec<Operation>,
@@ -88,6 +88,7 @@ impl Default for Limits {
 impl Default for Suite {
     fn default() -> Self {
         Self {
+            format_version: USER_FORMAT_VERSION,
             name: String::new(),
             operations: Operation::ALL.into(),
             modes: Mode::PACKAGINGS.into(),
@@ -219,18 +220,4 @@ impl Suite {
             ..self.clone()
         }
     }
-}
-
-/// Parses a user's TOML, with the line of any error and a suggestion for a misspelt key.
-pub fn parse_toml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
-    toml::from_str(text).map_err(|error| {
-        let message = error.message();
-        // serde writes: unknown field `x`, expected one of `a`, `b`.
-        let words: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
-        let near = words.split_first().filter(|_| message.starts_with("unknown field")).and_then(|(key, known)| {
-            nearest(key, known).map(|near| format!("unknown key `{key}`; did you mean `{near}`?"))
-        });
-        let start = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
-        Error::at(file, line_after(&text[..start]), near.as_deref().unwrap_or(message))
-    })
 }

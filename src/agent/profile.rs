@@ -7,9 +7,9 @@ use serde::Deserialize;
 
 use crate::error::{Error, Result};
 use crate::named::named_enum;
-use crate::suite::parse_toml;
 use crate::text::{digest, hex};
 use crate::transcript::Format;
+use crate::user_file::parse_toml;
 use crate::workspace::SKILLS_FOLDER;
 
 pub const BUILT_IN: [(&str, &str); 5] = [
@@ -32,6 +32,9 @@ named_enum! {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Profile {
+    /// `parse_toml` checks it.
+    #[serde(rename = "format_version")]
+    _format_version: Option<u32>,
     pub program: String,
     #[serde(default)]
     pub arguments: Vec<String>,

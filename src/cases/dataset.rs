@@ -22,8 +22,21 @@ pub const BUILT_IN: [(&str, &str); 5] = [
     ("edges", include_str!("../../datasets/edges.jsonl")),
 ];
 
-const KEYS: [&str; 12] =
-    ["id", "name", "operation", "input", "stdin", "stdin_hex", "expected", "stdout", "error", "traps", "size", "notes"];
+const KEYS: [&str; 13] = [
+    "format_version",
+    "id",
+    "name",
+    "operation",
+    "input",
+    "stdin",
+    "stdin_hex",
+    "expected",
+    "stdout",
+    "error",
+    "traps",
+    "size",
+    "notes",
+];
 
 /// Gathers the cases of several datasets, keeping ids unique among them.
 pub struct Loader<'a> {
@@ -80,6 +93,7 @@ impl<'a> Loader<'a> {
             return Err("a row must be an object such as {\"id\":\"a\",\"input\":[]}".into());
         }
         let row = Row::new(raw::members(text))?;
+        crate::user_file::check_version(row.get("format_version")?)?;
         let operation = match (row.get("operation")?, self.operations) {
             (Some(operation), _) | (None, &[operation]) => operation,
             (None, _) => return Err("the row names no `operation`; add one, or pass one --operation".into()),

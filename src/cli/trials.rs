@@ -7,7 +7,7 @@ use skillgauge::internal::arm::{Delivery, Library, Prompting, Shell};
 use skillgauge::internal::error::Result;
 use skillgauge::internal::plan::{Planned, plan};
 use skillgauge::internal::record::Run;
-use skillgauge::internal::report::{case_table, mode_table};
+use skillgauge::internal::report::{case_table, mode_table, plan_table};
 use skillgauge::internal::suite::Suite;
 use skillgauge::internal::text::count;
 
@@ -94,7 +94,8 @@ pub fn make_plan(suite: &Suite) -> Result<Planned> {
 }
 
 pub fn show_plan(planned: &Planned) -> Result<Status> {
-    output::line(count(planned.plan.trials.len(), "trial")).map(|()| Status::Done)
+    output::line(format!("{}\n\n{}", plan_table(&planned.plan).to_text(), count(planned.plan.trials.len(), "trial")))
+        .map(|()| Status::Done)
 }
 
 /// Prints the tables. If trials are pending, it says so with `advice`.

@@ -11,6 +11,7 @@ use crate::assess::assess;
 use crate::error::{Error, Result, json_problem};
 use crate::plan::{Cases, Trial};
 use crate::record::{EndedBy, Outcome, Row, Run, Timing, TimingSource, Writer, journal};
+use crate::suite::Suite;
 use crate::tools::Tools;
 use crate::workspace::{self, Leftovers, Materials, START_MARKER, Task, file_names};
 
@@ -105,7 +106,9 @@ pub fn collect(folder: &Path, endings: &[Ending], tools: &Tools) -> Result<Run> 
     for trial in writer.run.trials().to_vec() {
         let workspace = &handouts[&trial.id].workspace;
         match ending_of.get(&trial.id).copied() {
-            Some(ending) if ending.fault.is_some() => retry(&mut writer, &trial, &cases, workspace, ending, tools)?,
+            Some(ending) if ending.fault.is_some() => {
+                retry(&mut writer, &trial, &cases, &handouts[&trial.id], ending, tools)?
+            }
             ending => record(
                 &mut writer,
                 &Task { trial: &trial, cases: cases.of(&trial)?, skills: Vec::new() },
@@ -160,11 +163,12 @@ fn retry(
     writer: &mut Writer,
     trial: &Trial,
     cases: &Cases,
-    workspace: &Path,
+    handout: &Handout,
     ending: &Ending,
     tools: &Tools,
 ) -> Result<()> {
-    let materials = Materials::gather(&writer.run.manifest.plan.suite, tools)?;
+    let suite = Suite { library_folder: handout.library_folder.clone(), ..writer.run.manifest.plan.suite.clone() };
+    let (materials, workspace) = (Materials::gather(&suite, tools)?, &handout.workspace);
     if materials.hashes() != writer.run.manifest.hashes.skills {
         return Err(Error::new(
             "the skills have changed since `dispatch`; use the same build of skillgauge to retry a trial",

@@ -23,6 +23,9 @@ pub struct Handout {
     pub mode: Mode,
     pub workspace: PathBuf,
     pub prompt: String,
+    /// Needed to make the workspace again after a fault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub library_folder: Option<PathBuf>,
 }
 
 /// Saves the plan as a run in `out`, and makes a workspace and a prompt for each trial.
@@ -42,6 +45,7 @@ pub fn dispatch(planned: &Planned, materials: &Materials, out: &Path, workspaces
             mode: trial.arm.mode,
             workspace,
             prompt,
+            library_folder: materials.library_folder.clone(),
         };
         handouts += &(serde_json::to_string(&handout).cannot("record", &handout.workspace)? + "\n");
     }

@@ -20,6 +20,7 @@ use crate::tools::{Python, Tools};
 pub struct Materials {
     skills: BTreeMap<(Mode, Operation), Skill>,
     shelf: Shelf,
+    pub library_folder: Option<PathBuf>,
     seed: u64,
     pub python: Option<Python>,
     pub tools: Tools,
@@ -36,7 +37,16 @@ impl Materials {
         }
         let needs_python = suite.modes.iter().any(|mode| matches!(mode, Mode::InlineCode | Mode::Script));
         let python = if needs_python { Some(tools.python()?) } else { tools.python().ok() };
-        Ok(Self { skills, shelf: Shelf::for_suite(suite)?, seed: suite.seed, python, tools: tools.clone() })
+        let library_folder =
+            suite.library_folder.as_ref().and_then(|folder| suite.folder.join(folder).canonicalize().ok());
+        Ok(Self {
+            library_folder,
+            skills,
+            shelf: Shelf::for_suite(suite)?,
+            seed: suite.seed,
+            python,
+            tools: tools.clone(),
+        })
     }
 
     pub fn task<'a>(&'a self, trial: &'a Trial, cases: &'a Cases) -> Result<Task<'a>> {

@@ -4,7 +4,7 @@ use skillgauge::internal::arm::Arm;
 use skillgauge::internal::audit::audit;
 use skillgauge::internal::mode::Mode;
 use skillgauge::internal::skills::built_in::source;
-use skillgauge::internal::suite::{Suite, parse_toml};
+use skillgauge::internal::suite::Suite;
 use skillgauge::internal::trajectory::{Source, ToolCall, Trajectory};
 
 fn trajectory(calls: &Value, reply: &str) -> Trajectory {
@@ -54,8 +54,7 @@ fn the_labelled_trajectories_are_audited_as_labelled() {
 
 #[test]
 fn declared_steps_are_followed_skipped_or_contradicted() {
-    let suite: Suite = parse_toml(
-        "suite",
+    let suite: Suite = toml::from_str(
         r#"steps = [
             { name = "read", call = '^read_file\ninput' },
             { name = "run", call = 'normalize\.py', after = "read" },

@@ -47,6 +47,7 @@ fn a_bad_row_is_refused_with_its_line_before_any_trial() {
         (r#"{"id":"b","input":[1]}"#, "normalize refuses the input (not-an-object"),
         (r#"{"id":"b","input":[1],"error":"bad-id"}"#, "normalize refuses the input (not-an-object"),
         (r#"{"id":"b","input":[],"error":"bad-id"}"#, "the input is valid"),
+        (r#"{"format_version":2,"id":"b"}"#, "format version 2"),
         ("7", "a row must be an object"),
     ] {
         let scratch = Scratch::new();
@@ -89,4 +90,6 @@ fn a_suite_is_read_from_its_own_folder_and_checked() {
         scratch.write("bad.toml", format!("sizes = [4]\n{line}"));
         scratch.run("dispatch bad.toml").exits(2).says("bad.toml:2:").says(message);
     }
+    scratch.write("bad.toml", "a_new_key = 1\nformat_version = 2");
+    scratch.run("dispatch bad.toml").exits(2).says("format version 2").says("upgrade");
 }

@@ -4,6 +4,7 @@ mod bench;
 mod datasets;
 mod dispatch;
 mod generate;
+mod samples;
 mod skills;
 #[allow(dead_code, reason = "it is shared with other test programs")]
 mod support;

@@ -1,0 +1,40 @@
+//! What the files that users write have in common: a version, and errors that point at a line.
+
+use serde::de::DeserializeOwned;
+
+use crate::error::{Error, Result};
+use crate::named::nearest;
+use crate::text::line_after;
+
+/// The version of suites, datasets and profiles. A file that states none has version 1.
+pub const USER_FORMAT_VERSION: u32 = 1;
+
+pub fn check_version(version: Option<u32>) -> std::result::Result<(), String> {
+    match version.filter(|version| *version > USER_FORMAT_VERSION) {
+        Some(version) => Err(format!(
+            "this has format version {version}, and this skillgauge reads up to {USER_FORMAT_VERSION}; upgrade it"
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Parses a user's TOML, with the line of any error and a suggestion for a misspelt key.
+pub fn parse_toml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
+    #[derive(serde::Deserialize)]
+    struct Header {
+        format_version: Option<u32>,
+    }
+    // A newer file would otherwise be refused for its first new key.
+    let version = toml::from_str::<Header>(text).ok().and_then(|header| header.format_version);
+    check_version(version).map_err(|problem| Error::at(file, 1, problem))?;
+    toml::from_str(text).map_err(|error| {
+        let message = error.message();
+        // serde writes: unknown field `x`, expected one of `a`, `b`.
+        let words: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
+        let near = words.split_first().filter(|_| message.starts_with("unknown field")).and_then(|(key, known)| {
+            nearest(key, known).map(|near| format!("unknown key `{key}`; did you mean `{near}`?"))
+        });
+        let start = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
+        Error::at(file, line_after(&text[..start]), near.as_deref().unwrap_or(message))
+    })
+}

@@ -1,0 +1,30 @@
+//! Files of each released format version must keep opening. Never edit a sample: add the next one.
+//!
+//! The runs were made with scripted agents, and are not results.
+
+use crate::support::{Ran, Scratch, project};
+
+fn copy_of(version: &str) -> Scratch {
+    let scratch = Scratch::new();
+    Ran::of(scratch.program("cp").arg("-R").arg(project(&format!("tests/samples/{version}/."))).arg(".")).exits(0);
+    scratch
+}
+
+#[test]
+fn version_1_opens_whole() {
+    let scratch = copy_of("v1");
+    scratch.run("run suite.toml --dry-run").exits(0).says("8 trials");
+    for (run, scored, passed) in [("run", 8, 4), ("dispatch", 2, 1), ("import", 2, 0)] {
+        let totals = || {
+            let report: serde_json::Value =
+                serde_json::from_str(&scratch.run(&format!("report {run} --format json")).exits(0).stdout).unwrap();
+            ["total", "passed"].map(|key| {
+                report["cells"].as_array().unwrap().iter().map(|cell| cell[key].as_u64().unwrap()).sum::<u64>()
+            })
+        };
+        assert_eq!(totals(), [scored, passed], "{run}");
+        scratch.run(&format!("regrade {run}")).exits(0);
+        assert_eq!(totals(), [scored, passed], "{run}");
+    }
+    scratch.run("collect dispatch").exits(0);
+}
