@@ -223,6 +223,15 @@ impl Trajectory {
         self.set_extra("tool_calls_recorded", false.into());
     }
 
+    /// Whether an event was unreadable, so that a tool call may be absent.
+    pub fn is_damaged(&self) -> bool {
+        self.rest.get("extra").is_some_and(|extra| extra["damaged"] == true)
+    }
+
+    pub fn mark_damaged(&mut self) {
+        self.set_extra("damaged", true.into());
+    }
+
     /// What the agent said last.
     pub fn last_reply(&self) -> String {
         self.steps

@@ -35,6 +35,12 @@ pub fn parse_toml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
             nearest(key, known).map(|near| format!("unknown key `{key}`; did you mean `{near}`?"))
         });
         let start = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
-        Error::at(file, line_after(&text[..start]), near.as_deref().unwrap_or(message))
+        Error::at(
+            file,
+            line_after(&text[..start]),
+            near.unwrap_or(
+                message.replace("usize", "a whole number").replace("u64", "a whole number").replace("f64", "a number"),
+            ),
+        )
     })
 }

@@ -52,7 +52,9 @@ impl BuiltIn {
         let prompt = task.prompt();
         conversation.add_user(&prompt);
 
-        let mut trajectory = Trajectory::new("skillgauge", env!("CARGO_PKG_VERSION"), Some(&self.model));
+        // Only the server names the model. Its name and the one asked for can differ, and reports keep
+        // models apart, so a trial that got no reply would otherwise leave its arm.
+        let mut trajectory = Trajectory::new("skillgauge", env!("CARGO_PKG_VERSION"), None);
         trajectory.push(Source::System, &system);
         trajectory.push(Source::User, &prompt);
         let mut attempt = Attempt {
@@ -89,7 +91,7 @@ impl BuiltIn {
 
         let reply = self.client.ask(conversation, limits.seconds - attempt.seconds, assignment.cancel, attempt)?;
         attempt.usage.add(&Usage { turns: Some(1), tool_calls: Some(reply.calls.len() as u64), ..reply.usage });
-        attempt.trajectory.agent.model_name = reply.model.or(attempt.trajectory.agent.model_name.take());
+        attempt.trajectory.agent.model_name = attempt.trajectory.agent.model_name.take().or(reply.model);
         let step = attempt.trajectory.push(Source::Agent, &reply.text);
         step.set_usage(&reply.usage);
         step.reasoning_content = Some(reply.reasoning).filter(|text| !text.is_empty());

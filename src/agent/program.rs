@@ -192,8 +192,7 @@ impl Program {
 
     pub fn attempt(&self, assignment: &Assignment, cell: &mut Cell) -> Attempt {
         let prompt = assignment.task.prompt();
-        let mut trajectory =
-            Trajectory::new(&self.name, &self.version, Some(&*self.model).filter(|model| !model.is_empty()));
+        let mut trajectory = Trajectory::new(&self.name, &self.version, None);
         trajectory.push(Source::User, &prompt);
         let mut transcript = Transcript::new(trajectory);
         let (stop, seconds, events) = match self.converse(assignment, cell, &prompt, &mut transcript) {

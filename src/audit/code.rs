@@ -92,6 +92,10 @@ impl Recognizer {
         !self.block.is_empty() && text.contains("SKILL.md")
     }
 
+    pub fn has_program(&self) -> bool {
+        self.has_block() || self.shipped.is_some()
+    }
+
     pub fn has_block(&self) -> bool {
         !self.block.is_empty()
     }

@@ -201,7 +201,8 @@ impl Replay<'_> {
             .iter()
             .find(|word| word.contains('.') && !word.contains([' ', '\n', '(']))
             .map(|path| file_name(path));
-        let code = self.code(&program);
+        // Where the skill has no program, whatever an interpreter runs is the agent's own.
+        let code = if self.recognizer.has_program() { self.code(&program) } else { Code::Own };
         // Asking a program for its usage is not running it.
         if !arguments.iter().any(|word| ["--help", "--warm"].contains(word)) {
             self.ran_as(code, &[name, file.unwrap_or(name)], context);

@@ -72,7 +72,7 @@ impl<'a> Replay<'a> {
             runs: Vec::new(),
             outside_reads: Vec::new(),
             answer_written: None,
-            unseen_work: trajectory.is_partial(),
+            unseen_work: trajectory.is_damaged(),
             recognizer: Recognizer::new(trajectory, arm),
             call: Call::default(),
             folder: String::new(),

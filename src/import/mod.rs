@@ -21,9 +21,11 @@ use crate::workspace::{Leftovers, file_names};
 pub fn read_transcript(path: &Path, format: Option<Format>) -> Result<Transcript> {
     let text = crate::text::read(path)?;
     let refuse = |problem: &str| Error::new(format!("{}: {problem}", path.display()));
-    let format = format
-        .or_else(|| transcript::detect(&text))
-        .ok_or_else(|| refuse("this is neither ATIF nor a known CLI's log; check the file, or pass --format"))?;
+    let unknown = || match crate::json_rows::split(&path.display().to_string(), &text) {
+        Ok(_) => refuse("this is neither ATIF nor a known CLI's log; check the file, or pass --format"),
+        Err(broken) => broken,
+    };
+    let format = format.or_else(|| transcript::detect(&text)).ok_or_else(unknown)?;
     let mut transcript = Transcript::new(Trajectory::new(format.name(), "unknown", None));
     transcript::read(format, &text, &mut transcript);
     match &transcript.close {

@@ -31,6 +31,7 @@ named_enum! {
 pub struct Manifest {
     pub format_version: u32,
     pub kind: Kind,
+    /// Precise enough to tell a copy of this run from another run of the same plan.
     pub created: String,
     pub versions: BTreeMap<String, String>,
     /// `none` where isolation holds by instruction only.
@@ -72,7 +73,7 @@ impl Manifest {
         Self {
             format_version: FORMAT_VERSION,
             kind,
-            created: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+            created: humantime::format_rfc3339_micros(SystemTime::now()).to_string(),
             versions: crate::tools::versions(None),
             sandbox: "none".into(),
             catalog_in_prompt: kind == Kind::Dispatch,

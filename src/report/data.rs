@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::key::{Key, Labels, Series};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::grade::Grade;
 use crate::plan::{Cases, Trial};
 use crate::record::{OUTPUT_TOKENS, Row, Run};
@@ -81,6 +81,17 @@ pub struct Data<'a> {
 impl<'a> Data<'a> {
     /// Cases are the same if their inputs are, whatever their ids.
     pub fn gather(runs: &'a [Run]) -> Result<Self> {
+        for (run, earlier) in
+            runs.iter().enumerate().flat_map(|(index, run)| runs[..index].iter().map(move |earlier| (run, earlier)))
+        {
+            let is_copy = run.manifest.created == earlier.manifest.created && run.trials() == earlier.trials();
+            if is_copy && run.trials().iter().any(|trial| run.scored(trial) != earlier.scored(trial)) {
+                let (one, other) = (earlier.folder.display(), run.folder.display());
+                return Err(Error::new(format!(
+                    "{one} and {other} are two states of one run; give only the later one"
+                )));
+            }
+        }
         Self::read(runs, first_sightings)
     }
 

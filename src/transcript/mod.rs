@@ -47,16 +47,21 @@ pub fn detect(text: &str) -> Option<Format> {
     if serde_json::from_str::<Value>(text).is_ok_and(|whole| whole["steps"].is_array()) {
         return Some(Format::Atif);
     }
-    text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()).find_map(|event| {
-        match event["type"].as_str()? {
-            _ if event.get("message_type").is_some() => Some(Format::Letta),
-            _ if event.get("sessionID").is_some() => Some(Format::OpenCode),
-            "assistant" | "user" if event["message"].is_object() => Some(Format::ClaudeCode),
-            "thread.started" | "item.completed" => Some(Format::Codex),
-            "init" | "message" if event.get("timestamp").is_some() => Some(Format::Gemini),
-            _ => None,
-        }
+    events(text).iter().find_map(|event| match event["type"].as_str()? {
+        _ if event.get("message_type").is_some() => Some(Format::Letta),
+        _ if event.get("sessionID").is_some() => Some(Format::OpenCode),
+        "assistant" | "user" if event["message"].is_object() => Some(Format::ClaudeCode),
+        "thread.started" | "item.completed" => Some(Format::Codex),
+        "init" | "message" if event.get("timestamp").is_some() => Some(Format::Gemini),
+        _ => None,
     })
+}
+
+/// JSON Lines, or one array. A line that is not JSON becomes a string.
+fn events(text: &str) -> Vec<Value> {
+    let lines = || text.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
+    let event = |line: &str| serde_json::from_str(line.trim_start_matches('\u{FEFF}')).unwrap_or_else(|_| json!(line));
+    serde_json::from_str(text).unwrap_or_else(|_| lines().map(event).collect())
 }
 
 /// Adds the events in `text`. A line that is not understood is kept under `extra.other_events`.
@@ -69,11 +74,10 @@ pub fn read(format: Format, text: &str, transcript: &mut Transcript) {
         Format::OpenCode => opencode::take,
         Format::Letta => letta::take,
     };
-    let events = text
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-        .map(|line| serde_json::from_str(line).unwrap_or_else(|_| json!(line)));
-    let other: Vec<Value> = events.filter(|event| take(event, transcript).is_none()).collect();
+    let other: Vec<Value> = events(text).into_iter().filter(|event| take(event, transcript).is_none()).collect();
+    if other.iter().any(|event| event.as_str().is_some_and(|line| line.trim_start().starts_with('{'))) {
+        transcript.trajectory.mark_damaged();
+    }
     if !other.is_empty() {
         transcript.trajectory.set_extra("other_events", other.into());
     }
@@ -159,8 +163,9 @@ impl Transcript {
         self.usage.add(&usage);
     }
 
+    /// The first name counts. A later one may be a sub-agent's.
     fn note_model(&mut self, model: &Value) {
         let model = model.as_str().filter(|model| !model.starts_with('<'));
-        self.trajectory.agent.model_name = model.map(Into::into).or(self.trajectory.agent.model_name.take());
+        self.trajectory.agent.model_name = self.trajectory.agent.model_name.take().or(model.map(Into::into));
     }
 }

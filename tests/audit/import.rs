@@ -45,6 +45,18 @@ fn each_clis_log_becomes_atif_which_imports_again() {
 }
 
 #[test]
+fn a_log_may_be_an_array_and_a_damaged_one_proves_nothing() {
+    let scratch = with_stream("gemini-script");
+    let log = scratch.read("log/events");
+    scratch.write("array.json", format!("[{}]", log.trim().replace('\n', ",\n")));
+    assert_eq!(scratch.run("import array.json").exits(0).stdout, scratch.run("import log/events").exits(0).stdout);
+
+    scratch.write("damaged", log.replace("\"command\":", "\"command\""));
+    scratch.run("import damaged --operation toposort --mode script --out run").exits(0);
+    assert_eq!(scratch.rows("run/trials.jsonl")[0]["followed_mode"], Value::Null);
+}
+
+#[test]
 fn a_transcript_makes_a_dispatched_trial_auditable() {
     let scratch = with_stream("claude-code-script");
     scratch.run("dispatch --operation toposort --mode script --dataset cases.jsonl --trials 2 --out run").exits(0);
@@ -63,7 +75,7 @@ fn a_transcript_makes_a_dispatched_trial_auditable() {
 
     scratch.write("log/events", scratch.read("log/events").replace("Done.", &ids[1]));
     scratch.run(&attach).exits(2).says("check --trial");
-    scratch.write("log/events", "hello");
+    scratch.write("log/events", "{}");
     scratch.run(&attach).exits(2).says("neither ATIF nor");
 }
 

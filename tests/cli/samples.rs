@@ -28,3 +28,12 @@ fn version_1_opens_whole() {
     }
     scratch.run("collect dispatch").exits(0);
 }
+
+#[test]
+fn two_states_of_one_run_are_not_pooled() {
+    let scratch = copy_of("v1");
+    Ran::of(scratch.program("cp").args(["-R", "run", "copy"])).exits(0);
+    scratch.run("report run copy").exits(0);
+    scratch.write("copy/trials.jsonl", scratch.read("run/trials.jsonl").split_once('\n').unwrap().1);
+    scratch.run("report run copy").exits(2).says("two states of one run");
+}

@@ -237,3 +237,14 @@ fn regrade_needs_only_the_saved_run() {
     std::fs::remove_dir_all(scratch.path("moved/trials")).unwrap();
     scratch.run("regrade moved").exits(2).says("is gone");
 }
+
+#[test]
+fn a_trial_that_got_no_reply_stays_in_its_arm() {
+    let too_long = || Reply::Http(400, "", r#"{"error":{"code":"context_length_exceeded"}}"#.into());
+    let harness = Harness::new(move |request| if request.number == 0 { too_long() } else { answer(request) });
+    harness
+        .scratch
+        .run(&harness.line("openai", "--trials 2 --jobs 1").replace(":scripted", ":an-alias"))
+        .exits(0)
+        .says("1/2");
+}
