@@ -36,7 +36,11 @@ impl Ids {
         &self.text[self.bounds[index as usize] as usize..self.bounds[index as usize + 1] as usize]
     }
 
-    fn iter(&self) -> impl Iterator<Item = &[u8]> {
+    pub fn len(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
         self.bounds.windows(2).map(|pair| &self.text[pair[0] as usize..pair[1] as usize])
     }
 
@@ -45,9 +49,9 @@ impl Ids {
     /// It sorts on a 64-bit summary that never contradicts the order, and looks at the ids
     /// themselves only where summaries are equal.
     pub fn order(&self, ties: Ties) -> Vec<u32> {
-        let mut keyed = with_room(self.bounds.len());
+        let mut keyed = with_room(self.len());
         keyed.extend(self.iter().map_while(integer_summary).zip(0..));
-        let by_value = keyed.len() == self.bounds.len() - 1;
+        let by_value = keyed.len() == self.len();
         if !by_value {
             let shared = self.shared_prefix();
             keyed.clear();

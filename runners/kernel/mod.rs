@@ -11,6 +11,7 @@ mod ids;
 mod memory;
 mod normalize;
 mod reader;
+mod table;
 mod toposort;
 mod writer;
 
