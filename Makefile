@@ -10,7 +10,7 @@ HOST = $(shell rustc --print host-tuple)
 COVERAGE := -Cpasses=sancov-module \
   $(addprefix -Cllvm-args=-sanitizer-coverage-,level=4 inline-8bit-counters pc-table trace-compares)
 
-.PHONY: help build bench test lint perf fuzz skills wasm clean
+.PHONY: help build bench test lint perf perf-runner live-llama fuzz skills wasm clean
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -45,6 +45,12 @@ perf: build ## Run the benchmarks behind docs/performance.md (needs jq)
 	cargo bench --locked --bench operations
 	cargo bench --locked --bench targets
 
+perf-runner: build target/inspect/ready ## Time `skillgauge run` beside Inspect AI
+	INSPECT_PYTHON=$(abspath target/inspect)/bin/python cargo bench --locked --bench runner
+
+live-llama: build ## Drive a real model server (needs micromamba, jq and PYTHON=python3.12)
+	SKILLGAUGE=$(BIN)/skillgauge live/llama
+
 fuzz: ## Fuzz the kernel against the reference for FUZZ_SECONDS (needs a C++ compiler)
 	RUSTFLAGS="$(COVERAGE)" cargo build --release --locked $(FUZZ) --target-dir target/fuzz --target $(HOST)
 	python3 fuzz/seed.py target/fuzz/corpus datasets/*.jsonl
@@ -63,4 +69,9 @@ clean: ## Remove what was built; runs under outputs/ stay
 $(VENV)/ready: requirements-dev.txt
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --requirement $<
+	touch $@
+
+target/inspect/ready:
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet inspect-ai==0.3.298 openai==3.76.1
 	touch $@
