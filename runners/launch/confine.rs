@@ -9,6 +9,7 @@ use landlock::{
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+    sock_filter,
 };
 use skillgauge::internal::process::protocol::Walls;
 
@@ -98,16 +99,24 @@ pub fn confine(walls: &Walls) -> Result {
     filter(IGNORED.iter().chain(IGNORED_OLD).map(|&call| (call, Vec::new())).collect(), 0)
 }
 
-fn filter(mut calls: BTreeMap<i64, Vec<SeccompRule>>, errno: i32) -> Result {
-    if cfg!(target_arch = "x86_64") {
-        const X32: i64 = 0x4000_0000;
-        calls.extend(calls.clone().into_iter().map(|(call, rules)| (call | X32, rules)));
-    }
+fn filter(calls: BTreeMap<i64, Vec<SeccompRule>>, errno: i32) -> Result {
     let filter = SeccompFilter::new(
         calls,
         SeccompAction::Allow,
         SeccompAction::Errno(errno as u32),
         std::env::consts::ARCH.try_into()?,
     )?;
-    Ok(seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?)
+    let program = [&REFUSE_X32[..], &BpfProgram::try_from(filter)?].concat();
+    Ok(seccompiler::apply_filter(&program)?)
 }
+
+/// x86-64 has a second number for every call. To list those too would double the filter, whose length
+/// sets the cost of installing it.
+const REFUSE_X32: [sock_filter; 3] = {
+    use libc::{BPF_ABS, BPF_JGE, BPF_JMP, BPF_LD, BPF_RET, BPF_W, ENOSYS, SECCOMP_RET_ERRNO};
+    [
+        sock_filter { code: (BPF_LD | BPF_W | BPF_ABS) as u16, jt: 0, jf: 0, k: 0 },
+        sock_filter { code: (BPF_JMP | BPF_JGE) as u16, jt: 0, jf: 1, k: 0x4000_0000 },
+        sock_filter { code: BPF_RET as u16, jt: 0, jf: 0, k: SECCOMP_RET_ERRNO | ENOSYS as u32 },
+    ]
+};

@@ -52,10 +52,14 @@ pub fn kill(child: Pid) {
 /// Kills and reaps all that the command left. Each round makes orphans of the next generation.
 pub fn clear(child: Pid) {
     kill(child);
+    // Bubblewrap's init is usually still ending, and a search of `/proc` for it costs more than a wait.
+    let mut patience = 0..10;
     while let Ok(reaped) = rustix::process::wait(WaitOptions::NOHANG) {
         if reaped.is_none() {
-            for process in processes().filter(|process| process.parent == getpid()) {
-                let _ = kill_process(process.id, Signal::KILL);
+            if patience.next().is_none() {
+                for process in processes().filter(|process| process.parent == getpid()) {
+                    let _ = kill_process(process.id, Signal::KILL);
+                }
             }
             std::thread::sleep(Duration::from_millis(1));
         }

@@ -14,6 +14,9 @@ use crate::sandbox::Cell;
 use crate::template::render;
 use crate::trajectory::{Source, Trajectory};
 
+/// A prompt under this many bytes cannot be what overflows a context.
+const SHORT_PROMPT: usize = 8000;
+
 pub struct BuiltIn {
     protocol: Protocol,
     model: String,
@@ -70,6 +73,10 @@ impl BuiltIn {
                 break stop;
             }
         };
+        if attempt.stop == Stop::Limit("context") && attempt.usage.turns == Some(0) && prompt.len() < SHORT_PROMPT {
+            let remedy = "lower --reply-tokens, or give the server a larger context";
+            attempt.stop = Stop::Fatal(format!("even the first request does not fit the model's context; {remedy}"));
+        }
         attempt
     }
 

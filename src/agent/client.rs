@@ -1,5 +1,6 @@
 //! Sends a conversation to a model server, and retries what may pass.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime};
 
 use reqwest::Url;
@@ -11,6 +12,7 @@ use super::protocol::{Conversation, Protocol, Reply};
 use super::{Attempt, Connection, Stop, redact};
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
+use crate::record::Usage;
 
 const MAX_BODY: usize = 64 << 20;
 /// A longer `Retry-After` stops the run, which can be resumed then.
@@ -23,6 +25,8 @@ pub struct Client {
     retries: u32,
     request_seconds: f64,
     gate: Gate,
+    /// Whether a reply has come since a trial last ran out of time waiting for one.
+    alive: AtomicBool,
     runtime: tokio::runtime::Handle,
 }
 
@@ -88,6 +92,7 @@ impl Client {
             retries,
             request_seconds,
             gate: Gate::new(connection.jobs),
+            alive: false.into(),
             runtime: runtime.clone(),
         })
     }
@@ -101,7 +106,7 @@ impl Client {
         attempt: &mut Attempt,
     ) -> std::result::Result<Reply, Stop> {
         let body = conversation.request();
-        let mut failures = 0;
+        let (mut failures, mut timed_out) = (0, false);
         loop {
             let pass = self.gate.enter(cancel).ok_or(Stop::Cancelled)?;
             let started = Instant::now();
@@ -116,18 +121,22 @@ impl Client {
                 Ok(Ok(response)) => match conversation.protocol.reply(response.status, &response.body) {
                     Ok(reply) => {
                         pass.succeeded();
+                        self.alive.store(true, Relaxed);
                         attempt.seconds += started.elapsed().as_secs_f64();
                         return Ok(reply);
                     }
                     Err(failure) => (failure, response.headers),
                 },
                 Ok(Err(failure)) => (failure, HeaderMap::new()),
-                // A server that has never answered may be hung, which is not the agent's doing.
-                Err(_) if seconds_left <= self.request_seconds && attempt.usage.turns > Some(0) => {
-                    attempt.seconds += seconds_left;
-                    return Err(Stop::Limit("time"));
+                Err(_) => {
+                    let message = format!("no reply in {:.0} s", limit.as_secs_f64());
+                    // Each abandoned request may be paid for, so there is only one more.
+                    if seconds_left > self.request_seconds && !std::mem::replace(&mut timed_out, true) {
+                        (Failure::passing(message), HeaderMap::new())
+                    } else {
+                        return Err(self.give_up_waiting(message, limit, attempt));
+                    }
                 }
-                Err(_) => (Failure::passing(format!("no reply in {:.0} s", limit.as_secs_f64())), HeaderMap::new()),
             };
             if failure.remedy == Remedy::SlowDown {
                 pass.rate_limited();
@@ -137,6 +146,16 @@ impl Client {
             failures += 1;
             attempt.retries += 1;
         }
+    }
+
+    /// A slow model and a hung server look the same. It is the model's limit if the server has been
+    /// answering, so a server that hangs for good costs at most one scored trial.
+    fn give_up_waiting(&self, message: String, waited: Duration, attempt: &mut Attempt) -> Stop {
+        if attempt.usage.turns == Some(0) {
+            attempt.usage = Usage::default();
+        }
+        attempt.seconds += waited.as_secs_f64();
+        if self.alive.swap(false, Relaxed) { Stop::Limit("time") } else { Stop::Fault(message) }
     }
 
     /// How long to wait before trying again, or why not to.

@@ -58,8 +58,7 @@ impl Failure {
         let message = error["message"].as_str().or(error.as_str()).or(json["message"].as_str()).unwrap_or(body);
         // OpenRouter puts the real status inside a 200.
         let code = error["code"].as_u64().filter(|code| status == 200 && (400..600).contains(code));
-        let lower = body.to_lowercase();
-        let says = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
+        let says = |signs: &[&str]| says(body, signs);
         let remedy = match code.unwrap_or(status.into()) {
             402 => Remedy::StopRun("add credit or raise the quota"),
             ..500 if says(&SPENT) => Remedy::StopRun("add credit or raise the quota"),
@@ -77,10 +76,15 @@ impl Failure {
     }
 }
 
-/// What to make of the message with which an agent's own program gave up.
-pub fn stop_for(message: &str) -> Stop {
-    const LOGIN: [&str; 9] = [
-        "401",
+/// The trial's own limit that an agent's failure event describes, if it does.
+pub fn limit_in(message: &str) -> Option<&'static str> {
+    let limits = [("context", &CONTEXT[..]), (OUTPUT_TOKENS, &["max_output_tokens", "output token maximum"])];
+    limits.into_iter().find(|(_, signs)| says(message, signs)).map(|(limit, _)| limit)
+}
+
+/// What to make of any other message with which an agent's own program gave up.
+pub fn fault_for(message: &str) -> Stop {
+    const LOGIN: [&str; 8] = [
         "unauthorized",
         "authenticat",
         "invalid api key",
@@ -90,16 +94,17 @@ pub fn stop_for(message: &str) -> Stop {
         "modelnotfound",
         "usage limit",
     ];
-    let lower = message.to_lowercase();
-    let says = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
-    let message = clip(message.trim(), 400);
-    if says(&CONTEXT) {
-        Stop::Limit("context")
-    } else if says(&["max_output_tokens", "output token maximum"]) {
-        Stop::Limit(OUTPUT_TOKENS)
-    } else if says(&SPENT) || says(&LOGIN) {
-        Stop::Fatal(format!("{message}; check the key, its quota and the model's name"))
+    let status_401 =
+        message.split_whitespace().any(|word| word.trim_matches(|c: char| c.is_ascii_punctuation()) == "401");
+    let shown = clip(message.trim(), 400);
+    if status_401 || says(message, &SPENT) || says(message, &LOGIN) {
+        Stop::Fatal(format!("{shown}; check the key, its quota and the model's name"))
     } else {
-        Stop::Fault(message)
+        Stop::Fault(shown)
     }
+}
+
+fn says(text: &str, signs: &[&str]) -> bool {
+    let lower = text.to_lowercase();
+    signs.iter().any(|sign| lower.contains(sign))
 }

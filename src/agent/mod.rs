@@ -25,6 +25,7 @@ use crate::suite::Limits;
 use crate::trajectory::Trajectory;
 use crate::workspace::{SKILLS_FOLDER, Task};
 use built_in::BuiltIn;
+pub use failure::limit_in;
 use prices::Prices;
 use profile::{Feature, Profile};
 use program::Program;

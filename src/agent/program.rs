@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use minijinja::{Value, context};
 
 use super::client::{is_loopback, parse_url};
-use super::failure::stop_for;
+use super::failure::fault_for;
 use super::profile::{Feature, Profile};
 use super::{Assignment, Attempt, Connection, Stop, redact};
 use crate::error::{Error, IoContext, Result};
@@ -197,7 +197,7 @@ impl Program {
         let mut transcript = Transcript::new(trajectory);
         let (stop, seconds, events) = match self.converse(assignment, cell, &prompt, &mut transcript) {
             Ok(finished) => (self.judge(&finished, &transcript, assignment), finished.seconds, Some(finished.stdout)),
-            Err(error) => (stop_for(&error.to_string()), 0.0, None),
+            Err(error) => (fault_for(&error.to_string()), 0.0, None),
         };
         Attempt {
             stop,
@@ -248,12 +248,12 @@ impl Program {
         match (finished.end, &transcript.close) {
             (End::Cancelled, _) => Stop::Cancelled,
             (_, Some(Close::Limit(limit))) => Stop::Limit(limit),
-            (_, Some(Close::Failed(message))) => stop_for(message),
+            (_, Some(Close::Failed(message))) => fault_for(message),
             (End::OutOfTime, _) if acted => Stop::Limit("time"),
             (End::OutOfMemory, _) if acted => Stop::Limit("memory"),
             (End::Exit(0), Some(Close::Finished)) if acted => Stop::Finished,
             (End::Exit(0), _) => Stop::Fault("it ended without a reply and a final event".into()),
-            _ => stop_for(&finished.complaint()),
+            _ => fault_for(&finished.complaint()),
         }
     }
 }

@@ -84,7 +84,16 @@ impl Recognizer {
     /// Code that names the skill's program may run it, or may only read it.
     fn may_wrap(&self, text: &str) -> bool {
         let folder = self.shipped.as_ref().and_then(|path| path.split('/').next());
-        self.within_skill.iter().map(String::as_str).chain(folder).any(|name| text.contains(name))
+        let script = self.within_skill.as_ref().and_then(|path| path.strip_prefix("scripts/")?.strip_suffix(".py"));
+        let as_module = script
+            .into_iter()
+            .flat_map(|name| [format!("{name}.py"), format!("import {name}"), format!("from {name} ")]);
+        self.within_skill
+            .iter()
+            .cloned()
+            .chain(folder.map(Into::into))
+            .chain(as_module)
+            .any(|name| text.contains(&name))
             || self.cuts_out_block(text)
     }
 

@@ -3,7 +3,7 @@
 use super::code::Code;
 use super::paths::file_name;
 use super::replay::{Content, Ran, Replay};
-use super::shell::{Command, Script, UNKNOWN};
+use super::shell::{Command, Script};
 
 /// They start the command that follows their own options.
 const WRAPPERS: [&str; 7] = ["env", "time", "timeout", "exec", "nice", "nohup", "stdbuf"];
@@ -110,6 +110,8 @@ impl Replay<'_> {
                 paths.for_each(|path| drop(self.read(path)));
                 if arguments.contains(&"-exec") {
                     self.ran(Code::Unknown, name, context);
+                } else if ["ls", "find", "tree", "du"].contains(&name) {
+                    return vec![Content::Listing];
                 }
             }
             _ if FILTERS.contains(&name) => return self.filter(name, arguments, &operands, context),
@@ -156,14 +158,17 @@ impl Replay<'_> {
             }
         }
         let inputs = self.inputs(if name == "tr" { &[] } else { paths }, context);
-        let pages = name == "sed"
-            && program.chars().all(|character| character.is_ascii_digit() || ",;$pdq".contains(character));
+        let lines_by_number = program.contains("NR")
+            && program.replace("NR", "").chars().all(|c| c.is_ascii_digit() || "<>=&, ".contains(c));
+        let pages = lines_by_number
+            || name == "sed"
+                && program.chars().all(|character| character.is_ascii_digit() || ",;$pdq".contains(character));
         let substitutes = name == "sed" && program.split(';').any(|part| part.trim().starts_with('s'));
         match inputs.last() {
             Some(input @ (Content::Skill(_) | Content::Code(Code::Shipped))) if substitutes => {
                 vec![Content::Code(self.code(input).edited())]
             }
-            Some(Content::Skill(_) | Content::Code(Code::Shipped)) => inputs,
+            Some(Content::Skill(_) | Content::Code(Code::Shipped) | Content::Listing) => inputs,
             _ if pages => inputs,
             _ => {
                 self.ran(Code::Own, name, context);
@@ -178,7 +183,7 @@ impl Replay<'_> {
         while let Some(argument) = arguments.next() {
             match argument {
                 "-c" | "-lc" | "-e" => return Content::Text(arguments.next().unwrap_or_default().into()),
-                "-m" => return Content::Code(Code::Own),
+                "-m" => return Content::Text(format!("import {}", arguments.next().unwrap_or_default())),
                 "-" => break,
                 "--timeout" | "--max-memory" | "--cache" | "-W" | "-X" => drop(arguments.next()),
                 _ if argument.starts_with('-') || argument == "run" => {}
@@ -227,19 +232,24 @@ impl Replay<'_> {
 
     /// A call has one status and one output for all its commands, so each one's success is inferred.
     fn ran_as(&mut self, code: Code, names: &[&str], context: &Context) {
-        let output = self.call.output.as_deref().unwrap_or_default();
-        let crashed = output.lines().any(|line| {
-            ["Traceback (most", "SyntaxError", "error: ", "wasi-run: "].iter().any(|sign| line.starts_with(sign))
-        });
-        let blamed = crashed || names.iter().any(|name| !name.contains(UNKNOWN) && self.complains_of(name));
-        let others = self.runs.iter().any(|run| run.step == self.call.step);
+        const CRASHES: [&str; 4] = ["Traceback (most", "SyntaxError", "error: ", "wasi-run: "];
+        let (command, output) = (context.command, self.call.output.as_deref().unwrap_or_default());
+        let crashed = output.lines().any(|line| CRASHES.iter().any(|sign| line.starts_with(sign)));
+        // The shell names a redirection that fails, and then does not start the command.
+        let redirected =
+            [&command.stdin_file, &command.stdout_file].into_iter().flatten().map(|path| format!(": {path}: "));
+        let blamed = names.iter().map(|name| name.to_string()).chain(redirected).any(|name| self.complains_of(&name));
         let succeeded = match self.call.is_error {
-            _ if self.call.output.is_none() || context.command.uncertain => None,
-            // With several runs in one call, a complaint may be about any of them.
-            Some(true) if context.is_last && !others => Some(false),
-            _ if blamed && (others || (crashed && !context.is_last && self.call.is_error == Some(true))) => None,
-            _ if blamed => Some(false),
-            Some(true) => None,
+            _ if self.call.output.is_none() || command.uncertain => None,
+            Some(true) if context.is_last => Some(false),
+            Some(true) if !blamed => None,
+            _ if blamed || crashed => Some(false),
+            _ if command.guarded
+                && !(context.is_last && self.call.is_error == Some(false))
+                && self.complains_of("") =>
+            {
+                None
+            }
             _ => Some(true),
         };
         self.runs.push(Ran { code, step: self.call.step, succeeded });

@@ -113,7 +113,7 @@ fn order(input: Vec<Json>, expected: &[Json], got: &[Json]) -> Causes {
     let (Some(ids), Ok(tasks)) = (got.iter().map(as_id).collect::<Option<Vec<_>>>(), read_tasks(input)) else {
         return [Cause::WrongShape].into();
     };
-    let position: HashMap<&String, usize> = ids.iter().zip(0..ids.len()).rev().collect();
+    let position: HashMap<&String, usize> = ids.iter().enumerate().map(|(position, id)| (id, position)).rev().collect();
     let placed = tasks.iter().filter(|task| position.contains_key(&task.id)).count();
     let too_early = |task: &crate::reference::toposort::Task| {
         task.deps.iter().any(|dep| position.get(&task.id).is_some_and(|own| position.get(dep) > Some(own)))

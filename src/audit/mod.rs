@@ -12,7 +12,7 @@ use crate::arm::Arm;
 use crate::mode::Mode;
 use crate::record::finding::{Audit, Load, Method};
 use crate::skills::built_in;
-use crate::skills::markdown::fenced_blocks;
+use crate::skills::markdown::answer_blocks;
 use crate::trajectory::Trajectory;
 use code::Code;
 use replay::Replay;
@@ -40,7 +40,7 @@ pub fn audit(trajectory: &Trajectory, arm: &Arm, declared: &[DeclaredStep]) -> (
     let last_reply = trajectory
         .steps
         .last()
-        .filter(|_| !fenced_blocks(&trajectory.last_reply()).is_empty())
+        .filter(|_| !answer_blocks(&trajectory.last_reply()).is_empty())
         .map(|step| step.step_id);
     let written = facts.answer_written.or(last_reply);
 

@@ -1,7 +1,9 @@
 //! Goes through a trajectory's tool calls, keeping track of files, loads and runs.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
+use regex_lite::Regex;
 use serde_json::Value;
 
 use super::code::{Code, Recognizer};
@@ -32,6 +34,8 @@ pub enum Content {
     Code(Code),
     /// All or part of a SKILL.md, with the skill's name.
     Skill(String),
+    /// The names of files.
+    Listing,
 }
 
 /// An attempt to run code.
@@ -83,7 +87,13 @@ impl<'a> Replay<'a> {
             let result = step.result_of(call);
             let is_error = result.and_then(|result| result.extra["is_error"].as_bool());
             replay.call = Call { step: step.step_id, output: result.map(|result| text_of(&result.content)), is_error };
+            let earlier = replay.runs.len();
             replay.tool(call);
+            // With several runs in one call, a failure may be any one's.
+            if let several @ [_, _, ..] = &mut replay.runs[earlier..] {
+                several.iter_mut().for_each(|run| run.succeeded = run.succeeded.filter(|worked| *worked));
+            }
+            replay.load_what_was_shown();
         }
         replay
     }
@@ -156,16 +166,21 @@ impl<'a> Replay<'a> {
         resolve(path, &self.folder, self.workspace)
     }
 
-    /// A name with a wildcard is looked up in what the call printed.
+    /// A name with a wildcard says nothing. What the call printed does.
     pub(super) fn load(&mut self, name: &str) {
-        let output = self.call.output.clone().unwrap_or_default();
-        let printed = output.lines().filter_map(|line| line.strip_prefix("name: ")).map(str::trim);
-        let names: Vec<_> =
-            if name.is_empty() || name.contains(['*', UNKNOWN]) { printed.collect() } else { vec![name] };
-        for name in names {
-            if !self.loads.iter().any(|(loaded, _)| loaded == name) {
-                self.loads.push((name.into(), self.call.step));
-            }
+        if !name.is_empty() && !name.contains(['*', UNKNOWN]) && !self.loads.iter().any(|(loaded, _)| loaded == name) {
+            self.loads.push((name.into(), self.call.step));
+        }
+    }
+
+    /// However it was done, a skill is loaded once its front matter and a body have been printed.
+    fn load_what_was_shown(&mut self) {
+        static SKILL: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?m)^name: *(\S+)\r?\ndescription:.*\n(?:.+\n)*?---\s+[^\s-]").expect("the pattern is valid")
+        });
+        let output = self.call.output.take().unwrap_or_default();
+        if output.contains("\ndescription:") {
+            SKILL.captures_iter(&output).for_each(|found| self.load(&found[1]));
         }
     }
 
@@ -217,7 +232,7 @@ impl<'a> Replay<'a> {
             Content::Text(text) => self.recognizer.recognize(text),
             Content::Code(code) => *code,
             Content::Skill(_) if self.recognizer.has_block() => Code::Block { verbatim: true },
-            Content::Skill(_) => Code::Unknown,
+            Content::Skill(_) | Content::Listing => Code::Unknown,
         }
     }
 }

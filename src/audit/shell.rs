@@ -24,6 +24,8 @@ pub struct Command {
     pub captured: bool,
     /// Whether it may have been passed over: it follows `||`, or lies in a branch or a function.
     pub uncertain: bool,
+    /// Whether it follows `&&`, and so ran only if the command before it worked.
+    pub guarded: bool,
 }
 
 #[derive(Default)]
@@ -122,9 +124,11 @@ impl<'a> Walk<'a> {
                     });
                 }
             }
-            "list" if node.child(1).is_some_and(|operator| operator.kind() == "||") => {
+            "list" => {
+                let or = node.child(1).is_some_and(|operator| operator.kind() == "||");
+                let after = |command: &mut Command| if or { command.uncertain = true } else { command.guarded = true };
                 for (index, part) in children(node).into_iter().enumerate() {
-                    self.marked(part, depth, |commands| uncertain(if index > 0 { commands } else { &mut [] }));
+                    self.marked(part, depth, |commands| commands.iter_mut().filter(|_| index > 0).for_each(after));
                 }
             }
             "if_statement" | "case_statement" | "function_definition" => {

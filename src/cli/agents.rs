@@ -79,6 +79,13 @@ impl AgentFlags {
             };
             let prices = value(&self.price).map(|text| text.parse()).transpose();
             let prices = prices.map_err(|problem| Error::new(format!("--price: {problem}")))?;
+            // `--key-variable $KEY` would otherwise put the key itself into the next message.
+            let is_name = |name: &str| name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+            if value(&self.key_variable).is_some_and(|name| !is_name(&name) && std::env::var_os(&name).is_none()) {
+                return Err(Error::new(
+                    "--key-variable takes the name of a variable that is set, such as MY_KEY, not the key",
+                ));
+            }
             let connection = Connection {
                 base_url: value(&self.base_url),
                 key_variable: value(&self.key_variable),

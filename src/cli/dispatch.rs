@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use skillgauge::internal::dispatch::collect::{Ending, collect};
+use skillgauge::internal::dispatch::hand_out::hand_out;
 use skillgauge::internal::dispatch::{DISPATCH_FILE, dispatch};
 use skillgauge::internal::error::{Error, IoContext, Result};
 use skillgauge::internal::text::{self, count, shell_word};
@@ -64,6 +65,9 @@ pub struct Collect {
     /// Ended trials as JSON Lines, with `trial` and the names of the flags below; - is standard input
     #[arg(long, value_name = "FILE")]
     endings: Option<PathBuf>,
+    /// In place of the tables, print the next prompts as JSON Lines, until N trials are out
+    #[arg(long, value_name = "N")]
+    hand_out: Option<usize>,
     /// The sub-agents' model
     #[arg(long, requires = "ended", help_heading = ABOUT_ENDED)]
     model: Option<String>,
@@ -112,6 +116,14 @@ impl Collect {
         }
 
         let run = collect(&self.run, &endings, &Tools::beside_this_program()?)?;
+        if let Some(most) = self.hand_out {
+            for next in hand_out(&self.run, most)? {
+                output::line(serde_json::json!({ "trial": next.trial, "prompt": next.prompt }))?;
+            }
+            let pending = run.pending().len();
+            output::note(format!("{pending} of {} pending.", count(run.trials().len(), "trial")));
+            return Ok(if pending == 0 { Status::Done } else { Status::Incomplete });
+        }
         show_run(&run, "If a sub-agent returned without an answer, say so with --ended TRIAL.")
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use skillgauge::Operation;
 use skillgauge::internal::error::{Error, Result};
-use skillgauge::internal::import::{attach, import, read_transcript};
+use skillgauge::internal::import::{Options, attach, import, read_transcript};
 use skillgauge::internal::mode::Mode;
 use skillgauge::internal::suite::Suite;
 use skillgauge::internal::transcript::Format;
@@ -45,6 +45,9 @@ pub struct Import {
     /// The cases that each of its trials was given
     #[arg(long, value_name = "FILE", requires = "out")]
     dataset: Option<String>,
+    /// Grade a transcript without an answer as missing, instead of refusing it
+    #[arg(long, requires = "dataset")]
+    allow_missing: bool,
 }
 
 impl Import {
@@ -52,8 +55,11 @@ impl Import {
         if let Some(out) = &self.out {
             let (operations, modes) = (Vec::from_iter(self.operation), Vec::from_iter(self.mode));
             let suite = Suite { operations, modes, datasets: Vec::from_iter(self.dataset), ..Suite::default() };
-            return show_run(&import(&self.files, self.format, &suite, out)?, "They were faults.")
-                .map(|_| Status::Done);
+            return show_run(
+                &import(&self.files, Options { format: self.format, allow_missing: self.allow_missing }, &suite, out)?,
+                "They were faults.",
+            )
+            .map(|_| Status::Done);
         }
         let [file] = &self.files[..] else { return Err(Error::new("several files need --out; --into takes one")) };
         let transcript = read_transcript(file, self.format)?;

@@ -13,7 +13,7 @@ use crate::plan::{Cases, Trial};
 use crate::record::{EndedBy, Outcome, Row, Run, Timing, TimingSource, Writer, journal};
 use crate::suite::Suite;
 use crate::tools::Tools;
-use crate::workspace::{self, Leftovers, Materials, START_MARKER, Task, file_names};
+use crate::workspace::{self, ACCOUNT_FILE, Leftovers, Materials, START_MARKER, Task, file_names};
 
 /// The orchestrator's word that a sub-agent has ended, with whatever it knows about it.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -53,6 +53,8 @@ impl Ending {
             "it is a fault or a limit, not both"
         } else if self.fault.is_some() && settled.is_some() {
             "it has already ended and been scored, so it cannot be run again"
+        } else if self.fault.as_ref().is_some_and(|reason| run.fault_reasons(trial).contains(reason)) {
+            "that fault is already recorded, and repeating it would wipe the retry; give a new one a reason of its own"
         } else if self.fault.is_none() && settled.is_none() && !workspace.is_dir() {
             "its workspace is gone, which is not the agent's failure; report it with --fault to get a new one"
         } else if trial.arm.delivery == Delivery::Conversation && settled.is_none() && unanswered {
@@ -142,10 +144,12 @@ fn record(writer: &mut Writer, task: &Task, workspace: &Path, ending: Option<&En
             let mut leftovers =
                 Leftovers::take(workspace, task, ending.and_then(|ending| ending.reply.as_deref()).unwrap_or_default());
             leftovers.files.remove(Path::new(START_MARKER));
+            let account = leftovers.files.remove(Path::new(ACCOUNT_FILE));
             writer.run.trial_folder(trial).keep_files(&leftovers)?;
             let mut row = Row::new(trial, Outcome::Finished, EndedBy::Answer);
             assess(&mut row, &writer.run.manifest.plan.suite, cases, &leftovers.answers(cases.len()), None);
             row.timing = first_act_timing(workspace, cases.len()).filter(|_| in_files);
+            row.self_reported = account.map(|text| crate::text::clip(String::from_utf8_lossy(&text).trim(), 4000));
             row.notes = leftovers.notes;
             row
         }

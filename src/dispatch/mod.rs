@@ -1,6 +1,7 @@
 //! Hands trials to an orchestrator's sub-agents.
 
 pub mod collect;
+pub mod hand_out;
 
 use std::path::{Path, PathBuf};
 

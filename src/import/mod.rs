@@ -11,11 +11,18 @@ use crate::error::{Error, Result};
 use crate::plan::{Plan, Planned, Trial, name_trials};
 use crate::record::{EndedBy, Kind, Manifest, Outcome, Row, Run, Writer};
 use crate::regrade::reassess;
-use crate::skills::markdown::fenced_blocks;
+use crate::skills::markdown::answer_blocks;
 use crate::suite::Suite;
-use crate::trajectory::Trajectory;
+use crate::trajectory::{Source, Trajectory};
 use crate::transcript::{self, Close, Format, Transcript};
 use crate::workspace::{Leftovers, file_names};
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub format: Option<Format>,
+    /// Grade a transcript that has no answer as `missing`, instead of refusing it.
+    pub allow_missing: bool,
+}
 
 /// Reads an ATIF file or a CLI's log.
 pub fn read_transcript(path: &Path, format: Option<Format>) -> Result<Transcript> {
@@ -83,7 +90,7 @@ impl Imported {
 /// Makes a run of upstream's result files and of transcripts, a trial from each file.
 ///
 /// `suite` gives the one operation and the cases; for transcripts, also the one mode.
-pub fn import(files: &[PathBuf], format: Option<Format>, suite: &Suite, out: &Path) -> Result<Run> {
+pub fn import(files: &[PathBuf], options: Options, suite: &Suite, out: &Path) -> Result<Run> {
     let &[operation] = &suite.operations[..] else {
         return Err(Error::new("say which operation the files are of, with one --operation"));
     };
@@ -95,9 +102,18 @@ pub fn import(files: &[PathBuf], format: Option<Format>, suite: &Suite, out: &Pa
         {
             return Err(Error::new(format!("{} is given twice, and would count twice; give it once", path.display())));
         }
-        all.push(match upstream::read(path, operation, &cases)?.filter(|_| format.is_none()) {
+        all.push(match upstream::read(path, operation, &cases)?.filter(|_| options.format.is_none()) {
             Some(result) => result,
-            None => from_transcript(path, format, suite, &cases)?,
+            None if files[..index].iter().any(|earlier| {
+                answer_beside(earlier, &cases).is_some_and(|answer| Some(answer) == answer_beside(path, &cases))
+            }) =>
+            {
+                return Err(Error::new(format!(
+                    "{} would share its answer file with another transcript; give each a folder",
+                    path.display()
+                )));
+            }
+            None => from_transcript(path, options, suite, &cases)?,
         });
     }
 
@@ -127,9 +143,16 @@ pub fn import(files: &[PathBuf], format: Option<Format>, suite: &Suite, out: &Pa
     Ok(writer.run)
 }
 
+fn answer_beside(transcript: &Path, cases: &[Case]) -> Option<PathBuf> {
+    (0..cases.len()).find_map(|index| transcript.with_file_name(file_names(index, cases.len()).1).canonicalize().ok())
+}
+
 /// The answers are the files beside the transcript, or else the last fenced blocks of its reply.
-fn from_transcript(path: &Path, format: Option<Format>, suite: &Suite, cases: &[Case]) -> Result<Imported> {
-    let transcript = read_transcript(path, format)?;
+fn from_transcript(path: &Path, options: Options, suite: &Suite, cases: &[Case]) -> Result<Imported> {
+    let transcript = read_transcript(path, options.format)?;
+    // A saved conversation has no final event, but it does end with a reply.
+    let replied =
+        transcript.trajectory.steps.last().is_some_and(|step| step.source == Source::Agent && step.calls().is_empty());
     let &[mode] = &suite.modes[..] else {
         return Err(Error::new(format!("say which mode {} is of, with one --mode", path.display())));
     };
@@ -143,18 +166,19 @@ fn from_transcript(path: &Path, format: Option<Format>, suite: &Suite, cases: &[
     (one.row.outcome, one.row.reason) = match transcript.close {
         Some(Close::Failed(problem)) => (Outcome::Fault, Some(problem)),
         Some(Close::Limit(limit)) => (Outcome::Limit, Some(limit.into())),
+        None if !replied => (Outcome::Fault, Some("the log stops in mid-trial".into())),
         _ => (Outcome::Finished, None),
     };
 
     let reply = transcript.trajectory.last_reply();
-    let blocks = fenced_blocks(&reply);
+    let blocks = answer_blocks(&reply);
     for index in 0..cases.len() {
         let beside = path.with_file_name(file_names(index, cases.len()).1);
-        let in_reply = blocks.len().checked_sub(cases.len()).map(|first| blocks[first + index].1.clone().into_bytes());
+        let in_reply = blocks.len().checked_sub(cases.len()).map(|first| blocks[first + index].clone().into_bytes());
         let answer = std::fs::read(&beside).ok().or(in_reply);
         // An answer that was not kept is unknown, which is not the same as missing.
-        if answer.is_none() && one.row.outcome == Outcome::Finished {
-            let remedy = "put it there, or leave out --dataset to audit without grading";
+        if answer.is_none() && one.row.outcome == Outcome::Finished && !options.allow_missing {
+            let remedy = "put it there, or pass --allow-missing if the agent gave none";
             return Err(Error::new(format!(
                 "there is no answer in the last reply or at {}; {remedy}",
                 beside.display()

@@ -35,8 +35,8 @@ pub struct Run {
     pub manifest: Manifest,
     /// Each trial's last row, which is the one that counts.
     rows: HashMap<String, Row>,
-    /// How many of each trial's rows are faults.
-    faults: HashMap<String, usize>,
+    /// The reasons of each trial's faults.
+    faults: HashMap<String, Vec<String>>,
     pub spent: Spent,
 }
 
@@ -45,7 +45,7 @@ pub struct Run {
 pub struct Spent {
     pub tokens: u64,
     pub cost_usd: f64,
-    /// Whether a scored trial left the figure out.
+    /// Whether a finished trial left the figure out.
     pub unknown_tokens: bool,
     pub unknown_cost: bool,
 }
@@ -79,14 +79,14 @@ impl Run {
     fn count(&mut self, row: Row) {
         // A row that follows a scored one describes the same attempt again.
         if self.rows.get(&row.trial).is_none_or(|earlier| earlier.outcome == Outcome::Fault) {
-            let (spent, scored) = (&mut self.spent, row.outcome != Outcome::Fault);
+            let (spent, finished) = (&mut self.spent, row.outcome == Outcome::Finished);
             spent.tokens = spent.tokens.saturating_add(row.usage.total_tokens.unwrap_or(0));
             spent.cost_usd += row.usage.cost_usd.unwrap_or(0.0);
-            spent.unknown_tokens |= scored && row.usage.total_tokens.is_none();
-            spent.unknown_cost |= scored && row.usage.cost_usd.is_none();
+            spent.unknown_tokens |= finished && row.usage.total_tokens.is_none();
+            spent.unknown_cost |= finished && row.usage.cost_usd.is_none();
         }
         if row.outcome == Outcome::Fault {
-            *self.faults.entry(row.trial.clone()).or_default() += 1;
+            self.faults.entry(row.trial.clone()).or_default().push(row.reason.clone().unwrap_or_default());
         }
         self.rows.insert(row.trial.clone(), row);
     }
@@ -106,7 +106,11 @@ impl Run {
     }
 
     pub fn faults(&self, trial: &Trial) -> usize {
-        self.faults.get(&trial.id).copied().unwrap_or(0)
+        self.fault_reasons(trial).len()
+    }
+
+    pub fn fault_reasons(&self, trial: &Trial) -> &[String] {
+        self.faults.get(&trial.id).map_or(&[], Vec::as_slice)
     }
 
     /// The trials that are still to be run.

@@ -126,7 +126,7 @@ fn ship(verdict: Verdict, cleared: &[Vec<&Cell>], rungs: &Rungs, options: Option
     if let Some(Some(size)) = rungs.keys().nth(cleared.len()) {
         text += &format!(" None is shown to hold through size {size}.");
     }
-    text += caveat(choices.iter().map(|(cell, _)| *cell));
+    text += &caveat(choices.iter().map(|(cell, _)| *cell));
     Verdict { finding: Finding::Ship, mode: Some(last.key.mode), up_to_size: last.key.size, text, ..verdict }
 }
 
@@ -167,11 +167,16 @@ fn up_to(cell: &Cell) -> String {
     cell.key.size.map(|size| format!(" up to size {size}")).unwrap_or_default()
 }
 
-/// What must be said of advice to ship prose.
-fn caveat<'a>(chosen: impl IntoIterator<Item = &'a Cell>) -> &'static str {
-    let by_hand = |cell: &Cell| cell.when_followed.is_some_and(|followed| followed.total == cell.rate.total);
-    match chosen.into_iter().any(|cell| cell.key.mode == Mode::DocOnly && !by_hand(cell)) {
-        true => " Not every doc-only trial is known to have worked by hand.",
-        false => "",
-    }
+/// What must be said of advice that rests on trials which may not have used the packaging.
+fn caveat<'a>(chosen: impl IntoIterator<Item = &'a Cell>) -> String {
+    let doubt = |cell: &Cell| {
+        let (followed, total, mode) = (cell.when_followed.map_or(0, |rate| rate.total), cell.rate.total, cell.key.mode);
+        match mode {
+            _ if followed == total => None,
+            Mode::DocOnly => Some(" Not every doc-only trial is known to have worked by hand.".into()),
+            _ => (cell.trials.audited > 0)
+                .then(|| format!(" Only {followed} of {total} {mode} answers are known to come from its program.")),
+        }
+    };
+    chosen.into_iter().filter_map(doubt).last().unwrap_or_default()
 }

@@ -55,7 +55,7 @@ const DOUBTS: [Doubt; 8] = [
     (
         "mode-not-followed",
         |_, row| row.followed_mode == Some(false),
-        "did not follow the assigned mode. The rates include them; the rate without them stands beside.",
+        "did not follow the assigned mode. The rates include them; the rate without them stands beside, if any followed it.",
     ),
     (
         "imported-timing",
@@ -83,6 +83,7 @@ pub fn warnings(data: &Data, cells: &[Cell]) -> Vec<Warning> {
         ("faults", faults(data, cells)),
         ("saturated", saturated(data, cells)),
         ("skills-differ", changed_skills(data)),
+        ("settings-differ", changed_settings(data)),
     ];
     let doubts =
         DOUBTS.map(|(code, test, text)| (code, those(&|entry| entry.row.is_some_and(|row| test(entry, row)), text)));
@@ -134,5 +135,21 @@ fn changed_skills(data: &Data) -> Option<String> {
             "The runs used different versions of {}, which are pooled. Use `compare` to tell them apart.",
             changed.join(", ")
         )
+    })
+}
+
+fn changed_settings(data: &Data) -> Option<String> {
+    let mut first = BTreeMap::new();
+    let agents = data
+        .runs
+        .iter()
+        .flat_map(|run| run.manifest.agents.iter().map(move |agent| (agent, run.manifest.plan.suite.limits)));
+    let changed = agents.filter(|((name, settings), limits)| {
+        *first.entry(*name).or_insert((*settings, *limits)) != (*settings, *limits)
+    });
+    let changed: Vec<_> = changed.map(|((name, _), _)| name.as_str()).collect::<BTreeSet<_>>().into_iter().collect();
+    (!changed.is_empty()).then(|| {
+        let names = changed.join(", ");
+        format!("The runs gave {names} different efforts, limits, prices or versions, which are pooled. Use `compare` to tell them apart.")
     })
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::bubblewrap::{self, Mount};
-use super::view::SYSTEM_PATH;
+use super::view::{NETWORK, SYSTEM_PATH};
 use super::{Kind, Sandbox};
 use crate::cancel::Cancel;
 use crate::error::{Error, IoContext, Result};
@@ -51,6 +51,9 @@ impl Sandbox {
 
         let mut view = self.view.clone();
         view.allow(grant.read);
+        if grant.network {
+            view.allow(NETWORK.map(PathBuf::from));
+        }
         let mut job = match self.kind {
             Kind::Bubblewrap => {
                 bubblewrap::job(&view, [&workspace, &temporary], runtime.as_ref(), grant.network)?.arg(&self.bash)

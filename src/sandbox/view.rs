@@ -7,7 +7,7 @@ use crate::tools::{PROGRAMS, Python, Tools};
 pub const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
 /// Not all of `/etc`, which can hold credentials.
-const SYSTEM: [&str; 24] = [
+const SYSTEM: [&str; 15] = [
     "/usr",
     "/bin",
     "/sbin",
@@ -17,14 +17,16 @@ const SYSTEM: [&str; 24] = [
     "/nix/store",
     "/etc/alternatives",
     "/etc/ld.so.cache",
-    "/etc/ld.so.conf",
-    "/etc/ld.so.conf.d",
     "/etc/localtime",
     "/etc/passwd",
     "/etc/group",
     "/etc/nsswitch.conf",
     "/etc/os-release",
     "/etc/hosts",
+];
+
+/// Of use only with a network. Each path costs bubblewrap a mount for every command.
+pub const NETWORK: [&str; 7] = [
     "/etc/resolv.conf",
     "/etc/ssl/certs",
     "/etc/ssl/cert.pem",

@@ -30,8 +30,14 @@ pub fn code_blocks(markdown: &str, language: &str) -> Vec<String> {
     fenced_blocks(markdown).into_iter().filter(|(marked, _)| *marked == language).map(|(_, block)| block).collect()
 }
 
+/// The blocks of a reply that could be answers: not those marked as another language.
+pub fn answer_blocks(reply: &str) -> Vec<String> {
+    let could_be = |language: &str| ["", "json", "text", "txt"].contains(&&*language.to_lowercase());
+    fenced_blocks(reply).into_iter().filter(|(language, _)| could_be(language)).map(|(_, block)| block).collect()
+}
+
 /// Each fenced block's language and contents.
-pub fn fenced_blocks(markdown: &str) -> Vec<(&str, String)> {
+fn fenced_blocks(markdown: &str) -> Vec<(&str, String)> {
     let mut blocks = Vec::new();
     let mut lines = markdown.lines();
     while let Some(line) = lines.next() {

@@ -81,6 +81,11 @@ pub fn read(format: Format, text: &str, transcript: &mut Transcript) {
     if !other.is_empty() {
         transcript.trajectory.set_extra("other_events", other.into());
     }
+    if let Some(Close::Failed(message)) = &transcript.close
+        && let Some(limit) = crate::agent::limit_in(message)
+    {
+        transcript.close = Some(Close::Limit(limit));
+    }
     let Usage { turns, tool_calls, .. } = transcript.trajectory.usage();
     // Codex's events do not show where one model call ends.
     transcript.usage = Usage { turns: turns.filter(|_| format != Format::Codex), tool_calls, ..transcript.usage };

@@ -9,7 +9,7 @@ use rustix::fs::{Mode, OFlags};
 
 use super::{Task, file_names};
 use crate::arm::Delivery;
-use crate::skills::markdown::fenced_blocks;
+use crate::skills::markdown::answer_blocks;
 
 /// An answer may be this much larger than four times its input.
 const ANSWER_SLACK: u64 = 16 << 20;
@@ -49,14 +49,14 @@ impl Leftovers {
     /// `reply` is what the agent said last, which holds the answers if they were to be in the conversation.
     pub fn take(workspace: &Path, task: &Task, reply: &str) -> Self {
         let cases = &task.cases;
-        let blocks = fenced_blocks(reply);
+        let blocks = answer_blocks(reply);
         let blocks = &blocks[blocks.len().saturating_sub(cases.len())..];
         let mut this = Self::default();
         let mut known = Vec::new();
         for (index, case) in cases.iter().enumerate() {
             let (input, answer) = file_names(index, cases.len());
             if task.trial.arm.delivery == Delivery::Conversation {
-                this.files.extend(blocks.get(index).map(|(_, block)| (answer.clone().into(), block.clone().into())));
+                this.files.extend(blocks.get(index).map(|block| (answer.clone().into(), block.clone().into())));
                 known.push(answer.into());
                 continue;
             }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, IoContext, Result};
 pub use leftovers::{Leftovers, read_file};
 pub use materials::Materials;
-pub use task::{START_MARKER, Task};
+pub use task::{ACCOUNT_FILE, START_MARKER, Task};
 
 pub const SKILLS_FOLDER: &str = ".agents/skills";
 /// First on every trial's path. It holds `python3`, and `wasi-run` in the wasm arm.

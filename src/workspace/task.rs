@@ -16,6 +16,9 @@ use crate::text::shell_word;
 /// A dispatched sub-agent creates this file first, which dates its start.
 pub const START_MARKER: &str = "started";
 
+/// Where it describes its own method, which spares the orchestrator copying that.
+pub const ACCOUNT_FILE: &str = "account.txt";
+
 pub struct Task<'a> {
     pub trial: &'a Trial,
     pub cases: Vec<&'a Case>,
@@ -65,6 +68,7 @@ impl Task<'_> {
             workspace => workspace.to_string_lossy(),
             quoted_workspace => shell_word(workspace),
             marker => START_MARKER,
+            account => ACCOUNT_FILE,
             bin => BIN_FOLDER,
             catalog => self.catalog("read the file at its location"),
             task => self.prompt(),

@@ -29,7 +29,10 @@ fn each_clis_log_becomes_atif_which_imports_again() {
         let line = "import log/events log/atif.json --operation toposort --mode script --dataset cases.jsonl --out run";
         scratch.run(line).exits(2).says("there is no answer");
         scratch.write("log/answer.json", "[\"2\",\"1\"]");
-        scratch.run(line).exits(0).says("2/2");
+        scratch.run(line).exits(2).says("would share its answer file");
+        scratch.write("other/answer.json", "[\"2\",\"1\"]");
+        scratch.write("other/atif.json", &atif);
+        scratch.run(&line.replace("log/atif", "other/atif")).exits(0).says("2/2");
         for row in scratch.rows("run/trials.jsonl") {
             assert_eq!([&row["followed_mode"], &row["audit"]["skill_loaded"]], [true; 2], "{cli}");
             assert_eq!(
@@ -54,6 +57,20 @@ fn a_log_may_be_an_array_and_a_damaged_one_proves_nothing() {
     scratch.write("damaged", log.replace("\"command\":", "\"command\""));
     scratch.run("import damaged --operation toposort --mode script --out run").exits(0);
     assert_eq!(scratch.rows("run/trials.jsonl")[0]["followed_mode"], Value::Null);
+}
+
+#[test]
+fn an_imported_log_is_scored_as_a_live_one_would_be() {
+    let scratch = with_stream("claude-code-script");
+    let log = scratch.read("log/events");
+    let cut = &log[..log.rfind("{\"type\":\"user\"").unwrap()];
+    scratch.write("cut", cut);
+    scratch
+        .write("long", format!("{cut}{}", json!({"type": "result", "is_error": true, "result": "Prompt is too long"})));
+    scratch.run("import cut long log/events --operation toposort --mode script --dataset cases.jsonl --allow-missing --out run").exits(0);
+    let rows = scratch.rows("run/trials.jsonl");
+    assert_eq!([0, 1, 2].map(|index| &rows[index]["outcome"]), ["fault", "limit", "finished"]);
+    assert_eq!(rows[2]["cases"][0]["grade"], "missing");
 }
 
 #[test]

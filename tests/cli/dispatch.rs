@@ -213,6 +213,7 @@ fn a_fault_is_counted_never_scored_and_can_be_retried() {
     scratch.run(&format!("collect run --ended {} --fault 'lost folder'", trial.id)).exits(3).says("0/0");
     assert!(trial.workspace.join("input.json").exists());
     answer(trial, ANSWER);
+    scratch.run(&format!("collect run --ended {} --fault 'lost folder'", trial.id)).exits(2).says("already recorded");
     scratch.run("collect run").exits(0).says("1/1");
     let outcomes: Vec<_> = scratch.rows("run/trials.jsonl").iter().map(|row| row["outcome"].clone()).collect();
     assert_eq!(outcomes, ["fault", "finished"]);
@@ -238,4 +239,25 @@ fn a_damaged_run_is_mended_or_refused_with_the_place() {
     scratch.run("collect run").exits(2).says("cases.jsonl has changed");
     scratch.write("run/run.json", r#"{"format_version": 99}"#);
     scratch.run("collect run").exits(2).says("format version 99").says("upgrade");
+}
+
+#[test]
+fn hand_out_keeps_a_steady_number_of_trials_out() {
+    let scratch = Scratch::new();
+    let trials = dispatch(&scratch, "--mode doc-only --trials 4");
+    let next = |flags: &str| {
+        let printed = scratch.run(&format!("collect run --hand-out 2 {flags}")).exits(3).stdout;
+        let rows = printed.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        rows.map(|row| {
+            trials.iter().position(|trial| row == json!({"trial": trial.id, "prompt": trial.prompt})).unwrap()
+        })
+        .collect::<Vec<_>>()
+    };
+    assert_eq!(next(""), [0, 1]);
+    answer(&trials[0], ANSWER);
+    fs::write(trials[0].workspace.join("account.txt"), "By hand.\n").unwrap();
+    assert!(next("").is_empty());
+    assert_eq!(next(&format!("--ended {}", trials[0].id)), [2]);
+    assert_eq!(next(&format!("--ended {} --fault lost", trials[1].id)), [1]);
+    assert_eq!(last_row(&scratch, &trials[0])["self_reported"], "By hand.");
 }

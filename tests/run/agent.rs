@@ -172,9 +172,7 @@ fn a_limit_is_scored_and_not_retried() {
             ["output-tokens", "missing"]
         );
 
-        let harness = Harness::new(|_| {
-            Reply::Http(400, "", r#"{"error":{"message":"prompt is too long: 9 tokens > 8 maximum"}}"#.into())
-        });
+        let harness = Harness::new(|request| if request.number == 0 { answer(request) } else { too_long() });
         harness.run(protocol, "").exits(0);
         assert_eq!([&harness.only_row()["outcome"], &harness.only_row()["reason"]], ["limit", "context"]);
     }
@@ -220,6 +218,7 @@ fn a_key_is_sent_to_the_server_and_nowhere_else() {
 fn nothing_is_sent_or_written_on_a_dry_run_or_a_bad_agent() {
     let harness = Harness::new(answer);
     harness.run("openai", "--dry-run --trials 7").exits(0).says("7 trials");
+    assert!(!harness.run("openai", "--key-variable sk-made-up-1").exits(2).stderr.contains("sk-made"));
     harness.run("antropic", "").exits(2).says("did you mean `anthropic`?");
     assert!(harness.server.requests().is_empty() && !harness.scratch.path("run").exists());
 }
@@ -240,11 +239,28 @@ fn regrade_needs_only_the_saved_run() {
 
 #[test]
 fn a_trial_that_got_no_reply_stays_in_its_arm() {
-    let too_long = || Reply::Http(400, "", r#"{"error":{"code":"context_length_exceeded"}}"#.into());
-    let harness = Harness::new(move |request| if request.number == 0 { too_long() } else { answer(request) });
-    harness
-        .scratch
-        .run(&harness.line("openai", "--trials 2 --jobs 1").replace(":scripted", ":an-alias"))
-        .exits(0)
-        .says("1/2");
+    let harness = Harness::new(|request| if request.number == 0 { too_long() } else { done() });
+    let line = harness.line("openai", "--delivery conversation --size 400 --cases 2 --jobs 1");
+    harness.scratch.run(&line.replace(":scripted", ":an-alias")).exits(0).says("0/2");
+}
+
+#[test]
+fn a_context_too_small_for_any_trial_stops_the_run() {
+    let harness = Harness::new(|_| too_long());
+    harness.run("openai", "").exits(3).says("lower --reply-tokens");
+    assert_eq!(harness.only_row()["outcome"], "fault");
+}
+
+#[test]
+fn a_report_says_when_the_program_was_not_used_or_settings_differ() {
+    let harness = Harness::new(answer);
+    harness.run("openai", "--mode compiled-binary").exits(0);
+    harness.scratch.run("report run").says("Only 0 of 1 compiled-binary answers");
+    std::fs::rename(harness.scratch.path("run"), harness.scratch.path("first")).unwrap();
+    harness.run("openai", "--mode compiled-binary --effort low").exits(0);
+    harness.scratch.run("report first run").says("different efforts");
+}
+
+fn too_long() -> Reply {
+    Reply::Http(400, "", r#"{"error":{"message":"prompt is too long: 9 tokens > 8 maximum"}}"#.into())
 }

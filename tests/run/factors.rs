@@ -157,6 +157,6 @@ fn a_dispatched_conversation_is_graded_from_the_reply() {
     );
     let ended = format!("collect run --ended {}", handed["trial"]);
     scratch.run(&ended).exits(2).says("--reply");
-    scratch.write("reply.md", "Here:\r\n```json\r\n[\"2\",\"1\"]\r\n```\r\n");
+    scratch.write("reply.md", "Here:\r\n```json\r\n[\"2\",\"1\"]\r\n```\r\nI ran:\n```sh\nls\n```");
     scratch.run(&format!("{ended} --reply reply.md")).exits(0).says("1/1");
 }

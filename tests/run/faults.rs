@@ -16,7 +16,7 @@ fn passing_fault(kind: usize) -> Reply {
         3 => http(200, r#"{"error":{"code":502,"message":"provider down"},"choices":[{"message":{"content":""}}]}"#),
         4 => http(200, "<html>Sign in to the network</html>"),
         5 => http(200, r#"{"status":"failed","output":[],"choices":[{"message":{},"finish_reason":"error"}]}"#),
-        6 => http(200, "{}"),
+        6 => http(200, r#"{"choices":[{"message":{"content":"half"},"finish_reason":"abort"}]}"#),
         7 => Reply::Http(400, "x-should-retry: true\r\nretry-after-ms: 1\r\n", "{}".into()),
         _ => Reply::Cut,
     }
@@ -113,4 +113,16 @@ fn rate_limits_lower_the_number_of_open_requests() {
     harness.run("openai", "--trials 32 --jobs 16 --retries 1000").exits(0).says("32/32");
     // Fourteen jobs that retried every millisecond would send thousands.
     assert!((65..200).contains(&harness.server.requests().len()), "{}", harness.server.requests().len());
+}
+
+#[test]
+fn a_slow_reply_is_the_models_limit_only_while_the_server_is_answering() {
+    let harness = Harness::new(|request| if request.number < 2 { answer(request) } else { Reply::Hang });
+    harness.run("openai", "--trials 3 --jobs 1 --request-seconds 1 --max-tokens 1000").exits(3).says("1/2");
+    let rows = harness.rows();
+    assert_eq!(
+        rows.iter().map(|row| &row["outcome"]).collect::<Vec<_>>(),
+        ["finished", "limit", "fault", "fault", "fault"]
+    );
+    assert!(rows[1]["usage"]["total_tokens"].is_null() && harness.server.requests().len() == 2 + 4 * 2);
 }

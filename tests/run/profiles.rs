@@ -80,6 +80,15 @@ fn a_timeout_is_a_limit_once_the_agent_has_acted_and_a_fault_before() {
 }
 
 #[test]
+fn a_crash_is_a_fault_whatever_its_message_resembles() {
+    let scratch = with_profile(
+        "echo 'cli.js:14012: no option --max_output_tokens for context window' >&2; exit 1",
+        "events = 'codex'",
+    );
+    scratch.run(RUN).exits(3).says("a fault on every attempt");
+}
+
+#[test]
 fn a_profile_that_cannot_do_what_is_asked_is_refused_before_any_trial() {
     for (script, settings, flags, message) in [
         ("true", "", "--mode doc-only --shell not-in-doc-only", "`no-shell`"),

@@ -26,7 +26,8 @@ pub fn reply(json: &Value, body: &str) -> Option<Reply> {
     let choice = &json["choices"][0];
     let message = Some(&choice["message"]).filter(|message| message.is_object() && choice["error"].is_null())?;
     let finish = match text(&choice["finish_reason"]) {
-        "error" => return None,
+        "error" | "abort" => return None,
+        "" if text(&message["content"]).is_empty() && message["tool_calls"][0].is_null() => return None,
         "length" => Finish::CutOff,
         "content_filter" => Finish::Refused,
         _ => Finish::Done,
