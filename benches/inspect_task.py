@@ -1,4 +1,4 @@
-"""Inspect AI's side of runner.rs: inspect_task.py URL TRIALS JOBS INPUT ANSWER
+"""Inspect AI's side of runner.rs: inspect_task.py URL TRIALS JOBS INPUT ANSWER defaults|tuned
 
 Prints how many trials left the right answer.
 """
@@ -39,11 +39,11 @@ def answer_file() -> Any:
     return score
 
 
-def run(url: str, trials: int, jobs: int, graph: str, answer: str) -> int:
+def run(url: str, trials: int, jobs: int, graph: str, answer: str, tuned: bool) -> int:
     prompt = "Sort the tasks in input.json. Write the result to answer.json."
     task = inspect_ai.Task(
         dataset=[Sample(input=prompt, target=answer, files={"input.json": graph}) for _ in range(trials)],
-        solver=[use_tools(tool(bash)()), generate()],
+        solver=[use_tools(tool(bash)() if tuned else inspect_ai.tool.bash()), generate()],
         scorer=scorer(metrics=[accuracy()])(answer_file)(),
         sandbox="local",
     )
@@ -52,11 +52,10 @@ def run(url: str, trials: int, jobs: int, graph: str, answer: str) -> int:
         model=get_model("openai-api/scripted/scripted", base_url=url, api_key="made-up"),
         max_samples=jobs,
         max_connections=jobs,
-        max_subprocesses=jobs,
-        # Its fastest settings that still keep a log of every trial.
         display="none",
-        log_realtime=False,
         log_dir="logs",
+        # Its fastest settings that still keep a log of every trial.
+        **({"max_subprocesses": jobs, "log_realtime": False} if tuned else {}),
     )
     if log.status != "success":
         sys.exit(f"error: {log.error}")
@@ -64,5 +63,5 @@ def run(url: str, trials: int, jobs: int, graph: str, answer: str) -> int:
 
 
 if __name__ == "__main__":
-    url, trials, jobs, graph, answer = sys.argv[1:]
-    print(run(url, int(trials), int(jobs), graph, answer))
+    url, trials, jobs, graph, answer, settings = sys.argv[1:]
+    print(run(url, int(trials), int(jobs), graph, answer, settings == "tuned"))

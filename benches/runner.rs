@@ -38,27 +38,29 @@ all MB:  the program and all its descendants (launchers, bwrap, shells): the lar
 
 #[derive(Clone, Copy)]
 enum Tool {
-    Inspect,
+    /// `defaults` or `tuned`.
+    Inspect(&'static str),
     Skillgauge(Kind),
 }
 
 impl Tool {
     fn name(self) -> String {
         match self {
-            Self::Inspect => "Inspect AI, local".into(),
+            Self::Inspect(settings) => format!("Inspect AI, {settings}"),
             Self::Skillgauge(kind) => format!("skillgauge, {kind}"),
         }
     }
 
     fn job(self, folder: &Path, url: &str, trials: usize) -> Job {
         let mut job = match self {
-            Self::Inspect => Job::new(std::env::var("INSPECT_PYTHON").expect("INSPECT_PYTHON is set"))
+            Self::Inspect(settings) => Job::new(std::env::var("INSPECT_PYTHON").expect("INSPECT_PYTHON is set"))
                 .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/inspect_task.py"))
                 .arg(url)
                 .arg(trials.to_string())
                 .arg(JOBS.to_string())
                 .arg(GRAPH)
-                .arg(ANSWER),
+                .arg(ANSWER)
+                .arg(settings),
             Self::Skillgauge(kind) => {
                 let case = format!(r#"{{"id":"pair","operation":"toposort","input":{GRAPH},"expected":{ANSWER}}}"#);
                 fs::write(folder.join("cases.jsonl"), case).expect("the folder is writable");
@@ -81,7 +83,7 @@ impl Tool {
 
     /// How many trials the tool graded as right.
     fn passes(self, folder: &Path, finished: &Finished) -> usize {
-        if let Self::Inspect = self {
+        if let Self::Inspect(_) = self {
             return String::from_utf8_lossy(&finished.stdout).trim().parse().expect("the task prints a count");
         }
         let run = Run::open(&folder.join("run")).expect("the run was saved");
@@ -176,14 +178,14 @@ fn measure(tools: &[Tool], trials: usize, rounds: usize) -> Vec<Cost> {
 }
 
 fn main() -> ExitCode {
-    let mut tools = vec![Tool::Inspect];
+    let mut tools = vec![Tool::Inspect("defaults"), Tool::Inspect("tuned")];
     for kind in [Kind::Bubblewrap, Kind::Landlock] {
         match Sandbox::try_kind(kind, None, &[], &support::tools()) {
             Ok(_) => tools.push(Tool::Skillgauge(kind)),
             Err(error) => println!("{kind} is left out: {error}"),
         }
     }
-    if tools.len() == 1 {
+    if tools.len() == 2 {
         return ExitCode::FAILURE;
     }
     // One trial fills the page cache, and a second shows how much of the time is start-up.
@@ -191,14 +193,23 @@ fn main() -> ExitCode {
     let start_ups: Vec<_> = tools.iter().map(start_up).collect();
 
     let few = measure(&tools, FEW, ROUNDS);
-    let mut table =
-        Table::new([&format!("{FEW} trials"), "seconds", "range", "Inspect / this", "one MB", "all MB", "1 trial, s"]);
+    let mut table = Table::new([
+        &format!("{FEW} trials"),
+        "seconds",
+        "range",
+        "defaults / this",
+        "tuned / this",
+        "one MB",
+        "all MB",
+        "1 trial, s",
+    ]);
     for ((tool, cost), start_up) in tools.iter().zip(&few).zip(start_ups) {
         table.row([
             tool.name(),
             format!("{:.2}", cost.median()),
             format!("{:.2}-{:.2}", cost.seconds[0], cost.seconds[ROUNDS - 1]),
             format!("{:.1}x", few[0].median() / cost.median()),
+            format!("{:.1}x", few[1].median() / cost.median()),
             format!("{:.1}", cost.one_mb),
             format!("{:.1}", cost.all_mb),
             format!("{start_up:.2}"),
@@ -206,9 +217,9 @@ fn main() -> ExitCode {
     }
     println!("{}\n", table.to_text());
 
-    let many = measure(&tools[1..], MANY, 1);
+    let many = measure(&tools[2..], MANY, 1);
     let mut table = Table::new([&format!("{MANY} trials (growth)"), "seconds", "one MB", "all MB"]);
-    for ((tool, few), many) in tools[1..].iter().zip(&few[1..]).zip(&many) {
+    for ((tool, few), many) in tools[2..].iter().zip(&few[2..]).zip(&many) {
         let figures = [(few.median(), many.median()), (few.one_mb, many.one_mb), (few.all_mb, many.all_mb)];
         table
             .row([tool.name()].into_iter().chain(figures.map(|(few, many)| format!("{many:.1} ({:.2}x)", many / few))));

@@ -77,6 +77,13 @@ fn errors_say_where() {
 }
 
 #[test]
+fn raw_members_keep_their_spelling_and_the_last_counts() {
+    use skillgauge::internal::reference::raw::member;
+    let object = r#"{"a": 1, "b": [1.50], "\u0061" : 2E0 }"#;
+    assert_eq!(["a", "b", "c"].map(|key| member(object, key)), [Some("2E0"), Some("[1.50]"), None]);
+}
+
+#[test]
 fn the_size_limit_is_exact() {
     let mut input = vec![b'x'; 256 << 20];
     for code in ["invalid-json", "too-large"] {
