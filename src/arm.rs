@@ -6,18 +6,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::mode::Mode;
 use crate::named::named_enum;
-use crate::reference::Operation;
+use crate::operation::OperationName;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Arm {
     /// As `--agent` named it. Null for dispatched trials, whose rows may name a model.
     pub agent: Option<String>,
-    pub operation: Operation,
+    pub operation: OperationName,
     pub prompting: Prompting,
     pub library: Library,
     /// The name of the request's phrasing.
     pub request: String,
-    /// Whether the request is one for which no skill should load. Its trials have no cases.
+    /// Whether the request is one for which no skill should load. Its trials have no cases, unless an author wrote it as one.
     pub negative: bool,
     pub delivery: Delivery,
     /// Cases in a trial.
@@ -30,13 +30,17 @@ pub struct Arm {
 
 /// The phrasing that is used unless a suite asks for others.
 pub const PLAIN_REQUEST: &str = "plain";
+/// Stands for the phrasing in the arms of cases that are only to load the skill.
+pub const TRIGGER_REQUEST: &str = "trigger";
+/// And in the arms of cases that are not to.
+pub const NEGATIVE_REQUEST: &str = "negative";
 
 impl Arm {
     /// The arm with every other factor at its default.
-    pub fn new(operation: Operation, mode: Mode) -> Self {
+    pub fn new(operation: impl Into<OperationName>, mode: Mode) -> Self {
         Self {
             agent: None,
-            operation,
+            operation: operation.into(),
             prompting: Prompting::Default,
             library: Library::Alone,
             request: PLAIN_REQUEST.into(),
@@ -47,6 +51,10 @@ impl Arm {
             size: None,
             mode,
         }
+    }
+
+    pub fn is_trigger(&self) -> bool {
+        self.request == TRIGGER_REQUEST && !self.negative
     }
 
     pub fn has_shell(&self) -> bool {

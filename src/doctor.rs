@@ -4,7 +4,7 @@ use crate::error::{Error, Result};
 use crate::grade::{Grade, grade};
 use crate::mode::Mode;
 use crate::plan::plan;
-use crate::reference::Operation;
+use crate::reference::{Operation, reference};
 use crate::sandbox::{Grant, Kind, Sandbox};
 use crate::skills::built_in;
 use crate::suite::{Limits, Suite};
@@ -48,7 +48,7 @@ pub fn doctor(wanted: Option<Kind>, tools: &Tools) -> Vec<Check> {
 fn try_mode(mode: Mode, sandbox: &Sandbox, tools: &Tools) -> Result<String> {
     let suite = Suite { modes: vec![mode], sizes: vec![8], cases: 1, ..Suite::default() };
     let planned = plan(&suite)?;
-    let materials = Materials::gather(&suite, tools)?;
+    let materials = Materials::gather(&suite, &planned.cases.kit, tools)?;
     let root = new_root(&std::env::temp_dir())?;
     materials.install_runtime(root.path())?;
     for trial in &planned.plan.trials {
@@ -56,10 +56,11 @@ fn try_mode(mode: Mode, sandbox: &Sandbox, tools: &Tools) -> Result<String> {
         materials.stage(root.path(), &task)?;
         let grant =
             Grant { runtime: mode == Mode::Wasm, memory_mib: Some(Limits::default().memory_mib), ..Grant::default() };
-        let finished = sandbox.cell(root.path(), &trial.id, grant)?.shell(&command(trial.arm.operation, mode), 60.0)?;
+        let operation = task.definition.built_in.expect("the suite has the built-in operations");
+        let finished = sandbox.cell(root.path(), &trial.id, grant)?.shell(&command(operation, mode), 60.0)?;
         let expected = match mode {
             Mode::DocOnly => task.skills[0].text().into_owned(),
-            _ => task.cases[0].expected().map_err(Error::new)?,
+            _ => reference(operation, &task.cases[0].input).map_err(Error::new)?,
         };
         if grade(&expected, Some(&finished.stdout)) != Grade::Exact {
             let output = crate::text::clip(String::from_utf8_lossy(&finished.stdout).trim(), 300);

@@ -5,10 +5,10 @@ use crate::reference::json::Json;
 use crate::reference::read;
 
 named_enum! {
-    /// How an answer stands to the reference's.
+    /// How an answer stands to the reference's, or what a case's check made of the work.
     #[non_exhaustive]
     pub enum Grade {
-        /// The same bytes, a final line end aside. This is the only pass.
+        /// The same bytes, a final line end aside. No other answer passes.
         Exact = "exact",
         /// The same JSON value in other bytes.
         Equivalent = "equivalent",
@@ -16,6 +16,24 @@ named_enum! {
         Wrong = "wrong",
         /// No answer.
         Missing = "missing",
+        /// The case's check command succeeded.
+        Passed = "passed",
+        /// It did not.
+        Failed = "failed",
+        /// The case has nothing that a machine can grade. It is neither a pass nor a failure.
+        Ungraded = "ungraded",
+    }
+}
+
+impl Grade {
+    /// Whether it is `Exact` or `Passed`.
+    pub fn is_pass(self) -> bool {
+        matches!(self, Self::Exact | Self::Passed)
+    }
+
+    /// Whether it was graded, and is not a pass.
+    pub fn is_failure(self) -> bool {
+        !self.is_pass() && self != Self::Ungraded
     }
 }
 

@@ -23,15 +23,18 @@ mod audit;
 mod bench;
 mod cancel;
 mod cases;
+mod check;
 mod diff;
 mod dispatch;
 mod doctor;
 mod error;
+mod flow;
 mod grade;
 mod import;
 mod json_rows;
 mod mode;
 mod named;
+mod operation;
 mod plan;
 mod process;
 mod random;
@@ -49,6 +52,7 @@ mod text;
 mod tools;
 mod trajectory;
 mod transcript;
+mod tree;
 mod user_file;
 mod workspace;
 
@@ -64,6 +68,6 @@ pub mod internal {
     expose!(
         agent, audit, import, trajectory, transcript, arm, cancel, doctor, regrade, run, sandbox, workspace, bench,
         cases, dispatch, error, mode, plan, process, random, record, reference, report, skills, stats, suite, text,
-        tools
+        tools, check, flow, operation, tree
     );
 }

@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::arm::{Arm, Delivery, Library, Prompting};
+use crate::arm::{Arm, Delivery, Library, NEGATIVE_REQUEST, Prompting, TRIGGER_REQUEST};
 use crate::cases::Case;
+use crate::cases::own::Role;
+use crate::check::Proof;
 use crate::error::{Error, Result};
+use crate::mode::Mode;
+use crate::operation::{Kit, OperationName, Stored, Tool};
 use crate::random::Random;
-use crate::reference::Operation;
 use crate::suite::Suite;
-use crate::workspace::requests;
 
 /// More would not fit in memory, let alone in a budget.
 const MAX_TRIALS: usize = 2_000_000;
@@ -25,6 +27,19 @@ pub struct Trial {
     /// From 1.
     pub repeat: usize,
     pub cases: Vec<String>,
+    /// The trial of the step before it in a flow.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
+    /// What earlier steps wrote in another run, for a step that is run alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub given: Option<Stored>,
+}
+
+impl Trial {
+    /// `name_trials` gives it an id.
+    pub fn new(arm: Arm, repeat: usize, cases: Vec<String>) -> Self {
+        Self { id: String::new(), arm, repeat, cases, after: None, given: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,26 +50,37 @@ pub struct Plan {
 
 /// The inputs of a plan.
 #[derive(Default)]
-pub struct Cases(BTreeMap<(Operation, String), Case>);
+pub struct Cases {
+    cases: BTreeMap<(OperationName, String), Case>,
+    pub kit: Kit,
+}
 
 impl Cases {
+    pub fn new(cases: impl IntoIterator<Item = Case>, kit: Kit) -> Self {
+        Self { cases: cases.into_iter().map(|case| ((case.operation, case.id.clone()), case)).collect(), kit }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Case> {
+        self.cases.values()
+    }
+
     pub fn of<'a>(&'a self, trial: &Trial) -> Result<Vec<&'a Case>> {
         let find = |id: &String| {
-            let case = self.0.get(&(trial.arm.operation, id.clone()));
+            let case = self.cases.get(&(trial.arm.operation, id.clone()));
             case.ok_or_else(|| Error::new(format!("the run has no case {id:?}; restore its cases.jsonl")))
         };
         trial.cases.iter().map(find).collect()
     }
 
-    /// All of them as a dataset, without answers.
+    /// All of them as rows. A built-in operation's have no answers.
     pub fn to_rows(&self) -> String {
-        self.0.values().map(|case| case.to_row() + "\n").collect()
+        self.cases.values().map(|case| case.to_row() + "\n").collect()
     }
 }
 
 impl FromIterator<Case> for Cases {
     fn from_iter<T: IntoIterator<Item = Case>>(cases: T) -> Self {
-        Self(cases.into_iter().map(|case| ((case.operation, case.id.clone()), case)).collect())
+        Self::new(cases, Kit::default())
     }
 }
 
@@ -64,46 +90,102 @@ pub struct Planned {
     pub cases: Cases,
     /// Cases that expect an error are for `bench` alone.
     pub left_out: usize,
+    pub proofs: Vec<Proof>,
+}
+
+/// All that a suite's files come to.
+#[derive(Default)]
+pub struct Inputs {
+    pub cases: Vec<Case>,
+    pub kit: Kit,
+    /// One for each case that has a check.
+    pub proofs: Vec<Proof>,
+}
+
+impl Inputs {
+    pub fn of(suite: &Suite) -> Result<Self> {
+        Ok(Self { cases: suite.load_cases()?, ..Self::default() })
+    }
 }
 
 pub fn plan(suite: &Suite) -> Result<Planned> {
-    let (cases, left_out): (Vec<Case>, Vec<Case>) =
-        suite.load_cases()?.into_iter().partition(|case| case.expected().is_ok());
+    plan_inputs(suite, Inputs::of(suite)?)
+}
+
+pub fn plan_inputs(suite: &Suite, Inputs { cases, kit, proofs }: Inputs) -> Result<Planned> {
+    let (left_out, cases): (Vec<Case>, Vec<Case>) = cases.into_iter().partition(Case::expects_error);
     if cases.is_empty() {
         return Err(Error::new("every case expects an error, and those are for `bench` alone; add valid ones"));
     }
-    let mut ids: BTreeMap<_, Vec<String>> = BTreeMap::new();
-    cases.iter().for_each(|case| ids.entry((case.operation, case.size)).or_default().push(case.id.clone()));
+    check_factors(suite, &cases, &kit)?;
+    let mut ids: BTreeMap<Group, Vec<String>> = BTreeMap::new();
+    cases
+        .iter()
+        .for_each(|case| ids.entry((case.operation, case.size, case.role())).or_default().push(case.id.clone()));
 
     let mut trials = Vec::new();
-    for arm in arms(suite, ids.keys().copied()) {
+    for (arm, group) in arms(suite, &kit, ids.keys().copied())? {
         // Every arm cuts the same list in the same way, which pairs them.
-        let batches =
-            if arm.negative { vec![&[][..]] } else { ids[&(arm.operation, arm.size)].chunks(arm.batch).collect() };
+        let batches = group.map_or(vec![&[][..]], |group| ids[&group].chunks(arm.batch).collect());
         if batches.len().saturating_mul(suite.trials) > MAX_TRIALS - trials.len() {
             return Err(Error::new(format!(
                 "the plan has over {MAX_TRIALS} trials; use fewer levels, cases or --trials"
             )));
         }
         for cases in batches {
-            trials.extend((1..=suite.trials).map(|repeat| Trial {
-                id: String::new(),
-                arm: arm.clone(),
-                repeat,
-                cases: cases.into(),
-            }));
+            trials.extend((1..=suite.trials).map(|repeat| Trial::new(arm.clone(), repeat, cases.into())));
         }
+    }
+    if trials.is_empty() {
+        return Err(Error::new("the cases only test whether a skill loads, and no mode has one; add a mode that does"));
     }
     Random::new(suite.seed, "trial order").shuffle(&mut trials);
     if suite.stop_when_broken {
         trials.sort_by_key(|trial| trial.arm.size);
     }
     name_trials(&mut trials, suite.seed);
-    Ok(Planned {
-        plan: Plan { suite: suite.portable(), trials },
-        cases: cases.into_iter().collect(),
-        left_out: left_out.len(),
-    })
+    let cases = Cases::new(cases, kit);
+    crate::flow::link(&mut trials, &cases);
+    Ok(Planned { plan: Plan { suite: suite.portable(), trials }, cases, left_out: left_out.len(), proofs })
+}
+
+/// Refuses a level that an operation or its cases cannot take, so that no arm is another under a new name.
+fn check_factors(suite: &Suite, cases: &[Case], kit: &Kit) -> Result<()> {
+    if suite.requests.iter().any(|name| name == TRIGGER_REQUEST) {
+        return Err(Error::new(format!("a phrasing cannot be called `{TRIGGER_REQUEST}`; rename it")));
+    }
+    for &operation in &suite.operations {
+        let definition = kit.definition(operation)?;
+        let has_skill = !definition.skill_name.is_empty();
+        // One step of a flow may do without a skill while the others have theirs.
+        for &mode in suite.modes.iter().filter(|_| has_skill || definition.step.is_none()) {
+            let given = definition.skills.contains_key(&mode) || (definition.built_in.is_some() && mode.is_packaging());
+            let problem = if mode == Mode::InPrompt && definition.contract.is_none() {
+                "has no `contract` to put in the prompt; give one"
+            } else if mode.has_skill() && !given {
+                "has no skill of that kind; give one under `skills` in a suite"
+            } else if mode.has_skill()
+                && definition.tools.as_ref().is_some_and(|all| all.iter().all(|tool| *tool == Tool::WriteFile))
+            {
+                "has no tool with which to read its skill; add load_skill to `tools`"
+            } else {
+                continue;
+            };
+            return Err(Error::new(format!("mode {mode}: {operation} {problem}, or leave the mode out")));
+        }
+    }
+    if suite.batches.iter().any(|batch| *batch > 1) || suite.deliveries.contains(&Delivery::Conversation) {
+        let in_flow = |case: &Case| kit.definitions.get(&case.operation).is_some_and(|own| own.step.is_some());
+        let is_rich = |case: &&Case| in_flow(case) || case.own.as_ref().is_some_and(|own| !own.is_plain());
+        if let Some(case) = cases.iter().filter(|case| case.role() == Role::Task).find(is_rich) {
+            return Err(Error::new(format!(
+                "the case {:?} is more than an input and its answer, so it needs a workspace to itself; \
+                 use batches of 1 and delivery by files",
+                case.id
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Ids depend on the whole plan, so that one run's id is not mistaken for another's.
@@ -114,8 +196,41 @@ pub fn name_trials(trials: &mut [Trial], seed: u64) {
     trials.iter_mut().zip(ids).for_each(|(trial, id)| trial.id = format!("t{id:08x}"));
 }
 
-/// Crosses the factors. A factor that cannot apply to an arm stays at its default there.
-fn arms(suite: &Suite, rungs: impl Iterator<Item = (Operation, Option<usize>)>) -> BTreeSet<Arm> {
+/// Cases that share arms: those of one operation, size and role.
+type Group = (OperationName, Option<usize>, Role);
+
+/// Each arm with its cases. A factor that cannot apply to an arm stays at its default there.
+fn arms(suite: &Suite, kit: &Kit, groups: impl Iterator<Item = Group>) -> Result<BTreeSet<(Arm, Option<Group>)>> {
+    let mut all = BTreeSet::new();
+    for group @ (operation, size, role) in groups {
+        let definition = kit.definition(operation)?;
+        // A request that stands alone cannot wait for an earlier step.
+        let is_first = definition.step.as_ref().is_none_or(|step| step.after.is_none());
+        for arm in crossed(suite, operation, size) {
+            if !arm.mode.has_skill() {
+                let arm = Arm { prompting: Prompting::Default, library: Library::Alone, ..arm };
+                all.extend((role == Role::Task).then_some((arm, Some(group))));
+                continue;
+            }
+            let unprompted = |request: &str, negative| {
+                let (request, prompting, delivery) = (request.into(), Prompting::Default, Delivery::Files);
+                Arm { request, negative, prompting, delivery, batch: 1, ..arm.clone() }
+            };
+            for request in definition.negatives.keys().filter(|_| suite.negatives && is_first) {
+                all.insert((Arm { size: None, ..unprompted(request, true) }, None));
+            }
+            let arm = match role {
+                Role::Task => arm,
+                Role::Trigger => unprompted(TRIGGER_REQUEST, false),
+                Role::Negative => unprompted(NEGATIVE_REQUEST, true),
+            };
+            all.insert((arm, Some(group)));
+        }
+    }
+    Ok(all)
+}
+
+fn crossed(suite: &Suite, operation: OperationName, size: Option<usize>) -> Vec<Arm> {
     fn cross<T: Clone>(arms: Vec<Arm>, levels: &[T], set: impl Fn(&mut Arm, T)) -> Vec<Arm> {
         let with = |mut arm: Arm, level: &T| {
             set(&mut arm, level.clone());
@@ -127,27 +242,12 @@ fn arms(suite: &Suite, rungs: impl Iterator<Item = (Operation, Option<usize>)>) 
             arms.iter().flat_map(|arm| levels.iter().map(|level| with(arm.clone(), level))).collect()
         }
     }
-    let arms = rungs
-        .flat_map(|(operation, size)| suite.modes.iter().map(move |&mode| Arm { size, ..Arm::new(operation, mode) }));
+    let arms = suite.modes.iter().map(|&mode| Arm { size, ..Arm::new(operation, mode) });
     let arms = cross(arms.collect(), &suite.agents, |arm, level| arm.agent = Some(crate::agent::label(&level)));
     let arms = cross(arms, &suite.prompting, |arm, level| arm.prompting = level);
     let arms = cross(arms, &suite.libraries, |arm, level| arm.library = level);
     let arms = cross(arms, &suite.requests, |arm, level| arm.request = level);
     let arms = cross(arms, &suite.deliveries, |arm, level| arm.delivery = level);
     let arms = cross(arms, &suite.batches, |arm, level| arm.batch = level);
-    let arms = cross(arms, &suite.shells, |arm, level| arm.shell = level);
-
-    let mut all = BTreeSet::new();
-    for arm in arms {
-        if !arm.mode.is_packaging() {
-            all.insert(Arm { prompting: Prompting::Default, library: Library::Alone, ..arm });
-            continue;
-        }
-        for request in requests::of(arm.operation, true).keys().filter(|_| suite.negatives).cloned() {
-            let (prompting, delivery) = (Prompting::Default, Delivery::Files);
-            all.insert(Arm { request, negative: true, prompting, delivery, batch: 1, size: None, ..arm.clone() });
-        }
-        all.insert(arm);
-    }
-    all
+    cross(arms, &suite.shells, |arm, level| arm.shell = level)
 }

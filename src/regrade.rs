@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use crate::assess::assess;
+use crate::assess::{Evidence, assess};
 use crate::error::{Error, Result};
-use crate::grade::Grade;
 use crate::plan::{Cases, Trial};
 use crate::record::{Row, Run, Writer};
+use crate::workspace::Task;
 
 /// Appends a row for each trial whose result has changed. Returns the run and how many did.
 pub fn regrade(folder: &Path) -> Result<(Run, usize)> {
@@ -23,10 +23,13 @@ pub fn regrade(folder: &Path) -> Result<(Run, usize)> {
 
 /// The row that the trial's saved files give now. A lost file is an error, not a worse result.
 pub fn reassess(run: &Run, cases: &Cases, trial: &Trial, old: &Row) -> Result<Row> {
-    let folder = run.trial_folder(trial);
-    let answers: Vec<_> = (0..trial.cases.len()).map(|index| run.answer(trial, index)).collect();
+    if !old.was_attempted() {
+        return Ok(old.clone());
+    }
+    let (folder, task) = (run.trial_folder(trial), Task::bare(trial, cases)?);
+    let answers: Vec<_> = (0..trial.cases.len()).map(|index| run.left_file(trial, &task.file_names(index).1)).collect();
     let trajectory = folder.trajectory()?;
-    if answers.iter().zip(&old.cases).any(|(answer, case)| answer.is_none() && case.grade != Grade::Missing) {
+    if answers.iter().zip(&old.cases).any(|(answer, case)| answer.is_none() && case.had_answer()) {
         return Err(Error::new(format!(
             "an answer that was graded is gone from {}; restore it",
             folder.files().display()
@@ -36,7 +39,14 @@ pub fn reassess(run: &Run, cases: &Cases, trial: &Trial, old: &Row) -> Result<Ro
         return Err(Error::new(format!("{} was audited and is gone; restore it", folder.trajectory_path().display())));
     }
     let mut row = old.clone();
-    let answers: Vec<_> = answers.iter().map(Option::as_deref).collect();
-    assess(&mut row, &run.manifest.plan.suite, &cases.of(trial)?, &answers, trajectory.as_ref());
+    let answers = answers.iter().map(Option::as_deref).collect();
+    // The workspace is gone, so a check cannot be run again.
+    let check = old.cases.first().and_then(|case| case.check.clone());
+    assess(
+        &mut row,
+        &task,
+        &run.manifest.plan.suite.steps,
+        Evidence { answers, trajectory: trajectory.as_ref(), check },
+    );
     Ok(row)
 }

@@ -13,9 +13,9 @@ use crate::cases::generate::{Generator, Shape};
 use crate::error::{Error, Result};
 use crate::mode::Mode;
 use crate::named::unknown;
+use crate::operation::{Definition, OperationName};
 use crate::reference::Operation;
 use crate::user_file::{USER_FORMAT_VERSION, parse_toml};
-use crate::workspace::requests;
 
 const BUILT_IN: [(&str, &str); 5] = [
     ("quick", include_str!("../datasets/suites/quick.toml")),
@@ -31,7 +31,7 @@ pub struct Suite {
     pub format_version: u32,
     pub name: String,
     pub agents: Vec<String>,
-    pub operations: Vec<Operation>,
+    pub operations: Vec<OperationName>,
     pub modes: Vec<Mode>,
     pub prompting: Vec<Prompting>,
     pub libraries: Vec<Library>,
@@ -69,6 +69,7 @@ pub struct Limits {
     pub tokens: u64,
     pub reply_tokens: u64,
     pub command_seconds: f64,
+    pub check_seconds: f64,
     pub memory_mib: u64,
 }
 
@@ -80,6 +81,7 @@ impl Default for Limits {
             tokens: 2_000_000,
             reply_tokens: 16_384,
             command_seconds: 120.0,
+            check_seconds: 300.0,
             memory_mib: 2048,
         }
     }
@@ -90,7 +92,7 @@ impl Default for Suite {
         Self {
             format_version: USER_FORMAT_VERSION,
             name: String::new(),
-            operations: Operation::ALL.into(),
+            operations: Operation::ALL.iter().map(|&operation| operation.into()).collect(),
             modes: Mode::PACKAGINGS.into(),
             agents: Vec::new(),
             prompting: vec![Prompting::Default],
@@ -170,16 +172,19 @@ impl Suite {
             ("tokens", limit(self.limits.tokens as f64)),
             ("reply_tokens", limit(self.limits.reply_tokens as f64)),
             ("command_seconds", limit(self.limits.command_seconds)),
+            ("check_seconds", limit(self.limits.check_seconds)),
             ("memory_mib", limit(self.limits.memory_mib as f64)),
             ("cases", positive(self.cases)),
             ("trials", positive(self.trials)),
             ("trap_density", (!(0.0..=1.0).contains(&self.trap_density)).then_some("must be from 0 to 1")),
         ];
         let step = self.steps.iter().find_map(|step| step.problem(&self.steps)).map(|problem| ("[[steps]]", problem));
-        let known: Vec<_> = requests::of(Operation::Normalize, false).keys().map(String::as_str).collect();
+        let known: Vec<_> = Definition::of(Operation::Normalize).requests.keys().map(String::as_str).collect();
         let stray = self.requests.iter().find(|name| !known.contains(&name.as_str()));
         let stray = stray.map(|name| ("requests", format!("has an {}", unknown("phrasing", name, &known))));
-        checks.into_iter().find_map(|(key, problem)| Some((key, problem?.to_owned()))).or(stray).or(step)
+        let foreign = self.operations.iter().find_map(|name| name.name().parse::<Operation>().err());
+        let foreign = foreign.map(|problem| ("operations", format!("has an {problem}")));
+        checks.into_iter().find_map(|(key, problem)| Some((key, problem?.to_owned()))).or(foreign).or(stray).or(step)
     }
 
     pub fn generator(&self) -> Generator<'_> {
@@ -188,13 +193,14 @@ impl Suite {
 
     /// The cases of its datasets, then the generated ones.
     pub fn load_cases(&self) -> Result<Vec<Case>> {
-        let mut loader = Loader::new(&self.operations);
+        let built_in: Vec<_> = self.operations.iter().filter_map(|name| name.built_in()).collect();
+        let mut loader = Loader::new(&built_in);
         for name in &self.datasets {
             loader.load(name, &self.folder)?;
         }
         // A dataset's sizes would split its cases into arms of their own.
         loader.cases.iter_mut().for_each(|case| case.size = None);
-        for &operation in &self.operations {
+        for &operation in &built_in {
             for (&size, index) in self.sizes.iter().flat_map(|size| (0..self.cases).map(move |index| (size, index))) {
                 loader.add(self.generator().case(operation, size, index)?, "the generated cases".into())?;
             }

@@ -9,6 +9,7 @@ use super::protocol::{Conversation, Finish, Protocol};
 use super::toolbox::Toolbox;
 use super::{Assignment, Attempt, Connection, Stop};
 use crate::error::Result;
+use crate::operation::Tool;
 use crate::record::{OUTPUT_TOKENS, Usage};
 use crate::sandbox::Cell;
 use crate::template::render;
@@ -40,8 +41,15 @@ impl BuiltIn {
     pub fn attempt(&self, assignment: &Assignment, cell: &Cell) -> Attempt {
         let task = assignment.task;
         let toolbox = Toolbox { cell, task, command_seconds: assignment.limits.command_seconds };
-        let catalog = task.catalog("call `load_skill` with its name");
-        let system = render(include_str!("../../templates/prompt/system.md"), context! { catalog });
+        let catalog = task.catalog(if task.allows(Tool::LoadSkill) {
+            "call `load_skill` with its name"
+        } else {
+            "read the file at its location"
+        });
+        let system = render(
+            include_str!("../../templates/prompt/system.md"),
+            context! { catalog, system => task.system().as_deref().map(str::trim) },
+        );
         let mut conversation = Conversation {
             protocol: self.protocol,
             model: &self.model,

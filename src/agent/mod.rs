@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
 use crate::named::unknown;
-use crate::plan::Plan;
+use crate::plan::Planned;
 use crate::record::Usage;
 use crate::sandbox::{Cell, Grant, Sandbox};
 use crate::suite::Limits;
@@ -133,9 +133,14 @@ impl Agent {
     }
 
     /// Checks all that can be checked without calling the model.
-    pub fn check(&mut self, plan: &Plan, sandbox: &Sandbox) -> Result<()> {
+    pub fn check(&mut self, Planned { plan, cases, .. }: &Planned, sandbox: &Sandbox) -> Result<()> {
         if let Driver::Program(program) = &mut self.driver {
             program.require(Feature::NoShell, plan.trials.iter().any(|trial| !trial.arm.has_shell()))?;
+            for (name, definition) in &cases.kit.definitions {
+                if plan.trials.iter().any(|trial| trial.arm.operation == *name) {
+                    program.require_tools(*name, definition)?;
+                }
+            }
             program.find_version(sandbox)?;
             self.settings.version = program.version.clone();
         }

@@ -10,6 +10,7 @@ use super::failure::fault_for;
 use super::profile::{Feature, Profile};
 use super::{Assignment, Attempt, Connection, Stop, redact};
 use crate::error::{Error, IoContext, Result};
+use crate::operation::{Definition, OperationName, Tool};
 use crate::process::{End, Finished};
 use crate::sandbox::{Cell, Grant, Kind, Sandbox};
 use crate::template::try_render;
@@ -85,6 +86,18 @@ impl Program {
             )));
         }
         Ok(())
+    }
+
+    /// A profile can take away the shell, and no other tool.
+    pub fn require_tools(&self, operation: OperationName, definition: &Definition) -> Result<()> {
+        let matters = |tool: Tool| tool != Tool::Bash && (tool != Tool::LoadSkill || !definition.skill_name.is_empty());
+        match Tool::ALL.iter().find(|tool| matters(**tool) && !definition.allows(**tool)) {
+            Some(tool) => Err(Error::new(format!(
+                "{operation} is to run without {tool}, which {} cannot enforce; add it to `tools`, or use the built-in agent",
+                self.name
+            ))),
+            None => self.require(Feature::NoShell, !definition.allows(Tool::Bash)),
+        }
     }
 
     /// Lets the sandbox show the programs, with their packages and libraries, and the network.
@@ -191,7 +204,7 @@ impl Program {
     }
 
     pub fn attempt(&self, assignment: &Assignment, cell: &mut Cell) -> Attempt {
-        let prompt = assignment.task.prompt();
+        let prompt = assignment.task.prompt_with_system();
         let mut trajectory = Trajectory::new(&self.name, &self.version, None);
         trajectory.push(Source::User, &prompt);
         let mut transcript = Transcript::new(trajectory);
@@ -216,7 +229,7 @@ impl Program {
         prompt: &str,
         transcript: &mut Transcript,
     ) -> Result<Finished> {
-        let values = self.values(cell, prompt, assignment.limits.turns, assignment.task.trial.arm.has_shell());
+        let values = self.values(cell, prompt, assignment.limits.turns, assignment.task.allows(Tool::Bash));
         self.prepare(cell, &values)?;
         if !self.profile.setup.is_empty() {
             match self.start(cell, &self.profile.setup, &values, "", 120.0)? {

@@ -53,10 +53,12 @@ impl Toolbox<'_> {
         let text = json!({ "type": "string" });
         let names: Vec<_> = self.task.skills.iter().map(|skill| &skill.name).collect();
         let tools = [
-            self.task.trial.arm.has_shell().then(|| {
-                let about = "Run a bash command in the working folder. Only files last from one command to the next.";
-                define("bash", about, json!({ "command": text }), &["command"])
-            }),
+            Some(define(
+                "bash",
+                "Run a bash command in the working folder. Only files last from one command to the next.",
+                json!({ "command": text }),
+                &["command"],
+            )),
             Some(define(
                 "read_file",
                 "Read a text file. A long one comes in pages, and each page gives the offset of the next.",
@@ -78,7 +80,7 @@ impl Toolbox<'_> {
                 )
             }),
         ];
-        tools.into_iter().flatten().collect()
+        tools.into_iter().flatten().filter(|tool| tool.name.parse().is_ok_and(|tool| self.task.allows(tool))).collect()
     }
 
     /// A mistake of the model's goes back to it as output. The error is a fault of the harness.

@@ -2,10 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::arm::Arm;
-use crate::mode::Mode;
+use super::Target;
 use crate::record::finding::Method;
-use crate::skills::built_in;
 use crate::skills::markdown::code_blocks;
 use crate::trajectory::{Trajectory, text_of};
 
@@ -51,19 +49,20 @@ fn lines(text: &str) -> Vec<String> {
 }
 
 impl Recognizer {
-    pub fn new(trajectory: &Trajectory, arm: &Arm) -> Self {
-        let source = built_in::source(arm.operation);
+    pub fn new(trajectory: &Trajectory, target: &Target) -> Self {
         // The block that the agent was shown comes first, since the run may be from another release.
         let results = trajectory.steps.iter().flat_map(|step| &step.observation).flat_map(|seen| &seen.results);
         let mut shown = results
             .map(|result| text_of(&result.content))
-            .filter(|text| text.contains("## How to run") && text.contains("## Input"));
-        let block = (arm.mode == Mode::InlineCode)
-            .then(|| shown.find_map(|text| code_blocks(&text, "python").pop()).unwrap_or_else(|| source.program()));
-        let within_skill = arm.mode.program_path(arm.operation);
+            .filter(|text| target.is_built_in && text.contains("## How to run") && text.contains("## Input"));
+        let block = target
+            .block
+            .clone()
+            .map(|block| shown.find_map(|text| code_blocks(&text, "python").pop()).unwrap_or(block));
+        let within_skill = target.program.clone();
         Self {
             block: lines(&block.unwrap_or_default()),
-            shipped: within_skill.as_ref().map(|path| format!("{}/{path}", source.name)),
+            shipped: target.skill_name.as_ref().zip(within_skill.as_ref()).map(|(name, path)| format!("{name}/{path}")),
             within_skill,
         }
     }

@@ -15,12 +15,23 @@ type Causes = BTreeSet<Cause>;
 /// Every cause that applies to an answer which is not exact.
 pub fn diagnose(case: &Case, expected: &str, answer: Option<&[u8]>) -> Vec<Cause> {
     let Some(answer) = answer else { return vec![Cause::NoAnswer] };
+    if case.own.is_some() {
+        // An author's contract is not known here, so only the form of the answer can be faulted.
+        return match (read(expected.as_bytes()), read(answer)) {
+            (Ok(expected), Ok(got)) if same_value(&expected, &got) => vec![Cause::Formatting],
+            (Ok(Json::Array(_) | Json::Object(_)), Err(_)) => vec![Cause::NotJson],
+            _ if expected.split_whitespace().eq(String::from_utf8_lossy(answer).split_whitespace()) => {
+                vec![Cause::Formatting]
+            }
+            _ => Vec::new(),
+        };
+    }
     let (Ok(Json::Array(input)), Ok(Json::Array(expected))) = (read(&case.input), read(expected.as_bytes())) else {
         return Vec::new();
     };
     let mut causes = match read(answer) {
         Err(_) => [Cause::NotJson].into(),
-        Ok(Json::Array(got)) if case.operation == Operation::Toposort => order(input, &expected, &got),
+        Ok(Json::Array(got)) if case.operation == Operation::Toposort.into() => order(input, &expected, &got),
         Ok(Json::Array(got)) if got.iter().all(|record| matches!(record, Json::Object(_))) => {
             let mut causes = records(&expected, &got);
             causes.extend(

@@ -7,25 +7,29 @@ mod paths;
 mod replay;
 mod shell;
 pub mod steps;
+mod target;
 
 use crate::arm::Arm;
 use crate::mode::Mode;
 use crate::record::finding::{Audit, Load, Method};
-use crate::skills::built_in;
 use crate::skills::markdown::answer_blocks;
 use crate::trajectory::Trajectory;
 use code::Code;
 use replay::Replay;
 use steps::DeclaredStep;
+pub use target::Target;
 
-/// The findings, and whether the agent followed its mode. A baseline has no mode to follow.
-pub fn audit(trajectory: &Trajectory, arm: &Arm, declared: &[DeclaredStep]) -> (Audit, Option<bool>) {
-    let facts = Replay::of(trajectory, arm);
-    let own_name = built_in::source(arm.operation).name;
+/// The findings, and whether the agent followed its mode. Only a packaging has a mode to follow.
+pub fn audit(trajectory: &Trajectory, arm: &Arm, target: &Target, declared: &[DeclaredStep]) -> (Audit, Option<bool>) {
+    let facts = Replay::of(trajectory, target);
     let loads: Vec<_> = facts
         .loads
         .iter()
-        .map(|(skill, step)| Load { right: skill == own_name, skill: skill.clone(), step: *step })
+        .map(|(skill, step)| Load {
+            right: Some(skill) == target.skill_name.as_ref(),
+            skill: skill.clone(),
+            step: *step,
+        })
         .collect();
     let loaded = if loads.iter().any(|load| load.right) { Some(true) } else { (!facts.unseen_work).then_some(false) };
 
@@ -44,7 +48,7 @@ pub fn audit(trajectory: &Trajectory, arm: &Arm, declared: &[DeclaredStep]) -> (
         .map(|step| step.step_id);
     let written = facts.answer_written.or(last_reply);
 
-    let is_prose = !arm.mode.is_packaging() || arm.mode == Mode::DocOnly;
+    let is_prose = target.skill_name.is_none() || arm.mode == Mode::DocOnly;
     let (method, followed) = match (worked, own) {
         (Some(run), _) => (Some((run.code.method(), run.step)), Some(true)),
         // Any code breaks the rule of prose, whatever else is unknown.
@@ -55,10 +59,10 @@ pub fn audit(trajectory: &Trajectory, arm: &Arm, declared: &[DeclaredStep]) -> (
         }
         _ => (written.map(|step| (Method::ByHand, step)), Some(is_prose)),
     };
-    let (method, method_step) = method.unzip();
-    let skill_loaded = loaded.filter(|_| arm.mode.is_packaging());
+    let (method, method_step) = method.filter(|_| target.skill_name.is_none() || target.has_method(arm.mode)).unzip();
+    let skill_loaded = loaded.filter(|_| target.skill_name.is_some());
     let steps =
         declared.iter().filter(|step| step.applies_to(arm)).map(|step| step.find(trajectory, declared)).collect();
     let audit = Audit { skill_loaded, loads, method, method_step, steps, outside_reads: facts.outside_reads };
-    (audit, followed.filter(|_| arm.mode.is_packaging() && !arm.negative))
+    (audit, followed.filter(|_| target.has_method(arm.mode) && !arm.negative && !arm.is_trigger()))
 }

@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use serde_json::Value;
 
+use super::Target;
 use super::code::{Code, Recognizer};
 use super::paths::{ends_with, file_name, is_outside, is_skill_file, resolve};
 use super::shell::UNKNOWN;
-use crate::arm::Arm;
 use crate::record::finding::OutsideRead;
 use crate::trajectory::{ToolCall, Trajectory, text_of};
 
@@ -67,21 +67,23 @@ pub struct Replay<'a> {
     pub(super) folder: String,
     files: HashMap<String, Content>,
     workspace: Option<&'a str>,
+    answer_stem: Option<&'a str>,
 }
 
 impl<'a> Replay<'a> {
-    pub fn of(trajectory: &'a Trajectory, arm: &Arm) -> Self {
+    pub fn of(trajectory: &'a Trajectory, target: &'a Target) -> Self {
         let mut replay = Self {
             loads: Vec::new(),
             runs: Vec::new(),
             outside_reads: Vec::new(),
             answer_written: None,
             unseen_work: trajectory.is_damaged(),
-            recognizer: Recognizer::new(trajectory, arm),
+            recognizer: Recognizer::new(trajectory, target),
             call: Call::default(),
             folder: String::new(),
             files: HashMap::new(),
             workspace: trajectory.workspace(),
+            answer_stem: target.answer_stem.as_deref(),
         };
         for (step, call) in trajectory.steps.iter().flat_map(|step| step.calls().iter().map(move |call| (step, call))) {
             let result = step.result_of(call);
@@ -210,7 +212,8 @@ impl<'a> Replay<'a> {
     }
 
     pub(super) fn write(&mut self, path: &str, content: Content, append: bool) {
-        if file_name(path).starts_with("answer") && matches!(content, Content::Text(_)) {
+        if self.answer_stem.is_some_and(|stem| file_name(path).starts_with(stem)) && matches!(content, Content::Text(_))
+        {
             self.answer_written = Some(self.call.step);
         }
         let content = match (self.content(path), content) {

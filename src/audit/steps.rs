@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use crate::arm::Arm;
 use crate::mode::Mode;
+use crate::operation::OperationName;
 use crate::record::finding::{StepFinding, StepStatus};
-use crate::reference::Operation;
 use crate::trajectory::Trajectory;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub struct DeclaredStep {
     #[serde(default)]
     pub modes: Vec<Mode>,
     #[serde(default)]
-    pub operations: Vec<Operation>,
+    pub operations: Vec<OperationName>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,8 +77,11 @@ impl DeclaredStep {
     }
 
     pub fn applies_to(&self, arm: &Arm) -> bool {
-        let in_mode = if self.modes.is_empty() { arm.mode.is_packaging() } else { self.modes.contains(&arm.mode) };
-        in_mode && !arm.negative && (self.operations.is_empty() || self.operations.contains(&arm.operation))
+        let in_mode = if self.modes.is_empty() { arm.mode.has_skill() } else { self.modes.contains(&arm.mode) };
+        in_mode
+            && !arm.negative
+            && !arm.is_trigger()
+            && (self.operations.is_empty() || self.operations.contains(&arm.operation))
     }
 
     pub fn find(&self, trajectory: &Trajectory, all: &[Self]) -> StepFinding {

@@ -8,13 +8,15 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::cases::Case;
 use crate::diff::diff;
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
+use crate::grade::{Grade, grade};
 use crate::mode::Mode;
+use crate::operation::OperationName;
+use crate::plan::Inputs;
 use crate::process::{End, Finished};
 use crate::record::{FORMAT_VERSION, Kind, MANIFEST_FILE, claim, write_json};
-use crate::reference::{ContractError, Operation};
+use crate::reference::ContractError;
 use crate::suite::Suite;
 use crate::text::{clip, digest, hex, visible};
 use crate::tools::{Tools, versions};
@@ -25,7 +27,7 @@ pub const TRACES_FILE: &str = "traces.jsonl";
 /// A row of `traces.jsonl`: one case through one packaging.
 #[derive(Debug, Serialize)]
 pub struct Trace {
-    pub operation: Operation,
+    pub operation: OperationName,
     pub mode: Mode,
     pub case: String,
     pub repeat: usize,
@@ -50,10 +52,40 @@ impl Bench {
     }
 }
 
-/// Runs `cases` through the built-in skills, or those in `skills`, and saves the traces in `out`.
+/// Cuts an author's suite down to what a machine can run: packagings, and cases that are an input and its answer.
+/// Returns how many cases were left out.
+pub fn narrow(suite: &mut Suite, inputs: &mut Inputs) -> Result<usize> {
+    let refuse = |problem: &str| Err(Error::new(problem));
+    if inputs.kit.definitions.values().any(|definition| definition.step.is_some()) {
+        return refuse(
+            "a flow needs an agent between its steps; use `run` or `dispatch`, or bench each step's own suite",
+        );
+    }
+    if inputs.kit.definitions.is_empty() {
+        let other = suite.modes.iter().find(|mode| !mode.is_packaging());
+        let kind = |mode: &Mode| if mode.has_skill() { "no packaging" } else { "a baseline with nothing to run" };
+        return other.map_or(Ok(0), |mode| refuse(&format!("{mode} is {}; use it with `dispatch`", kind(mode))));
+    }
+    suite.modes.retain(|mode| mode.is_packaging());
+    if suite.modes.iter().all(|mode| *mode == Mode::DocOnly) {
+        return refuse(
+            "the suite has no packaging that holds a program; give its `skills` by mode, or make them with `pack`",
+        );
+    }
+    let before = inputs.cases.len();
+    inputs.cases.retain(|case| {
+        case.has_answer() && case.has_input() && case.own.as_ref().is_none_or(|own| own.files.is_none())
+    });
+    if inputs.cases.is_empty() {
+        return refuse("no case is an input and its answer alone; give `input`, with `expected` or a `reference`");
+    }
+    Ok(before - inputs.cases.len())
+}
+
+/// Runs the cases through their own skills, or those in `skills`, and saves the traces in `out`.
 pub fn bench(
     suite: &Suite,
-    cases: &[Case],
+    Inputs { cases, kit, .. }: &Inputs,
     skills: Option<&Path>,
     out: &Path,
     tools: &Tools,
@@ -64,7 +96,7 @@ pub fn bench(
     let packager = Packager::new(skills, tools)?;
     let operations = suite.operations.iter().filter(|operation| cases.iter().any(|case| case.operation == **operation));
     let arms = operations.flat_map(|&operation| suite.modes.iter().map(move |&mode| (operation, mode)));
-    let packagings: Vec<_> = arms.map(|(operation, mode)| packager.prepare(operation, mode)).collect();
+    let packagings: Vec<_> = arms.map(|(operation, mode)| packager.prepare(kit, operation, mode)).collect();
 
     let hashes: BTreeMap<_, _> =
         packagings.iter().map(|one| (format!("{}/{}", one.mode, one.name), &one.hash)).collect();
@@ -83,13 +115,18 @@ pub fn bench(
     let mut file = std::fs::File::create(&path).cannot("write", &path)?;
     let mut traces = Vec::new();
     for case in cases {
-        let expected = case.expected();
+        let Some(expected) = case.expected() else { continue };
         // Modes take turns, so that a busy moment on the machine falls on all alike.
         for repeat in 1..=suite.trials {
             for packaging in packagings.iter().filter(|packaging| packaging.operation == case.operation) {
                 let Ok(Mechanism::Program(job)) = &packaging.mechanism else { continue };
                 let finished = tools.run(job, &case.input)?;
-                let mismatch = mismatch(&expected, &finished);
+                // An author's answer is held to what an agent's would be, so a final line end is free.
+                let is_exact = |answer: &String| {
+                    finished.end == End::Exit(0) && grade(answer, Some(&finished.stdout)) == Grade::Exact
+                };
+                let mismatch = mismatch(&expected, &finished)
+                    .filter(|_| case.own.is_none() || !expected.as_ref().is_ok_and(is_exact));
                 let trace = Trace {
                     operation: case.operation,
                     mode: packaging.mode,

@@ -6,16 +6,17 @@ use std::path::Path;
 use crate::diff::diff;
 use crate::error::{Error, IoContext, Result};
 use crate::mode::Mode;
+use crate::operation::{Kit, OperationName};
 use crate::process::Job;
 use crate::reference::{Operation, reference};
 use crate::skills::markdown::code_blocks;
-use crate::skills::{SKILL_FILE, Skill, built_in};
+use crate::skills::{self, SKILL_FILE, Skill};
 use crate::tools::{Python, Tools};
 
 pub struct Packaging {
-    pub operation: Operation,
+    pub operation: OperationName,
     pub mode: Mode,
-    pub name: &'static str,
+    pub name: String,
     pub size: Option<u64>,
     pub hash: Option<String>,
     /// The error says why it cannot run, and the remedy.
@@ -24,7 +25,7 @@ pub struct Packaging {
 
 pub enum Mechanism {
     Program(Box<Job>),
-    /// Prose. Its worked example is right, and that is all that a machine can tell.
+    /// Prose. A built-in one's worked example is right, and that is all that a machine can tell.
     NeedsAgent,
 }
 
@@ -46,20 +47,33 @@ impl<'a> Packager<'a> {
         self.python.get_or_init(|| self.tools.python()).as_ref().map_err(Error::new)
     }
 
-    pub fn prepare(&self, operation: Operation, mode: Mode) -> Packaging {
-        let name = built_in::source(operation).name;
-        let skill = match self.skills {
-            Some(skills) => Skill::read(&skills.join(mode.name()), name)
-                .map_err(|error| Error::new(format!("{error}; `skillgauge export DIR` writes the expected folders"))),
-            None => built_in::skill(operation, mode, self.tools),
+    pub fn prepare(&self, kit: &Kit, operation: OperationName, mode: Mode) -> Packaging {
+        let name = kit.definition(operation).map(|definition| definition.skill_name.clone()).unwrap_or_default();
+        let remedy = if operation.built_in().is_some() {
+            "`skillgauge export DIR` writes the expected folders"
+        } else {
+            "`skillgauge pack` makes packagings"
         };
-        let (size, hash) = skill.as_ref().ok().map(|skill| (skill.size(), skill.hash())).unzip();
+        let skill = match self.skills {
+            Some(skills) => Skill::read(&skills.join(mode.name()).join(&name))
+                .map_err(|error| Error::new(format!("{error}; {remedy}"))),
+            None => skills::of(kit, operation, mode, self.tools)
+                .and_then(|skill| skill.ok_or_else(|| Error::new(format!("the suite has no such skill; {remedy}")))),
+        };
+        let (size, hash) = skill.as_ref().ok().map(|skill| (skill.files.size(), skill.files.hash())).unzip();
         let mechanism = skill.and_then(|skill| self.mechanism(operation, mode, &skill));
         Packaging { operation, mode, name, size, hash, mechanism }
     }
 
-    fn mechanism(&self, operation: Operation, mode: Mode, skill: &Skill) -> Result<Mechanism> {
-        let relative = mode.program_path(operation).unwrap_or(SKILL_FILE.into());
+    fn mechanism(&self, operation: OperationName, mode: Mode, skill: &Skill) -> Result<Mechanism> {
+        let relative = match mode.program_path(operation) {
+            Some(_) if operation.built_in().is_none() => {
+                let remedy = "ship one (a .py file, a file in bin/, or a .wasm file), or name only one in SKILL.md";
+                let unclear = || Error::new(format!("it is not clear which file is the program; {remedy}"));
+                skills::program(&skill.files, mode).ok_or_else(unclear)?.into()
+            }
+            path => path.unwrap_or(SKILL_FILE.into()),
+        };
         if let Some(absent) = [SKILL_FILE, &relative].iter().find(|path| !skill.files.contains_key(**path)) {
             return Err(Error::new(format!("{absent} is missing; `make build` or `skillgauge export DIR` writes it")));
         }
@@ -71,7 +85,7 @@ impl<'a> Packager<'a> {
                 let [block] = &code_blocks(&skill.text(), "python")[..] else {
                     return Err(Error::new("SKILL.md must have exactly one `python` block, holding the whole program"));
                 };
-                let script = folder.join(format!("{operation}.py"));
+                let script = folder.join(format!("{}.py", skill.name));
                 std::fs::write(&script, block).cannot("write", &script)?;
                 self.python()?.job(&script)
             }
@@ -85,7 +99,12 @@ impl<'a> Packager<'a> {
                 self.tools.warm(&program, &cache)?;
                 Job::new(self.tools.companion("wasi-run")?).arg("--cache").arg(cache).arg(program)
             }
-            _ => return check_example(operation, skill).map(|()| Mechanism::NeedsAgent),
+            _ => {
+                return operation
+                    .built_in()
+                    .map_or(Ok(()), |operation| check_example(operation, skill))
+                    .map(|()| Mechanism::NeedsAgent);
+            }
         };
         // One untimed start fills the page cache, and finds a program that cannot start at all.
         self.tools.run(&job, b"[]")?;

@@ -19,6 +19,7 @@ pub fn table(bench: &Bench) -> Table {
             Ok(Mechanism::Program(_)) => {
                 format!("{}/{}", traces.iter().filter(|trace| trace.passed).count(), traces.len())
             }
+            Ok(Mechanism::NeedsAgent) if packaging.operation.built_in().is_none() => "needs an agent".into(),
             Ok(Mechanism::NeedsAgent) => "needs an agent (example ok)".into(),
             Err(_) => "FAILED, see below".into(),
         };

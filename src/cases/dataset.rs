@@ -11,6 +11,7 @@ use crate::error::{Error, Result, json_problem};
 use crate::grade::{Grade, grade};
 use crate::json_rows;
 use crate::named::nearest;
+use crate::operation::OperationName;
 use crate::reference::json::Json;
 use crate::reference::{ErrorCode, Operation, raw, read};
 
@@ -42,7 +43,7 @@ const KEYS: [&str; 13] = [
 pub struct Loader<'a> {
     /// Rows of other operations are checked and left out. A row that names none needs this to hold one.
     operations: &'a [Operation],
-    first_seen: HashMap<(Operation, String), String>,
+    first_seen: HashMap<(OperationName, String), String>,
     pub cases: Vec<Case>,
 }
 
@@ -82,7 +83,7 @@ impl<'a> Loader<'a> {
             let id = &case.id;
             return Err(Error::new(format!("{place}: the case id {id:?} is already used at {first}; rename one")));
         }
-        if self.operations.contains(&case.operation) {
+        if case.operation.built_in().is_some_and(|operation| self.operations.contains(&operation)) {
             self.cases.push(case);
         }
         Ok(())
@@ -99,7 +100,8 @@ impl<'a> Loader<'a> {
             (None, _) => return Err("the row names no `operation`; add one, or pass one --operation".into()),
         };
         let traps = row.get("traps")?.unwrap_or_default();
-        let case = Case { id: row.id()?, operation, input: row.input()?, traps, size: row.get("size")? };
+        let case = Case::built_in(row.id()?, operation, row.input()?);
+        let case = Case { traps, size: row.get("size")?, ..case };
         row.check_answer(&case).map_err(|problem| format!("case {:?}: {problem}", case.id))?;
         Ok(case)
     }
@@ -149,7 +151,7 @@ impl<'a> Row<'a> {
     /// Whatever the row says about the answer must be what the reference says.
     fn check_answer(&self, case: &Case) -> std::result::Result<(), String> {
         let (value, stdout) = (self.0.get("expected"), self.get::<String>("stdout")?);
-        let answer = match (case.expected(), self.get::<ErrorCode>("error")?) {
+        let answer = match (case.expected().expect("the operation is built in"), self.get::<ErrorCode>("error")?) {
             (Ok(answer), None) => answer,
             (Ok(_), Some(code)) => {
                 return Err(format!("the row expects `{code}`, but the input is valid; remove `error`"));

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use skillgauge::internal::bench::{TRACES_FILE, bench, summary};
+use skillgauge::internal::bench::{TRACES_FILE, bench, narrow, summary};
 use skillgauge::internal::error::{Error, Result};
+use skillgauge::internal::plan::Inputs;
 use skillgauge::internal::text::{count, visible_lines};
 use skillgauge::internal::tools::Tools;
 
@@ -15,6 +16,9 @@ use crate::{Status, output};
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgauge bench --operation toposort --dataset my-graphs.jsonl")]
 pub struct Bench {
+    /// A suite whose skills and cases to check [default: the built-in ones]
+    #[arg(default_value = "bench", hide_default_value = true)]
+    suite: String,
     /// Test this copy of the skills, laid out as DIR/MODE/NAME/
     #[arg(long, value_name = "DIR")]
     skills: Option<PathBuf>,
@@ -30,14 +34,19 @@ pub struct Bench {
 
 impl Bench {
     pub fn run(self) -> Result<Status> {
-        let suite = self.factors.suite("bench")?;
-        if let Some(mode) = suite.modes.iter().find(|mode| !mode.is_packaging()) {
-            return Err(Error::new(format!("{mode} is a baseline with nothing to run; use it with `dispatch`")));
-        }
+        let mut suite = self.factors.suite(&self.suite)?;
         if let Some(skills) = self.skills.as_ref().filter(|skills| !skills.is_dir()) {
             return Err(Error::new(format!("{} is not a folder; `skillgauge export DIR` makes one", skills.display())));
         }
-        let cases = suite.load_cases()?;
+        let mut inputs = Inputs::of(&suite)?;
+        let left_out = narrow(&mut suite, &mut inputs)?;
+        if left_out > 0 {
+            output::note(format!(
+                "Left out {}: only an agent can do more than answer an input.",
+                count(left_out, "case")
+            ));
+        }
+        let cases = &inputs.cases;
         if self.dry_run {
             output::line(format!("{} in {}", count(cases.len(), "case"), count(suite.modes.len(), "mode")))?;
             return Ok(Status::Done);
@@ -45,7 +54,8 @@ impl Bench {
 
         let out = output::run_folder(self.out, "bench");
         let bar = output::progress(cases.len(), "cases");
-        let result = bench(&suite, &cases, self.skills.as_deref(), &out, &Tools::beside_this_program()?, || bar.inc(1));
+        let result =
+            bench(&suite, &inputs, self.skills.as_deref(), &out, &Tools::beside_this_program()?, || bar.inc(1));
         bar.finish_and_clear();
         let result = result?;
 

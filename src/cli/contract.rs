@@ -84,7 +84,7 @@ pub struct Export {
 
 impl Export {
     pub fn run(self) -> Result<Status> {
-        let Suite { mut operations, mut modes, .. } = Suite::default();
+        let (mut operations, mut modes) = (Operation::ALL.to_vec(), Mode::PACKAGINGS.to_vec());
         replace(&mut operations, &self.operation);
         replace(&mut modes, &self.mode);
         let written = export(&self.folder, &operations, &modes, self.force, &Tools::beside_this_program()?)?;

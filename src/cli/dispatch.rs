@@ -3,14 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use skillgauge::internal::dispatch::collect::{Ending, collect};
+use skillgauge::internal::dispatch::collect::{Collected, Ending, collect};
 use skillgauge::internal::dispatch::hand_out::hand_out;
 use skillgauge::internal::dispatch::{DISPATCH_FILE, dispatch};
 use skillgauge::internal::error::{Error, IoContext, Result};
+use skillgauge::internal::sandbox::Kind;
 use skillgauge::internal::text::{self, count, shell_word};
 use skillgauge::internal::tools::Tools;
 use skillgauge::internal::workspace::Materials;
 
+use crate::factors::one_of;
 use crate::trials::{Trials, make_plan, show_plan, show_run};
 use crate::{Status, output};
 
@@ -18,6 +20,9 @@ use crate::{Status, output};
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgauge dispatch --mode doc-only --mode script --size 32 --out outputs/first")]
 pub struct Dispatch {
+    /// The sandbox for checks [default: the first of these that works, but never none]
+    #[arg(long, value_parser = one_of(Kind::ALL))]
+    sandbox: Option<Kind>,
     #[command(flatten)]
     trials: Trials,
 }
@@ -34,13 +39,17 @@ impl Dispatch {
         if self.trials.dry_run {
             return show_plan(&planned);
         }
-        let (trials, out) =
-            (count(planned.plan.trials.len(), "trial"), output::run_folder(self.trials.out.clone(), "dispatch"));
+        let later = planned.plan.trials.iter().filter(|trial| trial.after.is_some()).count();
+        let (trials, out) = (
+            count(planned.plan.trials.len() - later, "trial"),
+            output::run_folder(self.trials.out.clone(), "dispatch"),
+        );
         dispatch(
             &planned,
-            &Materials::gather(&suite, &Tools::beside_this_program()?)?,
+            &Materials::gather(&suite, &planned.cases.kit, &Tools::beside_this_program()?)?,
             &out,
             &self.trials.workspaces(),
+            self.sandbox,
         )?;
         output::line(out.join(DISPATCH_FILE).display())?;
         output::note(format!(
@@ -48,6 +57,12 @@ impl Dispatch {
              skillgauge collect {} --ended TRIAL",
             shell_word(&out)
         ));
+        if later > 0 {
+            output::note(format!(
+                "`collect` adds a row for each of {} when the step before it ends.",
+                count(later, "later step")
+            ));
+        }
         Ok(Status::Done)
     }
 }
@@ -68,6 +83,9 @@ pub struct Collect {
     /// In place of the tables, print the next prompts as JSON Lines, until N trials are out
     #[arg(long, value_name = "N")]
     hand_out: Option<usize>,
+    /// The sandbox for checks [default: the first of these that works, but never none]
+    #[arg(long, value_parser = one_of(Kind::ALL))]
+    sandbox: Option<Kind>,
     /// The sub-agents' model
     #[arg(long, requires = "ended", help_heading = ABOUT_ENDED)]
     model: Option<String>,
@@ -115,7 +133,7 @@ impl Collect {
             endings.extend(Ending::parse_all(&path.display().to_string(), &text)?);
         }
 
-        let run = collect(&self.run, &endings, &Tools::beside_this_program()?)?;
+        let Collected { run, new_steps } = collect(&self.run, &endings, self.sandbox, &Tools::beside_this_program()?)?;
         if let Some(most) = self.hand_out {
             for next in hand_out(&self.run, most)? {
                 output::line(serde_json::json!({ "trial": next.trial, "prompt": next.prompt }))?;
@@ -123,6 +141,13 @@ impl Collect {
             let pending = run.pending().len();
             output::note(format!("{pending} of {} pending.", count(run.trials().len(), "trial")));
             return Ok(if pending == 0 { Status::Done } else { Status::Incomplete });
+        }
+        if new_steps > 0 {
+            output::note(format!(
+                "Added {} to {}.",
+                count(new_steps, "later step"),
+                self.run.join(DISPATCH_FILE).display()
+            ));
         }
         show_run(&run, "If a sub-agent returned without an answer, say so with --ended TRIAL.")
     }

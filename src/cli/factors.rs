@@ -98,7 +98,7 @@ pub struct Factors {
 impl Factors {
     pub fn suite(&self, name: &str) -> Result<Suite> {
         let mut suite = Suite::load(name)?;
-        replace(&mut suite.operations, &self.operation);
+        replace(&mut suite.operations, &self.operation.iter().map(|&operation| operation.into()).collect::<Vec<_>>());
         replace(&mut suite.modes, &self.mode);
         suite.trials = self.trials.unwrap_or(suite.trials);
         // Where the cases come from is one factor, so either flag replaces both settings.

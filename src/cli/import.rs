@@ -53,7 +53,7 @@ pub struct Import {
 impl Import {
     pub fn run(self) -> Result<Status> {
         if let Some(out) = &self.out {
-            let (operations, modes) = (Vec::from_iter(self.operation), Vec::from_iter(self.mode));
+            let (operations, modes) = (Vec::from_iter(self.operation.map(Into::into)), Vec::from_iter(self.mode));
             let suite = Suite { operations, modes, datasets: Vec::from_iter(self.dataset), ..Suite::default() };
             return show_run(
                 &import(&self.files, Options { format: self.format, allow_missing: self.allow_missing }, &suite, out)?,

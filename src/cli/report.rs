@@ -85,7 +85,9 @@ impl Compare {
             (0, false) => (Status::Incomplete, "These runs cannot show that nothing regressed.".into()),
             (found, _) => (Status::CheckFailed, format!("Found {}.", count(found, "significant regression"))),
         };
-        let gaps: String = gate.gaps.iter().map(|gap| format!("\n- {gap}")).collect();
+        let ungraded =
+            (gate.ungraded > 0).then(|| format!("{} had no grade, and went unjudged", count(gate.ungraded, "trial")));
+        let gaps: String = gate.gaps.iter().chain(&ungraded).map(|gap| format!("\n- {gap}")).collect();
         output::line(format!("{}\n\n{finding}{gaps}", gate.table.to_text()))?;
         Ok(status)
     }

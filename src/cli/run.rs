@@ -62,14 +62,17 @@ impl Run {
             return Err(Error::new("--max-cost needs a number, and --price for each agent: prices are never guessed"));
         }
         // The default is named by the plan, not by the time, so that the same command finds it again.
-        let name = || hex(&digest([serde_json::json!(planned.plan.suite).to_string(), planned.cases.to_rows()])[..4]);
+        let parts = || [serde_json::json!(planned.plan.suite).to_string(), planned.cases.to_rows()];
+        let name = || hex(&digest(parts().into_iter().chain(planned.cases.kit.hash()))[..4]);
         let out = self.trials.out.clone().unwrap_or_else(|| Path::new("outputs").join(format!("run-{}", name())));
-        let materials = Materials::gather(&suite, &tools)?;
+        let materials = Materials::gather(&suite, &planned.cases.kit, &tools)?;
         std::fs::create_dir_all(&out).cannot("create", &out)?;
-        let secrets: Vec<_> = suite.datasets.iter().map(|name| suite.folder.join(name)).chain([out.clone()]).collect();
+        let authors = (!planned.cases.kit.definitions.is_empty()).then(|| suite.folder.join("."));
+        let datasets = suite.datasets.iter().map(|name| suite.folder.join(name));
+        let secrets: Vec<_> = datasets.chain(authors).chain([out.clone()]).collect();
         let sandbox = Sandbox::choose(self.sandbox, materials.python.as_ref(), &secrets, &tools)?;
 
-        agents.values_mut().try_for_each(|agent| agent.check(&planned.plan, &sandbox))?;
+        agents.values_mut().try_for_each(|agent| agent.check(&planned, &sandbox))?;
 
         let budget = Budget { max_cost: self.max_cost, max_tokens: self.max_tokens };
         let (planned, materials, agents, workspaces) = (&planned, &materials, &agents, self.trials.workspaces());

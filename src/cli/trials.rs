@@ -94,7 +94,7 @@ pub fn make_plan(suite: &Suite) -> Result<Planned> {
 }
 
 pub fn show_plan(planned: &Planned) -> Result<Status> {
-    output::line(format!("{}\n\n{}", plan_table(&planned.plan).to_text(), count(planned.plan.trials.len(), "trial")))
+    output::line(format!("{}\n\n{}", plan_table(planned).to_text(), count(planned.plan.trials.len(), "trial")))
         .map(|()| Status::Done)
 }
 

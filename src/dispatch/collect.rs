@@ -1,19 +1,23 @@
 //! Grades what dispatched sub-agents left. It can be repeated as answers arrive.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{DISPATCH_FILE, Handout};
+use super::restage::Stager;
+use super::{DISPATCH_FILE, HARNESS_FILES, Handout};
 use crate::arm::Delivery;
-use crate::assess::assess;
+use crate::assess::{Evidence, assess};
+use crate::cancel::Cancel;
+use crate::check::Checker;
 use crate::error::{Error, Result, json_problem};
+use crate::flow::{Gate, gate};
 use crate::plan::{Cases, Trial};
 use crate::record::{EndedBy, Outcome, Row, Run, Timing, TimingSource, Writer, journal};
-use crate::suite::Suite;
-use crate::tools::Tools;
-use crate::workspace::{self, ACCOUNT_FILE, Leftovers, Materials, START_MARKER, Task, file_names};
+use crate::sandbox::{Kind, Sandbox};
+use crate::tools::{Python, Tools};
+use crate::workspace::{self, ACCOUNT_FILE, Leftovers, START_MARKER, Task};
 
 /// The orchestrator's word that a sub-agent has ended, with whatever it knows about it.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -43,10 +47,13 @@ impl Ending {
         crate::json_rows::split(file, text)?.into_iter().map(parse).collect()
     }
 
-    fn check(&self, run: &Run, workspace: &Path) -> Result<()> {
+    fn check(&self, run: &Run, handouts: &HashMap<String, Handout>) -> Result<()> {
         let trial = run.trial(&self.trial)?;
+        let Some(Handout { workspace, .. }) = handouts.get(&trial.id) else {
+            return Err(Error::new(format!("trial {} is a step that has not been handed out; check the id", trial.id)));
+        };
         let unanswered = self.reply.is_none() && self.fault.is_none() && self.limit.is_none();
-        let settled = run.scored(trial).filter(|row| row.ended_by == EndedBy::Orchestrator);
+        let settled = run.settled(trial);
         let problem = if self.seconds.is_some_and(|seconds| !(seconds.is_finite() && seconds >= 0.0)) {
             "seconds must be a number that is not negative"
         } else if self.fault.is_some() && self.limit.is_some() {
@@ -88,67 +95,114 @@ pub fn handouts(run: &Run) -> Result<HashMap<String, Handout>> {
         return Err(Error::at(path.display(), *line, "this is not a planned trial's workspace; restore the line"));
     }
     let handouts: HashMap<_, _> = rows.into_iter().map(|(_, row)| (row.trial.clone(), row)).collect();
-    match run.trials().iter().find(|trial| !handouts.contains_key(&trial.id)) {
+    match run.trials().iter().find(|trial| trial.after.is_none() && !handouts.contains_key(&trial.id)) {
         Some(trial) => Err(Error::new(format!("{} lacks trial {}; restore the file", path.display(), trial.id))),
         None => Ok(handouts),
     }
 }
 
+pub struct Collected {
+    pub run: Run,
+    /// The later steps of flows that were added to the hand-outs.
+    pub new_steps: usize,
+}
+
 /// Records every trial that has an answer or an ending. A bad ending is refused before anything changes.
-pub fn collect(folder: &Path, endings: &[Ending], tools: &Tools) -> Result<Run> {
+///
+/// `sandbox` is for checks.
+pub fn collect(folder: &Path, endings: &[Ending], sandbox: Option<Kind>, tools: &Tools) -> Result<Collected> {
     let mut writer = Writer::open(folder)?;
     let (cases, handouts) = (writer.run.cases()?, handouts(&writer.run)?);
-    let mut ending_of = HashMap::new();
+    let (mut ending_of, mut any_check) = (HashMap::new(), false);
     for ending in endings {
-        ending.check(&writer.run, &handouts[&writer.run.trial(&ending.trial)?.id].workspace)?;
+        ending.check(&writer.run, &handouts)?;
         if ending_of.insert(&ending.trial, ending).is_some() {
             return Err(Error::new(format!("trial {} is reported twice; report it once", ending.trial)));
         }
+        any_check |= ending.fault.is_none() && Task::bare(writer.run.trial(&ending.trial)?, &cases)?.check().is_some();
     }
-    for trial in writer.run.trials().to_vec() {
-        let workspace = &handouts[&trial.id].workspace;
+    let python = any_check.then(|| recorded_python(&writer.run, tools)).transpose()?.flatten();
+    let sandbox = any_check.then(|| Sandbox::choose(sandbox, python.as_ref(), &[folder.into()], tools)).transpose()?;
+    let root = handouts.values().find_map(|handout| handout.workspace.parent());
+    // Beside the workspaces and not among them, where a sub-agent might come upon the tests.
+    let (scratch, limits) = (root.and_then(Path::parent).unwrap_or(folder), &{ writer.run.manifest.plan.suite.limits });
+    let checker = sandbox.as_ref().map(|sandbox| Checker {
+        sandbox,
+        python: python.as_ref(),
+        limits,
+        scratch,
+        cancel: Cancel::default(),
+    });
+
+    let mut stager = Stager::new(&cases, tools);
+    for trial in &writer.run.trials().to_vec() {
+        let Some(handout) = handouts.get(&trial.id) else { continue };
         match ending_of.get(&trial.id).copied() {
+            // The fault is counted, and the trial is pending again in a fresh workspace.
             Some(ending) if ending.fault.is_some() => {
-                retry(&mut writer, &trial, &cases, &handouts[&trial.id], ending, tools)?
+                stager.again(&writer.run, trial, handout)?;
+                writer.run.trial_folder(trial).keep_files(&Leftovers::default())?;
+                let mut row = Row::new(trial, Outcome::Fault, EndedBy::Orchestrator);
+                ending.attach_to(&mut row);
+                writer.append(Row { reason: ending.fault.clone(), ..row })?;
             }
-            ending => record(
-                &mut writer,
-                &Task { trial: &trial, cases: cases.of(&trial)?, skills: Vec::new() },
-                workspace,
-                ending,
-            )?,
+            ending => record(&mut writer, trial, &cases, &handout.workspace, ending, checker.as_ref())?,
         }
     }
+    let new_steps = stager.advance(&mut writer, &handouts)?;
     let run = writer.run;
-    if run.trials().iter().all(|trial| run.scored(trial).is_some_and(|row| row.ended_by == EndedBy::Orchestrator)) {
-        handouts
-            .values()
-            .take(1)
-            .filter_map(|handout| handout.workspace.parent())
-            .try_for_each(workspace::remove_root)?;
+    if run.trials().iter().all(|trial| run.settled(trial).is_some()) {
+        root.into_iter().try_for_each(workspace::remove_root)?;
     }
-    Ok(run)
+    Ok(Collected { run, new_steps })
 }
 
-fn record(writer: &mut Writer, task: &Task, workspace: &Path, ending: Option<&Ending>) -> Result<()> {
-    let (trial, cases) = (task.trial, &task.cases);
+/// If the checks were proved with Python, its absence now would fail them through no fault of an agent's.
+fn recorded_python(run: &Run, tools: &Tools) -> Result<Option<Python>> {
+    run.manifest.versions.contains_key("python").then(|| tools.python()).transpose()
+}
+
+fn record(
+    writer: &mut Writer,
+    trial: &Trial,
+    cases: &Cases,
+    workspace: &Path,
+    ending: Option<&Ending>,
+    checker: Option<&Checker>,
+) -> Result<()> {
     let earlier = writer.run.scored(trial).cloned();
-    let mut row = match &earlier {
-        Some(settled) if settled.ended_by == EndedBy::Orchestrator => settled.clone(),
-        _ => {
-            let answered = |index| workspace.join(file_names(index, cases.len()).1).symlink_metadata().is_ok();
-            let in_files = trial.arm.delivery == Delivery::Files && !trial.arm.negative;
-            if ending.is_none() && !(in_files && (0..cases.len()).all(answered)) {
+    let mut row = match writer.run.settled(trial) {
+        Some(settled) => settled.clone(),
+        None => {
+            let mut task = Task::bare(trial, cases)?;
+            let in_files = trial.arm.delivery == Delivery::Files && !task.cases.is_empty();
+            let has_answers = in_files && task.cases.iter().all(|case| case.has_answer()) && task.check().is_none();
+            let answers: Vec<_> = (0..task.cases.len()).map(|index| workspace.join(task.file_names(index).1)).collect();
+            // Only an answer file is a sign that the work may be done.
+            if ending.is_none() && !(has_answers && answers.iter().all(|path| path.symlink_metadata().is_ok())) {
                 return Ok(());
             }
-            let mut leftovers =
-                Leftovers::take(workspace, task, ending.and_then(|ending| ending.reply.as_deref()).unwrap_or_default());
+            if let Gate::Open(received) = gate(&writer.run, cases, trial)? {
+                task.received = received;
+            }
+            let check = task
+                .check()
+                .zip(checker)
+                .map(|(check, checker)| checker.check(check, task.kit, workspace, &HARNESS_FILES));
+            let check = check.transpose()?;
+            let mut leftovers = Leftovers::take(
+                workspace,
+                &task,
+                ending.and_then(|ending| ending.reply.as_deref()).unwrap_or_default(),
+            );
             leftovers.files.remove(Path::new(START_MARKER));
             let account = leftovers.files.remove(Path::new(ACCOUNT_FILE));
             writer.run.trial_folder(trial).keep_files(&leftovers)?;
             let mut row = Row::new(trial, Outcome::Finished, EndedBy::Answer);
-            assess(&mut row, &writer.run.manifest.plan.suite, cases, &leftovers.answers(cases.len()), None);
-            row.timing = first_act_timing(workspace, cases.len()).filter(|_| in_files);
+            let evidence = Evidence { answers: leftovers.answers(&task), trajectory: None, check };
+            assess(&mut row, &task, &writer.run.manifest.plan.suite.steps, evidence);
+            let last_written = if has_answers { answers } else { vec![workspace.join(ACCOUNT_FILE)] };
+            row.timing = first_act_timing(workspace, &last_written).filter(|_| in_files);
             row.self_reported = account.map(|text| crate::text::clip(String::from_utf8_lossy(&text).trim(), 4000));
             row.notes = leftovers.notes;
             row
@@ -162,39 +216,13 @@ fn record(writer: &mut Writer, task: &Task, workspace: &Path, ending: Option<&En
     if ending.is_some() { workspace::remove(workspace) } else { Ok(()) }
 }
 
-/// Counts a fault, and makes the trial pending again with a fresh workspace.
-fn retry(
-    writer: &mut Writer,
-    trial: &Trial,
-    cases: &Cases,
-    handout: &Handout,
-    ending: &Ending,
-    tools: &Tools,
-) -> Result<()> {
-    let suite = Suite { library_folder: handout.library_folder.clone(), ..writer.run.manifest.plan.suite.clone() };
-    let (materials, workspace) = (Materials::gather(&suite, tools)?, &handout.workspace);
-    if materials.hashes() != writer.run.manifest.hashes.skills {
-        return Err(Error::new(
-            "the skills have changed since `dispatch`; use the same build of skillgauge to retry a trial",
-        ));
-    }
-    let root = workspace.parent().unwrap_or(workspace);
-    materials.stage(root, &materials.task(trial, cases)?)?;
-    materials.install_runtime(root)?;
-    writer.run.trial_folder(trial).keep_files(&Leftovers::default())?;
-    let mut row = Row::new(trial, Outcome::Fault, EndedBy::Orchestrator);
-    ending.attach_to(&mut row);
-    writer.append(Row { reason: ending.fault.clone(), ..row })
-}
-
-/// From the start marker to the last answer. Unknown if either is absent, or the marker came late.
-fn first_act_timing(workspace: &Path, count: usize) -> Option<Timing> {
+/// From the start marker to the last write of the files that end the work. Unknown if either is absent, or the marker came late.
+fn first_act_timing(workspace: &Path, last: &[PathBuf]) -> Option<Timing> {
     let marker = workspace.join(START_MARKER).symlink_metadata().ok()?;
     // Touching the marker again moves its modification time, but not its creation time.
     let started = marker.created().into_iter().chain(marker.modified()).min()?;
-    let written =
-        |index| workspace.join(file_names(index, count).1).symlink_metadata().and_then(|file| file.modified()).ok();
-    let answered = (0..count).map(written).collect::<Option<Vec<_>>>()?.into_iter().max()?;
+    let written = |path: &PathBuf| path.symlink_metadata().and_then(|file| file.modified()).ok();
+    let answered = last.iter().map(written).collect::<Option<Vec<_>>>()?.into_iter().max()?;
     let milliseconds = answered.duration_since(started).ok()?.as_millis();
     // No model reads a task and answers it this fast: the marker was made together with the answer.
     (milliseconds >= 500).then(|| Timing { seconds: milliseconds as f64 / 1000.0, source: TimingSource::FirstAct })

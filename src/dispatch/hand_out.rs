@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::Handout;
 use super::collect::handouts;
 use crate::error::Result;
+use crate::record::Writer;
 use crate::record::journal::{self, Journal};
-use crate::record::{EndedBy, Writer};
 
 const HANDED_FILE: &str = "handed.jsonl";
 
@@ -30,12 +30,15 @@ pub fn hand_out(folder: &Path, most: usize) -> Result<Vec<Handout>> {
 
     // Each fault gives back one hand-out.
     let is_out = |trial: &&crate::plan::Trial| times.get(&trial.id).is_some_and(|times| *times > run.faults(trial));
-    let unended =
-        run.trials().iter().filter(|trial| run.scored(trial).is_none_or(|row| row.ended_by == EndedBy::Answer));
+    let unended = run.trials().iter().filter(|trial| run.settled(trial).is_none());
     let open = unended.filter(is_out).count();
     let mut prompts = handouts(run)?;
-    let next: Vec<_> =
-        run.pending().into_iter().filter(|trial| !is_out(trial)).take(most.saturating_sub(open)).collect();
+    let next: Vec<_> = run
+        .pending()
+        .into_iter()
+        .filter(|trial| !is_out(trial) && prompts.contains_key(&trial.id))
+        .take(most.saturating_sub(open))
+        .collect();
     next.iter().try_for_each(|trial| log.append(&Handed { trial: trial.id.clone(), open: open + next.len() }))?;
     Ok(next.iter().filter_map(|trial| prompts.remove(&trial.id)).collect())
 }

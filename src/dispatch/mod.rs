@@ -2,25 +2,31 @@
 
 pub mod collect;
 pub mod hand_out;
+mod restage;
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{IoContext, Result};
+use crate::cancel::Cancel;
+use crate::check::Checker;
+use crate::error::{Error, IoContext, Result};
 use crate::mode::Mode;
+use crate::operation::OperationName;
 use crate::plan::Planned;
 use crate::record::{Kind, Manifest, Writer, check_free};
-use crate::reference::Operation;
-use crate::workspace::{Materials, check_apart, new_root};
+use crate::sandbox::{self, Sandbox};
+use crate::workspace::{ACCOUNT_FILE, Materials, REPLY_FILE, START_MARKER, Task, check_apart, new_root};
 
 pub const DISPATCH_FILE: &str = "dispatch.jsonl";
+/// What a sub-agent writes for the harness, and not for its task.
+const HARNESS_FILES: [&str; 3] = [START_MARKER, ACCOUNT_FILE, REPLY_FILE];
 
 /// A row of `dispatch.jsonl`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Handout {
     pub trial: String,
-    pub operation: Operation,
+    pub operation: OperationName,
     pub mode: Mode,
     pub workspace: PathBuf,
     pub prompt: String,
@@ -29,25 +35,59 @@ pub struct Handout {
     pub library_folder: Option<PathBuf>,
 }
 
-/// Saves the plan as a run in `out`, and makes a workspace and a prompt for each trial.
-pub fn dispatch(planned: &Planned, materials: &Materials, out: &Path, workspaces: &Path) -> Result<()> {
+impl Handout {
+    /// Makes the task's workspace under `root`.
+    fn stage(task: &Task, materials: &Materials, root: &Path) -> Result<Self> {
+        let (trial, workspace) = (task.trial, materials.stage(root, task)?);
+        Ok(Self {
+            trial: trial.id.clone(),
+            operation: trial.arm.operation,
+            mode: trial.arm.mode,
+            prompt: task.dispatched_prompt(&workspace),
+            workspace,
+            library_folder: materials.library_folder.clone(),
+        })
+    }
+}
+
+fn check_names(task: &Task) -> Result<()> {
+    let definition = task.definition;
+    let mut names = task.fixture().keys().chain(&definition.inputs).chain(&definition.outputs);
+    names.find(|name| HARNESS_FILES.contains(&name.as_str())).map_or(Ok(()), |name| {
+        let operation = task.trial.arm.operation;
+        Err(Error::new(format!(
+            "{operation} has a file called {name}, which sub-agents write too; rename it, or use `run`"
+        )))
+    })
+}
+
+/// Saves the plan as a run in `out`, and makes a workspace and a prompt for each trial that waits for no other.
+///
+/// `sandbox` is for checks.
+pub fn dispatch(
+    planned: &Planned,
+    materials: &Materials,
+    out: &Path,
+    workspaces: &Path,
+    sandbox: Option<sandbox::Kind>,
+) -> Result<()> {
     check_free(out)?;
     check_apart(workspaces, out)?;
+    if !planned.proofs.is_empty() {
+        let (python, limits) = (materials.python.as_ref(), &planned.plan.suite.limits);
+        let sandbox = &Sandbox::choose(sandbox, python, &[], &materials.tools)?;
+        Checker { sandbox, python, limits, scratch: workspaces, cancel: Cancel::default() }.prove_all(planned)?;
+    }
     let root = new_root(workspaces)?;
     materials.install_runtime(root.path())?;
     let mut handouts = String::new();
     for trial in &planned.plan.trials {
         let task = materials.task(trial, &planned.cases)?;
-        let workspace = materials.stage(root.path(), &task)?;
-        let prompt = task.dispatched_prompt(&workspace);
-        let handout = Handout {
-            trial: trial.id.clone(),
-            operation: trial.arm.operation,
-            mode: trial.arm.mode,
-            workspace,
-            prompt,
-            library_folder: materials.library_folder.clone(),
-        };
+        check_names(&task)?;
+        if trial.after.is_some() {
+            continue;
+        }
+        let handout = Handout::stage(&task, materials, root.path())?;
         handouts += &(serde_json::to_string(&handout).cannot("record", &handout.workspace)? + "\n");
     }
     Writer::create(

@@ -5,9 +5,10 @@ mod upstream;
 use std::path::{Path, PathBuf};
 
 use crate::arm::Arm;
-use crate::assess::assess;
+use crate::assess::{Evidence, assess};
 use crate::cases::Case;
 use crate::error::{Error, Result};
+use crate::operation::Definition;
 use crate::plan::{Plan, Planned, Trial, name_trials};
 use crate::record::{EndedBy, Kind, Manifest, Outcome, Row, Run, Writer};
 use crate::regrade::reassess;
@@ -15,7 +16,7 @@ use crate::skills::markdown::answer_blocks;
 use crate::suite::Suite;
 use crate::trajectory::{Source, Trajectory};
 use crate::transcript::{self, Close, Format, Transcript};
-use crate::workspace::{Leftovers, file_names};
+use crate::workspace::{Leftovers, Task};
 
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -82,7 +83,7 @@ struct Imported {
 impl Imported {
     fn new(arm: Arm, cases: &[&Case]) -> Self {
         let cases: Vec<_> = cases.iter().map(|case| case.id.clone()).collect();
-        let trial = Trial { id: String::new(), arm: Arm { batch: cases.len().max(1), ..arm }, repeat: 1, cases };
+        let trial = Trial::new(Arm { batch: cases.len().max(1), ..arm }, 1, cases);
         Self { row: Row::new(&trial, Outcome::Finished, EndedBy::Import), trial, answers: Vec::new(), trajectory: None }
     }
 }
@@ -91,11 +92,11 @@ impl Imported {
 ///
 /// `suite` gives the one operation and the cases; for transcripts, also the one mode.
 pub fn import(files: &[PathBuf], options: Options, suite: &Suite, out: &Path) -> Result<Run> {
-    let &[operation] = &suite.operations[..] else {
+    let &[Some(operation)] = &suite.operations.iter().map(|name| name.built_in()).collect::<Vec<_>>()[..] else {
         return Err(Error::new("say which operation the files are of, with one --operation"));
     };
     let cases = if suite.datasets.is_empty() { Vec::new() } else { suite.load_cases()? };
-    let cases: Vec<_> = cases.into_iter().filter(|case| case.expected().is_ok()).collect();
+    let cases: Vec<_> = cases.into_iter().filter(|case| !case.expects_error()).collect();
     let mut all = Vec::new();
     for (index, path) in files.iter().enumerate() {
         if files[..index].iter().any(|earlier| earlier.canonicalize().ok() == path.canonicalize().ok() && path.exists())
@@ -122,7 +123,7 @@ pub fn import(files: &[PathBuf], options: Options, suite: &Suite, out: &Path) ->
     let modes =
         trials.iter().map(|trial| trial.arm.mode).collect::<std::collections::BTreeSet<_>>().into_iter().collect();
     let plan = Plan { suite: Suite { name: "import".into(), modes, ..suite.portable() }, trials };
-    let planned = Planned { plan, cases: cases.into_iter().collect(), left_out: 0 };
+    let planned = Planned { plan, cases: cases.into_iter().collect(), left_out: 0, proofs: Vec::new() };
     let mut writer = Writer::create(out, Manifest::bare(Kind::Import, &planned), &planned.cases, &[])?;
     for (trial, one) in planned.plan.trials.iter().zip(all) {
         let (mut row, count) = (Row { trial: trial.id.clone(), ..one.row }, trial.cases.len());
@@ -130,10 +131,13 @@ pub fn import(files: &[PathBuf], options: Options, suite: &Suite, out: &Path) ->
             .answers
             .into_iter()
             .enumerate()
-            .filter_map(|(index, answer)| Some((file_names(index, count).1.into(), answer?)));
+            .filter_map(|(index, answer)| Some((answer_name(index, count).into(), answer?)));
         let leftovers = Leftovers { files: files.collect(), notes: Vec::new() };
         if row.outcome != Outcome::Fault {
-            assess(&mut row, suite, &planned.cases.of(trial)?, &leftovers.answers(count), one.trajectory.as_ref());
+            let task = Task::bare(trial, &planned.cases)?;
+            let evidence =
+                Evidence { answers: leftovers.answers(&task), trajectory: one.trajectory.as_ref(), check: None };
+            assess(&mut row, &task, &suite.steps, evidence);
         }
         let folder = writer.run.trial_folder(trial);
         folder.keep_files(&leftovers)?;
@@ -143,8 +147,12 @@ pub fn import(files: &[PathBuf], options: Options, suite: &Suite, out: &Path) ->
     Ok(writer.run)
 }
 
+fn answer_name(index: usize, count: usize) -> String {
+    Definition::default().file_names(index, count).1
+}
+
 fn answer_beside(transcript: &Path, cases: &[Case]) -> Option<PathBuf> {
-    (0..cases.len()).find_map(|index| transcript.with_file_name(file_names(index, cases.len()).1).canonicalize().ok())
+    (0..cases.len()).find_map(|index| transcript.with_file_name(answer_name(index, cases.len())).canonicalize().ok())
 }
 
 /// The answers are the files beside the transcript, or else the last fenced blocks of its reply.
@@ -173,7 +181,7 @@ fn from_transcript(path: &Path, options: Options, suite: &Suite, cases: &[Case])
     let reply = transcript.trajectory.last_reply();
     let blocks = answer_blocks(&reply);
     for index in 0..cases.len() {
-        let beside = path.with_file_name(file_names(index, cases.len()).1);
+        let beside = path.with_file_name(answer_name(index, cases.len()));
         let in_reply = blocks.len().checked_sub(cases.len()).map(|first| blocks[first + index].clone().into_bytes());
         let answer = std::fs::read(&beside).ok().or(in_reply);
         // An answer that was not kept is unknown, which is not the same as missing.

@@ -51,6 +51,9 @@ pub struct Hashes {
     pub cases: String,
     /// By `MODE/NAME`.
     pub skills: BTreeMap<String, String>,
+    /// Of an author's operations, with all their files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub operations: Option<String>,
 }
 
 pub fn hash_text(text: &str) -> String {
@@ -78,7 +81,11 @@ impl Manifest {
             sandbox: "none".into(),
             catalog_in_prompt: kind == Kind::Dispatch,
             agents: BTreeMap::new(),
-            hashes: Hashes { cases: hash_text(&planned.cases.to_rows()), skills: BTreeMap::new() },
+            hashes: Hashes {
+                cases: hash_text(&planned.cases.to_rows()),
+                skills: BTreeMap::new(),
+                operations: planned.cases.kit.hash(),
+            },
             package_bytes: BTreeMap::new(),
             plan: planned.plan.clone(),
         }

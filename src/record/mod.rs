@@ -13,15 +13,16 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use crate::arm::Arm;
+use crate::cases::Case;
 use crate::cases::dataset::Loader;
-use crate::error::{Error, Result};
-use crate::grade::Grade;
+use crate::error::{Error, Result, json_problem};
+use crate::operation::Kit;
 use crate::plan::{Cases, Trial};
 use crate::reference::Operation;
 use crate::workspace;
 pub use durable::{write_durably, write_json};
 pub use manifest::{FORMAT_VERSION, Hashes, Kind, MANIFEST_FILE, Manifest, hash_text};
-pub use row::{CaseResult, EndedBy, OUTPUT_TOKENS, Outcome, Row, Timing, TimingSource};
+pub use row::{CaseResult, CheckResult, EndedBy, OUTPUT_TOKENS, Outcome, Row, Timing, TimingSource};
 pub use trial_folder::TrialFolder;
 pub use usage::Usage;
 pub use writer::{Writer, check_free, claim};
@@ -79,7 +80,7 @@ impl Run {
     fn count(&mut self, row: Row) {
         // A row that follows a scored one describes the same attempt again.
         if self.rows.get(&row.trial).is_none_or(|earlier| earlier.outcome == Outcome::Fault) {
-            let (spent, finished) = (&mut self.spent, row.outcome == Outcome::Finished);
+            let (spent, finished) = (&mut self.spent, row.outcome == Outcome::Finished && row.was_attempted());
             spent.tokens = spent.tokens.saturating_add(row.usage.total_tokens.unwrap_or(0));
             spent.cost_usd += row.usage.cost_usd.unwrap_or(0.0);
             spent.unknown_tokens |= finished && row.usage.total_tokens.is_none();
@@ -105,6 +106,11 @@ impl Run {
         self.rows.get(&trial.id).filter(|row| row.outcome != Outcome::Fault)
     }
 
+    /// That row, if the trial is known to have ended, so that its files can change no more.
+    pub fn settled(&self, trial: &Trial) -> Option<&Row> {
+        self.scored(trial).filter(|row| row.ended_by != EndedBy::Answer)
+    }
+
     pub fn faults(&self, trial: &Trial) -> usize {
         self.fault_reasons(trial).len()
     }
@@ -127,8 +133,12 @@ impl Run {
         // Passes less failures, or `None` while the rung is unfinished.
         let mut leads: HashMap<&Arm, Option<i64>> = HashMap::new();
         for trial in self.trials().iter().filter(|trial| trial.arm.size.is_some()) {
-            let lead =
-                |row: &Row| row.cases.iter().map(|case| if case.grade == Grade::Exact { 1 } else { -1 }).sum::<i64>();
+            let lead = |row: &Row| {
+                row.cases
+                    .iter()
+                    .map(|case| i64::from(case.grade.is_pass()) - i64::from(case.grade.is_failure()))
+                    .sum::<i64>()
+            };
             let total = leads.entry(&trial.arm).or_insert(Some(0));
             *total = total.zip(self.scored(trial).map(lead)).map(|(total, lead)| total + lead);
         }
@@ -136,8 +146,16 @@ impl Run {
             leads.into_iter().filter(|(_, lead)| lead.is_some_and(|lead| lead < 0)).map(|(arm, _)| arm).collect();
         let above =
             |arm: &Arm| broken.iter().any(|low| low.size < arm.size && **low == Arm { size: low.size, ..arm.clone() });
-        let skipped = self.trials().iter().filter(|trial| self.scored(trial).is_none() && above(&trial.arm));
-        skipped.map(|trial| trial.id.as_str()).collect()
+        let unscored = || self.trials().iter().filter(|trial| self.scored(trial).is_none());
+        let mut skipped = HashSet::new();
+        let mut more: Vec<_> = unscored().filter(|trial| above(&trial.arm)).collect();
+        // The steps that wait for a skipped one go with it.
+        while !more.is_empty() {
+            skipped.extend(more.iter().map(|trial| trial.id.as_str()));
+            let waits = |trial: &&Trial| trial.after.as_deref().is_some_and(|id| skipped.contains(id));
+            more = unscored().filter(waits).filter(|trial| !skipped.contains(&*trial.id)).collect();
+        }
+        skipped
     }
 
     /// Where the trial's ATIF trajectory is, if it has one.
@@ -145,10 +163,9 @@ impl Run {
         self.trial_folder(trial).trajectory_path()
     }
 
-    /// The kept answer to the trial's case at `index`.
-    pub fn answer(&self, trial: &Trial, index: usize) -> Option<Vec<u8>> {
-        let path = self.trial_folder(trial).files().join(workspace::file_names(index, trial.cases.len()).1);
-        workspace::read_file(&path, u64::MAX).ok().flatten()
+    /// A file that the trial's agent left, by its path in the workspace.
+    pub fn left_file(&self, trial: &Trial, name: &str) -> Option<Vec<u8>> {
+        workspace::read_within(&self.trial_folder(trial).files(), name.as_ref(), u64::MAX).ok().flatten()
     }
 
     /// The planned inputs, checked against their hash.
@@ -157,6 +174,13 @@ impl Run {
         let text = crate::text::read(&path)?.replace("\r\n", "\n");
         if hash_text(&text) != self.manifest.hashes.cases {
             return Err(Error::new(format!("{} has changed since the run was planned; restore it", path.display())));
+        }
+        if let Some(hash) = &self.manifest.hashes.operations {
+            let read = |(line, row)| {
+                Case::from_own_row(row).map_err(|error| Error::at(path.display(), line, json_problem(&error)))
+            };
+            let cases: Vec<_> = (1..).zip(text.lines()).map(read).collect::<Result<_>>()?;
+            return Ok(Cases::new(cases, Kit::load(&self.folder, hash)?));
         }
         let mut loader = Loader::new(Operation::ALL);
         // Imported transcripts may have no cases.

@@ -8,6 +8,7 @@ use crate::arm::Arm;
 use crate::grade::Grade;
 use crate::named::named_enum;
 use crate::plan::Trial;
+use crate::process::End;
 
 /// The `reason` of a trial whose reply was cut off.
 pub const OUTPUT_TOKENS: &str = "output-tokens";
@@ -32,6 +33,8 @@ named_enum! {
         Runner = "runner",
         /// It came, already ended, from another tool's files.
         Import = "import",
+        /// It never started, because a required step before it failed.
+        Flow = "flow",
     }
 }
 
@@ -60,7 +63,7 @@ pub struct Row {
     pub followed_mode: Option<bool>,
     /// Null without a transcript.
     pub audit: Option<Audit>,
-    /// Empty for a fault, and for a negative request.
+    /// Empty for a fault, and for a request that has no case.
     pub cases: Vec<CaseResult>,
     /// Whether the answers were imported as values. Their bytes are unknown, so none can be exact.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -87,6 +90,33 @@ pub struct CaseResult {
     /// Where the answer first parts from the reference's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub difference: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<CheckResult>,
+}
+
+impl CaseResult {
+    pub fn new(id: &str, grade: Grade) -> Self {
+        Self { id: id.into(), grade, causes: Vec::new(), difference: None, check: None }
+    }
+
+    /// Whether its grade was given to a file, which the run therefore keeps.
+    pub fn had_answer(&self) -> bool {
+        matches!(self.grade, Grade::Exact | Grade::Equivalent | Grade::Wrong)
+    }
+}
+
+/// How a case's check command ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub end: End,
+    /// The end of what it printed.
+    pub output: String,
+}
+
+impl CheckResult {
+    pub fn passed(&self) -> bool {
+        self.end == End::Exit(0)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -115,6 +145,11 @@ impl Row {
             self_reported: None,
             notes: Vec::new(),
         }
+    }
+
+    /// Whether an agent worked on it, so that it has a cost and a method.
+    pub fn was_attempted(&self) -> bool {
+        self.ended_by != EndedBy::Flow
     }
 
     pub(super) fn fits(&self, trial: &Trial) -> bool {

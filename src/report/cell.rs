@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::cost::{Measure, Spread};
-use super::data::{Entry, scores, scores_at};
+use super::data::{Entry, scores, scores_by};
 use super::key::Key;
 use crate::grade::Grade;
 use crate::record::TimingSource;
@@ -17,9 +17,11 @@ use crate::stats::{mean, wilson};
 pub struct Cell {
     #[serde(flatten)]
     pub key: Key,
-    /// Exact answers, over all scored trials.
+    /// Exact answers and passed checks, over all graded cases.
     #[serde(flatten)]
     pub rate: Rate,
+    /// Cases that ended with nothing for a machine to grade. They are in no rate.
+    pub ungraded: usize,
     pub equivalent_or_better: Rate,
     /// Exact answers among the trials known to have followed their mode.
     pub when_followed: Option<Rate>,
@@ -34,7 +36,7 @@ pub struct Cell {
     pub timing_sources: BTreeSet<TimingSource>,
 }
 
-/// The answers that were not exact. Each is counted once.
+/// The cases that did not pass. Each is counted once, and a failed check as wrong.
 #[derive(Debug, Default, Serialize)]
 pub struct Failures {
     pub equivalent: usize,
@@ -52,6 +54,8 @@ pub struct Trials {
     pub faults: usize,
     /// Scored trials of which it is known whether they followed their mode.
     pub audited: usize,
+    /// Scored trials that never started, because a required step before them failed.
+    pub not_reached: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -80,7 +84,8 @@ impl Cell {
         Self {
             key: key.clone(),
             rate: Rate::of(exact.iter().copied()),
-            equivalent_or_better: Rate::of(scores_at(Grade::Equivalent, entries)),
+            equivalent_or_better: Rate::of(scores_by(|grade| grade.is_pass() || grade == Grade::Equivalent, entries)),
+            ungraded: entries.iter().map(Entry::ungraded).sum(),
             when_followed: Rate::of(scores(followed)).known(),
             repeats: Repeats::of(&exact, entries),
             failures: Failures::of(entries),
@@ -91,12 +96,22 @@ impl Cell {
         }
     }
 
+    /// Its rate as `show` writes it, unless it has only ungraded cases.
+    pub fn rate_text(&self, show: fn(Rate) -> String) -> String {
+        if self.rate.total == 0 && self.ungraded > 0 { Grade::Ungraded.to_string() } else { show(self.rate) }
+    }
+
     pub fn cost(&self, measure: Measure) -> Option<Spread> {
         self.costs[&measure]
     }
 }
 
 impl Trials {
+    /// The scored trials that could have reported a cost.
+    pub fn attempted(&self) -> usize {
+        self.scored - self.not_reached
+    }
+
     pub fn of(entries: &[Entry]) -> Self {
         let count = |test: fn(&Entry) -> bool| entries.iter().filter(|entry| test(entry)).count();
         Self {
@@ -104,6 +119,7 @@ impl Trials {
             pending: count(|entry| entry.is_pending()),
             skipped: count(|entry| entry.skipped),
             faults: entries.iter().map(|entry| entry.faults).sum(),
+            not_reached: count(|entry| entry.row.is_some_and(|row| !row.was_attempted())),
             audited: count(|entry| entry.row.is_some_and(|row| row.followed_mode.is_some())),
         }
     }
@@ -115,10 +131,10 @@ impl Failures {
         for entry in entries {
             for (_, grade) in entry.grades() {
                 match grade {
-                    Grade::Exact => {}
+                    Grade::Exact | Grade::Passed | Grade::Ungraded => {}
                     Grade::Equivalent => failures.equivalent += 1,
                     _ if entry.out_of_room() => failures.out_of_room += 1,
-                    Grade::Wrong => failures.wrong += 1,
+                    Grade::Wrong | Grade::Failed => failures.wrong += 1,
                     Grade::Missing => failures.missing += 1,
                 }
             }

@@ -23,7 +23,7 @@ pub struct Comparison {
 
 impl Comparison {
     pub fn is_lift(&self) -> bool {
-        self.arm.mode.is_packaging() && !self.against.mode.is_packaging()
+        self.arm.mode.has_skill() && !self.against.mode.has_skill()
     }
 }
 
@@ -34,7 +34,7 @@ pub fn comparisons(data: &Data) -> Vec<Comparison> {
     for (levels, arm, own) in &series {
         let baselines = arm.setting.of_baselines();
         for (other_levels, against, others) in &series {
-            let factor = match (arm.mode.is_packaging(), against.mode.is_packaging()) {
+            let factor = match (arm.mode.has_skill(), against.mode.has_skill()) {
                 (true, false) => (against.setting == baselines).then_some("mode"),
                 (false, true) => None,
                 _ if against >= arm => None,

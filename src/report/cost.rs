@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use super::data::Entry;
-use crate::grade::Grade;
 use crate::named::named_enum;
 use crate::record::Row;
 use crate::stats::{median_interval, quantile};
@@ -56,22 +55,22 @@ pub struct Spread {
     /// Null with fewer than six trials.
     pub median_interval: Option<[f64; 2]>,
     pub p95: f64,
-    /// All that was spent, over the exact answers. Null if there were none, or a trial did not report.
+    /// All that graded trials spent, over the passes. Null if there were none, or a trial did not report.
     pub per_correct: Option<f64>,
 }
 
 impl Spread {
     pub fn of(measure: Measure, entries: &[Entry]) -> Option<Self> {
-        let rows: Vec<_> = entries.iter().filter_map(|entry| entry.row).collect();
-        let values: Vec<_> = rows.iter().filter_map(|row| measure.of(row)).collect();
-        let correct = entries.iter().flat_map(Entry::grades).filter(|(_, grade)| *grade == Grade::Exact).count();
+        let values: Vec<_> = entries.iter().filter_map(|entry| measure.of(entry.attempt()?)).collect();
+        let graded = entries.iter().filter(|entry| entry.ungraded() == 0).filter_map(Entry::attempt);
+        let spent: Option<f64> = graded.map(|row| measure.of(row)).sum();
+        let correct = entries.iter().flat_map(Entry::grades).filter(|(_, grade)| grade.is_pass()).count();
         Some(Self {
             reported: values.len(),
             median: quantile(&values, 0.5)?,
             median_interval: median_interval(&values),
             p95: quantile(&values, 0.95)?,
-            per_correct: (correct > 0 && values.len() == rows.len())
-                .then(|| values.iter().sum::<f64>() / correct as f64),
+            per_correct: spent.filter(|_| correct > 0).map(|spent| spent / correct as f64),
         })
     }
 }

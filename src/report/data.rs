@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::key::{Key, Labels, Series};
 use crate::error::{Error, Result};
 use crate::grade::Grade;
+use crate::operation::{Definition, OperationName};
 use crate::plan::{Cases, Trial};
 use crate::record::{OUTPUT_TOKENS, Row, Run};
 use crate::stats::rate::Score;
@@ -39,6 +40,15 @@ impl Entry<'_> {
         self.cases.iter().copied().zip(self.row.into_iter().flat_map(|row| &row.cases).map(|result| result.grade))
     }
 
+    pub fn ungraded(&self) -> usize {
+        self.grades().filter(|(_, grade)| *grade == Grade::Ungraded).count()
+    }
+
+    /// The row of a trial on which an agent worked.
+    pub fn attempt(&self) -> Option<&Row> {
+        self.row.filter(|row| row.was_attempted())
+    }
+
     /// Whether this is `other` again, in a copy of its run or in a merged one.
     fn repeats(&self, other: &Self) -> bool {
         let (own, others) = (&self.run.manifest, &other.run.manifest);
@@ -50,16 +60,17 @@ impl Entry<'_> {
     }
 }
 
-/// The scores of `entries`, where `least` is the worst grade that passes.
-pub fn scores_at<'a>(least: Grade, entries: impl IntoIterator<Item = &'a Entry<'a>>) -> Vec<Score> {
+/// The scores of `entries`, given which grades pass. What is ungraded has none.
+pub fn scores_by<'a>(passes: fn(Grade) -> bool, entries: impl IntoIterator<Item = &'a Entry<'a>>) -> Vec<Score> {
     let of_entry = |entry: &'a Entry| {
-        entry.grades().map(move |(case, grade)| Score { case, trial: entry.number, passed: grade <= least })
+        let graded = entry.grades().filter(|(_, grade)| *grade != Grade::Ungraded);
+        graded.map(move |(case, grade)| Score { case, trial: entry.number, passed: passes(grade) })
     };
     entries.into_iter().flat_map(of_entry).collect()
 }
 
 pub fn scores<'a>(entries: impl IntoIterator<Item = &'a Entry<'a>>) -> Vec<Score> {
-    scores_at(Grade::Exact, entries)
+    scores_by(Grade::is_pass, entries)
 }
 
 pub type Arms<'a> = BTreeMap<Key, Vec<Entry<'a>>>;
@@ -75,6 +86,10 @@ pub struct Data<'a> {
     pub case_names: Vec<String>,
     /// Trials that were given more than once.
     pub duplicates: usize,
+    /// Each form in which the runs define an author's operation.
+    pub definitions: BTreeMap<OperationName, Vec<Definition>>,
+    /// Whether any case has a check, so that a pass need not be an exact answer.
+    has_checks: bool,
     case_numbers: HashMap<[u8; 32], usize>,
 }
 
@@ -103,7 +118,12 @@ impl<'a> Data<'a> {
     fn read(runs: &'a [Run], choose: fn(&[Entry]) -> Vec<bool>) -> Result<Self> {
         let (mut data, mut entries) = (Self::default(), Vec::new());
         for (source, run) in runs.iter().enumerate() {
-            entries.extend(data.entries(run, source, Some(&run.cases()?))?);
+            let cases = run.cases()?;
+            data.has_checks |= cases.all().any(|case| case.check().is_some());
+            for (name, definition) in &cases.kit.definitions {
+                data.definitions.entry(*name).or_default().push(definition.clone());
+            }
+            entries.extend(data.entries(run, source, Some(&cases))?);
         }
         data.sort(choose(&entries), entries);
         Ok(data)
@@ -127,8 +147,8 @@ impl<'a> Data<'a> {
             let inputs = inputs.map(|inputs| inputs.of(trial)).transpose()?;
             let operation = trial.arm.operation;
             let number = |(index, id): (usize, &'a String)| {
-                let content = inputs.as_ref().map_or(id.as_bytes(), |inputs| &inputs[index].input);
-                let find = || self.case_number(id, digest([operation.name().as_bytes(), content]));
+                let content = || inputs.as_ref().map_or(id.as_bytes().into(), |inputs| inputs[index].content());
+                let find = || self.case_number(id, digest([operation.name().as_bytes(), &content()]));
                 *known.entry((operation, id)).or_insert_with(find)
             };
             let cases = trial.cases.iter().enumerate().map(number).collect();
@@ -168,6 +188,20 @@ impl<'a> Data<'a> {
 
     pub fn all(&self) -> impl Iterator<Item = &Entry<'a>> {
         self.arms.values().chain(self.negatives.values()).flatten()
+    }
+
+    /// The heading of a column of passes.
+    pub fn pass_word(&self) -> &'static str {
+        if self.has_checks { "passed" } else { "exact" }
+    }
+
+    /// Every definition of an operation, built in or not.
+    pub fn definitions_of(&self, operation: OperationName) -> impl Iterator<Item = &Definition> {
+        self.definitions
+            .get(&operation)
+            .into_iter()
+            .flatten()
+            .chain(operation.built_in().map(|one| Definition::of(one)))
     }
 
     pub fn labels(&self) -> Labels {

@@ -40,7 +40,7 @@ pub fn discovery(data: &Data) -> Vec<Discovery> {
     let mut series = data.series();
     let served: Vec<_> = series.keys().map(for_any_request).collect();
     series.extend(negatives.keys().filter(|key| !served.contains(key)).map(|key| (key.clone(), Vec::new())));
-    series.retain(|series, _| series.mode.is_packaging());
+    series.retain(|series, _| series.mode.has_skill());
     let several_libraries =
         series.keys().zip(series.keys().skip(1)).any(|(a, b)| a.setting.library != b.setting.library);
     let all = series.into_iter().map(|(series, entries)| {
@@ -82,9 +82,11 @@ fn false_activations(data: &Data) -> BTreeMap<Series, Rate> {
     let mut requests = HashMap::new();
     let mut scores: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (key, entries) in &data.negatives {
-        let next = requests.len();
-        let case = *requests.entry(&key.setting.request).or_insert(next);
-        let score = |entry: &Entry| Some(Score { case, trial: entry.number, passed: loaded_any(loads(entry)?) });
+        let score = |entry: &Entry| {
+            let next = requests.len();
+            let case = *requests.entry((&key.setting.request, entry.cases.clone())).or_insert(next);
+            Some(Score { case, trial: entry.number, passed: loaded_any(loads(entry)?) })
+        };
         scores.entry(for_any_request(&key.series())).or_default().extend(entries.iter().filter_map(score));
     }
     scores.into_iter().map(|(series, scores)| (series, Rate::of(scores))).collect()

@@ -15,6 +15,8 @@ use crate::text::count;
 pub struct Gate {
     pub table: Table,
     pub regressions: usize,
+    /// Trials of which the gate can say nothing.
+    pub ungraded: usize,
     /// Why finding no regression would prove nothing. The gate passes only if there is no such reason.
     pub gaps: Vec<String>,
 }
@@ -65,7 +67,8 @@ pub fn compare(runs: &[Run; 2]) -> Result<Gate> {
         row.extend([p_value(p), finding.into()]);
         table.row(labels.row(&series.setting, row));
     }
-    Ok(Gate { table, regressions, gaps: gaps(&data, p_values.len(), unmatched, weak) })
+    let ungraded = data.arms.values().flatten().filter(|entry| entry.ungraded() > 0).count();
+    Ok(Gate { table, regressions, ungraded, gaps: gaps(&data, p_values.len(), unmatched, weak) })
 }
 
 impl Scope {

@@ -4,14 +4,14 @@ use serde::Serialize;
 
 use crate::arm::{Arm, Delivery, Library, Prompting, Shell};
 use crate::mode::Mode;
-use crate::reference::Operation;
+use crate::operation::OperationName;
 
 /// Every factor but mode and size: the conditions under which packagings compete.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Setting {
     pub agent: Option<String>,
     pub model: Option<String>,
-    pub operation: Operation,
+    pub operation: OperationName,
     pub prompting: Prompting,
     pub library: Library,
     pub request: String,

@@ -73,9 +73,7 @@ pub fn break_points(data: &Data, min_pass: f64) -> Vec<BreakPoint> {
 pub fn crossovers(data: &Data) -> Vec<Crossover> {
     let ladders = ladders(data);
     let mut found = Vec::new();
-    for (series, code) in
-        ladders.iter().filter(|(series, _)| series.mode.is_packaging() && series.mode != Mode::DocOnly)
-    {
+    for (series, code) in ladders.iter().filter(|(series, _)| series.mode.has_skill() && series.mode != Mode::DocOnly) {
         let Some(prose) = ladders.get(&Series { mode: Mode::DocOnly, ..series.clone() }) else { continue };
         for measure in [Measure::Seconds, Measure::Tokens] {
             let rungs: Vec<_> =
@@ -98,7 +96,9 @@ fn pairs(measure: Measure, prose: &[Entry], code: &[Entry]) -> Vec<Pair> {
 /// as are those known to have used another method than their mode's.
 fn costs<'a>(measure: Measure, entries: &'a [Entry]) -> BTreeMap<(&'a [usize], Option<TimingSource>), f64> {
     let mut logarithms: BTreeMap<_, Vec<f64>> = BTreeMap::new();
-    for entry in entries.iter().filter(|entry| entry.grades().all(|(_, grade)| grade <= Grade::Equivalent)) {
+    for entry in
+        entries.iter().filter(|entry| entry.grades().all(|(_, grade)| grade.is_pass() || grade == Grade::Equivalent))
+    {
         let Some(row) = entry.row.filter(|row| row.followed_mode != Some(false)) else { continue };
         let clock = row.timing.filter(|_| measure == Measure::Seconds).map(|timing| timing.source);
         if let Some(cost) = measure.of(row).filter(|cost| *cost > 0.0 && clock != Some(TimingSource::Imported)) {

@@ -22,7 +22,7 @@ pub struct Standing {
 pub fn leaderboard(data: &Data) -> Vec<Standing> {
     let mut agents = BTreeMap::new();
     let mut work: BTreeMap<_, BTreeMap<usize, BTreeMap<_, Vec<Score>>>> = BTreeMap::new();
-    for (key, entries) in data.arms.iter().filter(|(key, _)| key.mode.is_packaging()) {
+    for (key, entries) in data.arms.iter().filter(|(key, _)| key.mode.has_skill()) {
         let agent = (&key.setting.agent, &key.setting.model);
         let cases = work.entry((key.setting.without_agent(), key.size, key.mode)).or_default();
         for score in scores(entries) {

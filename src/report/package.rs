@@ -6,15 +6,15 @@ use serde::Serialize;
 
 use super::data::Data;
 use crate::mode::Mode;
-use crate::reference::Operation;
-use crate::skills::built_in::source;
+use crate::operation::OperationName;
 
 #[derive(Debug, Serialize)]
 pub struct Package {
-    pub operation: Operation,
+    pub operation: OperationName,
     pub mode: Mode,
-    pub needs: &'static str,
-    pub platforms: &'static str,
+    /// Null for an author's skill as it is.
+    pub needs: Option<&'static str>,
+    pub platforms: Option<&'static str>,
     /// The largest that any of the runs recorded.
     pub bytes: Option<u64>,
 }
@@ -23,13 +23,16 @@ pub fn packages(data: &Data) -> Vec<Package> {
     let used: BTreeSet<_> = data.arms.keys().map(|key| (key.setting.operation, key.mode)).collect();
     let package = |(operation, mode)| {
         let (needs, platforms) = match mode {
-            Mode::DocOnly => ("nothing", "any"),
-            Mode::InlineCode | Mode::Script => ("a shell, Python 3.9", "any with Python"),
-            Mode::CompiledBinary => ("a shell", "the one it was built for"),
-            Mode::Wasm => ("a shell, a WASI host", "any with such a host"),
+            Mode::DocOnly => Some(("nothing", "any")),
+            Mode::InlineCode | Mode::Script => Some(("a shell, Python 3.9", "any with Python")),
+            Mode::CompiledBinary => Some(("a shell", "the one it was built for")),
+            Mode::Wasm => Some(("a shell, a WASI host", "any with such a host")),
+            Mode::Skill | Mode::Previous => None,
             Mode::InPrompt | Mode::None => return None,
-        };
-        let name = format!("{mode}/{}", source(operation).name);
+        }
+        .unzip();
+        let definition = data.definitions_of(operation).find(|definition| !definition.skill_name.is_empty())?;
+        let name = format!("{mode}/{}", definition.skill_name);
         let bytes = data.runs.iter().filter_map(|run| run.manifest.package_bytes.get(&name).copied()).max();
         Some(Package { operation, mode, needs, platforms, bytes })
     };

@@ -7,7 +7,7 @@ use super::cost::Measure;
 use super::data::{Data, scores};
 use super::key::{Key, Labels, size_name};
 use super::table::{Table, UNKNOWN, fraction, known, percent_interval};
-use crate::plan::{Plan, Trial};
+use crate::plan::{Planned, Trial};
 use crate::record::Run;
 use crate::stats::rate::{Rate, Score, by_case};
 
@@ -15,13 +15,13 @@ use crate::stats::rate::{Rate, Score, by_case};
 pub fn mode_table(run: &Run) -> Table {
     let data = Data::of_run(run);
     let labels = data.labels();
-    let grades = ["exact", "95% interval", "equivalent", "wrong", "missing", "out of room"];
+    let grades = [data.pass_word(), "95% interval", "equivalent", "wrong", "missing", "out of room"];
     let mut table =
         Table::new(labels.header(["size", "mode"].into_iter().chain(grades).chain(["pending", "faults", "median s"])));
     for (key, entries) in &data.arms {
         let cell = Cell::new(key, entries);
         let Cell { rate, failures, trials, .. } = &cell;
-        let exact = [fraction(*rate), known(rate.known(), |rate| percent_interval(rate.interval))];
+        let exact = [cell.rate_text(fraction), known(rate.known(), |rate| percent_interval(rate.interval))];
         let counts = [
             failures.equivalent,
             failures.wrong,
@@ -37,7 +37,7 @@ pub fn mode_table(run: &Run) -> Table {
     table
 }
 
-/// Exact answers out of scored ones, for each case and mode.
+/// Passes out of graded attempts, for each case and mode.
 pub fn case_table(run: &Run) -> Table {
     let data = Data::of_run(run);
     let mut cases: BTreeMap<_, BTreeMap<_, String>> = BTreeMap::new();
@@ -45,7 +45,13 @@ pub fn case_table(run: &Run) -> Table {
         let counts = by_case(&scores(entries));
         for entry in entries {
             for (case, id) in entry.cases.iter().zip(&entry.trial.cases) {
-                let unscored = if entry.skipped { "skipped" } else { "pending" };
+                let unscored = if entry.skipped {
+                    "skipped"
+                } else if entry.row.is_some() {
+                    "ungraded"
+                } else {
+                    "pending"
+                };
                 let text = counts.get(case).map_or(unscored.into(), |(exact, scored)| format!("{exact}/{scored}"));
                 cases.entry((&key.setting, key.size, id)).or_default().insert(key.mode, text);
             }
@@ -61,8 +67,8 @@ pub fn case_table(run: &Run) -> Table {
     table
 }
 
-/// The size of each arm, and the lower bound that it would reach if every answer were exact.
-pub fn plan_table(plan: &Plan) -> Table {
+/// The size of each arm, and the lower bound that it would reach if every graded case passed.
+pub fn plan_table(Planned { plan, cases, .. }: &Planned) -> Table {
     let mut arms: BTreeMap<_, Vec<&Trial>> = BTreeMap::new();
     for trial in &plan.trials {
         arms.entry((trial.arm.negative, Key::new(&trial.arm, None))).or_default().push(trial);
@@ -72,10 +78,14 @@ pub fn plan_table(plan: &Plan) -> Table {
     for ((_, key), trials) in &arms {
         let mut numbers = HashMap::new();
         let mut scores = Vec::new();
+        let is_graded = |trial: &Trial| {
+            !trial.arm.negative && cases.of(trial).is_ok_and(|cases| cases.iter().any(|case| case.is_graded()))
+        };
         for (trial, id) in trials.iter().enumerate().flat_map(|(at, trial)| trial.cases.iter().map(move |id| (at, id)))
         {
             let next = numbers.len();
-            scores.push(Score { case: *numbers.entry(id).or_insert(next), trial, passed: true });
+            let case = *numbers.entry(id).or_insert(next);
+            scores.extend(is_graded(trials[trial]).then_some(Score { case, trial, passed: true }));
         }
         let bound = known(Rate::of(scores).known(), |rate| format!("{:.0}%", (rate.interval[0] * 100.0).floor()));
         let counts = [trials.len().to_string(), numbers.len().to_string(), bound];

@@ -47,7 +47,7 @@ pub fn sections(report: &Report) -> Vec<Section> {
 fn cell_table<Rows: IntoIterator<Item = Vec<String>>>(
     report: &Report,
     labels: &Labels,
-    columns: &[&'static str],
+    columns: &[&str],
     figures: impl Fn(&Cell) -> Rows,
 ) -> Table {
     let mut table = Table::new(labels.header(["size", "mode"].iter().chain(columns).copied()));
@@ -61,15 +61,24 @@ fn cell_table<Rows: IntoIterator<Item = Vec<String>>>(
 }
 
 fn rates(report: &Report, labels: &Labels) -> Section {
-    let columns =
-        ["exact", "equivalent or better", "exact when mode followed", "trials", "pending", "skipped", "faults"];
+    let word = report.data.pass_word();
+    let followed = format!("{word} when mode followed");
+    let any_ungraded = report.cells.iter().any(|cell| cell.ungraded > 0);
+    // Beside checks it would only repeat the pass rate.
+    let equivalents = word == "exact" || report.cells.iter().any(|cell| cell.failures.equivalent > 0);
+    let columns = [word, "equivalent or better", &followed, "ungraded", "trials", "pending", "skipped", "faults"];
     let table = cell_table(report, labels, &columns, |cell| {
-        let rates = [Some(cell.rate), Some(cell.equivalent_or_better), cell.when_followed];
+        let rates = [equivalents.then_some(cell.equivalent_or_better), cell.when_followed];
         let counts = [cell.trials.scored, cell.trials.pending, cell.trials.skipped, cell.trials.faults];
         let rates = rates.map(|rate| known(rate, fraction_with_interval));
-        [rates.into_iter().chain(counts.map(|count| count.to_string())).collect()]
+        let ungraded = known(any_ungraded.then_some(cell.ungraded), |count| count.to_string());
+        let first = [cell.rate_text(fraction_with_interval)];
+        [first.into_iter().chain(rates).chain([ungraded]).chain(counts.map(|count| count.to_string())).collect()]
     });
-    let note = "Answers, with 95% intervals. Only an exact answer passes.";
+    let note = match word {
+        "exact" => "Answers, with 95% intervals. Only an exact answer passes.",
+        _ => "Cases, with 95% intervals. A case passes by its check, or by an exact answer.",
+    };
     Section { id: "rates", title: "Pass rates", note, table }
 }
 
@@ -125,13 +134,16 @@ fn costs(report: &Report, labels: &Labels) -> Section {
                 let show = |figure| measure.show(figure);
                 let interval = known(spread.median_interval, |ends| ends.map(show).join(" to "));
                 let mut row = vec![measure.unit().to_owned(), show(spread.median), interval, show(spread.p95)];
-                row.extend([known(spread.per_correct, show), format!("{}/{}", spread.reported, cell.trials.scored)]);
+                row.extend([
+                    known(spread.per_correct, show),
+                    format!("{}/{}", spread.reported, cell.trials.attempted()),
+                ]);
                 Some(row)
             };
             Measure::ALL.iter().filter_map(row).collect::<Vec<_>>()
         },
     );
-    let note = "For one trial, passed or not. Per correct is all that was spent, over the exact answers.";
+    let note = "For one trial, passed or not. Per correct is all that was spent, over the passes.";
     Section { id: "costs", title: "Costs", note, table }
 }
 
@@ -183,7 +195,8 @@ fn repeats(report: &Report, labels: &Labels) -> Section {
 }
 
 fn discovery(report: &Report, labels: &Labels) -> Section {
-    let columns = ["mode", "other skills", "exact", "loaded any", "recall", "precision", "false activation"];
+    let columns =
+        ["mode", "other skills", report.data.pass_word(), "loaded any", "recall", "precision", "false activation"];
     let own = Labels::new(report.discovery.iter().map(|row| &row.series.setting));
     let labels = if report.discovery.iter().all(|row| row.accuracy.is_some()) { labels } else { &own };
     let mut table = Table::new(labels.header(columns));
@@ -204,7 +217,7 @@ fn failures(report: &Report, labels: &Labels) -> Section {
         let counts = [cell.failures.equivalent, cell.failures.wrong, cell.failures.missing, cell.failures.out_of_room];
         (cell.rate.passed < cell.rate.total).then(|| counts.map(|count| count.to_string()).into())
     });
-    let note = "Answers that were not exact. Out of room means that tokens or context ran out.";
+    let note = "Cases that did not pass. A failed check is wrong. Out of room means that tokens or context ran out.";
     Section { id: "failures", title: "Failures", note, table }
 }
 
@@ -223,7 +236,7 @@ fn causes(report: &Report, labels: &Labels) -> Section {
 }
 
 fn leaderboard(report: &Report) -> Section {
-    let mut table = Table::new(["agent", "exact"]);
+    let mut table = Table::new(["agent", report.data.pass_word()]);
     for standing in &report.leaderboard {
         table.row([standing.name.clone(), fraction_with_interval(standing.rate)]);
     }
@@ -234,8 +247,8 @@ fn leaderboard(report: &Report) -> Section {
 fn packages(report: &Report) -> Section {
     let mut table = Table::new(["operation", "mode", "needs", "platforms", "package"]);
     for package in &report.packages {
-        let texts = [package.operation.name(), package.mode.name(), package.needs, package.platforms];
-        table.row(texts.map(String::from).into_iter().chain([known(package.bytes, bytes)]));
+        let texts = [Some(package.operation.name()), Some(package.mode.name()), package.needs, package.platforms];
+        table.row(texts.map(|text| known(text, String::from)).into_iter().chain([known(package.bytes, bytes)]));
     }
     Section { id: "packages", title: "Packagings", note: "In the order that settles a tie.", table }
 }

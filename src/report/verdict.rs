@@ -9,6 +9,7 @@ use super::cell::Cell;
 use super::cost::{Measure, Spread};
 use super::key::Setting;
 use super::table::{fraction_with_interval, percent};
+use crate::arm::TRIGGER_REQUEST;
 use crate::mode::Mode;
 use crate::named::named_enum;
 use crate::record::TimingSource;
@@ -46,7 +47,7 @@ type Rungs<'a> = BTreeMap<Option<usize>, Vec<&'a Cell>>;
 
 pub fn verdicts(cells: &[Cell], options: Options) -> Vec<Verdict> {
     let mut contests: BTreeMap<_, Rungs> = BTreeMap::new();
-    for cell in cells.iter().filter(|cell| cell.key.mode.is_packaging()) {
+    for cell in cells.iter().filter(|cell| cell.key.mode.has_skill() && cell.key.setting.request != TRIGGER_REQUEST) {
         let rungs = contests.entry((&cell.key.setting, cell.key.size.is_some())).or_default();
         rungs.entry(cell.key.size).or_default().push(cell);
     }
@@ -58,7 +59,11 @@ pub fn verdicts(cells: &[Cell], options: Options) -> Vec<Verdict> {
             mode: None,
             up_to_size: None,
             further_trials: None,
-            text: "No trial has been scored yet.".into(),
+            text: if rungs.values().flatten().any(|cell| cell.ungraded > 0) {
+                "No pass rate: no case that has ended has an expected answer or a check.".into()
+            } else {
+                "No trial has been scored yet.".into()
+            },
         };
         let cleared = survivors(&rungs, |cell| cell.rate.interval[0] >= options.min_pass);
         if cleared.is_empty() { undecided(no_data, &rungs, options) } else { ship(no_data, &cleared, &rungs, options) }
@@ -68,7 +73,7 @@ pub fn verdicts(cells: &[Cell], options: Options) -> Vec<Verdict> {
 
 /// For each size in turn, the cells whose mode meets `test` there and at every smaller size, while there are any.
 fn survivors<'a>(rungs: &Rungs<'a>, test: impl Fn(&Cell) -> bool) -> Vec<Vec<&'a Cell>> {
-    let mut alive = BTreeSet::from(Mode::PACKAGINGS);
+    let mut alive = BTreeSet::from_iter(Mode::ALL.iter().copied());
     let survive = |cells: &Vec<&'a Cell>| {
         let left: Vec<_> = cells.iter().copied().filter(|cell| alive.contains(&cell.key.mode) && test(cell)).collect();
         alive = left.iter().map(|cell| cell.key.mode).collect();
@@ -83,7 +88,7 @@ fn spreads(cells: &[&Cell], measure: Measure) -> Option<Vec<Spread>> {
     if measure == Measure::Seconds && (clocks.len() > 1 || clocks.contains(&TimingSource::Imported)) {
         return None;
     }
-    let spread = |cell: &&Cell| cell.cost(measure).filter(|cost| 2 * cost.reported >= cell.trials.scored);
+    let spread = |cell: &&Cell| cell.cost(measure).filter(|cost| 2 * cost.reported >= cell.trials.attempted());
     let spreads: Vec<_> = cells.iter().map(spread).collect::<Option<_>>()?;
     // A model that is free of charge has a price of zero, which tells nothing apart.
     spreads.iter().any(|spread| spread.median > 0.0).then_some(spreads)

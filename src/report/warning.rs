@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::cell::Cell;
 use super::data::{Data, Entry};
 use crate::mode::Mode;
+use crate::operation::{Definition, Tool};
 use crate::record::{EndedBy, Kind, Row, TimingSource};
 use crate::text::count;
 
@@ -48,7 +49,9 @@ const DOUBTS: [Doubt; 8] = [
     ),
     (
         "method-unverified",
-        |_, row| row.arm.mode == Mode::DocOnly && !row.arm.negative && row.followed_mode.is_none(),
+        |_, row| {
+            row.arm.mode == Mode::DocOnly && !row.arm.negative && !row.arm.is_trigger() && row.followed_mode.is_none()
+        },
         "of doc-only had no audit. The method is unverified: the agent may have written code, so no by-hand pass \
          rate, break point or crossover is established.",
     ),
@@ -83,10 +86,38 @@ pub fn warnings(data: &Data, cells: &[Cell]) -> Vec<Warning> {
         ("faults", faults(data, cells)),
         ("saturated", saturated(data, cells)),
         ("skills-differ", changed_skills(data)),
+        ("operations-differ", changed_operations(data)),
+        (
+            "ungraded",
+            those(
+                &|entry| entry.ungraded() > 0 && !entry.trial.arm.negative && !entry.trial.arm.is_trigger(),
+                "had no expected answer and no check. Such trials are in no pass rate, but their costs count.",
+            ),
+        ),
+        (
+            "not-reached",
+            those(
+                &|entry| entry.row.is_some_and(|row| !row.was_attempted()),
+                "never started, because a required step before them failed. A step's rate counts them as missing, so it \
+                 is the rate of the flow up to that step.",
+            ),
+        ),
+        (
+            "tools-not-enforced",
+            those(
+                &|entry| {
+                    let is_limited = |definition: &Definition| !Tool::ALL.iter().all(|tool| definition.allows(*tool));
+                    dispatched(entry)
+                        && entry.attempt().is_some()
+                        && data.definitions_of(entry.trial.arm.operation).any(is_limited)
+                },
+                "had a list of tools, which cannot be enforced on a sub-agent. At most it was asked to run no program.",
+            ),
+        ),
         ("settings-differ", changed_settings(data)),
     ];
-    let doubts =
-        DOUBTS.map(|(code, test, text)| (code, those(&|entry| entry.row.is_some_and(|row| test(entry, row)), text)));
+    let doubts = DOUBTS
+        .map(|(code, test, text)| (code, those(&|entry| entry.attempt().is_some_and(|row| test(entry, row)), text)));
     general.into_iter().chain(doubts).filter_map(|(code, text)| Some(Warning { code, text: text? })).collect()
 }
 
@@ -106,7 +137,7 @@ fn faults(data: &Data, cells: &[Cell]) -> Option<String> {
 
 fn saturated(data: &Data, cells: &[Cell]) -> Option<String> {
     let mut settings: BTreeMap<_, Vec<&Cell>> = BTreeMap::new();
-    for cell in cells.iter().filter(|cell| cell.key.mode.is_packaging() && cell.rate.total > 0) {
+    for cell in cells.iter().filter(|cell| cell.key.mode.has_skill() && cell.rate.total > 0) {
         settings.entry(&cell.key.setting).or_default().push(cell);
     }
     settings.retain(|_, cells| {
@@ -134,6 +165,23 @@ fn changed_skills(data: &Data) -> Option<String> {
         format!(
             "The runs used different versions of {}, which are pooled. Use `compare` to tell them apart.",
             changed.join(", ")
+        )
+    })
+}
+
+fn changed_operations(data: &Data) -> Option<String> {
+    // Skills have a warning of their own, and each phrasing an arm of its own.
+    let rest = |one: &Definition| Definition { skills: BTreeMap::new(), requests: BTreeMap::new(), ..one.clone() };
+    let differ = |a: &Definition, b: &Definition| {
+        rest(a) != rest(b)
+            || a.requests.iter().any(|(name, text)| b.requests.get(name).is_some_and(|other| other != text))
+    };
+    let changed = data.definitions.iter().filter(|(_, all)| all.iter().any(|one| differ(one, &all[0])));
+    let names: Vec<_> = changed.map(|(name, _)| name.name()).collect();
+    (!names.is_empty()).then(|| {
+        format!(
+            "The runs gave {} different prompts, tools or files, which are pooled. Use `compare` to tell them apart.",
+            names.join(", ")
         )
     })
 }

@@ -9,7 +9,9 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::agent::Agents;
 use crate::cancel::Cancel;
+use crate::check::Checker;
 use crate::error::Result;
+use crate::flow::Gate;
 use crate::plan::Planned;
 use crate::record::{Kind, Manifest, Row, Run};
 use crate::sandbox::Sandbox;
@@ -49,6 +51,7 @@ impl Runner<'_> {
             ..Manifest::new(Kind::Run, self.planned, self.materials)
         };
         crate::workspace::check_apart(&self.workspaces, self.out)?;
+        self.checker(&self.workspaces).prove_all(self.planned)?;
         let writer = resume::open(self.out, manifest, &self.planned.cases)?;
         let pending = writer.run.pending().len();
         report(Event::Started { pending });
@@ -64,7 +67,17 @@ impl Runner<'_> {
             loop {
                 let Some(index) = schedule_now().next() else { break };
                 let trial = &self.planned.plan.trials[index];
-                let result = match trial::attempt(self, scratch.root(), trial) {
+                let gate = schedule_now().open(index, &self.planned.cases);
+                let attempt = match gate {
+                    Ok(Gate::Open(received)) => trial::attempt(self, scratch.root(), trial, received),
+                    Ok(Gate::Closed(row)) => {
+                        report(Event::Recorded(&row));
+                        continue;
+                    }
+                    Ok(Gate::Waiting) => continue,
+                    Err(error) => Err(error),
+                };
+                let result = match attempt {
                     Ok(result) => result,
                     Err(error) => break schedule_now().stop(error.to_string()),
                 };
@@ -82,5 +95,10 @@ impl Runner<'_> {
         // The scratch files go while the run is still locked.
         drop(scratch);
         Ok(schedule.into_inner().unwrap_or_else(PoisonError::into_inner).finish())
+    }
+
+    fn checker<'a>(&'a self, scratch: &'a Path) -> Checker<'a> {
+        let (python, limits) = (self.materials.python.as_ref(), &self.planned.plan.suite.limits);
+        Checker { sandbox: self.sandbox, python, limits, scratch, cancel: self.cancel.clone() }
     }
 }

@@ -1,12 +1,14 @@
 //! Decides which trial is next, and when to stop.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::Ended;
 use super::trial::TrialResult;
 use crate::agent::Stop;
 use crate::cancel::Cancel;
 use crate::error::Result;
+use crate::flow::{Gate, gate};
+use crate::plan::Cases;
 use crate::record::Writer;
 
 /// Attempts at one trial in one invocation.
@@ -23,6 +25,8 @@ pub struct Schedule {
     writer: Writer,
     /// Indexes into the plan.
     queue: VecDeque<usize>,
+    /// The pending steps of flows, by the id of the unscored trial that each waits for.
+    waiting: HashMap<String, usize>,
     attempts: Vec<usize>,
     budget: Budget,
     faults_in_a_row: usize,
@@ -35,9 +39,25 @@ impl Schedule {
     pub fn new(writer: Writer, budget: Budget, jobs: usize, cancel: Cancel) -> Self {
         let pending: HashSet<_> = writer.run.pending().into_iter().map(|trial| &trial.id).collect();
         let trials = writer.run.trials();
-        let queue = (0..trials.len()).filter(|&index| pending.contains(&trials[index].id)).collect();
+        let (mut queue, mut waiting) = (VecDeque::new(), HashMap::new());
+        for (index, trial) in trials.iter().enumerate().filter(|(_, trial)| pending.contains(&trial.id)) {
+            match trial.after.as_ref().filter(|id| pending.contains(id)) {
+                Some(id) => _ = waiting.insert(id.clone(), index),
+                None => queue.push_back(index),
+            }
+        }
         let (attempts, most_faults_in_a_row) = (vec![0; trials.len()], jobs + 2 * ATTEMPTS);
-        Self { writer, queue, attempts, budget, faults_in_a_row: 0, most_faults_in_a_row, cancel, stopped: None }
+        Self {
+            writer,
+            queue,
+            waiting,
+            attempts,
+            budget,
+            faults_in_a_row: 0,
+            most_faults_in_a_row,
+            cancel,
+            stopped: None,
+        }
     }
 
     pub fn next(&mut self) -> Option<usize> {
@@ -50,6 +70,23 @@ impl Schedule {
             self.stop(reason);
         }
         if self.stopped.is_some() || self.cancel.is_set() { None } else { self.queue.pop_front() }
+    }
+
+    /// Whether a trial that `next` gave is to run. If its flow has ended, its row is recorded here.
+    pub fn open(&mut self, index: usize, cases: &Cases) -> Result<Gate> {
+        let gate = gate(&self.writer.run, cases, &self.writer.run.trials()[index])?;
+        if let Gate::Closed(row) = &gate {
+            self.writer.append((**row).clone())?;
+            self.release(index);
+        }
+        Ok(gate)
+    }
+
+    /// A flow's next step goes first, so that a run which is stopped has whole cases.
+    fn release(&mut self, index: usize) {
+        if let Some(next) = self.waiting.remove(&self.writer.run.trials()[index].id) {
+            self.queue.push_front(next);
+        }
     }
 
     fn over_budget(&self) -> Option<String> {
@@ -81,7 +118,10 @@ impl Schedule {
     pub fn record(&mut self, index: usize, result: &TrialResult) -> Result<()> {
         result.row.iter().try_for_each(|row| self.writer.append(row.clone()))?;
         match &result.stop {
-            Stop::Finished | Stop::Limit(_) => self.faults_in_a_row = 0,
+            Stop::Finished | Stop::Limit(_) => {
+                self.faults_in_a_row = 0;
+                self.release(index);
+            }
             Stop::Cancelled => {}
             Stop::Fatal(reason) => {
                 self.stop(reason.clone());

@@ -4,14 +4,15 @@ use std::path::Path;
 
 use super::Runner;
 use crate::agent::{Assignment, Stop};
-use crate::assess::assess;
+use crate::assess::{Evidence, assess};
 use crate::error::Result;
 use crate::mode::Mode;
 use crate::plan::Trial;
-use crate::record::{EndedBy, Outcome, Row, Timing, TimingSource, TrialFolder};
+use crate::record::{CheckResult, EndedBy, Outcome, Row, Timing, TimingSource, TrialFolder};
 use crate::sandbox::Grant;
 use crate::trajectory::Trajectory;
-use crate::workspace::Leftovers;
+use crate::tree::Tree;
+use crate::workspace::{Leftovers, Task};
 
 pub struct TrialResult {
     pub stop: Stop,
@@ -23,10 +24,10 @@ pub struct TrialResult {
 }
 
 /// The error is for a trial that could not be set up, and so cost nothing.
-pub fn attempt(runner: &Runner, root: &Path, trial: &Trial) -> Result<TrialResult> {
+pub fn attempt(runner: &Runner, root: &Path, trial: &Trial, received: Tree) -> Result<TrialResult> {
     let suite = &runner.planned.plan.suite;
     let agent = &runner.agents[trial.arm.agent.as_deref().unwrap_or_default()];
-    let task = runner.materials.task(trial, &runner.planned.cases)?;
+    let task = Task { received, ..runner.materials.task(trial, &runner.planned.cases)? };
     let workspace = runner.materials.stage_with_skills_in(agent.skills_folder(), root, &task)?;
     let grant = Grant {
         runtime: trial.arm.mode == Mode::Wasm,
@@ -35,8 +36,21 @@ pub fn attempt(runner: &Runner, root: &Path, trial: &Trial) -> Result<TrialResul
         ..Grant::default()
     };
     let mut cell = runner.sandbox.cell(root, &trial.id, agent.extend(grant))?;
-    let attempt = agent.attempt(&Assignment { task: &task, limits: &suite.limits, cancel: &runner.cancel }, &mut cell);
+    let mut attempt =
+        agent.attempt(&Assignment { task: &task, limits: &suite.limits, cancel: &runner.cancel }, &mut cell);
 
+    let mut check = None;
+    if let (Some(command), Stop::Finished | Stop::Limit(_)) = (task.check(), &attempt.stop) {
+        match runner.checker(root).check(command, task.kit, &workspace, &[agent.skills_folder()]) {
+            Ok(result) => {
+                let mut output = result.output.into_bytes();
+                agent.redact(&mut output);
+                check = Some(CheckResult { output: String::from_utf8_lossy(&output).into(), ..result });
+            }
+            Err(_) if runner.cancel.is_set() => attempt.stop = Stop::Cancelled,
+            Err(error) => attempt.stop = Stop::Fault(format!("the check could not be run: {error}")),
+        }
+    }
     let (outcome, reason) = match &attempt.stop {
         Stop::Finished => (Outcome::Finished, None),
         Stop::Limit(limit) => (Outcome::Limit, Some(limit.to_string())),
@@ -55,7 +69,8 @@ pub fn attempt(runner: &Runner, root: &Path, trial: &Trial) -> Result<TrialResul
     if outcome != Outcome::Fault {
         leftovers = Leftovers::take(&workspace, &task, &attempt.trajectory.last_reply());
         leftovers.files.values_mut().for_each(|bytes| agent.redact(bytes));
-        assess(&mut row, suite, &task.cases, &leftovers.answers(task.cases.len()), Some(&attempt.trajectory));
+        let evidence = Evidence { answers: leftovers.answers(&task), trajectory: Some(&attempt.trajectory), check };
+        assess(&mut row, &task, &suite.steps, evidence);
         row.notes = std::mem::take(&mut leftovers.notes);
     }
     let row = (attempt.stop != Stop::Cancelled || row.usage.tool_calls > Some(0)).then_some(row);

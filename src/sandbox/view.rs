@@ -61,6 +61,8 @@ impl View {
         let checkout = std::env::current_dir().ok().filter(|folder| folder.join("Cargo.toml").exists());
         let secrets = ours.chain(checkout).chain(secrets.iter().cloned());
         view.secrets = secrets.filter_map(|path| path.canonicalize().ok()).collect();
+        // One that holds a readable folder cannot be covered, and must not stand for the secrets in that folder.
+        view.secrets.retain(|secret| !view.read.iter().any(|path| path.starts_with(secret)));
         view.secrets.sort();
         view.secrets.dedup_by(|inner, outer| inner.starts_with(outer));
         view

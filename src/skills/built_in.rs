@@ -1,16 +1,17 @@
 //! The ten skills, made from one source for each operation so that they differ only in how to run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use minijinja::context;
 
-use super::{SKILL_FILE, Skill, SkillFile};
+use super::{SKILL_FILE, Skill};
 use crate::error::{Error, IoContext, Result};
 use crate::mode::Mode;
 use crate::reference::Operation;
 use crate::template::render;
 use crate::tools::Tools;
+use crate::tree::{File, Tree};
 
 /// Everything that belongs to one operation.
 pub struct Source {
@@ -94,15 +95,14 @@ pub fn skill(operation: Operation, mode: Mode, tools: &Tools) -> Result<Skill> {
             (run_program, "", Some(std::fs::read(&kernel).cannot("read", &kernel)?.into()))
         }
         Mode::Wasm => (run_program, "wasi-run ", Some(source.module.into())),
-        Mode::InPrompt | Mode::None => return Err(Error::new(format!("{mode} is a baseline and has no skill"))),
+        _ => return Err(Error::new(format!("{operation} has no skill in the mode {mode}; choose a packaging"))),
     };
     let how_to_run = render(how_to_run, context! { operation, path, runner, program => source.program().trim_end() });
     let values = context! { how_to_run, name => source.name, description => source.description, rules => source.contract_text() };
     let text = render(include_str!("../../templates/skill/SKILL.md"), values) + "\n";
 
-    let mut files =
-        BTreeMap::from([(SKILL_FILE.to_owned(), SkillFile { bytes: text.into_bytes().into(), executable: false })]);
-    files.extend(path.zip(program.map(|bytes| SkillFile { bytes, executable: mode == Mode::CompiledBinary })));
+    let mut files = Tree::from_iter([(SKILL_FILE.to_owned(), File::plain(text))]);
+    files.extend(path.zip(program.map(|bytes| File { bytes, executable: mode == Mode::CompiledBinary })));
     Ok(Skill { name: source.name.to_owned(), description: source.description.to_owned(), files })
 }
 
@@ -111,7 +111,7 @@ pub fn export(folder: &Path, operations: &[Operation], modes: &[Mode], force: bo
     let mut skills = Vec::new();
     for (&mode, &operation) in modes.iter().flat_map(|mode| operations.iter().map(move |operation| (mode, operation))) {
         let (skills_folder, skill) = (folder.join(mode.name()), skill(operation, mode, tools)?);
-        for (relative, file) in &skill.files {
+        for (relative, file) in skill.files.iter() {
             let path = skills_folder.join(&skill.name).join(relative);
             if !force && std::fs::read(&path).is_ok_and(|bytes| bytes != *file.bytes) {
                 let remedy = "choose another folder, or pass --force to replace it";

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::{Skill, built_in};
 use crate::arm::Library;
 use crate::error::{Error, IoContext, Result};
+use crate::operation::OperationName;
 use crate::random::Random;
 use crate::reference::Operation;
 use crate::suite::Suite;
@@ -31,7 +32,7 @@ struct Group {
 #[derive(Default)]
 pub struct Shelf {
     unrelated: Vec<Skill>,
-    similar: BTreeMap<(Operation, Library), Vec<Skill>>,
+    similar: BTreeMap<(OperationName, Library), Vec<Skill>>,
 }
 
 fn prose([name, description, body]: &[String; 3]) -> Skill {
@@ -39,21 +40,26 @@ fn prose([name, description, body]: &[String; 3]) -> Skill {
 }
 
 impl Shelf {
-    pub fn for_suite(suite: &Suite) -> Result<Self> {
+    /// `measured` names the skills under test, which the library must not hold.
+    pub fn for_suite(suite: &Suite, measured: &[&str]) -> Result<Self> {
         let source: Source = toml::from_str(include_str!("../../datasets/library.toml")).expect("the file is valid");
         let mut shelf = Self::default();
         for (&operation, &level) in
             suite.operations.iter().flat_map(|operation| suite.libraries.iter().map(move |level| (operation, level)))
         {
-            let groups = source.near[&operation].iter();
+            if matches!(level, Library::Alone | Library::Among(_)) {
+                continue;
+            }
+            let remedy = "put similar skills in a --library-folder, and use among-N";
+            let lacking = || Error::new(format!("the {level} library is only for the built-in operations; {remedy}"));
+            let groups = source.near[&operation.built_in().ok_or_else(lacking)?].iter();
             let merge = |group: &Group| {
                 let sections = group.members.iter().map(|[name, _, body]| format!("## {name}\n\n{body}"));
                 Skill::from_prose(&group.name, &group.description, &sections.collect::<Vec<_>>().join("\n\n"))
             };
             let skills = match level {
-                Library::NearDuplicates => groups.flat_map(|group| &group.members).map(prose).collect(),
                 Library::Merged => groups.map(merge).collect(),
-                Library::Alone | Library::Among(_) => continue,
+                _ => groups.flat_map(|group| &group.members).map(prose).collect(),
             };
             shelf.similar.insert((operation, level), skills);
         }
@@ -62,8 +68,8 @@ impl Shelf {
             suite.libraries.iter().filter(|level| matches!(level, Library::Among(_))).map(|level| level.others()).max();
         if let Some(most) = most {
             shelf.unrelated = match &suite.library_folder {
-                Some(folder) => read_folder(&suite.folder.join(folder))?,
-                None => source.unrelated.iter().map(prose).collect(),
+                Some(folder) => read_folder(&suite.folder.join(folder), measured)?,
+                None => source.unrelated.iter().filter(|[name, ..]| !measured.contains(&&**name)).map(prose).collect(),
             };
             if shelf.unrelated.len() < most {
                 let count = shelf.unrelated.len();
@@ -80,7 +86,7 @@ impl Shelf {
     }
 
     /// With one `random`, a larger level holds all the skills of a smaller one.
-    pub fn others(&self, operation: Operation, level: Library, random: &mut Random) -> Vec<&Skill> {
+    pub fn others(&self, operation: OperationName, level: Library, random: &mut Random) -> Vec<&Skill> {
         let Library::Among(count) = level else {
             return self.similar.get(&(operation, level)).into_iter().flatten().collect();
         };
@@ -91,28 +97,22 @@ impl Shelf {
     }
 }
 
-fn read_folder(folder: &Path) -> Result<Vec<Skill>> {
+fn read_folder(folder: &Path, measured: &[&str]) -> Result<Vec<Skill>> {
     let mut skills = Vec::new();
     for entry in std::fs::read_dir(folder).cannot("read the library", folder)? {
         let (path, name) = entry
             .map(|entry| (entry.path(), entry.file_name().to_string_lossy().into_owned()))
             .cannot("read", folder)?;
-        if Operation::ALL.iter().any(|&operation| built_in::source(operation).name == name) {
+        if measured.contains(&&*name)
+            || Operation::ALL.iter().any(|&operation| built_in::source(operation).name == name)
+        {
             return Err(Error::new(format!(
                 "{} would be a second packaging of a measured skill; move it out",
                 path.display()
             )));
         }
-        if [super::SKILL_FILE, "skill.md"].iter().any(|file| path.join(file).is_file()) {
-            let skill = Skill::read(folder, &name)?;
-            if skill.description.is_empty() {
-                return Err(Error::at(
-                    path.join(super::SKILL_FILE).display(),
-                    1,
-                    "the front matter gives no `description`; add one",
-                ));
-            }
-            skills.push(skill);
+        if super::skill_file(&path).is_some() {
+            skills.push(Skill { name, ..Skill::read(&path)? });
         }
     }
     skills.sort_by(|a, b| a.name.cmp(&b.name));
@@ -126,11 +126,11 @@ mod tests {
     #[test]
     fn each_level_has_the_size_that_reports_give_it() {
         let libraries = vec![Library::Alone, Library::Among(30), Library::NearDuplicates, Library::Merged];
-        let shelf = Shelf::for_suite(&Suite { libraries: libraries.clone(), ..Suite::default() }).unwrap();
+        let shelf = Shelf::for_suite(&Suite { libraries: libraries.clone(), ..Suite::default() }, &[]).unwrap();
         for (&operation, level) in
             Operation::ALL.iter().flat_map(|operation| libraries.iter().map(move |level| (operation, *level)))
         {
-            assert_eq!(shelf.others(operation, level, &mut Random::new(1, "")).len(), level.others());
+            assert_eq!(shelf.others(operation.into(), level, &mut Random::new(1, "")).len(), level.others());
         }
     }
 }

@@ -5,72 +5,74 @@ pub mod library;
 pub mod markdown;
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::error::{IoContext, Result};
-use crate::text::{digest, hex};
+use crate::error::{Error, Result};
+use crate::mode::Mode;
+use crate::operation::{Kit, OperationName};
+use crate::tools::Tools;
+use crate::tree::{File, Tree};
 
 pub const SKILL_FILE: &str = "SKILL.md";
+/// Where an author keeps cases and answers. It is never part of what an agent gets.
+pub const EVALS_FOLDER: &str = "evals";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Skill {
     pub name: String,
     /// Empty if its front matter gives none.
     pub description: String,
-    /// By path within the skill's folder.
-    pub files: BTreeMap<String, SkillFile>,
+    pub files: Tree,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct SkillFile {
-    pub bytes: Cow<'static, [u8]>,
-    pub executable: bool,
+/// An operation's skill in a mode. A baseline has none, and a step of a flow may have none.
+pub fn of(kit: &Kit, operation: OperationName, mode: Mode, tools: &Tools) -> Result<Option<Skill>> {
+    let definition = kit.definition(operation)?;
+    match (kit.skill(definition, mode), definition.built_in) {
+        (None, Some(operation)) if mode.has_skill() => built_in::skill(operation, mode, tools).map(Some),
+        (own, _) => Ok(own),
+    }
+}
+
+/// The file that makes `folder` a skill, in either of the spellings that agents accept.
+pub fn skill_file(folder: &Path) -> Option<std::path::PathBuf> {
+    [SKILL_FILE, "skill.md"].iter().map(|name| folder.join(name)).find(|path| path.is_file())
 }
 
 impl Skill {
-    /// Reads the skill called `name` from a skills folder.
-    pub fn read(skills_folder: &Path, name: &str) -> Result<Self> {
-        let root = skills_folder.join(name);
-        let mut files = BTreeMap::new();
-        for entry in walkdir::WalkDir::new(&root).follow_links(true) {
-            let entry = entry.cannot("read", &root)?;
-            let path = entry.path();
-            if entry.file_type().is_file() {
-                let executable = entry.metadata().cannot("read", path)?.permissions().mode() & 0o100 != 0;
-                let relative = path.strip_prefix(&root).unwrap_or(path).to_string_lossy().into_owned();
-                files.insert(relative, SkillFile { bytes: fs::read(path).cannot("read", path)?.into(), executable });
-            }
-        }
+    pub fn new(name: &str, files: Tree) -> Self {
         let mut skill = Self { name: name.to_owned(), description: String::new(), files };
-        if !skill.files.contains_key(SKILL_FILE) {
-            let lower_case = skill.files.remove("skill.md");
-            skill.files.extend(lower_case.map(|file| (SKILL_FILE.to_owned(), file)));
-        }
         skill.description = markdown::description(&skill.text()).unwrap_or_default();
+        skill
+    }
+
+    /// Reads a skill's folder, as leniently as agents do.
+    pub fn read(folder: &Path) -> Result<Self> {
+        let absent = || Error::new(format!("{} is not a skill: give a folder that has a SKILL.md", folder.display()));
+        let path = skill_file(folder).ok_or_else(absent)?;
+        let mut files = Tree::read(folder, &[EVALS_FOLDER])?;
+        if !files.contains_key(SKILL_FILE) {
+            let lower_case = files.remove("skill.md");
+            files.extend(lower_case.map(|file| (SKILL_FILE.to_owned(), file)));
+        }
+        let name = folder.canonicalize().ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
+        let skill = Self::new(&name.unwrap_or_default(), files);
+        if skill.description.is_empty() {
+            return Err(Error::at(path.display(), 1, "the front matter gives no `description`; add one"));
+        }
         Ok(skill)
     }
 
     /// A skill that is one SKILL.md.
     pub fn from_prose(name: &str, description: &str, body: &str) -> Self {
         let text = format!("---\nname: {name}\ndescription: {description}\n---\n\n# {name}\n\n{body}\n");
-        let files = [(SKILL_FILE.into(), SkillFile { bytes: text.into_bytes().into(), executable: false })].into();
+        let files = Tree::from_iter([(SKILL_FILE.into(), File::plain(text))]);
         Self { name: name.into(), description: description.into(), files }
     }
 
     /// Writes the skill's folder into a skills folder.
     pub fn write(&self, skills_folder: &Path) -> Result<()> {
-        for (relative, file) in &self.files {
-            let path = skills_folder.join(&self.name).join(relative);
-            let permissions = fs::Permissions::from_mode(if file.executable { 0o755 } else { 0o644 });
-            fs::create_dir_all(path.parent().unwrap_or(skills_folder))
-                .and_then(|()| fs::write(&path, &file.bytes))
-                .and_then(|()| fs::set_permissions(&path, permissions))
-                .cannot("write", &path)?;
-        }
-        Ok(())
+        self.files.write(&skills_folder.join(&self.name))
     }
 
     /// The text of SKILL.md, which is empty if there is none.
@@ -78,15 +80,24 @@ impl Skill {
         self.files.get(SKILL_FILE).map(|file| String::from_utf8_lossy(&file.bytes)).unwrap_or_default()
     }
 
-    pub fn size(&self) -> u64 {
-        self.files.values().map(|file| file.bytes.len() as u64).sum()
+    /// What follows the front matter.
+    pub fn body(&self) -> String {
+        markdown::split_front_matter(&self.text()).1.trim().to_owned()
     }
+}
 
-    pub fn hash(&self) -> String {
-        let parts = self
-            .files
-            .iter()
-            .flat_map(|(path, file)| [path.as_bytes(), if file.executable { b"x" } else { b"-" }, &file.bytes]);
-        hex(&digest(parts))
+/// The program that a skill of this packaging ships: the only file of its kind, or the only one that SKILL.md names.
+pub fn program(files: &Tree, mode: Mode) -> Option<&str> {
+    let of_kind = |path: &&String| match mode {
+        Mode::Script => path.ends_with(".py"),
+        Mode::CompiledBinary => path.starts_with("bin/") && !path.ends_with(".wasm"),
+        Mode::Wasm => path.ends_with(".wasm"),
+        _ => false,
+    };
+    let mut found: Vec<_> = files.keys().filter(of_kind).collect();
+    if found.len() > 1 {
+        let text = String::from_utf8_lossy(&files.get(SKILL_FILE)?.bytes);
+        found.retain(|path| text.contains(*path));
     }
+    if let [only] = found[..] { Some(only) } else { None }
 }

@@ -2,7 +2,6 @@
 
 mod leftovers;
 mod materials;
-pub mod requests;
 mod task;
 
 use std::fs;
@@ -10,21 +9,17 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, IoContext, Result};
-pub use leftovers::{Leftovers, read_file};
-pub use materials::Materials;
-pub use task::{ACCOUNT_FILE, START_MARKER, Task};
+pub use leftovers::{Leftovers, read_file, read_within};
+pub use materials::{Materials, make_bin};
+pub use task::{ACCOUNT_FILE, REPLY_FILE, START_MARKER, Task};
 
+/// Holds what a workspace has beyond its case.
+pub const OWN_FOLDER: &str = ".agents";
 pub const SKILLS_FOLDER: &str = ".agents/skills";
 /// First on every trial's path. It holds `python3`, and `wasi-run` in the wasm arm.
 pub const BIN_FOLDER: &str = ".agents/bin";
 /// Beside the workspaces, for the one copy of `wasi-run`.
 pub const RUNTIME_FOLDER: &str = ".runtime";
-
-/// The names of the input and answer of case `index`, in a trial of `count` cases.
-pub fn file_names(index: usize, count: usize) -> (String, String) {
-    let number = if count == 1 { String::new() } else { format!("-{}", index + 1) };
-    (format!("input{number}.json"), format!("answer{number}.json"))
-}
 
 pub const DISK_FULL: &str = "the workspaces' disk is full; free some room, or choose another --workspaces";
 

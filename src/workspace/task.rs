@@ -4,52 +4,146 @@ use std::path::Path;
 
 use minijinja::context;
 
-use super::{BIN_FOLDER, SKILLS_FOLDER, file_names, requests};
-use crate::arm::{Delivery, Prompting};
+use super::{BIN_FOLDER, SKILLS_FOLDER};
+use crate::arm::{Delivery, PLAIN_REQUEST, Prompting};
 use crate::cases::Case;
+use crate::cases::own::{Check, Own};
+use crate::error::Result;
 use crate::mode::Mode;
-use crate::plan::Trial;
-use crate::skills::{SKILL_FILE, Skill, built_in};
+use crate::operation::{Definition, Kit, Tool, fill};
+use crate::plan::{Cases, Trial};
+use crate::skills::{SKILL_FILE, Skill};
 use crate::template::render;
 use crate::text::shell_word;
+use crate::tree::{File, Tree};
 
 /// A dispatched sub-agent creates this file first, which dates its start.
 pub const START_MARKER: &str = "started";
-
 /// Where it describes its own method, which spares the orchestrator copying that.
 pub const ACCOUNT_FILE: &str = "account.txt";
+/// Where it saves its reply, if a judge may need that.
+pub const REPLY_FILE: &str = "final-reply.txt";
 
 pub struct Task<'a> {
     pub trial: &'a Trial,
+    pub definition: &'a Definition,
     pub cases: Vec<&'a Case>,
+    pub kit: &'a Kit,
     /// In the order of the catalog.
     pub skills: Vec<&'a Skill>,
+    /// What a flow's earlier steps wrote for it.
+    pub received: Tree,
 }
 
-impl Task<'_> {
+impl<'a> Task<'a> {
+    /// Enough to grade a trial. `Materials::task` adds the skills.
+    pub fn bare(trial: &'a Trial, cases: &'a Cases) -> Result<Self> {
+        let (kit, definition) = (&cases.kit, cases.kit.definition(trial.arm.operation)?);
+        let received = kit.tree(&trial.given).clone();
+        Ok(Self { trial, definition, cases: cases.of(trial)?, kit, skills: Vec::new(), received })
+    }
+
+    /// Only plain cases share a trial, so the first speaks for all.
+    pub fn own(&self) -> Option<&'a Own> {
+        self.cases.first()?.own.as_deref()
+    }
+
+    /// The files that the case starts from.
+    pub fn fixture(&self) -> &'a Tree {
+        self.kit.tree(self.own().and_then(|own| own.files.as_ref()))
+    }
+
+    pub fn file_names(&self, index: usize) -> (String, String) {
+        self.definition.file_names(index, self.cases.len())
+    }
+
+    /// The cases' inputs that are staged as files, with their names.
+    pub fn input_files(&self) -> Vec<(String, &'a Case)> {
+        let Definition { inputs, input_file, .. } = self.definition;
+        let name = |index| if self.cases.len() == 1 { input_file.clone() } else { self.file_names(index).0 };
+        let staged = self.trial.arm.delivery == Delivery::Files && inputs.contains(input_file);
+        let cases = self.cases.iter().enumerate().filter(|(_, case)| staged && case.has_input());
+        cases.map(|(index, case)| (name(index), *case)).collect()
+    }
+
+    /// What is laid over the fixture: the inputs, and what earlier steps wrote, which takes an input's place.
+    pub fn given_files(&self) -> Tree {
+        let inputs = self.input_files().into_iter().map(|(name, case)| (name, File::plain(case.staged_input())));
+        inputs.chain(self.received.iter().map(|(name, file)| (name.clone(), file.clone()))).collect()
+    }
+
+    pub fn check(&self) -> Option<&'a Check> {
+        self.own()?.check.as_ref()
+    }
+
+    pub fn allows(&self, tool: Tool) -> bool {
+        self.definition.allows(tool) && (tool != Tool::Bash || self.trial.arm.has_shell())
+    }
+
+    fn fill(&self, text: &str, input: Option<&str>) -> String {
+        let parameter = |name: &str| Some(self.own()?.parameters.get(name)?.as_str());
+        fill(text, |name| if name == "input" { input } else { parameter(name) })
+    }
+
+    /// The author's system prompt, if there is one.
+    pub fn system(&self) -> Option<String> {
+        self.definition.system.as_ref().map(|text| self.fill(text, None))
+    }
+
+    /// What the user asks for, which is the same in every mode.
+    pub fn request(&self) -> String {
+        let (arm, definition) = (&self.trial.arm, self.definition);
+        let names: Vec<_> = (0..self.cases.len()).map(|index| self.file_names(index).0).collect();
+        let has_input = |case: &&Case| case.has_input() || definition.inputs.first() != Some(&definition.input_file);
+        let inline = arm.delivery == Delivery::Conversation;
+        let place = match &names[..] {
+            _ if definition.inputs.is_empty() || !self.cases.first().is_some_and(has_input) => None,
+            [_] if inline => Some("the input below".into()),
+            _ if inline => Some("each input below".into()),
+            [only] => Some(only.clone()),
+            _ => Some(format!("each of {}", names.join(", "))),
+        };
+        let phrasings = if arm.negative { &definition.negatives } else { &definition.requests };
+        let text = self.own().and_then(|own| own.prompt.as_ref()).or(phrasings.get(&arm.request));
+        // The arms of trigger cases name no phrasing.
+        let text = text.or(definition.requests.get(PLAIN_REQUEST)).or(definition.requests.values().next());
+        let text = text.map_or("", |text| text.trim());
+        let request = self.fill(text, place.as_deref());
+        match place.filter(|place| !text.contains("{input}") && !text.contains(place)) {
+            Some(place) => format!("{request}\n\nWork on {place}."),
+            None => request,
+        }
+    }
+
     pub fn prompt(&self) -> String {
         let arm = &self.trial.arm;
-        let count = self.cases.len();
-        let files: Vec<_> = (0..count).map(|index| file_names(index, count)).collect();
         let inline = arm.delivery == Delivery::Conversation;
         let inputs: Vec<_> = self.cases.iter().filter(|_| inline).map(|case| case.staged_input()).collect();
-        let place = match &files[..] {
-            [_] if inline => "the input below".into(),
-            _ if inline => "each input below".into(),
-            [(only, _)] => only.clone(),
-            _ => format!("each of {}", files.iter().map(|(input, _)| input.as_str()).collect::<Vec<_>>().join(", ")),
-        };
-        let source = built_in::source(arm.operation);
+        let answered = self.cases.iter().enumerate().filter(|(_, case)| case.has_answer());
+        let files: Vec<_> = answered.map(|(index, _)| self.file_names(index)).collect();
+        // An output that a later step needs is asked for, unless the author's prompt already does that.
+        let request = self.request();
+        let outputs = self.definition.outputs.iter().skip(files.len());
+        let outputs: Vec<_> = outputs
+            .filter(|name| self.definition.step.is_some() && !self.cases.is_empty() && !request.contains(*name))
+            .collect();
         let values = context! {
-            request => requests::of(arm.operation, arm.negative)[&arm.request].replace("{}", &place),
-            skill => (arm.prompting == Prompting::Forced).then_some(source.name),
+            request,
+            skill => (arm.prompting == Prompting::Forced).then_some(&self.definition.skill_name),
             // Only `dispatch` has to ask. `run` takes the shell away.
-            no_code => arm.agent.is_none() && !arm.has_shell(),
-            rules => (arm.mode == Mode::InPrompt).then(|| source.contract_text()),
-            inputs,
+            no_code => arm.agent.is_none() && !self.allows(Tool::Bash),
+            rules => self.definition.contract.as_ref().filter(|_| arm.mode == Mode::InPrompt),
+            language => if self.definition.input_file.ends_with(".json") { "json" } else { "text" },
+            inputs => inputs.iter().map(|input| input.strip_suffix('\n').unwrap_or(input)).collect::<Vec<_>>(),
             files,
+            outputs,
         };
         render(include_str!("../../templates/prompt/task.md"), values)
+    }
+
+    /// For an agent whose system prompt is its own: the author's goes before the task.
+    pub fn prompt_with_system(&self) -> String {
+        self.system().map_or(String::new(), |system| format!("{}\n\n", system.trim())) + &self.prompt()
     }
 
     /// The list of the trial's skills, if it has any.
@@ -69,9 +163,10 @@ impl Task<'_> {
             quoted_workspace => shell_word(workspace),
             marker => START_MARKER,
             account => ACCOUNT_FILE,
+            reply => self.own().is_some_and(|own| !own.criteria.is_empty()).then_some(REPLY_FILE),
             bin => BIN_FOLDER,
             catalog => self.catalog("read the file at its location"),
-            task => self.prompt(),
+            task => self.prompt_with_system(),
         };
         render(include_str!("../../templates/prompt/dispatch.md"), values)
     }

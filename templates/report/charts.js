@@ -6,6 +6,8 @@ const MARKS = {
   script: ["S", [2, 3]],
   "compiled-binary": ["B", [10, 3, 2, 3]],
   wasm: ["W", [4, 4]],
+  skill: ["K", [12, 2]],
+  previous: ["V", [3, 6]],
   "in-prompt": ["P", [14, 5]],
   none: ["N", [1, 6]],
 };
@@ -14,7 +16,7 @@ const modeColour = (mode) => themeColour(`mode-${figures.modes.indexOf(mode)}`);
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
 
 const rateAxis = {
-  label: "exact answers",
+  label: "pass rate",
   scale: { range: [-0.06, 1.06] },
   splits: [0, 0.25, 0.5, 0.75, 1],
   show: (rate) => `${rate * 100}%`,

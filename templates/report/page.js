@@ -36,6 +36,6 @@ if (scoredCells.length > 0) {
     if (width !== innerWidth) refresh();
     width = innerWidth;
   });
-  linkPassRates();
   refresh();
 }
+if (figures.cells.length > 0) linkPassRates();

@@ -1,28 +1,33 @@
 // The heat map, and the way from a cell to its trials.
 
-const isExact = ([, grade]) => grade === "exact";
+const isPass = ([, grade]) => grade === "exact" || grade === "passed";
+const isGraded = ([, grade]) => grade !== "ungraded";
+// Failures come first.
+const SIGNS = ["✗", "·", "✓"];
+const signOf = ({ grades }) => (!grades.some(isGraded) ? "·" : grades.every(isPass) ? "✓" : "✗");
 const cellName = (cell) => `${cell.setting}, ${cell.mode}${cell.size === null ? "" : `, size ${cell.size}`}`;
 
 function evidenceOf(trial) {
   const note = (text) => element("p", { className: "note" }, text);
   if (!trial.evidence) return [note(`The page had no room for more. See trials/${trial.id}/ in the run's folder.`)];
-  const { diffs, transcript } = trial.evidence;
+  const { diffs, outputs, transcript } = trial.evidence;
   const part = (heading, text) => [element("h3", {}, heading), element("pre", {}, text)];
   return [
     ...diffs.flatMap(([id, text]) => part(`${id}: - expected, + answered`, text)),
+    ...outputs.flatMap((output) => part(...output)),
     ...(transcript.length > 0 ? transcript.flatMap((step) => part(...step)) : [note("There is no transcript.")]),
   ];
 }
 
 function trialItem(trial) {
   const grades = trial.grades.map(([number, grade]) => `${figures.cases[number]}: ${grade}`).join(", ");
-  const summary = element("summary", {}, `${trial.grades.every(isExact) ? "✓" : "✗"} ${trial.id} ${grades}`);
+  const summary = element("summary", {}, `${signOf(trial)} ${trial.id} ${grades}`);
   const facts = element("p", { className: "note" }, trial.facts);
   return element("details", {}, summary, facts, ...evidenceOf(trial));
 }
 
 function showTrials(title, trials) {
-  const failuresFirst = trials.toSorted((a, b) => a.grades.every(isExact) - b.grades.every(isExact));
+  const failuresFirst = trials.toSorted((a, b) => SIGNS.indexOf(signOf(a)) - SIGNS.indexOf(signOf(b)));
   const list = byId("trial-list");
   byId("trials-title").textContent = title;
   list.replaceChildren();
@@ -31,15 +36,15 @@ function showTrials(title, trials) {
   byId("trials").showModal();
 }
 
-// For each case, a map from cell to its trials and exact answers.
+// For each case, a map from cell to its trials and passes.
 function tallyCases(cells) {
   const cases = new Map();
   for (const cell of cells) {
     for (const trial of cell.trials) {
-      for (const result of trial.grades) {
+      for (const result of trial.grades.filter(isGraded)) {
         const row = cases.get(result[0]) ?? new Map();
-        const tally = row.get(cell) ?? { exact: 0, trials: [] };
-        tally.exact += isExact(result);
+        const tally = row.get(cell) ?? { passed: 0, trials: [] };
+        tally.passed += isPass(result);
         tally.trials.push(trial);
         cases.set(result[0], row.set(cell, tally));
       }
@@ -50,15 +55,15 @@ function tallyCases(cells) {
 
 function heatCell(title, tally) {
   if (!tally) return element("td", {}, "-");
-  const { exact, trials } = tally;
-  const [className, sign] = exact === trials.length ? ["all", "✓"] : exact === 0 ? ["none", "✗"] : ["some", "◐"];
+  const { passed, trials } = tally;
+  const [className, sign] = passed === trials.length ? ["all", "✓"] : passed === 0 ? ["none", "✗"] : ["some", "◐"];
   const onclick = () => showTrials(title, trials);
-  return element("td", {}, element("button", { className, onclick }, `${sign} ${exact}/${trials.length}`));
+  return element("td", {}, element("button", { className, onclick }, `${sign} ${passed}/${trials.length}`));
 }
 
 // `cells` are those of one setting and size.
 function showHeatMap(cells) {
-  const share = (row) => [...row.values()].reduce((sum, tally) => sum + tally.exact / tally.trials.length, 0) / row.size;
+  const share = (row) => [...row.values()].reduce((sum, tally) => sum + tally.passed / tally.trials.length, 0) / row.size;
   const rows = [...tallyCases(cells)].map(([number, row]) => ({ name: figures.cases[number], row, share: share(row) }));
   rows.sort((a, b) => a.share - b.share);
   const line = ({ name, row }) => {
@@ -74,7 +79,7 @@ function showHeatMap(cells) {
 // The table of pass rates has a row for each cell, in order.
 function linkPassRates() {
   const table = document.querySelector("#rates table");
-  const column = [...table.tHead.rows[0].cells].findIndex((heading) => heading.textContent === "exact");
+  const column = [...table.tHead.rows[0].cells].findIndex((heading) => ["exact", "passed"].includes(heading.textContent));
   figures.cells.forEach((cell, index) => {
     if (cell.trials.length === 0) return;
     const onclick = () => showTrials(cellName(cell), cell.trials);

@@ -25,7 +25,7 @@ impl Generator<'_> {
     /// Case `index` of a size. It does not depend on how many others are asked for.
     pub fn case(&self, operation: Operation, size: usize, index: usize) -> Result<Case> {
         let (id, input) = self.input(operation, size, index)?;
-        Ok(Case { id, operation, traps: traps(operation, &input), input: input.into(), size: Some(size) })
+        Ok(Case { traps: traps(operation, &input), size: Some(size), ..Case::built_in(id, operation, input.into()) })
     }
 
     /// That case's id and input.

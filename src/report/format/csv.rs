@@ -21,7 +21,7 @@ fn paths() -> Vec<String> {
         .iter()
         .flat_map(|measure| ["reported", "median", "p95", "per_correct"].map(|figure| format!("/{measure}/{figure}")));
     let fields = groups.iter().flat_map(|(group, names)| names.split(' ').map(move |name| format!("{group}/{name}")));
-    fields.chain(costs).collect()
+    fields.chain(costs).chain(["/ungraded", "/trials/not_reached"].map(String::from)).collect()
 }
 
 pub fn cells(report: &Report) -> String {

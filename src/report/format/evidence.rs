@@ -7,11 +7,10 @@ use serde_json::Value;
 
 use crate::diff::diff;
 use crate::error::Result;
-use crate::grade::Grade;
 use crate::plan::Cases;
 use crate::report::data::{Data, Entry};
 use crate::text::{clip, visible_lines};
-use crate::workspace::read_file;
+use crate::workspace::{REPLY_FILE, Task, read_file};
 
 /// The bytes of evidence in one page.
 const BUDGET: usize = 16 << 20;
@@ -27,6 +26,8 @@ type Part = (String, String);
 #[derive(Serialize)]
 pub struct Evidence {
     diffs: Vec<Part>,
+    /// What checks printed, and the reply of a trial that has no transcript.
+    outputs: Vec<Part>,
     transcript: Vec<Part>,
 }
 
@@ -35,7 +36,7 @@ pub fn gather(data: &Data) -> Result<BTreeMap<usize, Evidence>> {
     let mut queue = Vec::new();
     for entries in data.arms.values().chain(data.negatives.values()) {
         let (passed, failed): (Vec<_>, Vec<_>) = (entries.iter().filter(|entry| entry.row.is_some()))
-            .partition(|entry| entry.grades().all(|(_, grade)| grade == Grade::Exact));
+            .partition(|entry| entry.grades().all(|(_, grade)| !grade.is_failure()));
         for (rank, entries) in [failed, passed].into_iter().enumerate() {
             queue.extend(entries.into_iter().enumerate().map(|(turn, entry)| ((rank, turn), entry)));
         }
@@ -51,8 +52,10 @@ pub fn gather(data: &Data) -> Result<BTreeMap<usize, Evidence>> {
             hash_map::Entry::Occupied(known) => known.into_mut(),
             hash_map::Entry::Vacant(place) => place.insert(entry.run.cases()?),
         };
-        let evidence = Evidence { diffs: diffs(entry, cases)?, transcript: transcript(entry) };
-        let parts = evidence.diffs.iter().chain(&evidence.transcript);
+        let transcript = transcript(entry);
+        let evidence =
+            Evidence { diffs: diffs(entry, cases)?, outputs: outputs(entry, transcript.is_empty()), transcript };
+        let parts = evidence.diffs.iter().chain(&evidence.outputs).chain(&evidence.transcript);
         spent += parts.map(|(heading, text)| heading.len() + text.len()).sum::<usize>();
         gathered.insert(entry.number, evidence);
     }
@@ -61,13 +64,23 @@ pub fn gather(data: &Data) -> Result<BTreeMap<usize, Evidence>> {
 
 fn diffs(entry: &Entry, cases: &Cases) -> Result<Vec<Part>> {
     let results = entry.row.into_iter().flat_map(|row| &row.cases);
-    let failed = cases.of(entry.trial)?.into_iter().zip(results).enumerate();
-    let parts = failed.filter(|(_, (_, result))| result.grade != Grade::Exact).filter_map(|(index, (case, result))| {
-        let kept = entry.run.answer(entry.trial, index);
-        let shown = kept.and_then(|answer| Some(diff(case.expected().ok()?.as_bytes(), &answer)));
-        Some(part(&case.id, &shown.or_else(|| result.difference.clone())?))
-    });
+    let task = Task::bare(entry.trial, cases)?;
+    let failed = task.cases.iter().zip(results).enumerate();
+    let parts = failed.filter(|(_, (_, result))| result.had_answer() && result.grade.is_failure()).filter_map(
+        |(index, (case, result))| {
+            let kept = entry.run.left_file(entry.trial, &task.file_names(index).1);
+            let shown = kept.and_then(|answer| Some(diff(case.expected()?.ok()?.as_bytes(), &answer)));
+            Some(part(&case.id, &shown.or_else(|| result.difference.clone())?))
+        },
+    );
     Ok(parts.collect())
+}
+
+fn outputs(entry: &Entry, with_reply: bool) -> Vec<Part> {
+    let checks = entry.row.into_iter().flat_map(|row| &row.cases).filter_map(|result| result.check.as_ref());
+    let reply = with_reply.then(|| entry.run.left_file(entry.trial, REPLY_FILE)).flatten();
+    let reply = reply.map(|bytes| part("reply", &String::from_utf8_lossy(&bytes)));
+    checks.map(|check| part(&format!("check: {}", check.end), &check.output)).chain(reply).collect()
 }
 
 fn part(heading: &str, text: &str) -> Part {

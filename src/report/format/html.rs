@@ -71,7 +71,7 @@ fn figures(report: &Report) -> Result<Figures> {
             "size": cell.key.size,
             "rate": cell.rate.value(),
             "interval": cell.rate.interval,
-            "text": fraction_with_interval(cell.rate),
+            "text": cell.rate_text(fraction_with_interval),
             "costs": cell.costs,
         }))
     });
@@ -89,7 +89,11 @@ fn facts(entry: &Entry) -> String {
     let cost = |measure: &Measure| Some(format!("{} {}", measure.show(measure.of(row)?), measure.unit()));
     let mut facts = vec![format!("run {}", entry.source + 1)];
     facts.extend(Measure::ALL.iter().filter_map(cost));
-    facts.extend(row.reason.iter().map(|reason| format!("{}: {reason}", row.outcome)));
+    facts.extend(
+        row.reason
+            .iter()
+            .map(|reason| if row.was_attempted() { format!("{}: {reason}", row.outcome) } else { reason.clone() }),
+    );
     facts.extend(row.audit.as_ref().and_then(|audit| audit.method).map(|method| format!("method: {method}")));
     facts.extend((row.followed_mode == Some(false)).then(|| "did not follow its mode".into()));
     facts.extend(row.cases.iter().flat_map(|result| &result.causes).map(ToString::to_string));

@@ -6,7 +6,7 @@ use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, Event};
 
 use crate::grade::Grade;
-use crate::record::CaseResult;
+use crate::record::{CaseResult, Row};
 use crate::report::Report;
 use crate::report::data::Entry;
 use crate::report::discovery::{loaded_any, loads};
@@ -53,7 +53,8 @@ fn tests(entry: &Entry) -> Vec<Test> {
         seconds: entry.row.and_then(|row| row.timing).map(|timing| timing.seconds / answers as f64),
         problem: match entry.row {
             Some(_) if trial.arm.negative => activation(entry),
-            Some(row) => row.cases.get(index).and_then(|result| failure(result, row.reason.as_deref())),
+            Some(_) if trial.arm.is_trigger() => trigger(entry),
+            Some(row) => row.cases.get(index).and_then(|result| failure(result, row)),
             None if entry.faults > 0 => Some((ERROR, "the harness failed, so the trial is not scored".into())),
             None => Some((SKIPPED, if entry.skipped { "the arm broke at a smaller size" } else { "pending" }.into())),
         },
@@ -68,11 +69,24 @@ fn activation(entry: &Entry) -> Problem {
     }
 }
 
-fn failure(result: &CaseResult, limit: Option<&str>) -> Problem {
+fn trigger(entry: &Entry) -> Problem {
+    match loads(entry).and_then(|audit| audit.skill_loaded) {
+        Some(loaded) => (!loaded).then(|| (FAILURE, "the skill was not loaded".into())),
+        None => Some((SKIPPED, "it is not known whether the skill was loaded".into())),
+    }
+}
+
+fn failure(result: &CaseResult, row: &Row) -> Problem {
+    if result.grade == Grade::Ungraded {
+        return Some((SKIPPED, "ungraded: the case has no expected answer and no check".into()));
+    }
     let mut parts = vec![result.grade.to_string()];
-    parts.extend(limit.map(|limit| format!("limit: {limit}")));
+    parts.extend(
+        row.reason.iter().map(|reason| if row.was_attempted() { format!("limit: {reason}") } else { reason.clone() }),
+    );
+    parts.extend(result.check.iter().map(|check| format!("check: {}: {}", check.end, check.output.trim())));
     parts.extend(result.causes.iter().map(ToString::to_string).chain(result.difference.clone()));
-    (result.grade != Grade::Exact).then(|| (FAILURE, text(&parts.join("; "))))
+    result.grade.is_failure().then(|| (FAILURE, text(&parts.join("; "))))
 }
 
 /// XML has no way to write control characters, or these two.
