@@ -60,8 +60,9 @@ fuzz: ## Fuzz the kernel against the reference for FUZZ_SECONDS (needs a C++ com
 	python3 fuzz/seed.py target/fuzz/corpus datasets/*.jsonl
 	cd target/fuzz && $(HOST)/release/fuzz-kernel corpus -max_total_time=$(FUZZ_SECONDS) -max_len=1024
 
-skills: build ## Write skills/ again from templates/ and runners/python/
+skills: build ## Write skills/ and the example's packagings again from their sources
 	$(BIN)/skillgauge export skills --force
+	$(BIN)/skillgauge pack examples/critical-path --force
 
 wasm: ## Rebuild the committed WASM modules (fetches a pinned toolchain)
 	runners/kernel/build-wasm skills

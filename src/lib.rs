@@ -31,10 +31,13 @@ mod error;
 mod flow;
 mod grade;
 mod import;
+mod init;
 mod json_rows;
+mod lint;
 mod mode;
 mod named;
 mod operation;
+mod pack;
 mod plan;
 mod process;
 mod random;
@@ -70,4 +73,5 @@ pub mod internal {
         cases, dispatch, error, mode, plan, process, random, record, reference, report, skills, stats, suite, text,
         tools, check, flow, operation, tree
     );
+    expose!(init, lint, pack);
 }

@@ -1,6 +1,7 @@
 //! The `skillgauge` command: arguments, display and exit status.
 
 mod agents;
+mod author;
 mod bench;
 mod contract;
 mod dispatch;
@@ -35,6 +36,9 @@ enum Command {
     Reference(contract::Reference),
     Generate(contract::Generate),
     Export(contract::Export),
+    Lint(author::Lint),
+    Init(author::Init),
+    Pack(author::Pack),
     Run(Box<run::Run>),
     Regrade(run::Regrade),
     Doctor(run::Doctor),
@@ -59,6 +63,9 @@ fn main() -> ExitCode {
         Command::Reference(command) => command.run(),
         Command::Generate(command) => command.run(),
         Command::Export(command) => command.run(),
+        Command::Lint(command) => command.run(),
+        Command::Init(command) => command.run(),
+        Command::Pack(command) => command.run(),
         Command::Run(command) => command.run(),
         Command::Regrade(command) => command.run(),
         Command::Doctor(command) => command.run(),

@@ -5,13 +5,14 @@ use std::path::Path;
 
 use minijinja::context;
 
-use super::{SKILL_FILE, Skill};
-use crate::error::{Error, IoContext, Result};
+use super::Skill;
+use super::packaging::Prose;
+use crate::error::{Error, Result};
 use crate::mode::Mode;
 use crate::reference::Operation;
 use crate::template::render;
 use crate::tools::Tools;
-use crate::tree::{File, Tree};
+use crate::tree::File;
 
 /// Everything that belongs to one operation.
 pub struct Source {
@@ -84,25 +85,17 @@ impl Source {
 /// The skill of a packaging. Only `compiled-binary` can fail: its program is read from beside this one.
 pub fn skill(operation: Operation, mode: Mode, tools: &Tools) -> Result<Skill> {
     let source = source(operation);
-    let path = mode.program_path(operation);
-    let run_program = include_str!("../../templates/skill/run-program.md");
-    let (how_to_run, runner, program) = match mode {
-        Mode::DocOnly => (include_str!("../../templates/skill/run-doc-only.md"), "", None),
-        Mode::InlineCode => (include_str!("../../templates/skill/run-inline-code.md"), "", None),
-        Mode::Script => (run_program, "python3 ", Some(source.program().into_bytes().into())),
-        Mode::CompiledBinary => {
-            let kernel = tools.companion(&format!("skillgauge-{operation}"))?;
-            (run_program, "", Some(std::fs::read(&kernel).cannot("read", &kernel)?.into()))
-        }
-        Mode::Wasm => (run_program, "wasi-run ", Some(source.module.into())),
+    let program = match mode {
+        Mode::DocOnly => None,
+        Mode::InlineCode | Mode::Script => Some(File::plain(source.program())),
+        Mode::CompiledBinary => Some(File::read(&tools.companion(&format!("skillgauge-{operation}"))?)?),
+        Mode::Wasm => Some(File { bytes: source.module.into(), executable: false }),
         _ => return Err(Error::new(format!("{operation} has no skill in the mode {mode}; choose a packaging"))),
     };
-    let how_to_run = render(how_to_run, context! { operation, path, runner, program => source.program().trim_end() });
-    let values = context! { how_to_run, name => source.name, description => source.description, rules => source.contract_text() };
-    let text = render(include_str!("../../templates/skill/SKILL.md"), values) + "\n";
-
-    let mut files = Tree::from_iter([(SKILL_FILE.to_owned(), File::plain(text))]);
-    files.extend(path.zip(program.map(|bytes| File { bytes, executable: mode == Mode::CompiledBinary })));
+    let path = mode.program_path(operation).or(Mode::Script.program_path(operation));
+    let front_matter = format!("name: {}\ndescription: {}", source.name, source.description);
+    let prose = Prose { front_matter, title: source.name.into(), rules: source.contract_text() };
+    let files = prose.package(mode, path.zip(program));
     Ok(Skill { name: source.name.to_owned(), description: source.description.to_owned(), files })
 }
 

@@ -1,7 +1,5 @@
 //! The little that has to be read out of a SKILL.md, or of an agent's reply.
 
-use yaml_rust2::YamlLoader;
-
 /// The YAML between the two `---` lines, which is empty if they are absent, and the body.
 pub fn split_front_matter(text: &str) -> (&str, &str) {
     let text = text.trim_start_matches('\u{FEFF}');
@@ -13,16 +11,6 @@ pub fn split_front_matter(text: &str) -> (&str, &str) {
         (Some((true, _, start)), Some((_, end, body))) => (&text[start..end], &text[body..]),
         _ => ("", text),
     }
-}
-
-pub fn description(text: &str) -> Option<String> {
-    let yaml = split_front_matter(text).0;
-    let description = match YamlLoader::load_from_str(yaml) {
-        Ok(documents) => documents.first()?["description"].as_str()?.to_owned(),
-        // Agents accept an unquoted colon, which YAML does not.
-        Err(_) => yaml.lines().find_map(|line| line.strip_prefix("description:"))?.to_owned(),
-    };
-    Some(description.trim().to_owned())
 }
 
 /// The contents of the fenced blocks that are marked as `language`, in order.

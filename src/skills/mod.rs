@@ -1,8 +1,10 @@
 //! A skill as a set of files, wherever it came from.
 
 pub mod built_in;
+pub mod front_matter;
 pub mod library;
 pub mod markdown;
+pub mod packaging;
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -39,10 +41,19 @@ pub fn skill_file(folder: &Path) -> Option<std::path::PathBuf> {
     [SKILL_FILE, "skill.md"].iter().map(|name| folder.join(name)).find(|path| path.is_file())
 }
 
+/// The folder that a user means by `path`, which may be that of its SKILL.md.
+pub fn folder_of(path: &Path) -> &Path {
+    let is_file = path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_FILE)) && path.is_file();
+    match path.parent().filter(|_| is_file) {
+        Some(parent) if parent.as_os_str().is_empty() => Path::new("."),
+        parent => parent.unwrap_or(path),
+    }
+}
+
 impl Skill {
     pub fn new(name: &str, files: Tree) -> Self {
         let mut skill = Self { name: name.to_owned(), description: String::new(), files };
-        skill.description = markdown::description(&skill.text()).unwrap_or_default();
+        skill.description = front_matter::description(&skill.text()).unwrap_or_default();
         skill
     }
 
@@ -57,9 +68,7 @@ impl Skill {
         }
         let name = folder.canonicalize().ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
         let skill = Self::new(&name.unwrap_or_default(), files);
-        if skill.description.is_empty() {
-            return Err(Error::at(path.display(), 1, "the front matter gives no `description`; add one"));
-        }
+        front_matter::description(&skill.text()).map_err(|(line, problem)| Error::at(path.display(), line, problem))?;
         Ok(skill)
     }
 

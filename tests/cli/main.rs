@@ -4,6 +4,8 @@ mod bench;
 mod datasets;
 mod dispatch;
 mod generate;
+mod lint;
+mod pack;
 mod samples;
 mod skills;
 #[allow(dead_code, reason = "it is shared with other test programs")]

@@ -1,0 +1,114 @@
+//! Commands for a skill's author: `lint`, `init` and `pack`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use skillgauge::internal::error::Result;
+use skillgauge::internal::init::init;
+use skillgauge::internal::lint::{Secrets, find, lint};
+use skillgauge::internal::pack::{Outcome, Programs, pack};
+use skillgauge::internal::skills::folder_of;
+use skillgauge::internal::text::{count, shell_word, visible};
+
+use crate::{Status, output};
+
+/// Check skills: the Agent Skills rules, links, executable bits and leaked answers
+#[derive(Args)]
+#[command(after_help = "Example:\n  skillgauge lint .agents/skills --strict")]
+pub struct Lint {
+    /// A skill's folder, or a folder with skills below it
+    #[arg(value_name = "SKILL", required = true)]
+    skills: Vec<PathBuf>,
+    /// Exit with 1 on a warning too
+    #[arg(long)]
+    strict: bool,
+    /// Look for this suite's answers [default: those in each skill's evals/]
+    #[arg(long)]
+    suite: Option<String>,
+}
+
+impl Lint {
+    pub fn run(self) -> Result<Status> {
+        let secrets = self.suite.as_deref().map(Secrets::of).transpose()?;
+        let (mut skills, mut errors, mut warnings) = (0, 0, 0);
+        for path in &self.skills {
+            let results = match find(path) {
+                Ok(folders) => {
+                    skills += folders.len();
+                    folders.iter().map(|folder| lint(folder, secrets.as_ref())).collect()
+                }
+                Err(error) => vec![Err(error)],
+            };
+            for result in results {
+                match result {
+                    Ok(found) => {
+                        warnings += found.len();
+                        found.iter().try_for_each(|one| output::line(visible(&format!("warning: {one}"))))?;
+                    }
+                    Err(error) => {
+                        errors += 1;
+                        output::line(visible(&format!("error: {error}")))?;
+                    }
+                }
+            }
+        }
+        output::note(format!("{}: {}, {}", count(skills, "skill"), count(errors, "error"), count(warnings, "warning")));
+        Ok(if errors > 0 || (self.strict && warnings > 0) { Status::CheckFailed } else { Status::Done })
+    }
+}
+
+/// Write a first suite for a skill, as SKILL/evals/suite.toml
+#[derive(Args)]
+#[command(after_help = "Example:\n  skillgauge init my-skill && skillgauge run my-skill --dry-run")]
+pub struct Init {
+    /// A skill's folder
+    skill: PathBuf,
+}
+
+impl Init {
+    pub fn run(self) -> Result<Status> {
+        let (path, skill) = (init(&self.skill)?, shell_word(folder_of(&self.skill)));
+        output::note(visible(&format!("Wrote {}. Put your own cases in it, then see the plan:", path.display())));
+        output::note(visible(&format!("  skillgauge run {skill} --dry-run")));
+        Ok(Status::Done)
+    }
+}
+
+/// Make a skill's other packagings from its prose and programs, as DIR/MODE/NAME/
+#[derive(Args)]
+#[command(after_help = "Each program reads the input on standard input and prints the answer.\n\n\
+Example:\n  skillgauge pack my-skill --binary target/release/my-tool && skillgauge bench my-skill")]
+pub struct Pack {
+    /// A skill's folder
+    skill: PathBuf,
+    /// A Python program [default: the skill's own]
+    #[arg(long, value_name = "FILE")]
+    script: Option<PathBuf>,
+    /// A compiled program [default: the one in the skill's bin/]
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
+    /// A WASI preview 1 command [default: the skill's .wasm file]
+    #[arg(long, value_name = "FILE")]
+    module: Option<PathBuf>,
+    /// Where to write them [default: SKILL/evals/packagings]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace packagings that differ
+    #[arg(long)]
+    force: bool,
+}
+
+impl Pack {
+    pub fn run(self) -> Result<Status> {
+        let programs = Programs { script: self.script, binary: self.binary, module: self.module };
+        for (mode, outcome) in pack(&self.skill, &programs, self.out.as_deref(), self.force)? {
+            let told = match outcome {
+                Outcome::Written(folder) => format!("wrote {}", folder.display()),
+                Outcome::Current(folder) => format!("up to date in {}", folder.display()),
+                Outcome::NotMade(reason) => format!("not made: {reason}"),
+            };
+            output::line(format!("{mode:15}  {}", visible(&told)))?;
+        }
+        Ok(Status::Done)
+    }
+}
