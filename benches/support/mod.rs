@@ -14,7 +14,7 @@ pub fn tools() -> Tools {
 }
 
 pub fn job(packager: &Packager, operation: Operation, mode: Mode) -> Job {
-    match packager.prepare(operation, mode).mechanism {
+    match packager.prepare(&Default::default(), operation.into(), mode).mechanism {
         Ok(Mechanism::Program(job)) => *job,
         Ok(Mechanism::NeedsAgent) => panic!("{mode} is not a program"),
         Err(error) => panic!("{mode}: {error}"),

@@ -115,7 +115,7 @@ mod tests {
         let mut loader = Loader::new(Operation::ALL);
         ["basic", "hard", "graphs"].iter().for_each(|name| loader.load(name, "".as_ref()).unwrap());
         let wrong = loader.cases.iter().filter_map(|case| {
-            let found = traps(case.operation, str::from_utf8(&case.input).unwrap());
+            let found = traps(case.operation.built_in().unwrap(), str::from_utf8(&case.input).unwrap());
             (found != case.traps).then(|| format!("{} {found:?}", case.id))
         });
         assert_eq!(wrong.collect::<Vec<_>>(), Vec::<String>::new());

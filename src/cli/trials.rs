@@ -94,8 +94,12 @@ pub fn make_plan(suite: &Suite) -> Result<Planned> {
 }
 
 pub fn show_plan(planned: &Planned) -> Result<Status> {
-    output::line(format!("{}\n\n{}", plan_table(planned).to_text(), count(planned.plan.trials.len(), "trial")))
-        .map(|()| Status::Done)
+    output::line(format!(
+        "{}\n\n{}",
+        plan_table(&planned.plan, &planned.cases).to_text(),
+        count(planned.plan.trials.len(), "trial")
+    ))
+    .map(|()| Status::Done)
 }
 
 /// Prints the tables. If trials are pending, it says so with `advice`.

@@ -7,7 +7,7 @@ use super::cost::Measure;
 use super::data::{Data, scores};
 use super::key::{Key, Labels, size_name};
 use super::table::{Table, UNKNOWN, fraction, known, percent_interval};
-use crate::plan::{Planned, Trial};
+use crate::plan::{Cases, Plan, Trial};
 use crate::record::Run;
 use crate::stats::rate::{Rate, Score, by_case};
 
@@ -68,7 +68,7 @@ pub fn case_table(run: &Run) -> Table {
 }
 
 /// The size of each arm, and the lower bound that it would reach if every graded case passed.
-pub fn plan_table(Planned { plan, cases, .. }: &Planned) -> Table {
+pub fn plan_table(plan: &Plan, cases: &Cases) -> Table {
     let mut arms: BTreeMap<_, Vec<&Trial>> = BTreeMap::new();
     for trial in &plan.trials {
         arms.entry((trial.arm.negative, Key::new(&trial.arm, None))).or_default().push(trial);

@@ -3,8 +3,8 @@ use skillgauge::internal::audit::diagnosis::diagnose;
 use skillgauge::internal::cases::Case;
 
 fn causes(operation: Operation, input: &str, answer: Option<&str>) -> String {
-    let case = Case { id: "a".into(), operation, input: input.into(), traps: Vec::new(), size: None };
-    let causes = diagnose(&case, &case.expected().unwrap(), answer.map(str::as_bytes));
+    let case = Case::built_in("a".into(), operation, input.into());
+    let causes = diagnose(&case, &case.expected().unwrap().unwrap(), answer.map(str::as_bytes));
     causes.iter().map(|cause| cause.name()).collect::<Vec<_>>().join(" ")
 }
 

@@ -37,7 +37,11 @@ fn with_programs(operation: Operation, test: impl FnOnce(Programs)) {
     let tools = Tools::in_folder(Path::new(env!("CARGO_BIN_EXE_skillgauge")).parent().unwrap());
     let packager = Packager::new(None, &tools).unwrap();
     let job = |&mode: &Mode| {
-        let Mechanism::Program(mut job) = packager.prepare(operation, mode).mechanism.unwrap() else { panic!() };
+        let Mechanism::Program(mut job) =
+            packager.prepare(&Default::default(), operation.into(), mode).mechanism.unwrap()
+        else {
+            panic!()
+        };
         if matches!(mode, Mode::InlineCode | Mode::Script) {
             // Without site-packages, Python starts sooner and has only the standard library.
             job.request.arguments.insert(0, "-S".into());

@@ -177,11 +177,15 @@ fn progress_tables_show_the_factors_that_vary() {
     for _ in 0..16 {
         run.cell(&Arm { prompting: Prompting::Forced, ..arm(Script, None) }, 1, 1);
     }
-    let run = Run::open(&run.saved().path("run")).unwrap();
+    let scratch = run.saved();
+    let run = Run::open(&scratch.path("run")).unwrap();
     for (table, expected) in [
         (mode_table(&run), "toposort default fixed script 15/16"),
         (case_table(&run), "toposort forced c0-0 16/16"),
-        (plan_table(&run.manifest.plan), "default fixed script 16 16 80% toposort forced fixed script 16 1 20%"),
+        (
+            plan_table(&run.manifest.plan, &run.cases().unwrap()),
+            "default fixed script 16 16 80% toposort forced fixed script 16 1 20%",
+        ),
     ] {
         let text = table.to_text().split_whitespace().collect::<Vec<_>>().join(" ");
         assert!(text.contains(expected) && !text.contains("library"), "{text}");

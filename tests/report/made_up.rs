@@ -38,9 +38,9 @@ impl MadeUp {
     /// Adds a trial of the numbered cases, and returns its row.
     pub fn trial(&mut self, arm: &Arm, grades: &[(usize, Grade)]) -> &mut Row {
         let id = |number| format!("c{}-{number}", arm.size.unwrap_or(0));
-        let result = |&(number, grade)| CaseResult { id: id(number), grade, causes: Vec::new(), difference: None };
+        let result = |&(number, grade)| CaseResult::new(&id(number), grade);
         let cases = grades.iter().map(|(number, _)| id(*number)).collect();
-        let trial = Trial { id: format!("t{}", self.trials.len()), arm: arm.clone(), repeat: 1, cases };
+        let trial = Trial { id: format!("t{}", self.trials.len()), ..Trial::new(arm.clone(), 1, cases) };
         let mut row = Row::new(&trial, Outcome::Finished, EndedBy::Runner);
         row.cases = grades.iter().map(result).collect();
         self.trials.push(trial);
@@ -67,6 +67,7 @@ impl MadeUp {
             input: serde_json::json!([{ "id": format!("{}{id}", self.salt) }]).to_string().into(),
             traps: Vec::new(),
             size: trial.arm.size,
+            own: None,
         };
         let cases: Cases = self.trials.iter().flat_map(|trial| trial.cases.iter().map(|id| case(trial, id))).collect();
         let mut manifest = Manifest::read(folder).unwrap();
@@ -90,7 +91,7 @@ impl MadeUp {
     /// All seven modes at five sizes. Prose is cheaper than code below size 50, and breaks at about 200.
     pub fn ladder(cases: usize) -> Self {
         let mut run = Self::default();
-        for (index, &mode) in Mode::ALL.iter().enumerate() {
+        for (index, &mode) in Mode::PACKAGINGS.iter().chain(&[Mode::InPrompt, Mode::None]).enumerate() {
             for size in [16, 64, 128, 256, 1024] {
                 let prose = mode == Mode::DocOnly || !mode.is_packaging();
                 let breaks_at = if mode == Mode::None { 8.0 } else { 200.0 };

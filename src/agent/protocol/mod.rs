@@ -129,7 +129,9 @@ impl Conversation<'_> {
             Protocol::Responses => (responses::settings(self), "input", String::new()),
             Protocol::Anthropic => (anthropic::settings(self), "messages", String::new()),
         };
-        settings.as_object_mut().into_iter().for_each(|settings| settings.retain(|_, value| !value.is_null()));
+        // Some servers refuse an empty list of tools.
+        let is_set = |value: &Value| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty());
+        settings.as_object_mut().into_iter().for_each(|settings| settings.retain(|_, value| is_set(value)));
         format!("{{\"{history_key}\":[{first}{}],{}", self.history.join(","), &settings.to_string()[1..])
     }
 }
