@@ -37,6 +37,7 @@ mod lint;
 mod mode;
 mod named;
 mod operation;
+mod own;
 mod pack;
 mod plan;
 mod process;

@@ -11,8 +11,10 @@ use crate::check::Proof;
 use crate::error::{Error, Result};
 use crate::mode::Mode;
 use crate::operation::{Kit, OperationName, Stored, Tool};
+use crate::own::Command;
 use crate::random::Random;
 use crate::suite::Suite;
+use crate::tools::Tools;
 
 /// More would not fit in memory, let alone in a budget.
 const MAX_TRIALS: usize = 2_000_000;
@@ -100,11 +102,14 @@ pub struct Inputs {
     pub kit: Kit,
     /// One for each case that has a check.
     pub proofs: Vec<Proof>,
+    pub commands: Vec<Command>,
+    /// What the author should know, though it stops nothing.
+    pub notes: Vec<String>,
 }
 
 impl Inputs {
     pub fn of(suite: &Suite) -> Result<Self> {
-        Ok(Self { cases: suite.load_cases()?, ..Self::default() })
+        suite.gather(Some(&Tools::beside_this_program()?))
     }
 }
 
@@ -112,7 +117,7 @@ pub fn plan(suite: &Suite) -> Result<Planned> {
     plan_inputs(suite, Inputs::of(suite)?)
 }
 
-pub fn plan_inputs(suite: &Suite, Inputs { cases, kit, proofs }: Inputs) -> Result<Planned> {
+pub fn plan_inputs(suite: &Suite, Inputs { cases, kit, proofs, .. }: Inputs) -> Result<Planned> {
     let (left_out, cases): (Vec<Case>, Vec<Case>) = cases.into_iter().partition(Case::expects_error);
     if cases.is_empty() {
         return Err(Error::new("every case expects an error, and those are for `bench` alone; add valid ones"));

@@ -14,7 +14,10 @@ use crate::error::{Error, Result};
 use crate::mode::Mode;
 use crate::named::unknown;
 use crate::operation::{Definition, OperationName};
+use crate::own::{self, Source};
+use crate::plan::Inputs;
 use crate::reference::Operation;
+use crate::tools::Tools;
 use crate::user_file::{USER_FORMAT_VERSION, parse_toml};
 
 const BUILT_IN: [(&str, &str); 5] = [
@@ -56,8 +59,14 @@ pub struct Suite {
     pub stop_when_broken: bool,
     pub limits: Limits,
     pub steps: Vec<DeclaredStep>,
+    /// Whether a model drafted its cases.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub model_written: bool,
     #[serde(skip)]
     pub folder: PathBuf,
+    /// An author's operations and cases. A run keeps what they come to instead.
+    #[serde(skip)]
+    pub own: Option<Box<Source>>,
 }
 
 /// What one trial of `run` may use.
@@ -113,33 +122,24 @@ impl Default for Suite {
             trap_density: 0.3,
             trials: 1,
             stop_when_broken: false,
+            model_written: false,
             folder: PathBuf::new(),
+            own: None,
         }
     }
 }
 
 impl Suite {
-    /// A built-in suite by name, or a TOML file.
+    /// A built-in suite by name, a TOML file or a skill's folder. No command is run.
     pub fn load(name: &str) -> Result<Self> {
-        let path = Path::new(name);
-        let (text, folder) = match BUILT_IN.iter().find(|(known, _)| *known == name) {
-            Some((_, text)) => (text.to_string(), None),
-            None if path.exists() => (crate::text::read(path)?, path.parent()),
+        match BUILT_IN.iter().find(|(known, _)| *known == name) {
+            Some((_, text)) => Ok(Self { name: name.into(), ..parse_toml(name, text)? }),
+            None if Path::new(name).exists() => own::read_suite(Path::new(name)),
             None => {
                 let names = BUILT_IN.map(|(name, _)| name).join(", ");
-                return Err(Error::new(format!("no suite {name}: give a TOML file, or one of {names}")));
+                Err(Error::new(format!("no suite {name}: give a TOML file, a skill's folder, or one of {names}")))
             }
-        };
-        let mut suite: Self = parse_toml(name, &text)?;
-        if let Some((key, problem)) = suite.problem() {
-            let line = text.lines().position(|line| line.split('=').next().is_some_and(|left| left.trim() == key));
-            return Err(Error::at(name, line.unwrap_or(0) + 1, format!("`{key}` {problem}")));
         }
-        suite.folder = folder.map(Path::to_owned).unwrap_or_default();
-        if suite.name.is_empty() {
-            suite.name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        }
-        Ok(suite)
     }
 
     /// The first setting that cannot be used, and why.
@@ -179,19 +179,31 @@ impl Suite {
             ("trap_density", (!(0.0..=1.0).contains(&self.trap_density)).then_some("must be from 0 to 1")),
         ];
         let step = self.steps.iter().find_map(|step| step.problem(&self.steps)).map(|problem| ("[[steps]]", problem));
+        let own = || self.own.as_ref().map_or_else(|| self.built_in_problem(), |own| own.problem(self));
+        checks.into_iter().find_map(|(key, problem)| Some((key, problem?.to_owned()))).or_else(own).or(step)
+    }
+
+    fn built_in_problem(&self) -> Option<(&'static str, String)> {
         let known: Vec<_> = Definition::of(Operation::Normalize).requests.keys().map(String::as_str).collect();
         let stray = self.requests.iter().find(|name| !known.contains(&name.as_str()));
         let stray = stray.map(|name| ("requests", format!("has an {}", unknown("phrasing", name, &known))));
         let foreign = self.operations.iter().find_map(|name| name.name().parse::<Operation>().err());
-        let foreign = foreign.map(|problem| ("operations", format!("has an {problem}")));
-        checks.into_iter().find_map(|(key, problem)| Some((key, problem?.to_owned()))).or(foreign).or(stray).or(step)
+        foreign.map(|problem| ("operations", format!("has an {problem}"))).or(stray)
+    }
+
+    /// Its cases and all that they need. Without `tools` no command runs, and what one would give is a stand-in.
+    pub fn gather(&self, tools: Option<&Tools>) -> Result<Inputs> {
+        match &self.own {
+            Some(own) => own.gather(self, tools),
+            None => Ok(Inputs { cases: self.load_cases()?, ..Inputs::default() }),
+        }
     }
 
     pub fn generator(&self) -> Generator<'_> {
         Generator { seed: self.seed, trap_density: self.trap_density, shapes: &self.shapes }
     }
 
-    /// The cases of its datasets, then the generated ones.
+    /// The built-in operations' cases: those of its datasets, then the generated ones.
     pub fn load_cases(&self) -> Result<Vec<Case>> {
         let built_in: Vec<_> = self.operations.iter().filter_map(|name| name.built_in()).collect();
         let mut loader = Loader::new(&built_in);
@@ -223,6 +235,7 @@ impl Suite {
             library_folder: self.library_folder.as_ref().and_then(|folder| folder.file_name()).map(PathBuf::from),
             datasets: self.datasets.iter().map(file_name).collect(),
             folder: PathBuf::new(),
+            own: None,
             ..self.clone()
         }
     }

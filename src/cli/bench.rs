@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use clap::Args;
 use skillgauge::internal::bench::{TRACES_FILE, bench, narrow, summary};
 use skillgauge::internal::error::{Error, Result};
-use skillgauge::internal::plan::Inputs;
 use skillgauge::internal::text::{count, visible_lines};
 use skillgauge::internal::tools::Tools;
 
@@ -38,7 +37,7 @@ impl Bench {
         if let Some(skills) = self.skills.as_ref().filter(|skills| !skills.is_dir()) {
             return Err(Error::new(format!("{} is not a folder; `skillgauge export DIR` makes one", skills.display())));
         }
-        let mut inputs = Inputs::of(&suite)?;
+        let mut inputs = crate::trials::gather(&suite, self.dry_run)?;
         let left_out = narrow(&mut suite, &mut inputs)?;
         if left_out > 0 {
             output::note(format!(

@@ -13,7 +13,7 @@ use skillgauge::internal::tools::Tools;
 use skillgauge::internal::workspace::Materials;
 
 use crate::factors::one_of;
-use crate::trials::{Trials, make_plan, show_plan, show_run};
+use crate::trials::{Trials, show_run};
 use crate::{Status, output};
 
 /// Prepare trials for an orchestrator's sub-agents
@@ -35,10 +35,7 @@ impl Dispatch {
                 "the suite names agents, but a dispatched trial's agent is the orchestrator's; remove `agents`, or use `run`",
             ));
         }
-        let planned = make_plan(&suite)?;
-        if self.trials.dry_run {
-            return show_plan(&planned);
-        }
+        let Some(planned) = self.trials.plan(&suite)? else { return Ok(Status::Done) };
         let later = planned.plan.trials.iter().filter(|trial| trial.after.is_some()).count();
         let (trials, out) = (
             count(planned.plan.trials.len() - later, "trial"),

@@ -1,5 +1,7 @@
 //! The flags that replace a suite's settings.
 
+use std::path::PathBuf;
+
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use skillgauge::Operation;
@@ -69,7 +71,8 @@ pub fn checked(suite: Suite) -> Result<Suite> {
     let flag = match key {
         "sizes" => "size".into(),
         "batches" => "batch".into(),
-        "requests" | "agents" => key.trim_end_matches('s').into(),
+        "deliveries" => "delivery".into(),
+        "requests" | "agents" | "modes" | "operations" | "shapes" => key.trim_end_matches('s').into(),
         "turns" | "seconds" | "tokens" => format!("trial-{key}"),
         _ => key.replace('_', "-"),
     };
@@ -91,6 +94,9 @@ pub struct Factors {
     /// Repeats of each case in each arm
     #[arg(long, value_name = "R")]
     trials: Option<usize>,
+    /// An older version of your skill, to run as the mode `previous`
+    #[arg(long, value_name = "DIR")]
+    previous: Option<PathBuf>,
     #[command(flatten)]
     generated: Generated,
 }
@@ -99,18 +105,25 @@ impl Factors {
     pub fn suite(&self, name: &str) -> Result<Suite> {
         let mut suite = Suite::load(name)?;
         replace(&mut suite.operations, &self.operation.iter().map(|&operation| operation.into()).collect::<Vec<_>>());
+        if let Some(folder) = &self.previous {
+            let alone = || Error::new("--previous is for your own skill; give its folder too, as in `run SKILL`");
+            suite.own.as_mut().ok_or_else(alone)?.add_previous(folder)?;
+            suite.modes.extend((!suite.modes.contains(&Mode::Previous)).then_some(Mode::Previous));
+        }
         replace(&mut suite.modes, &self.mode);
         suite.trials = self.trials.unwrap_or(suite.trials);
         // Where the cases come from is one factor, so either flag replaces both settings.
         if !self.dataset.is_empty() || !self.generated.size.is_empty() {
             (suite.datasets, suite.sizes) = (Vec::new(), Vec::new());
+            suite.own.iter_mut().for_each(|own| own.drop_cases());
             replace(&mut suite.datasets, &self.dataset);
             // Files named by a flag are found from here, not from the suite's folder.
             let here = |name: &mut String| {
                 *name = std::env::current_dir().unwrap_or_default().join(&name).to_string_lossy().into_owned()
             };
             let is_file = |name: &&mut String| {
-                !suite.folder.as_os_str().is_empty() && BUILT_IN.iter().all(|(known, _)| known != name)
+                (suite.own.is_some() || !suite.folder.as_os_str().is_empty())
+                    && BUILT_IN.iter().all(|(known, _)| known != name)
             };
             suite.datasets.iter_mut().filter(is_file).for_each(here);
         }

@@ -20,7 +20,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::agents::AgentFlags;
 use crate::factors::one_of;
-use crate::trials::{Trials, make_plan, show_plan, show_run};
+use crate::trials::{Trials, show_run};
 use crate::{Status, output};
 
 /// Run trials in a sandbox; the same command again resumes
@@ -48,10 +48,7 @@ pub struct Run {
 impl Run {
     pub fn run(self) -> Result<Status> {
         let suite = self.agents.apply(self.trials.suite()?)?;
-        let planned = make_plan(&suite)?;
-        if self.trials.dry_run {
-            return show_plan(&planned);
-        }
+        let Some(planned) = self.trials.plan(&suite)? else { return Ok(Status::Done) };
         let (tools, cancel, jobs) = (Tools::beside_this_program()?, Cancel::default(), self.jobs.into());
         let mut agents =
             self.agents.agents(&suite, jobs, &start_runtime(&cancel).cannot("start", "the runtime".as_ref())?)?;
@@ -67,7 +64,7 @@ impl Run {
         let out = self.trials.out.clone().unwrap_or_else(|| Path::new("outputs").join(format!("run-{}", name())));
         let materials = Materials::gather(&suite, &planned.cases.kit, &tools)?;
         std::fs::create_dir_all(&out).cannot("create", &out)?;
-        let authors = (!planned.cases.kit.definitions.is_empty()).then(|| suite.folder.join("."));
+        let authors = suite.own.iter().flat_map(|own| own.folders());
         let datasets = suite.datasets.iter().map(|name| suite.folder.join(name));
         let secrets: Vec<_> = datasets.chain(authors).chain([out.clone()]).collect();
         let sandbox = Sandbox::choose(self.sandbox, materials.python.as_ref(), &secrets, &tools)?;

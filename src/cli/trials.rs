@@ -5,18 +5,19 @@ use std::path::PathBuf;
 use clap::Args;
 use skillgauge::internal::arm::{Delivery, Library, Prompting, Shell};
 use skillgauge::internal::error::Result;
-use skillgauge::internal::plan::{Planned, plan};
+use skillgauge::internal::flow::only_step;
+use skillgauge::internal::plan::{Inputs, Planned, plan_inputs};
 use skillgauge::internal::record::Run;
 use skillgauge::internal::report::{case_table, mode_table, plan_table};
 use skillgauge::internal::suite::Suite;
-use skillgauge::internal::text::count;
+use skillgauge::internal::text::{count, visible, visible_lines};
 
 use crate::factors::{Factors, checked, one_of, replace};
 use crate::{Status, output};
 
 #[derive(Args)]
 pub struct Trials {
-    /// A suite's TOML file, or a built-in suite: quick, upstream, ladder, discovery
+    /// A skill's folder, a suite's TOML file, or a built-in suite: quick, upstream, ladder, discovery
     #[arg(default_value = "quick")]
     suite: String,
     /// Folder for the run [default: under outputs/]
@@ -25,9 +26,15 @@ pub struct Trials {
     /// Where to make the workspaces; keep it outside any repository [default: the temporary folder]
     #[arg(long, value_name = "DIR")]
     workspaces: Option<PathBuf>,
-    /// Show the plan and write nothing
+    /// Show the plan and the commands that it names; run and write nothing
     #[arg(long)]
-    pub dry_run: bool,
+    dry_run: bool,
+    /// Run only this step of a flow
+    #[arg(long, value_name = "NAME")]
+    step: Option<String>,
+    /// The run whose earlier steps feed --step
+    #[arg(long, value_name = "RUN", requires = "step")]
+    from: Option<PathBuf>,
     #[command(flatten)]
     factors: Factors,
     /// Whether the prompt names the skill (repeatable)
@@ -39,7 +46,7 @@ pub struct Trials {
     /// Draw among-N from this folder of skills
     #[arg(long, help_heading = MORE, value_name = "DIR")]
     library_folder: Option<PathBuf>,
-    /// Phrasing of the request: plain, casual or goal (repeatable)
+    /// Phrasing of the request: plain, casual, goal or one of your own (repeatable)
     #[arg(long, help_heading = MORE, value_delimiter = ',')]
     request: Vec<String>,
     /// Add requests for which no skill should load
@@ -80,26 +87,44 @@ impl Trials {
     pub fn workspaces(&self) -> PathBuf {
         self.workspaces.clone().unwrap_or_else(std::env::temp_dir)
     }
-}
 
-pub fn make_plan(suite: &Suite) -> Result<Planned> {
-    let planned = plan(suite)?;
-    if planned.left_out > 0 {
-        output::note(format!(
-            "Left out {}: only `bench` runs those that expect an error.",
-            count(planned.left_out, "case")
-        ));
+    /// `None` after a dry run, which shows the plan instead.
+    pub fn plan(&self, suite: &Suite) -> Result<Option<Planned>> {
+        let inputs = gather(suite, self.dry_run)?;
+        // Stand-ins for generated inputs cannot be matched with those of an earlier run.
+        let has_stand_ins =
+            self.dry_run && inputs.commands.iter().any(|command| !command.sandboxed && command.key != "reference");
+        let mut planned = plan_inputs(suite, inputs)?;
+        if planned.left_out > 0 {
+            let cases = count(planned.left_out, "case");
+            output::note(format!("Left out {cases}: only `bench` runs those that expect an error."));
+        }
+        if has_stand_ins && self.from.is_some() {
+            output::note("This is the whole flow: a dry run makes no cases to match with those of --from.");
+        } else if let Some(step) = &self.step {
+            let left_out = only_step(&mut planned, step, self.from.as_deref().map(Run::open).transpose()?.as_ref())?;
+            if left_out > 0 {
+                output::note(format!("Left out {} that --from did not bring to this step.", count(left_out, "trial")));
+            }
+        }
+        if !self.dry_run {
+            return Ok(Some(planned));
+        }
+        let trials = count(planned.plan.trials.len(), "trial");
+        output::line(format!("{}\n\n{trials}", plan_table(&planned.plan, &planned.cases).to_text())).map(|()| None)
     }
-    Ok(planned)
 }
 
-pub fn show_plan(planned: &Planned) -> Result<Status> {
-    output::line(format!(
-        "{}\n\n{}",
-        plan_table(&planned.plan, &planned.cases).to_text(),
-        count(planned.plan.trials.len(), "trial")
-    ))
-    .map(|()| Status::Done)
+/// Loads a suite's cases and shows its notes. A dry run lists the commands, and runs none.
+pub fn gather(suite: &Suite, dry_run: bool) -> Result<Inputs> {
+    let inputs = if dry_run { suite.gather(None)? } else { Inputs::of(suite)? };
+    inputs.notes.iter().for_each(|note| output::note(visible(note)));
+    for command in inputs.commands.iter().filter(|_| dry_run) {
+        let side = if command.sandboxed { "in the sandbox" } else { "outside the sandbox" };
+        let text = visible_lines(command.text.trim()).replace('\n', "\n    ");
+        output::line(format!("{}: `{}` runs {side}:\n    {text}\n", visible(&command.place), command.key))?;
+    }
+    Ok(inputs)
 }
 
 /// Prints the tables. If trials are pending, it says so with `advice`.

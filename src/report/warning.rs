@@ -114,6 +114,13 @@ pub fn warnings(data: &Data, cells: &[Cell]) -> Vec<Warning> {
                 "had a list of tools, which cannot be enforced on a sub-agent. At most it was asked to run no program.",
             ),
         ),
+        (
+            "model-written",
+            those(
+                &|entry| entry.run.manifest.plan.suite.model_written,
+                "had model-written cases, which may differ from what users ask.",
+            ),
+        ),
         ("settings-differ", changed_settings(data)),
     ];
     let doubts = DOUBTS
