@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::cancel::Cancel;
 use crate::cases::own::Check;
@@ -15,11 +15,12 @@ use crate::sandbox::{Grant, Sandbox};
 use crate::suite::Limits;
 use crate::text::clip;
 use crate::tools::Python;
-use crate::tree::Tree;
-use crate::workspace::{self, OWN_FOLDER, make_bin, new_root};
+use crate::tree::{Tree, is_plain_path};
+use crate::workspace::{self, OWN_FOLDER, Task, make_bin, new_root};
 
 /// The end of the output is kept, where test runners put their summary.
 const KEPT_OUTPUT: usize = 2000;
+const SCRIPT: &str = r#"exec 2>&1; BASH_SCRIPT=$1; shift; eval "$BASH_SCRIPT""#;
 
 pub struct Checker<'a> {
     pub sandbox: &'a Sandbox,
@@ -36,6 +37,8 @@ pub struct Proof {
     /// The file and line of its case.
     pub place: String,
     pub check: Check,
+    /// The case's input, which a check gets on standard input because the agent can change its file.
+    pub input: Vec<u8>,
     /// The workspace as an agent would get it.
     pub untouched: Tree,
     /// Laid over that, it must pass.
@@ -43,11 +46,21 @@ pub struct Proof {
 }
 
 impl Checker<'_> {
-    /// Checks a copy of what an agent left. The error is a fault of the harness.
+    /// Checks a copy of what an agent left, if its case has a check. The error is a fault of the harness.
     ///
-    /// `ours` are the paths in it that the harness asked for or put there.
-    pub fn check(&self, check: &Check, kit: &Kit, workspace: &Path, ours: &[&str]) -> Result<CheckResult> {
-        self.run(check, kit, |copy| copy_left(workspace, copy, kit.tree(&check.files), ours))
+    /// `ours` are the paths in the workspace that the harness asked for or put there.
+    pub fn check(&self, task: &Task, workspace: &Path, ours: &[&str]) -> Result<Option<CheckResult>> {
+        let Some(check) = task.check() else { return Ok(None) };
+        let tests = task.kit.tree(&check.files);
+        let fill = |copy: &Path| {
+            let links = copy_left(workspace, copy, tests, ours)?;
+            tests.write(copy)?;
+            links
+                .iter()
+                .filter(|link| may_reach(link, copy, tests))
+                .try_for_each(|link| fs::remove_file(link).cannot("remove", link))
+        };
+        self.run(check, &task.cases[0].input, fill).map(Some)
     }
 
     pub fn prove_all(&self, planned: &Planned) -> Result<()> {
@@ -56,8 +69,10 @@ impl Checker<'_> {
 
     /// Refuses a check that would pass with no work done, or fail with the work done right.
     fn prove(&self, proof: &Proof, kit: &Kit) -> Result<()> {
-        let run =
-            |trees: &[&Tree]| self.run(&proof.check, kit, |copy| trees.iter().try_for_each(|tree| tree.write(copy)));
+        let run = |start: &[&Tree]| {
+            let trees = [start, &[kit.tree(&proof.check.files)]].concat();
+            self.run(&proof.check, &proof.input, |copy| trees.iter().try_for_each(|tree| tree.write(copy)))
+        };
         let refuse = |problem: &str, result: &CheckResult| {
             Err(Error::new(format!("{}: {problem}\n{}", proof.place, clip(result.output.trim(), KEPT_OUTPUT))))
         };
@@ -69,6 +84,13 @@ impl Checker<'_> {
                 let remedy = "use a program from the system's folders, or give a `solution` that has it";
                 return refuse(&format!("the check cannot start in the sandbox; {remedy}"), &before);
             }
+            End::OutOfTime | End::OutOfMemory | End::TooManyProcesses | End::TooMuchOutput
+                if proof.solution.is_none() =>
+            {
+                let remedy =
+                    "raise `check_seconds` or `memory_mib` under [limits], or give a `solution` with which it ends";
+                return refuse(&format!("the check was {}, and might never pass; {remedy}", before.end), &before);
+            }
             _ => {}
         }
         match proof.solution.as_ref().map(|solution| run(&[&proof.untouched, solution])).transpose()? {
@@ -79,15 +101,14 @@ impl Checker<'_> {
         }
     }
 
-    fn run(&self, check: &Check, kit: &Kit, fill: impl Fn(&Path) -> Result<()>) -> Result<CheckResult> {
+    fn run(&self, check: &Check, input: &[u8], fill: impl Fn(&Path) -> Result<()>) -> Result<CheckResult> {
         let root = new_root(self.scratch)?;
         let copy = root.path().join("check");
         make_bin(&copy, self.python)?;
         fill(&copy)?;
-        kit.tree(&check.files).write(&copy)?;
         let grant = Grant { memory_mib: Some(self.limits.memory_mib), cancel: self.cancel.clone(), ..Grant::default() };
         let cell = self.sandbox.cell(root.path(), "check", grant)?;
-        let finished = cell.shell(&check.command, self.limits.check_seconds)?;
+        let finished = cell.run(SCRIPT, &[&check.command], input, self.limits.check_seconds)?;
         if finished.end == End::Cancelled {
             return Err(Error::new("the run was stopped"));
         }
@@ -99,7 +120,9 @@ impl Checker<'_> {
 
 /// Copies a workspace without following a link. Whatever stands where a test file or its folder will go
 /// is left behind, so that the tests cannot be led elsewhere, and so is the agent's own `python3`.
-fn copy_left(workspace: &Path, copy: &Path, tests: &Tree, ours: &[&str]) -> Result<()> {
+/// Returns the links that it copied.
+fn copy_left(workspace: &Path, copy: &Path, tests: &Tree, ours: &[&str]) -> Result<Vec<PathBuf>> {
+    let mut links = Vec::new();
     let folders: BTreeSet<&Path> = tests.keys().flat_map(|path| Path::new(path).ancestors().skip(1)).collect();
     let mut entries = walkdir::WalkDir::new(workspace).follow_root_links(false).min_depth(1).into_iter();
     while let Some(entry) = entries.next() {
@@ -118,7 +141,9 @@ fn copy_left(workspace: &Path, copy: &Path, tests: &Tree, ours: &[&str]) -> Resu
         } else if kind.is_dir() {
             fs::create_dir(&target)
         } else if kind.is_symlink() {
-            fs::read_link(entry.path()).and_then(|to| std::os::unix::fs::symlink(to, &target))
+            fs::read_link(entry.path())
+                .and_then(|to| std::os::unix::fs::symlink(to, &target))
+                .map(|()| links.push(target))
         } else if kind.is_file() {
             fs::copy(entry.path(), &target).map(drop)
         } else {
@@ -129,5 +154,18 @@ fn copy_left(workspace: &Path, copy: &Path, tests: &Tree, ours: &[&str]) -> Resu
             copied.cannot("copy", entry.path())?;
         }
     }
-    Ok(())
+    Ok(links)
+}
+
+/// Whether an agent's link could pass off a test file, such as an expected output, as its own work.
+fn may_reach(link: &Path, copy: &Path, tests: &Tree) -> bool {
+    let Ok(target) = link.canonicalize() else { return true };
+    match target.strip_prefix(copy) {
+        Ok(within) => tests.keys().any(|path| Path::new(path).starts_with(within)),
+        // Such a path means another thing in the sandbox, unless it is a program or a library named outright.
+        Err(_) => !fs::read_link(link).is_ok_and(|to| {
+            let is_plain = to.to_str().and_then(|to| to.strip_prefix('/')).is_some_and(is_plain_path);
+            is_plain && target.is_file() && !to.starts_with("/proc") && !to.starts_with("/dev")
+        }),
+    }
 }

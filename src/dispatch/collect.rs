@@ -185,11 +185,7 @@ fn record(
             if let Gate::Open(received) = gate(&writer.run, cases, trial)? {
                 task.received = received;
             }
-            let check = task
-                .check()
-                .zip(checker)
-                .map(|(check, checker)| checker.check(check, task.kit, workspace, &HARNESS_FILES));
-            let check = check.transpose()?;
+            let check = checker.map_or(Ok(None), |checker| checker.check(&task, workspace, &HARNESS_FILES))?;
             let mut leftovers = Leftovers::take(
                 workspace,
                 &task,

@@ -185,7 +185,14 @@ impl Gatherer<'_> {
             let known = draft.right.iter().filter(|(name, _)| step.definition.inputs.contains(name));
             untouched.extend(known.map(|(name, text)| (name.clone(), File::plain(text.as_str()))));
             let place = of_case("check").map_or(draft.row.fields.place.to_string(), |node| node.place.to_string());
-            self.inputs.proofs.push(Proof { place, check: check.clone(), untouched, solution: solution.transpose()? });
+            let input = draft.row.fields.get("input").map(input_text).transpose()?.unwrap_or_default().into();
+            self.inputs.proofs.push(Proof {
+                place,
+                check: check.clone(),
+                input,
+                untouched,
+                solution: solution.transpose()?,
+            });
             own.check = Some(check);
             return Ok(());
         } else if let Some((node, _)) = setting("solution").or(setting("check_files")) {

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::data::{Data, scores};
 use super::key::{FACTORS, Series};
+use crate::mode::Mode;
 use crate::stats::ALPHA;
 use crate::stats::paired::{Difference, holm};
 
@@ -22,6 +23,14 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    pub fn finding(&self) -> &'static str {
+        match (self.significant, self.difference > 0.0) {
+            (false, _) => "not shown to differ",
+            (true, true) => "better",
+            (true, false) => "worse",
+        }
+    }
+
     pub fn is_lift(&self) -> bool {
         self.arm.mode.has_skill() && !self.against.mode.has_skill()
     }
@@ -37,7 +46,9 @@ pub fn comparisons(data: &Data) -> Vec<Comparison> {
             let factor = match (arm.mode.has_skill(), against.mode.has_skill()) {
                 (true, false) => (against.setting == baselines).then_some("mode"),
                 (false, true) => None,
-                _ if against >= arm => None,
+                // The newer version is held against the older, and not the other way round.
+                _ if (arm.mode, against.mode) == (Mode::Previous, Mode::Skill) => None,
+                _ if against >= arm && (arm.mode, against.mode) != (Mode::Skill, Mode::Previous) => None,
                 _ if arm.mode != against.mode => (arm.setting == against.setting).then_some("mode"),
                 _ => only_difference(levels, other_levels),
             };

@@ -65,12 +65,13 @@ impl<'a> Report<'a> {
     pub fn new(runs: &'a [Run], options: Options) -> Result<Self> {
         let data = Data::gather(runs)?;
         let cells: Vec<_> = data.arms.iter().map(|(key, entries)| cell::Cell::new(key, entries)).collect();
+        let comparisons = comparison::comparisons(&data);
         Ok(Self {
             format_version: FORMAT_VERSION,
             options,
-            verdicts: verdict::verdicts(&cells, options),
+            verdicts: verdict::verdicts(&cells, &comparisons, options),
             warnings: warning::warnings(&data, &cells),
-            comparisons: comparison::comparisons(&data),
+            comparisons,
             break_points: ladder::break_points(&data, options.min_pass),
             crossovers: ladder::crossovers(&data),
             discovery: discovery::discovery(&data),

@@ -155,7 +155,6 @@ fn comparison_table<'a>(comparisons: impl Iterator<Item = &'a Comparison>, label
             Some(index) => format!("{} {}", pair.factor, pair.against.setting.levels()[index]),
             None => pair.against.mode.to_string(),
         };
-        let direction = if pair.difference > 0.0 { "better" } else { "worse" };
         let row = [
             pair.arm.mode.to_string(),
             against,
@@ -163,7 +162,7 @@ fn comparison_table<'a>(comparisons: impl Iterator<Item = &'a Comparison>, label
             points(pair.difference),
             points_interval(pair.interval),
             p_value(pair.p_adjusted),
-            if pair.significant { direction } else { "not shown to differ" }.into(),
+            pair.finding().into(),
         ];
         table.row(labels.row(&pair.arm.setting, row));
     }
@@ -172,7 +171,12 @@ fn comparison_table<'a>(comparisons: impl Iterator<Item = &'a Comparison>, label
 
 fn lifts(report: &Report, labels: &Labels) -> Section {
     let table = comparison_table(report.comparisons.iter().filter(|pair| pair.is_lift()), labels);
-    let note = "Lift over in-prompt is what packaging adds. Lift over none is mostly the withheld specification.";
+    let note = match report.data.definitions.values().flatten().all(|definition| definition.built_in.is_some()) {
+        true => "Lift over in-prompt is what packaging adds. Lift over none is mostly the withheld specification.",
+        false => {
+            "Lift over none is all that the skill adds, with any rules that only it states. Lift over in-prompt is what packaging adds."
+        }
+    };
     Section { id: "lifts", title: "Lift over the baselines", note, table }
 }
 

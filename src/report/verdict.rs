@@ -6,9 +6,10 @@ use serde::Serialize;
 
 use super::Options;
 use super::cell::Cell;
+use super::comparison::Comparison;
 use super::cost::{Measure, Spread};
 use super::key::Setting;
-use super::table::{fraction_with_interval, percent};
+use super::table::{fraction_with_interval, percent, points, points_interval};
 use crate::arm::TRIGGER_REQUEST;
 use crate::mode::Mode;
 use crate::named::named_enum;
@@ -45,7 +46,7 @@ pub struct Verdict {
 /// The packagings' cells at each size, rising. Within a size the most portable comes first.
 type Rungs<'a> = BTreeMap<Option<usize>, Vec<&'a Cell>>;
 
-pub fn verdicts(cells: &[Cell], options: Options) -> Vec<Verdict> {
+pub fn verdicts(cells: &[Cell], comparisons: &[Comparison], options: Options) -> Vec<Verdict> {
     let mut contests: BTreeMap<_, Rungs> = BTreeMap::new();
     for cell in cells.iter().filter(|cell| cell.key.mode.has_skill() && cell.key.setting.request != TRIGGER_REQUEST) {
         let rungs = contests.entry((&cell.key.setting, cell.key.size.is_some())).or_default();
@@ -68,7 +69,28 @@ pub fn verdicts(cells: &[Cell], options: Options) -> Vec<Verdict> {
         let cleared = survivors(&rungs, |cell| cell.rate.interval[0] >= options.min_pass);
         if cleared.is_empty() { undecided(no_data, &rungs, options) } else { ship(no_data, &cleared, &rungs, options) }
     };
-    contests.into_iter().map(decide).collect()
+    let with_lifts =
+        |verdict: Verdict| Verdict { text: verdict.text.clone() + &lifts(&verdict, comparisons), ..verdict };
+    contests.into_iter().map(decide).map(with_lifts).collect()
+}
+
+/// An author's skill can clear the bar and add nothing, so its verdict also says how it stands to doing without.
+fn lifts(verdict: &Verdict, comparisons: &[Comparison]) -> String {
+    let is_about = |pair: &&Comparison| {
+        let is_contender = pair.arm.mode == Mode::Skill || Some(pair.arm.mode) == verdict.mode;
+        let is_yardstick = pair.factor == "mode" && (pair.is_lift() || pair.against.mode == Mode::Previous);
+        verdict.setting.operation.built_in().is_none()
+            && pair.arm.setting == verdict.setting
+            && is_contender
+            && is_yardstick
+    };
+    let sentence = |pair: &Comparison| {
+        let (arm, against, finding) = (pair.arm.mode, pair.against.mode, pair.finding());
+        let (size, interval, cases) =
+            (points(pair.difference), points_interval(pair.interval), count(pair.cases, "case"));
+        format!(" Against {against}, {arm} is {finding}: {size} points ({interval}) on {cases}.")
+    };
+    comparisons.iter().filter(is_about).map(sentence).collect()
 }
 
 /// For each size in turn, the cells whose mode meets `test` there and at every smaller size, while there are any.
@@ -100,9 +122,10 @@ fn cheapest<'a>(cells: &[&'a Cell], margin: f64) -> (&'a Cell, String) {
         return (only, "no other packaging does".into());
     }
     let rivals = format!("of the {} that do", cells.len());
+    let first = if cells[0].key.mode.is_packaging() { "the most portable" } else { "the newer" };
     let mut measures = [Measure::CostUsd, Measure::Tokens, Measure::Seconds].into_iter();
     let Some((measure, costs)) = measures.find_map(|measure| Some((measure, spreads(cells, measure)?))) else {
-        return (cells[0], format!("{rivals} it is the most portable, as no cost can be compared"));
+        return (cells[0], format!("{rivals} it is {first}, as no cost can be compared"));
     };
     let least = costs.iter().min_by(|a, b| a.median.total_cmp(&b.median)).unwrap_or(&costs[0]);
     let close = |cost: &Spread| cost.median <= least.median * (1.0 + margin);
@@ -110,8 +133,8 @@ fn cheapest<'a>(cells: &[&'a Cell], margin: f64) -> (&'a Cell, String) {
     let chosen = costs.iter().position(|cost| close(cost) || overlaps(cost)).unwrap_or(0);
     let rank = match &costs[chosen] {
         cost if cost.median == least.median => "the cheapest".into(),
-        cost if close(cost) => format!("the most portable within {} of the cheapest", percent(margin)),
-        _ => "the most portable that is not shown to cost more than the cheapest".to_owned(),
+        cost if close(cost) => format!("{first} within {} of the cheapest", percent(margin)),
+        _ => format!("{first} that is not shown to cost more than the cheapest"),
     };
     (cells[chosen], format!("{rivals} it is {rank} (median {} {})", measure.show(costs[chosen].median), measure.unit()))
 }

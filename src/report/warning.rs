@@ -103,6 +103,13 @@ pub fn warnings(data: &Data, cells: &[Cell]) -> Vec<Warning> {
             ),
         ),
         (
+            "step-alone",
+            those(
+                &|entry| entry.trial.given.is_some(),
+                "ran as one step alone, and only where another run had reached that step. The whole flow's rate may be lower.",
+            ),
+        ),
+        (
             "tools-not-enforced",
             those(
                 &|entry| {

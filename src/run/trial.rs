@@ -40,13 +40,14 @@ pub fn attempt(runner: &Runner, root: &Path, trial: &Trial, received: Tree) -> R
         agent.attempt(&Assignment { task: &task, limits: &suite.limits, cancel: &runner.cancel }, &mut cell);
 
     let mut check = None;
-    if let (Some(command), Stop::Finished | Stop::Limit(_)) = (task.check(), &attempt.stop) {
-        match runner.checker(root).check(command, task.kit, &workspace, &[agent.skills_folder()]) {
-            Ok(result) => {
-                let mut output = result.output.into_bytes();
-                agent.redact(&mut output);
-                check = Some(CheckResult { output: String::from_utf8_lossy(&output).into(), ..result });
-            }
+    if matches!(attempt.stop, Stop::Finished | Stop::Limit(_)) {
+        let redacted = |result: CheckResult| {
+            let mut output = result.output.into_bytes();
+            agent.redact(&mut output);
+            CheckResult { output: String::from_utf8_lossy(&output).into(), ..result }
+        };
+        match runner.checker(root).check(&task, &workspace, &[agent.skills_folder()]) {
+            Ok(result) => check = result.map(redacted),
             Err(_) if runner.cancel.is_set() => attempt.stop = Stop::Cancelled,
             Err(error) => attempt.stop = Stop::Fault(format!("the check could not be run: {error}")),
         }
