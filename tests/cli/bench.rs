@@ -130,3 +130,28 @@ fn out_never_overwrites() {
     scratch.write("notes/mine.txt", "mine");
     scratch.run("dispatch --out notes").exits(2).says("notes is not empty");
 }
+
+#[test]
+fn an_authors_packagings_are_held_to_the_suites_answers() {
+    let scratch = Scratch::new();
+    let head = "---\nname: shout\ndescription: Shouts.\n---\n";
+    let program = "import sys\nprint(sys.stdin.read().upper())\n";
+    scratch.write("own/all/doc-only/shout/SKILL.md", format!("{head}Use capitals.\n"));
+    scratch.write("own/all/inline-code/shout/SKILL.md", format!("{head}```python\n{program}```\n"));
+    scratch.write("own/all/script/shout/SKILL.md", format!("{head}Run tools/loud.py.\n"));
+    scratch.write("own/all/script/shout/tools/loud.py", program);
+    scratch.write("own/all/script/shout/tools/helper.py", "");
+    let cases =
+        "[[case]]\nid = 'word'\ninput = 'hi'\nexpected = 'HI'\n[[case]]\nprompt = 'Whisper.'\nshould_trigger = false\n";
+    scratch.write("own/suite.toml", format!("prompt = 'Shout {{input}}.'\nskills = 'all'\n{cases}"));
+    let ran = scratch.run("bench own").exits(0).says("Left out 1 case").says("inline-code 1/1").says("script 1/1");
+    assert!(!ran.says("doc-only needs an agent").stdout.contains("example ok"));
+
+    scratch.write("own/all/script/shout/tools/loud.py", program.replace("upper", "title"));
+    scratch.run("bench own").exits(1).says("script 0/1").says("case word: first difference at byte 1");
+    scratch.write("own/all/script/shout/tools/loud.py", format!("{program}sys.exit(3)\n"));
+    scratch.run("bench own").exits(1).says("exit status 3");
+    scratch.write("own/all/script/shout/SKILL.md", format!("{head}Run something.\n"));
+    scratch.run("bench own").exits(1).says("not clear which file is the program");
+    scratch.run("bench own --mode doc-only").exits(2).says("no packaging that holds a program");
+}

@@ -86,6 +86,12 @@ impl Scratch {
     pub fn run(&self, line: &str) -> Ran {
         Ran::of(&mut self.command(line))
     }
+
+    /// Stands in for the sub-agent that was given a row of `dispatch.jsonl`.
+    #[track_caller]
+    pub fn act(&self, handout: &Value, script: &str) {
+        Ran::of(self.program("sh").args(["-c", script]).current_dir(handout["workspace"].as_str().unwrap())).exits(0);
+    }
 }
 
 /// Finds an outside tool. Without it a test skips and says so, except in CI.

@@ -29,6 +29,20 @@ pub fn in_turn(calls: Vec<(&'static str, Value)>) -> impl Fn(&Request) -> Reply 
     move |request| calls.get(request.results.len()).map_or_else(done, |(name, arguments)| call(name, arguments.clone()))
 }
 
+/// Runs these shell commands, one a turn, and ends.
+pub fn commands(lines: &[&str]) -> impl Fn(&Request) -> Reply + Send + Sync + use<> {
+    in_turn(lines.iter().map(|line| ("bash", json!({"command": line}))).collect())
+}
+
+/// The operation and grade of each trial of `run` that is known to have ended, in the order of their endings.
+pub fn grades(scratch: &Scratch) -> Vec<String> {
+    let rows = scratch.rows("run/trials.jsonl");
+    let ended = rows.iter().filter(|row| row["outcome"] != "fault" && row["ended_by"] != "answer");
+    ended
+        .map(|row| format!("{} {}", row["operation"].as_str().unwrap(), row["cases"][0]["grade"].as_str().unwrap()))
+        .collect()
+}
+
 impl Harness {
     pub fn new(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         Self::in_scratch(Scratch::new(), script)
@@ -54,6 +68,12 @@ impl Harness {
 
     pub fn run(&self, protocol: &str, flags: &str) -> Ran {
         self.scratch.run(&self.line(protocol, flags))
+    }
+
+    /// Runs an author's suite into `run`.
+    pub fn run_suite(&self, suite: &str, flags: &str) -> Ran {
+        let line = format!("run --agent openai:scripted --base-url {} --out run {flags}", self.server.url);
+        Ran::of(self.scratch.command(&line).arg(suite))
     }
 
     /// Starts a run without waiting for it.

@@ -1,8 +1,10 @@
 //! Tests that drive `skillgauge run` against a scripted server on loopback. Nothing here is a result.
 
 mod agent;
+mod checks;
 mod factors;
 mod faults;
+mod flows;
 mod harness;
 mod profiles;
 mod real_clis;
@@ -12,4 +14,5 @@ mod server;
 #[path = "../cli/support.rs"]
 #[allow(dead_code, reason = "it is shared with other test programs")]
 mod support;
+mod ungraded;
 mod wire;

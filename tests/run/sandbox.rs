@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::harness::{ANSWER, Harness, bash, in_turn};
 use crate::support::{Ran, SKILLGAUGE, Scratch, skip, wait_until};
 
-fn sandboxes() -> Vec<&'static str> {
+pub fn sandboxes() -> Vec<&'static str> {
     let doctor = Scratch::new().run("doctor --sandbox none").stdout;
     let works = |kind: &&str| doctor.lines().any(|line| line.split_whitespace().take(2).eq([kind, "ok"]));
     let (found, absent): (Vec<_>, Vec<_>) = ["bubblewrap", "landlock"].into_iter().partition(works);

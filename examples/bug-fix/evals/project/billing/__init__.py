@@ -1,0 +1,1 @@
+"""Prices, shared bills and renewal dates."""
