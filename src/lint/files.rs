@@ -31,7 +31,9 @@ pub fn check(skill: &Skill, folder: &Path) -> Vec<Warning> {
     // Only pages that links lead to. Others are often templates, whose links are for where they will be put.
     let (mut pages, mut seen) = (vec![SKILL_FILE.to_owned()], BTreeSet::from([SKILL_FILE.to_owned()]));
     while let Some(page) = pages.pop() {
-        for (line, mention) in mentions(&String::from_utf8_lossy(&files[&page].bytes)) {
+        let source = String::from_utf8_lossy(&files[&page].bytes);
+        let lines: Vec<_> = source.lines().collect();
+        for (line, mention) in mentions(&source) {
             // Each is a path, and what is wrong with it.
             let mut problems = Vec::new();
             match mention {
@@ -52,7 +54,8 @@ pub fn check(skill: &Skill, folder: &Path) -> Vec<Warning> {
                 Mention::Code { text, in_shell } => {
                     problems.extend(cannot_run(files, &text, in_shell));
                     let paths = text.split(is_separator).filter_map(|word| bundled(files, word));
-                    let lost = paths.filter(|path| page == SKILL_FILE && !exists(files, folder, path));
+                    let is_needed = || page == SKILL_FILE && !lines.get(line - 1).is_some_and(|line| is_supposed(line));
+                    let lost = paths.filter(|path| !exists(files, folder, path) && is_needed());
                     problems.extend(lost.map(|path| (absent(files, path), path.to_owned())));
                 }
             }
@@ -137,6 +140,15 @@ fn absent(files: &Tree, path: &str) -> String {
         [only] => format!("is not in the skill; did you mean `{only}`?"),
         _ => "is not in the skill; add the file, or correct the path".into(),
     }
+}
+
+/// Whether a line speaks of a file as an example, or as one that is yet to be made.
+fn is_supposed(line: &str) -> bool {
+    const SIGNS: &str = "example examples e.g. such like create creates write writes save saves > -o --out --output";
+    let line = line.to_lowercase();
+    let before = FOLDERS.iter().filter_map(|folder| line.find(folder)).min().map_or("", |end| &line[..end]);
+    let mut words = before.trim_start_matches(['>', ' ']).split(|one: char| one.is_whitespace() || "*(,:`".contains(one));
+    words.any(|word| SIGNS.split(' ').any(|sign| sign == word))
 }
 
 fn is_separator(character: char) -> bool {

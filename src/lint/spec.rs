@@ -99,14 +99,21 @@ fn text_problems(key: &str, text: &str, folder: &str) -> Vec<String> {
         }
     }
     if key == "name" {
-        let lower = text.to_lowercase();
-        let words: Vec<_> = lower.split(|one: char| !one.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        if words.join("-") != text {
+        if slug(text) != text {
             let rule = "lowercase letters and digits, with single hyphens between them";
-            problems.push(format!("`name` may have only {rule}; call the skill and its folder `{}`", words.join("-")));
+            let remedy = match slug(folder) {
+                name if name == folder => format!("write `name: {name}`"),
+                name => format!("call the skill and its folder `{name}`"),
+            };
+            problems.push(format!("`name` may have only {rule}; {remedy}"));
         } else if text != folder {
             problems.push(format!("`name` is `{text}` and the folder is `{folder}`; rename one to match the other"));
         }
     }
     problems
+}
+
+fn slug(name: &str) -> String {
+    let lower = name.to_lowercase();
+    lower.split(|one: char| !one.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
 }

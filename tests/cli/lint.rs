@@ -45,8 +45,8 @@ fn the_rules_agree_with_the_official_validator() {
         (and("description: Again."), Some((4, "already given on line 3"))),
         (text("description: Does a thing."), Some((1, "add `name: demo`"))),
         (named("other"), Some((2, "the folder is `demo`"))),
-        (named("My Demo"), Some((2, "`my-demo`"))),
-        (named("de--mo"), Some((2, "`de-mo`"))),
+        (named("My Demo"), Some((2, "write `name: demo`"))),
+        (named("de--mo"), Some((2, "single hyphens"))),
         (named("-demo"), Some((2, "single hyphens"))),
     ];
     for (text, warning) in cases {
@@ -106,6 +106,8 @@ fn broken_links_are_found_and_examples_are_not() {
 [out](../other/SKILL.md)
 [key](evals/key.txt)
 Read `references/gone.md`, then run `python3 $SKILL_DIR/scripts/gone.py`.
+Name them like `references/finance.md`.
+Run `tool > references/made.md`.
 ";
     let scratch = with_skill(format!("{HEAD}{body}"));
     scratch.write(
