@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::error::{Error, IoContext, Result};
 use crate::mode::Mode;
+use crate::own::{EVALS_FILE, SUITE_FILE, is_trigger_set, read_skill};
 use crate::pack::PACKAGINGS_FOLDER;
 use crate::skills::{EVALS_FOLDER, Skill, folder_of, program};
 use crate::template::render;
@@ -18,7 +19,7 @@ use crate::text::{clip, shell_word, visible};
 pub fn init(folder: &Path) -> Result<PathBuf> {
     let folder = folder_of(folder);
     let evals = folder.join(EVALS_FOLDER);
-    let (text, path) = (suite(&Skill::read(folder)?, &evals), evals.join("suite.toml"));
+    let (text, path) = (suite(&read_skill(folder)?, &evals), evals.join(SUITE_FILE));
     fs::create_dir_all(&evals).cannot("create", &evals)?;
     match fs::File::create_new(&path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
@@ -37,15 +38,17 @@ fn suite(skill: &Skill, evals: &Path) -> String {
     });
     let is_packed = |mode: &&Mode| evals.join(PACKAGINGS_FOLDER).join(mode.name()).is_dir();
     let packed: Vec<_> = Mode::PACKAGINGS.iter().filter(is_packed).map(|mode| quoted(mode.to_string())).collect();
-    let has_triggers = fs::read_dir(evals).into_iter().flatten().flatten().map(|entry| entry.path()).any(|path| {
-        path.extension().is_some_and(|extension| extension == "json")
-            && crate::text::read(&path).is_ok_and(|text| text.contains("\"should_trigger\""))
-    });
+    let has_triggers = fs::read_dir(evals)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .any(|path| path.extension().is_some_and(|extension| extension == "json") && is_trigger_set(&path));
     let purpose = purpose(&skill.description);
     let values = context! {
         name => visible(&skill.name),
         packagings => (!packed.is_empty()).then(|| format!("[{}, \"none\"]", packed.join(", "))),
-        has_evals => evals.join("evals.json").is_file(),
+        has_evals => evals.join(EVALS_FILE).is_file(),
         has_triggers,
         reference,
         prompt => quoted(format!("Do this for {{input}}: {purpose}")),

@@ -147,7 +147,8 @@ fn is_supposed(line: &str) -> bool {
     const SIGNS: &str = "example examples e.g. such like create creates write writes save saves > -o --out --output";
     let line = line.to_lowercase();
     let before = FOLDERS.iter().filter_map(|folder| line.find(folder)).min().map_or("", |end| &line[..end]);
-    let mut words = before.trim_start_matches(['>', ' ']).split(|one: char| one.is_whitespace() || "*(,:`".contains(one));
+    let mut words =
+        before.trim_start_matches(['>', ' ']).split(|one: char| one.is_whitespace() || "*(,:`".contains(one));
     words.any(|word| SIGNS.split(' ').any(|sign| sign == word))
 }
 

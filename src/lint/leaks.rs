@@ -3,15 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use memchr::memmem::Finder;
+use memchr::memmem::find;
+use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::Warning;
 use crate::cases::Case;
+use crate::check::Proof;
 use crate::error::Result;
 use crate::operation::Kit;
-use crate::skills::Skill;
+use crate::own::{EVALS_FILE, SUITE_FILE};
+use crate::plan::Inputs;
+use crate::skills::{EVALS_FOLDER, Skill};
 use crate::suite::Suite;
 use crate::text::{decode, line_after};
+use crate::tree::File;
 
 /// Shorter texts turn up by chance. These count characters other than white space.
 const SHORTEST_ANSWER: usize = 12;
@@ -24,11 +29,33 @@ pub struct Secrets(BTreeMap<String, String>);
 impl Secrets {
     /// Those of a suite. None of its commands is run.
     pub fn of(suite: &str) -> Result<Self> {
-        Ok(Self::from_cases(&Suite::load(suite)?.load_cases()?, &Kit::default()))
+        let mut secrets = Self::default();
+        secrets.add_suite(suite)?;
+        Ok(secrets)
     }
 
-    fn from_cases(cases: &[Case], kit: &Kit) -> Self {
-        let mut secrets = Self::default();
+    fn add_suite(&mut self, suite: &str) -> Result<()> {
+        let Inputs { cases, kit, proofs, .. } = Suite::load(suite)?.gather(None)?;
+        self.add_cases(&cases, &kit);
+        proofs.iter().for_each(|proof| self.add_solution(proof));
+        Ok(())
+    }
+
+    /// Each passage that the solution adds. The rest of its files is the fixture's, which agents see anyway.
+    fn add_solution(&mut self, proof: &Proof) {
+        let text = |file: &File| decode(&file.bytes).unwrap_or_default();
+        for (path, file) in proof.solution.iter().flat_map(|solution| solution.iter()) {
+            let (old, new) = (proof.untouched.get(path).map(text).unwrap_or_default(), text(file));
+            let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+            let what = format!("the solution in {path} for the case at {}", proof.place);
+            let changes = capture_diff_slices(Algorithm::Myers, &old, &new);
+            for change in changes.iter().filter(|change| change.tag() != DiffTag::Equal) {
+                self.add(new[change.new_range()].concat().as_bytes(), SHORTEST_OTHER, what.clone());
+            }
+        }
+    }
+
+    fn add_cases(&mut self, cases: &[Case], kit: &Kit) {
         let mut answers = BTreeMap::<_, Vec<&Case>>::new();
         for case in cases {
             let id = &case.id;
@@ -37,20 +64,19 @@ impl Secrets {
                 answers.entry(squeeze(&answer)).or_default().push(case);
             }
             if !case.expects_error() {
-                secrets.add(&case.input, SHORTEST_OTHER, format!("the input of case {id:?}"));
+                self.add(&case.input, SHORTEST_OTHER, format!("the input of case {id:?}"));
             }
             for (path, file) in kit.tree(case.check().and_then(|check| check.files.as_ref())).iter() {
-                secrets.add(&file.bytes, SHORTEST_OTHER, format!("{path}, a hidden file of case {id:?}"));
+                self.add(&file.bytes, SHORTEST_OTHER, format!("the hidden file {path} of case {id:?}"));
             }
         }
         for (answer, cases) in answers {
             // A word that answers several questions is a label, which the skill has to teach.
             let is_word = answer.chars().all(|one| one.is_alphanumeric() || "-_\"".contains(one));
             if !is_word || cases.iter().map(|case| case.content()).collect::<BTreeSet<_>>().len() == 1 {
-                secrets.add(answer.as_bytes(), SHORTEST_ANSWER, format!("the answer of case {:?}", cases[0].id));
+                self.add(answer.as_bytes(), SHORTEST_ANSWER, format!("the answer of case {:?}", cases[0].id));
             }
         }
-        secrets
     }
 
     fn add(&mut self, bytes: &[u8], shortest: usize, what: String) {
@@ -66,10 +92,10 @@ impl Secrets {
             let text = decode(&file.bytes).unwrap_or_else(|_| String::from_utf8_lossy(&file.bytes).into_owned());
             let squeezed = squeeze(&text);
             for (secret, what) in &self.0 {
-                let Some(start) = Finder::new(secret).find(squeezed.as_bytes()) else { continue };
+                let Some(start) = find(squeezed.as_bytes(), secret.as_bytes()) else { continue };
                 let mut kept = text.char_indices().filter(|(_, one)| is_kept(*one));
                 let offset = kept.nth(squeezed[..start].chars().count()).map_or(0, |(offset, _)| offset);
-                let message = format!("this is {what}, so that case flatters the skill; change one of the two");
+                let message = format!("this gives away {what}; change the skill or the case");
                 warnings.push(Warning::new(path, line_after(&text[..offset]), message));
             }
         }
@@ -77,8 +103,18 @@ impl Secrets {
     }
 }
 
-pub fn from_evals(_skill: &Skill, _folder: &Path) -> Vec<Warning> {
-    Vec::new()
+/// The leaks from whatever cases the skill's `evals/` holds, and a warning if they cannot be read.
+pub fn from_evals(skill: &Skill, folder: &Path) -> Vec<Warning> {
+    let evals = folder.join(EVALS_FOLDER);
+    let (mut secrets, mut warnings) = (Secrets::default(), Vec::new());
+    for name in [SUITE_FILE, EVALS_FILE].into_iter().filter(|name| evals.join(name).exists()) {
+        if let Err(error) = secrets.add_suite(&evals.join(name).to_string_lossy()) {
+            let message = format!("leaks are not checked, since {error}");
+            warnings.push(Warning::new(&format!("{EVALS_FOLDER}/{name}"), 1, message));
+        }
+    }
+    warnings.extend(secrets.leaks(skill));
+    warnings
 }
 
 /// Backslashes go too, so that an answer is also found inside a string.

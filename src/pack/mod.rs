@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, IoContext, Result};
 use crate::mode::Mode;
-use crate::skills::{EVALS_FOLDER, Skill, folder_of};
+use crate::own::read_skill;
+use crate::skills::{EVALS_FOLDER, folder_of};
 use crate::tree::Tree;
 pub use make::Programs;
 
@@ -25,7 +26,7 @@ pub enum Outcome {
 /// Writes packagings as `out/MODE/NAME/`. Unless `force` is set it changes none that is there, and it never changes the skill.
 pub fn pack(folder: &Path, programs: &Programs, out: Option<&Path>, force: bool) -> Result<Vec<(Mode, Outcome)>> {
     let folder = folder_of(folder);
-    let (skill, source) = (Skill::read(folder)?, real(folder)?);
+    let (skill, source) = (read_skill(folder)?, real(folder)?);
     let out = out.map_or_else(|| folder.join(EVALS_FOLDER).join(PACKAGINGS_FOLDER), Path::to_owned);
     let (mut outcomes, mut changes) = (Vec::new(), Vec::new());
     for (mode, files) in make::packagings(&skill, folder, programs)? {

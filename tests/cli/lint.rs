@@ -154,3 +154,75 @@ fn our_own_skills_are_clean() {
     let others = ["examples", "examples/critical-path/evals/packagings", "runners"].map(project);
     Ran::of(scratch.command("lint --strict").args(others)).exits(0);
 }
+
+#[test]
+fn answers_are_found_in_any_layout_and_no_command_runs() {
+    let suite = r#"
+prompt = "Do {input}."
+[[case]]
+id = "shown"
+input = "a"
+expected = ["north", "south", 12]
+[[case]]
+id = "worked"
+input = "the quick brown fox jumps over the lazy dog"
+expected = "43"
+[[case]]
+input = "b"
+expected = "needs-more-detail"
+[[case]]
+input = "c"
+expected = "needs-more-detail"
+[[case]]
+prompt = "Fix it."
+fixture = "fixture"
+check = "touch ran"
+check_files = "tests"
+solution = "solution"
+"#;
+    let (kept, fix) = (
+        "def mean(values: list[float]) -> float | None:\n",
+        "    return sum(values) / len(values) if values else None\n",
+    );
+    let test = "assert mean([]) is None and mean([2.0, 4.0]) == 3.0\n";
+    let scratch = with_skill(format!("{HEAD}Say 43, or needs-more-detail.\n{kept}"));
+    scratch.write("demo/evals/suite.toml", suite);
+    scratch.write("demo/evals/fixture/mean.py", format!("{kept}    return 0\n"));
+    scratch.write("demo/evals/solution/mean.py", format!("{kept}{fix}"));
+    scratch.write("demo/evals/tests/test.py", test);
+    warns(&scratch, &[]);
+
+    let body =
+        format!("Été.\n[\n  \"north\",\n  \"south\", 12\n]\nthe quick brown fox\njumps over the lazy dog\n{fix}");
+    scratch.write("demo/SKILL.md", format!("{HEAD}{body}"));
+    scratch.write("demo/assets/copy.txt", test);
+    let wanted = [
+        ("SKILL.md:6", "the answer of case \"shown\""),
+        ("SKILL.md:10", "the input of case \"worked\""),
+        ("SKILL.md:12", "the solution in mean.py"),
+        ("assets/copy.txt:1", "the hidden file test.py"),
+    ];
+    warns(&scratch, &wanted);
+
+    let head = "skills = \"demo\"\nprompt = \"Do {input}.\"\nreference = \"touch ran\"\n";
+    scratch.write("other.toml", format!("{head}[[case]]\ninput = \"x\"\nexpected = \"the quick brown fox\"\n"));
+    scratch
+        .run("lint demo --suite other.toml")
+        .exits(0)
+        .says("demo/SKILL.md:10: this gives away the answer")
+        .says("1 warning");
+    assert!(!scratch.path("ran").exists() && !scratch.path("demo/evals/ran").exists());
+    scratch.run("lint demo --suite absent.toml").exits(2).says("no suite absent.toml");
+}
+
+#[test]
+fn evals_json_is_checked_too_and_an_unreadable_one_is_no_pass() {
+    let scratch = with_skill(format!("{HEAD}The total is 1,204.50 euros.\n"));
+    scratch.write(
+        "demo/evals/evals.json",
+        r#"{"evals": [{"id": 1, "prompt": "Add.", "expected_output": "The total is 1,204.50 euros."}]}"#,
+    );
+    warns(&scratch, &[("SKILL.md:5", "the answer of case \"1\"")]);
+    scratch.write("demo/evals/evals.json", "{");
+    warns(&scratch, &[("evals/evals.json:1", "leaks are not checked")]);
+}

@@ -1,9 +1,11 @@
 //! Tests that drive the real programs.
 
 mod bench;
+mod critical_path;
 mod datasets;
 mod dispatch;
 mod generate;
+mod init;
 mod lint;
 mod pack;
 mod samples;
