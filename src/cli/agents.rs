@@ -58,9 +58,6 @@ const LIMITS: &str = "Limits of a trial";
 impl AgentFlags {
     pub fn apply(&self, mut suite: Suite) -> Result<Suite> {
         replace(&mut suite.agents, &self.agent);
-        if suite.agents.is_empty() {
-            return Err(Error::new("no agent is named; pass one, such as --agent anthropic:MODEL"));
-        }
         let limits = &mut suite.limits;
         limits.turns = self.trial_turns.unwrap_or(limits.turns);
         limits.seconds = self.trial_seconds.unwrap_or(limits.seconds);

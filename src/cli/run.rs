@@ -48,6 +48,9 @@ pub struct Run {
 impl Run {
     pub fn run(self) -> Result<Status> {
         let suite = self.agents.apply(self.trials.suite()?)?;
+        if suite.agents.is_empty() && !self.trials.dry_run {
+            return Err(Error::new("no agent is named; pass one, such as --agent anthropic:MODEL"));
+        }
         let Some(planned) = self.trials.plan(&suite)? else { return Ok(Status::Done) };
         let (tools, cancel, jobs) = (Tools::beside_this_program()?, Cancel::default(), self.jobs.into());
         let mut agents =

@@ -28,7 +28,7 @@ pub struct Trials {
     workspaces: Option<PathBuf>,
     /// Show the plan and the commands that it names; run and write nothing
     #[arg(long)]
-    dry_run: bool,
+    pub dry_run: bool,
     /// Run only this step of a flow
     #[arg(long, value_name = "NAME")]
     step: Option<String>,

@@ -27,7 +27,7 @@ enum Mention {
 
 pub fn check(skill: &Skill, folder: &Path) -> Vec<Warning> {
     let files = &skill.files;
-    let (mut warnings, mut told) = (Vec::new(), BTreeSet::new());
+    let (mut warnings, mut told, mut supposed) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
     // Only pages that links lead to. Others are often templates, whose links are for where they will be put.
     let (mut pages, mut seen) = (vec![SKILL_FILE.to_owned()], BTreeSet::from([SKILL_FILE.to_owned()]));
     while let Some(page) = pages.pop() {
@@ -54,9 +54,13 @@ pub fn check(skill: &Skill, folder: &Path) -> Vec<Warning> {
                 Mention::Code { text, in_shell } => {
                     problems.extend(cannot_run(files, &text, in_shell));
                     let paths = text.split(is_separator).filter_map(|word| bundled(files, word));
-                    let is_needed = || page == SKILL_FILE && !lines.get(line - 1).is_some_and(|line| is_supposed(line));
-                    let lost = paths.filter(|path| !exists(files, folder, path) && is_needed());
-                    problems.extend(lost.map(|path| (absent(files, path), path.to_owned())));
+                    for path in paths.filter(|path| page == SKILL_FILE && !exists(files, folder, path)) {
+                        if lines.get(line - 1).is_some_and(|line| is_supposed(line)) {
+                            supposed.insert(path.to_owned());
+                        } else if !supposed.contains(path) {
+                            problems.push((absent(files, path), path.to_owned()));
+                        }
+                    }
                 }
             }
             for (problem, path) in problems.into_iter().filter(|(_, path)| told.insert(path.clone())) {

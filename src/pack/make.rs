@@ -132,7 +132,9 @@ fn find(skill: &Skill, folder: &Path, mode: Mode, given: Option<&Path>) -> Resul
     let problem = match mode {
         _ if file.bytes.is_empty() => "is empty",
         Mode::Script if !name.ends_with(".py") || str::from_utf8(&file.bytes).is_err() => "is not a .py file in UTF-8",
-        Mode::CompiledBinary if is_module || file.bytes.starts_with(b"#!") => "is not a compiled program",
+        Mode::CompiledBinary if is_module || (given.is_none() && file.bytes.starts_with(b"#!")) => {
+            "is not a compiled program"
+        }
         Mode::Wasm if !is_module => "is not a WASM module",
         _ => return Ok(Ok((name, file))),
     };

@@ -32,8 +32,11 @@ pub fn part(skill: &Skill) -> Parted {
         line.trim_start_matches('#').trim()
     };
 
-    let own =
-        headings.iter().position(|(_, range)| words(range).trim_end_matches(':').eq_ignore_ascii_case(HOW_TO_RUN));
+    let is_own = |heading: &str| {
+        let words: Vec<_> = heading.split(|one: char| !one.is_alphabetic()).filter(|word| !word.is_empty()).collect();
+        words.join(" ").eq_ignore_ascii_case(HOW_TO_RUN)
+    };
+    let own = headings.iter().position(|(_, range)| is_own(words(range)));
     let section = own.map_or(body.len()..body.len(), |index| {
         let (level, heading) = &headings[index];
         let next = headings[index + 1..].iter().find(|(other, _)| other <= level);

@@ -50,6 +50,9 @@ pub fn description(text: &str) -> Result<String, (usize, &'static str)> {
     if split_front_matter(text).0.is_empty() && text.lines().take(2).filter(|line| is_rule(line)).count() < 2 {
         return Err(match text.lines().next() {
             _ if text.contains('\0') => (1, "this is not UTF-8; save the file as UTF-8"),
+            _ if text.starts_with("---\r") && !text.contains('\n') => {
+                (1, "lines end in CR alone; save with LF line ends")
+            }
             Some(first) if is_rule(first) && !first.starts_with([' ', '\t']) => {
                 (1, "the front matter never ends; close it with a line that is only `---`")
             }
@@ -175,6 +178,7 @@ mod tests {
             ("", 1, "no front matter"),
             ("\n---\ndescription: x\n---\n", 1, "no front matter"),
             ("---\ndescription: x\n", 1, "never ends"),
+            ("---\rdescription: x\r---\r", 1, "CR alone"),
             ("---\n---\n", 1, "gives no"),
             ("---\nmetadata:\n  description: x\n---\n", 1, "gives no"),
             ("---\nname: x\ndescription:\n---\n", 3, "is empty"),

@@ -32,6 +32,7 @@ fn the_suite_works_as_it_is_and_is_never_replaced() {
     let scratch = with_skill();
     scratch.run("init 'my skill'").exits(0).says("skillgauge run 'my skill' --dry-run");
     scratch.run("run 'my skill' --dry-run").exits(0).says("3 trials");
+    scratch.run("run 'my skill'").exits(2).says("no agent is named");
     let asked = "Sorts \"numbers\" in (input), (name) and C:\\data, e.g. Totals.\n";
     assert_eq!(prompts(&scratch, "run").iter().filter(|prompt| prompt.contains(asked)).count(), 2);
 

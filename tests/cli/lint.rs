@@ -108,6 +108,7 @@ fn broken_links_are_found_and_examples_are_not() {
 Read `references/gone.md`, then run `python3 $SKILL_DIR/scripts/gone.py`.
 Name them like `references/finance.md`.
 Run `tool > references/made.md`.
+Then read `references/made.md`.
 ";
     let scratch = with_skill(format!("{HEAD}{body}"));
     scratch.write(

@@ -4,7 +4,7 @@ use skillgauge::internal::tree::Tree;
 use crate::support::Scratch;
 
 const HEAD: &str = "---\nname: demo\ndescription: 'Use when: shouting'\nlicense: MIT\n---\n";
-const BODY: &str = "\n# Shout\n\nWrite it in capitals.\n\n## How to run\n\nRun `scripts/shout.py`.\n\n### Flags\n\nNone.\n\n## Notes\n\nKeep spaces.\n";
+const BODY: &str = "\n# Shout\n\nWrite it in capitals.\n\n## 2. How\u{A0}to Run:\n\nRun `scripts/shout.py`.\n\n### Flags\n\nNone.\n\n## Notes\n\nKeep spaces.\n";
 const SCRIPT: &str = "import sys\n\nFENCE = '''\n```\n'''\nprint(sys.stdin.read().upper())\n";
 
 fn demo() -> Scratch {
