@@ -14,7 +14,9 @@ fn copy_of(version: &str) -> Scratch {
 fn version_1_opens_whole() {
     let scratch = copy_of("v1");
     scratch.run("run suite.toml --dry-run").exits(0).says("8 trials");
-    for (run, scored, passed) in [("run", 8, 4), ("dispatch", 2, 1), ("import", 2, 0)] {
+    let built_in = [("run", 8, 4), ("dispatch", 2, 1), ("import", 2, 0)];
+    for (run, scored, passed) in built_in.into_iter().chain([("run-own", 4, 3), ("run-flow", 4, 2), ("run-step", 1, 1)])
+    {
         let totals = || {
             let report: serde_json::Value =
                 serde_json::from_str(&scratch.run(&format!("report {run} --format json")).exits(0).stdout).unwrap();

@@ -1,10 +1,12 @@
 //! The HTML report in a real browser.
 
 use serde_json::{Value, json};
+use skillgauge::Grade;
+use skillgauge::internal::mode::Mode;
 
 use crate::formats::{AWKWARD, awkward};
-use crate::made_up::MadeUp;
-use crate::support::{Ran, Scratch, tool};
+use crate::made_up::{MadeUp, arm};
+use crate::support::{Ran, Scratch, project, tool};
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
     --disable-component-update --disable-sync --user-data-dir=profile --allow-file-access-from-files \
@@ -56,4 +58,22 @@ fn a_cell_leads_to_its_diff_and_transcript_as_text() {
     }
     assert_eq!((&seen["images"], &seen["title"]), (&json!(0), &json!("Which packaging to ship")));
     assert_eq!(seen["paper"], "rgb(255, 255, 255)");
+}
+
+#[test]
+fn checks_are_charted_and_ungraded_cases_are_not() {
+    let scratch = Scratch::new();
+    Ran::of(scratch.program("cp").arg("-R").arg(project("tests/samples/v1/run-own")).arg("run")).exits(0);
+    let Some(seen) = visit(&scratch, 1200, false) else { return };
+    assert_eq!([&seen["charts"], &seen["heatRows"]], [2, 2], "{seen}");
+    assert!(seen["fromHeatMap"].as_str().unwrap().contains("check: exit status 0"), "{seen}");
+    assert_eq!(seen["fromTable"], "·✓✓");
+}
+
+#[test]
+fn a_run_with_no_grade_has_no_chart_but_still_shows_its_trials() {
+    let mut run = MadeUp::default();
+    run.trial(&arm(Mode::Skill, None), &[(0, Grade::Ungraded)]);
+    let Some(seen) = visit(&run.saved(), 1200, false) else { return };
+    assert_eq!([&seen["charts"], &seen["fromTable"]], [&json!(0), &json!("·")]);
 }

@@ -21,19 +21,22 @@ frame.onload = async () => {
     seen.charts = all("canvas").filter((canvas) => inkedPixels(canvas) > 50).length;
     seen.elements = all("*").length;
 
-    const size = page.getElementById("size");
-    size.selectedIndex = 0;
-    size.dispatchEvent(new Event("change", { bubbles: true }));
-    seen.firstChart = page.querySelector("figure h2").textContent;
-    page.querySelector("#heat .more")?.click();
-    seen.heatRows = all("#heat tbody th").length;
+    if (!page.getElementById("explore").hidden) {
+      const size = page.getElementById("size");
+      size.selectedIndex = 0;
+      size.dispatchEvent(new Event("change", { bubbles: true }));
+      seen.firstChart = page.querySelector("figure h2").textContent;
+      page.querySelector("#heat .more")?.click();
+      seen.heatRows = all("#heat tbody th").length;
 
-    page.querySelector("#heat td button").click();
-    seen.fromHeatMap = page.querySelector("dialog[open]").innerText;
-    seen.images = all("img").length;
-    page.querySelector("dialog form button").click();
+      page.querySelector("#heat td button").click();
+      seen.fromHeatMap = page.querySelector("dialog[open]").innerText;
+      seen.images = all("img").length;
+      page.querySelector("dialog form button").click();
+    }
     page.querySelector("#rates td button").click();
     seen.trialsFromTable = all("dialog[open] details").length;
+    seen.fromTable = all("dialog[open] summary").map((summary) => summary.textContent[0]).join("");
   } catch (error) {
     seen.error = String(error);
   }
