@@ -62,6 +62,12 @@ impl Kit {
         self.definitions.get(&name).or_else(built_in).ok_or_else(lost)
     }
 
+    /// How many steps of a flow come before this one.
+    pub fn steps_before(&self, name: OperationName) -> usize {
+        let before = |name: &OperationName| self.definitions.get(name)?.step.as_ref()?.after;
+        std::iter::successors(before(&name), before).take(self.definitions.len()).count()
+    }
+
     /// An author's skill. A built-in one is made by `skills::built_in`.
     pub fn skill(&self, definition: &Definition, mode: Mode) -> Option<Skill> {
         Some(Skill::new(&definition.skill_name, self.tree(definition.skills.get(&mode)?).clone()))

@@ -90,6 +90,7 @@ pub struct Data<'a> {
     pub definitions: BTreeMap<OperationName, Vec<Definition>>,
     /// Whether any case has a check, so that a pass need not be an exact answer.
     has_checks: bool,
+    steps_before: HashMap<OperationName, usize>,
     case_numbers: HashMap<[u8; 32], usize>,
 }
 
@@ -122,6 +123,7 @@ impl<'a> Data<'a> {
             data.has_checks |= cases.all().any(|case| case.check().is_some());
             for (name, definition) in &cases.kit.definitions {
                 data.definitions.entry(*name).or_default().push(definition.clone());
+                data.steps_before.insert(*name, cases.kit.steps_before(*name));
             }
             entries.extend(data.entries(run, source, Some(&cases))?);
         }
@@ -181,8 +183,9 @@ impl<'a> Data<'a> {
             let arm = &entry.trial.arm;
             let only = models.get(&(entry.source, &arm.agent)).filter(|all| all.len() == 1).and_then(BTreeSet::first);
             let model = entry.row.and_then(|row| row.model.as_deref()).or(only.copied());
+            let step = self.steps_before.get(&arm.operation).copied().unwrap_or(0);
             let arms = if arm.negative { &mut self.negatives } else { &mut self.arms };
-            arms.entry(Key::new(arm, model)).or_default().push(Entry { number, ..entry });
+            arms.entry(Key::new(arm, model, step)).or_default().push(Entry { number, ..entry });
         }
     }
 

@@ -11,6 +11,9 @@ use crate::operation::OperationName;
 pub struct Setting {
     pub agent: Option<String>,
     pub model: Option<String>,
+    /// How many steps of a flow come before it, so that tables list them in their order.
+    #[serde(skip)]
+    pub step: usize,
     pub operation: OperationName,
     pub prompting: Prompting,
     pub library: Library,
@@ -37,13 +40,13 @@ pub struct Key {
 }
 
 impl Key {
-    pub fn new(arm: &Arm, model: Option<&str>) -> Self {
+    pub fn new(arm: &Arm, model: Option<&str>, step: usize) -> Self {
         // Every field is named, so that a new factor cannot be pooled by oversight.
         let Arm { agent, operation, prompting, library, request, negative: _, delivery, batch, shell, size, mode } =
             arm.clone();
         let model = model.map(str::to_owned);
         Self {
-            setting: Setting { agent, model, operation, prompting, library, request, delivery, batch, shell },
+            setting: Setting { agent, model, step, operation, prompting, library, request, delivery, batch, shell },
             size,
             mode,
         }

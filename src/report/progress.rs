@@ -71,7 +71,9 @@ pub fn case_table(run: &Run) -> Table {
 pub fn plan_table(plan: &Plan, cases: &Cases) -> Table {
     let mut arms: BTreeMap<_, Vec<&Trial>> = BTreeMap::new();
     for trial in &plan.trials {
-        arms.entry((trial.arm.negative, Key::new(&trial.arm, None))).or_default().push(trial);
+        arms.entry((trial.arm.negative, Key::new(&trial.arm, None, cases.kit.steps_before(trial.arm.operation))))
+            .or_default()
+            .push(trial);
     }
     let labels = Labels::new(arms.keys().map(|(_, key)| &key.setting));
     let mut table = Table::new(labels.header(["size", "mode", "trials", "cases", "best lower bound"]));

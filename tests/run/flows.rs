@@ -78,6 +78,9 @@ fn each_step_starts_afresh_with_only_the_outputs_that_it_names() {
     let harness = ran(SUITE, [UPPER, SORT, FIRST]);
     assert_eq!(grades(&harness.scratch), ALL_EXACT);
     assert_eq!(listings(&harness), ["raw.txt", "upper.txt", "log.txt sorted.txt"]);
+    let table = harness.scratch.run("report run --format csv").stdout;
+    let steps = Vec::from_iter(table.lines().skip(1).map(|line| line.split(',').nth(2).unwrap()));
+    assert_eq!(steps, ["words/upper", "words/sort", "words/first"]);
     let requests = harness.server.requests();
     let texts = |index: usize| -> Vec<_> {
         requests[index].json["messages"]
