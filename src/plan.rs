@@ -9,8 +9,7 @@ use crate::cases::Case;
 use crate::cases::own::Role;
 use crate::check::Proof;
 use crate::error::{Error, Result};
-use crate::mode::Mode;
-use crate::operation::{Kit, OperationName, Stored, Tool};
+use crate::operation::{Kit, OperationName, Stored};
 use crate::own::Command;
 use crate::random::Random;
 use crate::suite::Suite;
@@ -122,7 +121,6 @@ pub fn plan_inputs(suite: &Suite, Inputs { cases, kit, proofs, .. }: Inputs) -> 
     if cases.is_empty() {
         return Err(Error::new("every case expects an error, and those are for `bench` alone; add valid ones"));
     }
-    check_factors(suite, &cases, &kit)?;
     let mut ids: BTreeMap<Group, Vec<String>> = BTreeMap::new();
     cases
         .iter()
@@ -152,45 +150,6 @@ pub fn plan_inputs(suite: &Suite, Inputs { cases, kit, proofs, .. }: Inputs) -> 
     let cases = Cases::new(cases, kit);
     crate::flow::link(&mut trials, &cases);
     Ok(Planned { plan: Plan { suite: suite.portable(), trials }, cases, left_out: left_out.len(), proofs })
-}
-
-/// Refuses a level that an operation or its cases cannot take, so that no arm is another under a new name.
-fn check_factors(suite: &Suite, cases: &[Case], kit: &Kit) -> Result<()> {
-    if suite.requests.iter().any(|name| name == TRIGGER_REQUEST) {
-        return Err(Error::new(format!("a phrasing cannot be called `{TRIGGER_REQUEST}`; rename it")));
-    }
-    for &operation in &suite.operations {
-        let definition = kit.definition(operation)?;
-        let has_skill = !definition.skill_name.is_empty();
-        // One step of a flow may do without a skill while the others have theirs.
-        for &mode in suite.modes.iter().filter(|_| has_skill || definition.step.is_none()) {
-            let given = definition.skills.contains_key(&mode) || (definition.built_in.is_some() && mode.is_packaging());
-            let problem = if mode == Mode::InPrompt && definition.contract.is_none() {
-                "has no `contract` to put in the prompt; give one"
-            } else if mode.has_skill() && !given {
-                "has no skill of that kind; give one under `skills` in a suite"
-            } else if mode.has_skill()
-                && definition.tools.as_ref().is_some_and(|all| all.iter().all(|tool| *tool == Tool::WriteFile))
-            {
-                "has no tool with which to read its skill; add load_skill to `tools`"
-            } else {
-                continue;
-            };
-            return Err(Error::new(format!("mode {mode}: {operation} {problem}, or leave the mode out")));
-        }
-    }
-    if suite.batches.iter().any(|batch| *batch > 1) || suite.deliveries.contains(&Delivery::Conversation) {
-        let in_flow = |case: &Case| kit.definitions.get(&case.operation).is_some_and(|own| own.step.is_some());
-        let is_rich = |case: &&Case| in_flow(case) || case.own.as_ref().is_some_and(|own| !own.is_plain());
-        if let Some(case) = cases.iter().filter(|case| case.role() == Role::Task).find(is_rich) {
-            return Err(Error::new(format!(
-                "the case {:?} is more than an input and its answer, so it needs a workspace to itself; \
-                 use batches of 1 and delivery by files",
-                case.id
-            )));
-        }
-    }
-    Ok(())
 }
 
 /// Ids depend on the whole plan, so that one run's id is not mistaken for another's.

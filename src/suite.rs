@@ -188,7 +188,10 @@ impl Suite {
         let stray = self.requests.iter().find(|name| !known.contains(&name.as_str()));
         let stray = stray.map(|name| ("requests", format!("has an {}", unknown("phrasing", name, &known))));
         let foreign = self.operations.iter().find_map(|name| name.name().parse::<Operation>().err());
-        foreign.map(|problem| ("operations", format!("has an {problem}"))).or(stray)
+        let own_mode = self.modes.iter().find(|mode| mode.has_skill() && !mode.is_packaging());
+        let own_mode =
+            own_mode.map(|mode| ("modes", format!("has {mode}, which is for your own skill; name its folder")));
+        foreign.map(|problem| ("operations", format!("has an {problem}"))).or(stray).or(own_mode)
     }
 
     /// Its cases and all that they need. Without `tools` no command runs, and what one would give is a stand-in.

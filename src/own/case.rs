@@ -27,6 +27,8 @@ struct Draft<'a> {
     row: &'a Row,
     /// The case, as messages name it.
     subject: String,
+    /// Whether a built-in operation's generator made it.
+    is_ours: bool,
     files: Tree,
     /// What the input and the outputs so far should be, by file name.
     right: BTreeMap<String, String>,
@@ -39,7 +41,7 @@ impl Gatherer<'_> {
         let is_task = self.is_task(fields, should_trigger)?;
         let input = fields.get("input").map(input_text).transpose()?;
         let parameters = parameters(&[&source.top, fields])?;
-        let (files, prompt) = self.workspace(row, is_task)?;
+        let (files, prompt) = self.workspace(row)?;
         let tables = [Some(fields), row.shared.as_ref().filter(|_| is_task), Some(&source.top).filter(|_| is_task)];
         let filled = |text: String| fill(&text, |name| parameters.get(name).map(String::as_str));
         let criteria = criteria::read(&Vec::from_iter(tables.into_iter().flatten()), row.is_eval, filled)?;
@@ -48,7 +50,13 @@ impl Gatherer<'_> {
             Own { prompt, parameters, has_input: input.is_some(), files: stored, should_trigger, ..Own::default() };
 
         let right = input.iter().map(|input| (source.steps[0].definition.input_file.clone(), input.clone())).collect();
-        let mut draft = Draft { row, subject: format!("the case {:?} ({})", row.id, fields.place), files, right };
+        let mut draft = Draft {
+            row,
+            is_ours: size.is_some() && source.top.get("generator").is_none(),
+            subject: format!("the case {:?} ({})", row.id, fields.place),
+            files,
+            right,
+        };
         for (index, step) in source.steps.iter().enumerate() {
             let mut own = base.clone();
             self.check_texts(&draft, step, &own)?;
@@ -56,7 +64,8 @@ impl Gatherer<'_> {
             if is_last {
                 own.criteria = criteria.clone();
             }
-            if is_task {
+            // Another tool's case is for a judge, whatever the suite's own are graded by.
+            if is_task && !row.is_eval {
                 self.grade_by(&mut draft, step, is_last.then_some(fields), &mut own)?;
             }
             self.check_names(&draft, step, &own)?;
@@ -102,10 +111,12 @@ impl Gatherer<'_> {
     }
 
     /// The files that it starts with, and its own prompt, which then names them.
-    fn workspace(&mut self, row: &Row, is_task: bool) -> Result<(Tree, Option<String>)> {
+    fn workspace(&mut self, row: &Row) -> Result<(Tree, Option<String>)> {
         let (source, fields) = (self.source, &row.fields);
         let mut files = self.repositories.files(fields, &row.scope, &mut self.commands)?;
-        let shared = source.top.get("fixture").filter(|_| is_task || !row.is_eval).map(|node| (node, &source.scope));
+        // Nobody can rename what a pinned commit holds.
+        files.retain(|path, _| !std::path::Path::new(path).starts_with(crate::workspace::OWN_FOLDER));
+        let shared = source.top.get("fixture").filter(|_| !row.is_eval).map(|node| (node, &source.scope));
         if let Some((node, scope)) = fields.get("fixture").map(|node| (node, &row.scope)).or(shared) {
             files.append(&mut *self.folders.fixture(node, scope)?);
         }
@@ -185,7 +196,7 @@ impl Gatherer<'_> {
             let known = draft.right.iter().filter(|(name, _)| step.definition.inputs.contains(name));
             untouched.extend(known.map(|(name, text)| (name.clone(), File::plain(text.as_str()))));
             let place = of_case("check").map_or(draft.row.fields.place.to_string(), |node| node.place.to_string());
-            let input = draft.row.fields.get("input").map(input_text).transpose()?.unwrap_or_default().into();
+            let input = draft.right.get(&step.definition.input_file).cloned().unwrap_or_default().into();
             self.inputs.proofs.push(Proof {
                 place,
                 check: check.clone(),
@@ -195,7 +206,7 @@ impl Gatherer<'_> {
             });
             own.check = Some(check);
             return Ok(());
-        } else if let Some((node, _)) = setting("solution").or(setting("check_files")) {
+        } else if let Some(node) = of_case("solution").or(of_case("check_files")) {
             return Err(node.error(format!("is for a check, and {} has none; add `check`", draft.subject)));
         }
 
@@ -247,6 +258,9 @@ impl Gatherer<'_> {
             self.commands.tools.is_none() && self.commands.listed.iter().any(|command| !command.sandboxed);
         match reference(operation, input.as_bytes()) {
             Err(_) if is_stand_in => Ok(Some(None)),
+            Err(error) if draft.is_ours => Err(node.error(format!(
+                "refuses a generated case ({error}); set `trap_density = 0`, or give the suite a `generator`"
+            ))),
             Err(error) => Err(draft
                 .row
                 .fields

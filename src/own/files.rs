@@ -136,7 +136,7 @@ fn destinations(paths: &[String], prompt: &str) -> Vec<String> {
     let short = |path: &Vec<&str>| {
         let wrappers = match path[..] {
             [EVALS_FOLDER, "files" | "fixtures", _, ..] => 2,
-            [EVALS_FOLDER, _, ..] => 1,
+            [EVALS_FOLDER | "files" | "fixtures", _, ..] => 1,
             _ => 0,
         };
         path[shared.max(wrappers)..].join("/")

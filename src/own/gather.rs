@@ -110,7 +110,9 @@ impl Gatherer<'_> {
             let place = source.top.get("datasets").map_or(&source.top.place, |node| &node.place);
             let path = match source.scope.resolve(name) {
                 _ if Path::new(name).is_absolute() => name.into(),
-                Ok(_) if suite.folder.join(name).exists() => suite.folder.join(name),
+                Ok(path) if suite.folder.join(name).canonicalize().is_ok_and(|same| same == path) => {
+                    suite.folder.join(name)
+                }
                 Ok(path) => path,
                 Err(_) if dataset::BUILT_IN.iter().any(|(known, _)| known == name) => {
                     return Err(place
@@ -119,12 +121,8 @@ impl Gatherer<'_> {
                 Err(problem) => return Err(place.error(format!("`datasets` {problem}"))),
             };
             self.folders.hide(&path, "a dataset");
-            rows.extend(rows::read(
-                &path,
-                &source.scope,
-                &source.steps[0].definition.skill_name,
-                &mut self.inputs.notes,
-            )?);
+            let (is_found, skill_name) = (source.found.contains(name), &source.steps[0].definition.skill_name);
+            rows.extend(rows::read(&path, is_found, &source.scope, skill_name, &mut self.inputs.notes)?);
         }
         Ok(rows.into_iter().map(|row| (row, None)).collect())
     }
@@ -198,10 +196,17 @@ impl Gatherer<'_> {
                     .error(format!("the same request is at {first} with the opposite `should_trigger`; remove one")));
             }
         }
-        for step in source.steps.iter().filter(|_| self.commands.tools.is_some()) {
+        for step in &source.steps {
+            let is_checked = cases.iter().any(|case| case.operation == step.name && case.check().is_some());
+            let has_check = is_checked || step.fields.get("check").is_some();
+            if let Some(node) = step.fields.get("check_files").filter(|_| !has_check) {
+                return Err(node.error("is for a check, and no case has one; add `check`"));
+            }
             let own = cases.iter().filter(|case| case.operation == step.name && case.has_input());
             let answers: Vec<_> = own.filter_map(|case| case.own.as_ref()?.expected.as_ref()).collect();
-            let is_silent = !answers.is_empty() && answers.iter().all(|answer| answer.trim().is_empty());
+            let is_silent = self.commands.tools.is_some()
+                && !answers.is_empty()
+                && answers.iter().all(|answer| answer.trim().is_empty());
             if let Some(node) = step.fields.get("reference").filter(|_| is_silent) {
                 return Err(node.error("printed nothing for any case; print the answer on standard output"));
             }

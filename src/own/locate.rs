@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::rows::is_trigger_set;
+use super::rows::{is_near_trigger_set, is_trigger_set};
 use super::skills::{entries, folder_name};
 use crate::error::{Error, Result};
 use crate::skills::{EVALS_FOLDER, folder_of, skill_file};
@@ -16,14 +16,15 @@ pub struct Located {
     pub is_toml: bool,
     /// Files of cases beside it.
     pub datasets: Vec<String>,
-    /// Whether an `evals.json` is there that only the suite's `datasets` can bring in.
-    pub passed_over: bool,
+    /// Files beside it that look like cases, and are read only if the suite lists them.
+    pub passed_over: Vec<String>,
 }
 
 pub fn locate(path: &Path) -> Result<Located> {
     let is_json = |path: &Path| path.extension().is_some_and(|ending| ending == "json" || ending == "jsonl");
-    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let skill = if path.ends_with(EVALS_FOLDER) && skill_file(parent).is_some() { parent } else { folder_of(path) };
+    let in_evals = path.canonicalize().is_ok_and(|path| path.ends_with(EVALS_FOLDER));
+    let parent = if path.ends_with(EVALS_FOLDER) { path.with_file_name("") } else { path.join("..") };
+    let skill = if in_evals && skill_file(&parent).is_some() { &parent } else { folder_of(path) };
     if skill_file(skill).is_none() {
         let file = if path.is_dir() { path.join(SUITE_FILE) } else { path.into() };
         if !file.exists() {
@@ -31,7 +32,7 @@ pub fn locate(path: &Path) -> Result<Located> {
             return Err(Error::new(format!("{} {problem}", path.display())));
         }
         let datasets = Vec::from_iter(is_json(&file).then(|| folder_name(&file)));
-        return Ok(Located { is_toml: datasets.is_empty(), file, datasets, passed_over: false });
+        return Ok(Located { is_toml: datasets.is_empty(), file, datasets, passed_over: Vec::new() });
     }
 
     let evals = skill.join(EVALS_FOLDER);
@@ -43,7 +44,10 @@ pub fn locate(path: &Path) -> Result<Located> {
     }
     let mut sets = if evals.is_dir() { entries(&evals)? } else { Vec::new() };
     sets.retain(|path| path.extension().is_some_and(|ending| ending == "json") && !path.ends_with(EVALS_FILE));
-    sets.retain(|path| path.is_file() && is_trigger_set(path));
+    sets.retain(|path| path.is_file());
+    let near = sets.iter().filter(|path| is_near_trigger_set(path)).map(|path| folder_name(path));
+    let passed_over = near.chain((is_toml && has_evals).then(|| EVALS_FILE.into())).collect();
+    sets.retain(|path| is_trigger_set(path));
     let first = (has_evals && !is_toml).then(|| EVALS_FILE.to_owned());
     let datasets: Vec<_> = first.into_iter().chain(sets.iter().map(|path| folder_name(path))).collect();
     let file = if is_toml { Some(suite) } else { datasets.first().map(|name| evals.join(name)) };
@@ -53,5 +57,5 @@ pub fn locate(path: &Path) -> Result<Located> {
             "{shown} has no evals/{SUITE_FILE} or evals/{EVALS_FILE}; `skillgauge init {word}` writes a suite"
         ))
     })?;
-    Ok(Located { file, is_toml, datasets, passed_over: is_toml && has_evals })
+    Ok(Located { file, is_toml, datasets, passed_over })
 }

@@ -65,6 +65,8 @@ pub struct Source {
     steps: Vec<Step>,
     /// Its `[[case]]` tables.
     cases: Vec<Node>,
+    /// The datasets that it does not list itself.
+    found: Vec<String>,
     notes: Vec<String>,
 }
 
@@ -111,16 +113,17 @@ impl Source {
             suite.requests = step.definition.requests.keys().cloned().collect();
         }
         let listed = |name: &str| suite.datasets.iter().any(|known| scope.resolve(known) == scope.resolve(name));
-        let mut notes = Vec::new();
-        if located.passed_over && !listed(EVALS_FILE) {
-            notes
-                .push(format!("{EVALS_FILE} is not read; to add its cases, list it under `datasets` in {SUITE_FILE}."));
-        }
         // A query is for one skill, and a flow may have several.
-        let found = located.datasets.iter().filter(|name| !listed(name) && top.get("flow").is_none());
-        let found: Vec<_> = found.cloned().collect();
-        suite.datasets.extend(found);
-        Ok(Self { file: located.file.clone(), scope, cases: top.items("case"), top, steps, notes })
+        let unlisted = located.datasets.iter().filter(|name| !listed(name)).cloned();
+        let (found, unfit): (Vec<_>, Vec<_>) = unlisted.partition(|_| top.get("flow").is_none());
+        let note = |name: &String| match &**name {
+            _ if top.get("flow").is_some() => format!("{name} is not read, since a flow's steps have the prompts."),
+            EVALS_FILE => format!("{name} is not read; to add its cases, list it under `datasets` in {SUITE_FILE}."),
+            _ => format!("{name} is not read; a trigger set is a list of rows with `query` and `should_trigger`."),
+        };
+        let notes = located.passed_over.iter().filter(|name| !listed(name)).chain(&unfit).map(note).collect();
+        suite.datasets.extend(found.clone());
+        Ok(Self { file: located.file.clone(), scope, cases: top.items("case"), top, steps, found, notes })
     }
 
     /// Makes an older version of the skill the mode `previous`.

@@ -73,7 +73,7 @@ fn fetch(source: &str, commit: &str, commands: &Commands) -> Result<Tree> {
     let program = on_path("git").ok_or_else(|| error("`repository` needs git; install it".into()))?;
     let folder = tempfile::tempdir().cannot("write to", &std::env::temp_dir())?;
     let git = |arguments: &[&str]| {
-        // The user's settings must not change the files, or run anything on them.
+        // The user's settings must not change line ends or links, or run a hook.
         let settings = ["core.autocrlf=false", "core.eol=lf", "core.hooksPath=/dev/null", "core.symlinks=true"];
         let job = settings.iter().fold(Job::new(&program), |job, setting| job.arg("-c").arg(setting));
         let mut job = arguments.iter().fold(job, Job::arg).inherit(&INHERITED);

@@ -41,6 +41,9 @@ const EVAL_ALIASES: [(&str, &[&str]); 4] = [
     ("expected_output", &["expected", "expected_behavior"]),
 ];
 
+/// The keys under which a file may list its rows.
+const LIST_KEYS: [&str; 2] = ["evals", "queries"];
+
 pub struct Row {
     pub id: String,
     pub fields: Fields,
@@ -68,19 +71,28 @@ fn id(fields: &Fields) -> Result<Option<String>> {
     fields.get("id").map(read).transpose()
 }
 
-/// Whether a file in `evals/` is meant as a trigger set. A broken one must be refused, not passed over.
-pub fn is_trigger_set(path: &Path) -> bool {
-    let text = crate::text::read(path)
-        .unwrap_or_else(|_| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into());
-    let text = text.trim();
-    if !text.contains("\"should_trigger\"") {
-        return false;
-    }
-    // The results of a trigger test repeat its queries, under another key.
-    !(text.starts_with('{') && serde_json::from_str::<IgnoredAny>(text).is_ok()) || raw::member(text, "evals").is_some()
+fn mentions_triggers(path: &Path) -> Option<String> {
+    let text =
+        crate::text::read(path).or_else(|_| std::fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into()));
+    text.ok().filter(|text| text.contains("\"should_trigger\""))
 }
 
-pub fn read(path: &Path, scope: &Scope, skill_name: &str, notes: &mut Vec<String>) -> Result<Vec<Row>> {
+/// Whether a file in `evals/` is meant as a trigger set. A broken one must be refused, not passed over.
+pub fn is_trigger_set(path: &Path) -> bool {
+    // The results of a trigger test repeat its queries, under another key.
+    mentions_triggers(path).is_some_and(|text| {
+        let is_object = text.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(&text).is_ok();
+        !is_object || LIST_KEYS.iter().any(|key| raw::member(&text, key).is_some())
+    })
+}
+
+/// Whether its author may have taken it for one.
+pub fn is_near_trigger_set(path: &Path) -> bool {
+    mentions_triggers(path).is_some() && !is_trigger_set(path)
+}
+
+/// A file that `is_found` and not listed is taken to be another tool's, whatever its rows look like.
+pub fn read(path: &Path, is_found: bool, scope: &Scope, skill_name: &str, notes: &mut Vec<String>) -> Result<Vec<Row>> {
     let (file, text) = (path.display().to_string(), crate::text::read(path)?);
     let (nodes, mut shared) = split(&file, &text)?;
     if nodes.is_empty() {
@@ -95,33 +107,39 @@ pub fn read(path: &Path, scope: &Scope, skill_name: &str, notes: &mut Vec<String
         }
     }
     let (scope, stem) = (scope.of_dataset(path)?, path.file_stem().unwrap_or_default().to_string_lossy());
+    let not_object = |node: &Node| node.place.error("a case must be an object, such as {\"prompt\": \"...\"}");
+    let tables: Vec<_> = nodes
+        .iter()
+        .map(|node| Fields::of(node).map_err(|error| if node.is_table() { error } else { not_object(node) }))
+        .collect::<Result<_>>()?;
+    let is_query = |row: &Fields| row.get("query").is_some() && row.first_of(&["prompt", "input"]).is_none();
+    let is_eval =
+        shared.is_some() || (is_found || stem == "evals") && !file.ends_with(".jsonl") || tables.iter().any(is_query);
+    let has_triggers = is_eval && stem != "evals" && tables.iter().any(|row| row.get("should_trigger").is_some());
+    let scope = if is_eval { scope.or_under(&["files", "fixtures"]) } else { scope };
     let mut rows = Vec::new();
-    for (index, node) in nodes.iter().enumerate() {
-        if !node.is_table() {
-            return Err(node.place.error("a case must be an object, such as {\"prompt\": \"...\"}"));
-        }
-        let mut fields = Fields::of(node)?;
-        let is_query = fields.get("query").is_some() && fields.get("should_trigger").is_some();
-        let is_eval = shared.is_some() || stem == "evals" && !file.ends_with(".jsonl") || fields.get("query").is_some();
+    for (index, mut fields) in tables.into_iter().enumerate() {
+        let must_say = has_triggers && is_query(&fields);
         if is_eval {
             fields.drop_blanks();
             EVAL_ALIASES.iter().for_each(|(key, others)| fields.alias(key, others));
         } else {
             let version = fields.get("format_version").and_then(|node| node.json().parse().ok());
-            crate::user_file::check_version(version).map_err(|problem| node.place.error(problem))?;
+            crate::user_file::check_version(version).map_err(|problem| fields.place.error(problem))?;
         }
         ignored.extend(fields.keep(if is_eval { &EVAL_KEYS } else { &KEYS })?);
         if is_eval {
             fields.need("prompt", "the case")?;
         }
-        // Trigger sets number their rows just as evals.json does.
-        let is_trigger = stem != "evals" && (is_query || is_eval && fields.get("should_trigger").is_some());
+        if must_say {
+            fields.need("should_trigger", "the query")?;
+        }
         let id = match id(&fields)? {
-            Some(id) if !is_trigger => id,
+            // Trigger sets number their rows just as evals.json does.
+            Some(id) if !has_triggers => id,
             id => format!("{stem}-{}", id.unwrap_or((index + 1).to_string())),
         };
-        let scope = if is_eval { scope.clone().or_under(&["files", "fixtures"]) } else { scope.clone() };
-        rows.push(Row { id, fields, scope, is_eval, shared: shared.clone() });
+        rows.push(Row { id, fields, scope: scope.clone(), is_eval, shared: shared.clone() });
     }
     ignored.retain(|key| !["$schema", "format_version"].contains(&key.as_str()));
     if !ignored.is_empty() {
@@ -143,7 +161,8 @@ fn split(file: &str, text: &str) -> Result<(Vec<Node>, Option<Fields>)> {
     let nodes: Vec<_> =
         rows.into_iter().map(|(line, row)| Node::from_json(Place::new(file, line), "case", row)).collect();
     let ([only], true) = (&nodes[..], is_one_object) else { return Ok((nodes, None)) };
-    let top = Fields::of(only)?;
+    let mut top = Fields::of(only)?;
+    top.alias("evals", &LIST_KEYS);
     match top.get("evals") {
         Some(evals) if evals.is_list() => Ok((evals.items(), Some(top))),
         Some(evals) => Err(evals.error("must be a list of cases")),

@@ -1,6 +1,6 @@
 //! Reads a suite from disk, and parts an author's keys from the settings that any suite has.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use toml::Spanned;
 use toml::de::DeValue;
@@ -8,6 +8,7 @@ use toml::de::DeValue;
 use super::locate::locate;
 use super::node::{Fields, Node, Place};
 use super::scope::Scope;
+use super::skills::entries;
 use super::{KEYS, Source};
 use crate::cases::dataset::BUILT_IN;
 use crate::error::Result;
@@ -37,10 +38,15 @@ pub fn read_suite(path: &Path) -> Result<Suite> {
 
     suite.folder = located.file.parent().map(Path::to_owned).unwrap_or_default();
     let (scope, top) = (Scope::of(&suite.folder)?, Fields::of(&node)?);
-    for item in [top.items("datasets"), top.items("library_folder")].concat() {
-        if !BUILT_IN.iter().any(|(name, _)| item.text().is_ok_and(|text| text == *name)) {
-            scope.find(&item)?;
+    let is_built_in = |item: &Node| BUILT_IN.iter().any(|(name, _)| item.text().is_ok_and(|text| text == *name));
+    top.items("datasets").iter().filter(|item| !is_built_in(item)).try_for_each(|item| scope.find(item).map(drop))?;
+    if let Some(node) = top.get("library_folder") {
+        let folder = scope.find_folder(node)?;
+        let leaves = |entry: &&PathBuf| entry.canonicalize().is_ok_and(|target| !target.starts_with(&scope.root));
+        if let Some(link) = entries(&folder)?.iter().find(leaves) {
+            return Err(node.error(format!("has {}, a link out of the suite's folder; copy it in", link.display())));
         }
+        suite.library_folder = Some(folder);
     }
     if scope.in_skill || !located.is_toml || top.first_of(&KEYS).is_some() {
         suite.own = Some(Source::read(&located, top.clone(), scope, &mut suite)?.into());

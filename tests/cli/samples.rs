@@ -14,6 +14,8 @@ fn copy_of(version: &str) -> Scratch {
 fn version_1_opens_whole() {
     let scratch = copy_of("v1");
     scratch.run("run suite.toml --dry-run").exits(0).says("8 trials");
+    scratch.run("dispatch own/adder --dry-run").exits(0).says("12 trials");
+    scratch.run("dispatch own/adder/evals/flow.toml --dry-run").exits(0).says("4 trials");
     let built_in = [("run", 8, 4), ("dispatch", 2, 1), ("import", 2, 0)];
     for (run, scored, passed) in built_in.into_iter().chain([("run-own", 4, 3), ("run-flow", 4, 2), ("run-step", 1, 1)])
     {

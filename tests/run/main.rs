@@ -2,6 +2,7 @@
 
 mod agent;
 mod checks;
+mod evals;
 mod factors;
 mod faults;
 mod flows;
