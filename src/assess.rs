@@ -56,11 +56,7 @@ pub fn assess(row: &mut Row, task: &Task, steps: &[DeclaredStep], evidence: Evid
             result.causes.extend(diagnose(case, &expected, answer));
             result.difference = answer.map(|answer| first_difference(expected.as_bytes(), answer));
         }
-        // With both an answer and a check, both must hold.
-        if result.grade.is_pass() && check.as_ref().is_some_and(|check| !check.passed()) {
-            result.grade = Grade::Failed;
-        }
-        CaseResult { check: check.clone(), ..result }
+        result
     };
     row.cases = task.cases.iter().zip(answers).map(result).collect();
 }

@@ -200,11 +200,8 @@ impl<'a> Data<'a> {
 
     /// Every definition of an operation, built in or not.
     pub fn definitions_of(&self, operation: OperationName) -> impl Iterator<Item = &Definition> {
-        self.definitions
-            .get(&operation)
-            .into_iter()
-            .flatten()
-            .chain(operation.built_in().map(|one| Definition::of(one)))
+        let built_in: Option<&Definition> = operation.built_in().map(Definition::of);
+        self.definitions.get(&operation).into_iter().flatten().chain(built_in)
     }
 
     pub fn labels(&self) -> Labels {

@@ -127,8 +127,12 @@ impl<'a> Task<'a> {
         let outputs: Vec<_> = outputs
             .filter(|name| self.definition.step.is_some() && !self.cases.is_empty() && !request.contains(*name))
             .collect();
+        // A line of the input must not close its block.
+        let ticks = |line: &str| line.trim_start().chars().take_while(|&mark| mark == '`').count();
+        let longest = inputs.iter().flat_map(|input| input.lines()).map(ticks).max().unwrap_or(0);
         let values = context! {
             request,
+            fence => "`".repeat(longest.max(2) + 1),
             skill => (arm.prompting == Prompting::Forced).then_some(&self.definition.skill_name),
             // Only `dispatch` has to ask. `run` takes the shell away.
             no_code => arm.agent.is_none() && !self.allows(Tool::Bash),

@@ -140,6 +140,17 @@ fn an_optional_step_hands_on_what_it_wrote_even_if_that_is_wrong() {
 }
 
 #[test]
+fn a_steps_check_sees_what_it_received_and_can_end_the_flow() {
+    let suite = SUITE.replace("reference = \"sort\"", "check = 'sort upper.txt | cmp - sorted.txt'");
+    let suite = suite.replace("reference = \"head -1\"", "");
+    for (command, expected) in [(SORT, "words/sort passed"), ("cp upper.txt sorted.txt", "words/sort failed")] {
+        let harness = ran(&suite, [UPPER, command, FIRST]);
+        assert_eq!(grades(&harness.scratch), ["words/upper exact", expected, "words/first ungraded"]);
+        assert_eq!(harness.rows()[2]["ended_by"] == "runner", command == SORT);
+    }
+}
+
+#[test]
 fn a_step_has_only_its_declared_tools() {
     let suite = SUITE.replace("name = \"sort\"", "name = \"sort\"\ntools = [\"write_file\"]");
     let others = worker([UPPER, SORT, FIRST]);

@@ -6,7 +6,7 @@ use crate::harness::Harness;
 use crate::server::{Reply, call};
 use crate::support::Scratch;
 
-const PROSE: &str = r#"
+pub const PROSE: &str = r#"
 [[case]]
 id = "poem"
 prompt = "Write a poem."
@@ -28,9 +28,9 @@ should_trigger = false
 prompt = "What time is it?"
 should_trigger = false
 "#;
-const GRADED: &str = "[[case]]\nid = 'count'\nprompt = 'Count the lines of a sonnet.'\nexpected = '14'\n";
+pub const GRADED: &str = "[[case]]\nid = 'count'\nprompt = 'Count the lines of a sonnet.'\nexpected = '14'\n";
 
-fn with_suite(suite: &str) -> Scratch {
+pub fn with_suite(suite: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.write("poet/SKILL.md", "---\nname: poet\ndescription: Writes verse.\n---\nRhyme.\n");
     scratch.write("poet/evals/suite.toml", suite);
@@ -122,19 +122,4 @@ fn a_dispatched_one_waits_for_its_ending_and_keeps_its_reply() {
     scratch.run("collect run").exits(3);
     scratch.run(&format!("collect run --ended {} --tokens 50", handout["trial"])).exits(0).says("skill ungraded");
     assert!(report(&scratch, "html").contains("Violets are blue."));
-}
-
-#[test]
-fn only_an_input_and_its_answer_can_share_a_trial_or_go_in_the_prompt() {
-    let plain = "prompt = 'Reverse {input}.'\ninput_file = 'in.txt'\nanswer_file = 'out.csv'\nmodes = ['none']\n\
-        [[case]]\ninput = 'ab'\nexpected = 'ba'\n[[case]]\ninput = 'cd'\nexpected = 'dc'\n";
-    let harness = Harness::in_scratch(with_suite(plain), |request| match &request.results[..] {
-        [] if request.text.contains("in-2.txt") => {
-            crate::harness::bash("for n in 1 2; do rev in-$n.txt > out-$n.csv; done")
-        }
-        _ => Reply::Say("```csv\nba\n```\n```csv\ncd\n```".into()),
-    });
-    let flags = "--batch 2 --delivery files,conversation";
-    harness.run_suite("poet", flags).exits(0).says("files fixed none 2/2").says("conversation fixed none 1/2");
-    with_suite(PROSE).run("dispatch poet --batch 2 --dry-run").exits(2).says("more than an input and its answer");
 }
