@@ -43,7 +43,7 @@ enum Command {
     Regrade(run::Regrade),
     Doctor(run::Doctor),
     Import(import::Import),
-    Dispatch(dispatch::Dispatch),
+    Dispatch(Box<dispatch::Dispatch>),
     Collect(dispatch::Collect),
     Report(report::Report),
     Compare(report::Compare),
