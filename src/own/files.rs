@@ -1,5 +1,6 @@
 //! Reads what agents are given and what is kept from them, and sees that the two stay apart.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -26,7 +27,7 @@ impl Folders {
 
     fn tree(&mut self, folder: &Path, node: &Node) -> Result<Tree> {
         if !self.read.contains_key(folder) {
-            self.read.insert(folder.into(), Tree::read(folder, &[]).map_err(|error| node.place.error(error))?);
+            self.read.insert(folder.into(), shared(Tree::read(folder, &[]).map_err(|error| node.place.error(error))?));
         }
         Ok(self.read[folder].clone())
     }
@@ -73,10 +74,10 @@ impl Folders {
             add(tree, name.clone(), File::plain(fields.need("content", "the file")?.text_or_json()?), item)?;
             names.push(name);
         }
-        names.retain(|name| {
-            !words(prompt).any(|word| Path::new(word).starts_with(name))
-                && !(name.contains(' ') && prompt.contains(name))
-        });
+        let is_named = |name: &String| {
+            words(prompt).any(|word| Path::new(word).starts_with(name)) || name.contains(' ') && prompt.contains(name)
+        };
+        names.retain(|name| !is_named(name));
         Ok(names)
     }
 
@@ -103,6 +104,12 @@ impl Folders {
         }
         Ok(())
     }
+}
+
+/// Keeps the bytes for good, so that the many cases that start from one tree do not each hold a copy.
+pub fn shared(mut tree: Tree) -> Tree {
+    tree.values_mut().for_each(|file| file.bytes = Cow::Borrowed(std::mem::take(&mut file.bytes).into_owned().leak()));
+    tree
 }
 
 fn add(tree: &mut Tree, path: String, file: File, item: &Node) -> Result<()> {

@@ -88,7 +88,8 @@ pub fn is_trigger_set(path: &Path) -> bool {
 
 /// Whether its author may have taken it for one.
 pub fn is_near_trigger_set(path: &Path) -> bool {
-    mentions_triggers(path).is_some() && !is_trigger_set(path)
+    let is_named_so = super::skills::folder_name(path).to_lowercase().contains("trigger");
+    (is_named_so || mentions_triggers(path).is_some()) && !is_trigger_set(path)
 }
 
 /// A file that `is_found` and not listed is taken to be another tool's, whatever its rows look like.
@@ -151,6 +152,10 @@ pub fn read(path: &Path, is_found: bool, scope: &Scope, skill_name: &str, notes:
 /// The rows, and the object around them if there is one.
 fn split(file: &str, text: &str) -> Result<(Vec<Node>, Option<Fields>)> {
     let body = text.trim_start();
+    if let Some(start) = ["```", "//", "/*", "#"].iter().find(|start| body.starts_with(**start)) {
+        let line = line_after(&text[..text.len() - body.len()]);
+        return Err(Error::at(file, line, format!("JSON has no comments or fences; remove the lines with {start}")));
+    }
     let is_one_object = body.starts_with('{') && !file.ends_with(".jsonl");
     if let Some(Err(error)) = raw::first_value(body).filter(|_| is_one_object) {
         let line = line_after(&text[..text.len() - body.len()]) + error.line() - 1;

@@ -54,9 +54,12 @@ fn a_folder_brings_its_trigger_sets_and_a_file_stands_alone() {
     scratch.write("adder/evals/load.json", format!(r#"{{"queries": {TRIGGERS}}}"#));
     scratch.write("adder/evals/results.json", format!(r#"{{"results": {TRIGGERS}}}"#));
     scratch.write("adder/evals/sample.json", "[1,");
+    scratch.write("adder/evals/triggers.json", "");
     let staged = scratch.stage("adder");
     assert_eq!(staged.ids(), "load-1 load-2");
-    assert!(!staged.ran.says("results.json is not read").stderr.contains("sample.json"));
+    assert!(
+        !staged.ran.says("results.json is not read").says("triggers.json is not read").stderr.contains("sample.json")
+    );
     scratch.run("dispatch adder --mode none").exits(2).says("no mode has one");
 
     scratch.write(EVALS, r#"[{"id": 1, "prompt": "Sum.", "expected": "Prose."}]"#);
@@ -99,6 +102,7 @@ fn a_bad_file_is_refused_with_its_line() {
         EVALS,
         &[
             ("", 1, "no cases"),
+            (r#"|// mine|{"evals": []}"#, 2, "no comments"),
             (r#"{"evals": []}"#, 1, "no cases"),
             (r#"|{"evals": [|{"prompt": "a"},|]}"#, 4, "broken JSON"),
             (r#"{"evals": [|{"prompt": "a"#, 2, "broken JSON"),
