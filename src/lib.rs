@@ -29,10 +29,12 @@ mod dispatch;
 mod doctor;
 mod error;
 mod flow;
+mod form;
 mod grade;
 mod import;
 mod init;
 mod json_rows;
+mod judge;
 mod lint;
 mod mode;
 mod named;
@@ -74,5 +76,5 @@ pub mod internal {
         cases, dispatch, error, mode, plan, process, random, record, reference, report, skills, stats, suite, text,
         tools, check, flow, operation, tree
     );
-    expose!(init, lint, pack);
+    expose!(init, judge, lint, pack);
 }

@@ -4,6 +4,7 @@ mod built_in;
 mod client;
 mod failure;
 mod gate;
+mod image;
 pub mod prices;
 mod profile;
 mod program;

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::image::{self, Image};
 use crate::error::Result;
 use crate::process::{End, Finished};
 use crate::sandbox::Cell;
@@ -26,19 +27,20 @@ pub struct Definition {
 pub struct Output {
     pub text: String,
     pub is_error: bool,
+    pub image: Option<Image>,
 }
 
 impl Output {
     fn error(problem: impl std::fmt::Display) -> Self {
-        Self { text: format!("Error: {problem}"), is_error: true }
+        Self { text: format!("Error: {problem}"), is_error: true, image: None }
     }
 
     fn of(finished: &Finished) -> Self {
         let text = clip(&String::from_utf8_lossy(&[&finished.stdout[..], &finished.stderr].concat()));
         match finished.end {
-            End::Exit(0) if text.is_empty() => Self { text: "(no output)".into(), is_error: false },
-            End::Exit(0) => Self { text, is_error: false },
-            end => Self { text: format!("{text}\n[{end}]"), is_error: true },
+            End::Exit(0) if text.is_empty() => Self { text: "(no output)".into(), is_error: false, image: None },
+            End::Exit(0) => Self { text, is_error: false, image: None },
+            end => Self { text: format!("{text}\n[{end}]"), is_error: true, image: None },
         }
     }
 }
@@ -61,7 +63,12 @@ impl Toolbox<'_> {
             )),
             Some(define(
                 "read_file",
-                "Read a text file. A long one comes in pages, and each page gives the offset of the next.",
+                // The built-in operations have no images, and their trials must stay comparable with earlier ones.
+                if self.task.own().is_some() {
+                    "Read a text file, or see a PNG, JPEG, GIF or WebP image. A long text comes in pages, and each page gives the offset of the next."
+                } else {
+                    "Read a text file. A long one comes in pages, and each page gives the offset of the next."
+                },
                 json!({ "path": text, "offset": { "type": "integer", "description": "Bytes to skip" } }),
                 &["path"],
             )),
@@ -134,13 +141,16 @@ impl Toolbox<'_> {
         let (End::Exit(0), Some(size), Some(page)) = (finished.end, size, parts.next()) else {
             return Ok(Output::of(&finished));
         };
+        if let Some(media_type) = image::media_type(page).filter(|_| offset == 0) {
+            return self.see(path, media_type, size, seconds);
+        }
         if offset + page.len() as u64 >= size {
             let text = if page.is_empty() {
                 format!("(nothing: the file has {size} bytes)").into()
             } else {
                 String::from_utf8_lossy(page)
             };
-            return Ok(Output { text: text.into(), is_error: false });
+            return Ok(Output { text: text.into(), is_error: false, image: None });
         }
         // End at a line if there is one, and otherwise before the last character, which may be cut.
         let line_end = page.iter().rposition(|&byte| byte == b'\n').map(|end| end + 1);
@@ -153,7 +163,22 @@ impl Toolbox<'_> {
             "{}\n[Bytes {offset} to {next} of {size}. Read on with offset {next}.]",
             String::from_utf8_lossy(&page[..end])
         );
-        Ok(Output { text, is_error: false })
+        Ok(Output { text, is_error: false, image: None })
+    }
+
+    fn see(&self, path: &str, media_type: &'static str, size: u64, seconds: f64) -> Result<Output> {
+        if size > image::LARGEST {
+            return Ok(Output::error(format!(
+                "the image has {size} bytes, and at most {} can be shown",
+                image::LARGEST
+            )));
+        }
+        let finished = self.cell.run(r#"head -c "$2" < "$1""#, &[path, &size.to_string()], b"", seconds)?;
+        if finished.end != End::Exit(0) {
+            return Ok(Output::error(format!("the image could not be read ({})", finished.end)));
+        }
+        let image = Some(Image::new(media_type, &finished.stdout));
+        Ok(Output { text: format!("{path} is an image ({media_type}, {size} bytes)."), is_error: false, image })
     }
 
     fn write(&self, path: &str, content: &str, append: bool, seconds: f64) -> Result<Output> {
@@ -174,7 +199,7 @@ impl Toolbox<'_> {
             crate::skills::markdown::split_front_matter(&skill.text()).1.trim(),
             files.join(", ")
         );
-        Output { text, is_error: false }
+        Output { text, is_error: false, image: None }
     }
 }
 

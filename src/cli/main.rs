@@ -7,6 +7,7 @@ mod contract;
 mod dispatch;
 mod factors;
 mod import;
+mod judge;
 mod output;
 mod report;
 mod run;
@@ -45,6 +46,7 @@ enum Command {
     Import(import::Import),
     Dispatch(Box<dispatch::Dispatch>),
     Collect(dispatch::Collect),
+    Judge(Box<judge::Judge>),
     Report(report::Report),
     Compare(report::Compare),
 }
@@ -72,6 +74,7 @@ fn main() -> ExitCode {
         Command::Import(command) => command.run(),
         Command::Dispatch(command) => command.run(),
         Command::Collect(command) => command.run(),
+        Command::Judge(command) => command.run(),
         Command::Report(command) => command.run(),
         Command::Compare(command) => command.run(),
     };

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use indicatif::ProgressBar;
+use skillgauge::internal::agent::Agents;
 use skillgauge::internal::cancel::Cancel;
 use skillgauge::internal::doctor::doctor;
 use skillgauge::internal::error::{Error, IoContext, Result};
@@ -13,6 +14,7 @@ use skillgauge::internal::regrade::regrade;
 use skillgauge::internal::report::table::Table;
 use skillgauge::internal::run::{Budget, Event, Runner};
 use skillgauge::internal::sandbox::{Kind, Sandbox};
+use skillgauge::internal::suite::Suite;
 use skillgauge::internal::text::{count, digest, hex, visible};
 use skillgauge::internal::tools::Tools;
 use skillgauge::internal::workspace::Materials;
@@ -27,18 +29,8 @@ use crate::{Status, output};
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgauge run --agent anthropic:MODEL --size 64 --cases 10 --out outputs/first")]
 pub struct Run {
-    /// Trials at a time
-    #[arg(long, short, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=512))]
-    jobs: u16,
-    /// The sandbox [default: the first of these that works, but never none]
-    #[arg(long, value_parser = one_of(Kind::ALL))]
-    sandbox: Option<Kind>,
-    /// Start no trial once the run has cost this many dollars; needs --price
-    #[arg(long, value_name = "USD")]
-    max_cost: Option<f64>,
-    /// Start no trial once the run has used this many tokens
-    #[arg(long, value_name = "N")]
-    max_tokens: Option<u64>,
+    #[command(flatten)]
+    running: Running,
     #[command(flatten)]
     trials: Trials,
     #[command(flatten)]
@@ -52,15 +44,7 @@ impl Run {
             return Err(Error::new("no agent is named; pass one, such as --agent anthropic:MODEL"));
         }
         let Some(planned) = self.trials.plan(&suite)? else { return Ok(Status::Done) };
-        let (tools, cancel, jobs) = (Tools::beside_this_program()?, Cancel::default(), self.jobs.into());
-        let mut agents =
-            self.agents.agents(&suite, jobs, &start_runtime(&cancel).cannot("start", "the runtime".as_ref())?)?;
-        if self
-            .max_cost
-            .is_some_and(|most| most.is_nan() || agents.values().any(|agent| agent.settings.prices.is_none()))
-        {
-            return Err(Error::new("--max-cost needs a number, and --price for each agent: prices are never guessed"));
-        }
+        let (tools, (mut agents, cancel)) = (Tools::beside_this_program()?, self.running.start(&self.agents, &suite)?);
         // The default is named by the plan, not by the time, so that the same command finds it again.
         let parts = || [serde_json::json!(planned.plan.suite).to_string(), planned.cases.to_rows()];
         let name = || hex(&digest(parts().into_iter().chain(planned.cases.kit.hash()))[..4]);
@@ -70,11 +54,11 @@ impl Run {
         let authors = suite.own.iter().flat_map(|own| own.folders());
         let datasets = suite.datasets.iter().map(|name| suite.folder.join(name));
         let secrets: Vec<_> = datasets.chain(authors).chain([out.clone()]).collect();
-        let sandbox = Sandbox::choose(self.sandbox, materials.python.as_ref(), &secrets, &tools)?;
+        let sandbox = Sandbox::choose(self.running.sandbox, materials.python.as_ref(), &secrets, &tools)?;
 
         agents.values_mut().try_for_each(|agent| agent.check(&planned, &sandbox))?;
 
-        let budget = Budget { max_cost: self.max_cost, max_tokens: self.max_tokens };
+        let (jobs, budget) = (self.running.jobs.into(), self.running.budget());
         let (planned, materials, agents, workspaces) = (&planned, &materials, &agents, self.trials.workspaces());
         let runner =
             Runner { planned, materials, agents, sandbox: &sandbox, out: &out, workspaces, jobs, budget, cancel };
@@ -91,6 +75,43 @@ impl Run {
         let ended = ended?;
         let why = visible(&ended.stopped.unwrap_or_default());
         show_run(&ended.run, &format!("The run stopped: {why}. The same command resumes it."))
+    }
+}
+
+/// How trials are run, whatever they are.
+#[derive(Args)]
+pub struct Running {
+    /// Trials at a time
+    #[arg(long, short, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=512))]
+    pub jobs: u16,
+    /// The sandbox [default: the first of these that works, but never none]
+    #[arg(long, value_parser = one_of(Kind::ALL))]
+    pub sandbox: Option<Kind>,
+    /// Start no trial once the run has cost this many dollars; needs --price
+    #[arg(long, value_name = "USD")]
+    max_cost: Option<f64>,
+    /// Start no trial once the run has used this many tokens
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<u64>,
+}
+
+impl Running {
+    /// The suite's agents, and what a signal sets.
+    pub fn start(&self, flags: &AgentFlags, suite: &Suite) -> Result<(Agents, Cancel)> {
+        let cancel = Cancel::default();
+        let runtime = start_runtime(&cancel).cannot("start", "the runtime".as_ref())?;
+        let agents = flags.agents(suite, self.jobs.into(), &runtime)?;
+        if self
+            .max_cost
+            .is_some_and(|most| most.is_nan() || agents.values().any(|agent| agent.settings.prices.is_none()))
+        {
+            return Err(Error::new("--max-cost needs a number, and --price for each agent: prices are never guessed"));
+        }
+        Ok((agents, cancel))
+    }
+
+    pub fn budget(&self) -> Budget {
+        Budget { max_cost: self.max_cost, max_tokens: self.max_tokens, ..Budget::default() }
     }
 }
 

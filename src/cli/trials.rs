@@ -6,6 +6,7 @@ use clap::Args;
 use skillgauge::internal::arm::{Delivery, Library, Prompting, Shell};
 use skillgauge::internal::error::Result;
 use skillgauge::internal::flow::only_step;
+use skillgauge::internal::judge::round::is_round;
 use skillgauge::internal::plan::{Inputs, Planned, plan_inputs};
 use skillgauge::internal::record::Run;
 use skillgauge::internal::report::{case_table, mode_table, plan_table};
@@ -129,9 +130,15 @@ pub fn gather(suite: &Suite, dry_run: bool) -> Result<Inputs> {
 
 /// Prints the tables. If trials are pending, it says so with `advice`.
 pub fn show_run(run: &Run, advice: &str) -> Result<Status> {
+    if is_round(run) {
+        return crate::judge::show_round(run);
+    }
     output::line(format!("{}\n\n{}", mode_table(run).to_text(), case_table(run).to_text()))?;
     match run.pending().len() {
-        0 => Ok(Status::Done),
+        0 => {
+            crate::judge::suggest(run);
+            Ok(Status::Done)
+        }
         pending => {
             output::note(format!("\n{pending} of {} pending. {advice}", count(run.trials().len(), "trial")));
             Ok(Status::Incomplete)

@@ -72,6 +72,24 @@ impl Ending {
         Err(Error::new(format!("trial {}: {problem}", self.trial)))
     }
 
+    /// Makes it a fault if the answer lacks the form that its operation needs.
+    fn with_form_fault(&self, run: &Run, cases: &Cases, workspace: &Path) -> Result<Self> {
+        let trial = run.trial(&self.trial)?;
+        let task = Task::bare(trial, cases)?;
+        let is_open = self.fault.is_none() && run.settled(trial).is_none();
+        let Some(problem) = is_open.then(|| crate::form::fault(&task, workspace)).flatten() else {
+            return Ok(self.clone());
+        };
+        if run.faults(trial) > 0 && !workspace.join(task.file_names(0).1).exists() {
+            return Err(Error::new(format!(
+                "trial {} has no answer since its last fault; give its prompt to a fresh sub-agent. \
+                 If one has had it and wrote nothing, say so with --fault REASON",
+                trial.id
+            )));
+        }
+        Ok(Self { fault: Some(problem), limit: None, ..self.clone() })
+    }
+
     fn attach_to(&self, row: &mut Row) {
         row.ended_by = EndedBy::Orchestrator;
         row.model = self.model.clone().or(row.model.take());
@@ -113,9 +131,13 @@ pub struct Collected {
 pub fn collect(folder: &Path, endings: &[Ending], sandbox: Option<Kind>, tools: &Tools) -> Result<Collected> {
     let mut writer = Writer::open(folder)?;
     let (cases, handouts) = (writer.run.cases()?, handouts(&writer.run)?);
-    let (mut ending_of, mut any_check) = (HashMap::new(), false);
-    for ending in endings {
+    let checked = |ending: &Ending| {
         ending.check(&writer.run, &handouts)?;
+        ending.with_form_fault(&writer.run, &cases, &handouts[&ending.trial].workspace)
+    };
+    let endings: Vec<_> = endings.iter().map(checked).collect::<Result<_>>()?;
+    let (mut ending_of, mut any_check) = (HashMap::new(), false);
+    for ending in &endings {
         if ending_of.insert(&ending.trial, ending).is_some() {
             return Err(Error::new(format!("trial {} is reported twice; report it once", ending.trial)));
         }

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
+use crate::form::Form;
 use crate::mode::Mode;
 use crate::named::named_enum;
 use crate::reference::Operation;
@@ -42,6 +43,8 @@ pub struct Definition {
     /// The first is the answer.
     pub outputs: Vec<String>,
     pub step: Option<FlowStep>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub form: Option<Form>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,6 +79,7 @@ impl Default for Definition {
             inputs: vec![INPUT_FILE.into()],
             outputs: vec![ANSWER_FILE.into()],
             step: None,
+            form: None,
         }
     }
 }

@@ -51,6 +51,17 @@ pub struct Spent {
     pub unknown_cost: bool,
 }
 
+impl Spent {
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            tokens: self.tokens.saturating_add(other.tokens),
+            cost_usd: self.cost_usd + other.cost_usd,
+            unknown_tokens: self.unknown_tokens || other.unknown_tokens,
+            unknown_cost: self.unknown_cost || other.unknown_cost,
+        }
+    }
+}
+
 impl Run {
     pub fn open(folder: &Path) -> Result<Self> {
         let mut run = Self::empty(folder, Manifest::read(folder)?);

@@ -41,17 +41,8 @@ pub fn comparisons(data: &Data) -> Vec<Comparison> {
         data.series().into_iter().map(|(series, entries)| (series.setting.levels(), series, scores(entries))).collect();
     let mut pairs = Vec::new();
     for (levels, arm, own) in &series {
-        let baselines = arm.setting.of_baselines();
         for (other_levels, against, others) in &series {
-            let factor = match (arm.mode.has_skill(), against.mode.has_skill()) {
-                (true, false) => (against.setting == baselines).then_some("mode"),
-                (false, true) => None,
-                // The newer version is held against the older, and not the other way round.
-                _ if (arm.mode, against.mode) == (Mode::Previous, Mode::Skill) => None,
-                _ if against >= arm && (arm.mode, against.mode) != (Mode::Skill, Mode::Previous) => None,
-                _ if arm.mode != against.mode => (arm.setting == against.setting).then_some("mode"),
-                _ => only_difference(levels, other_levels),
-            };
+            let factor = factor((arm, levels), (against, other_levels));
             pairs.extend(factor.and_then(|factor| Some((arm, against, factor, Difference::of(own, others)?))));
         }
     }
@@ -69,6 +60,22 @@ pub fn comparisons(data: &Data) -> Vec<Comparison> {
             significant: p_adjusted <= ALPHA,
         })
         .collect()
+}
+
+/// The one factor in which an arm differs from another that it is held against. Each comes with its levels.
+pub fn factor(
+    (arm, levels): (&Series, &[String]),
+    (against, other_levels): (&Series, &[String]),
+) -> Option<&'static str> {
+    match (arm.mode.has_skill(), against.mode.has_skill()) {
+        (true, false) => (against.setting == arm.setting.of_baselines()).then_some("mode"),
+        (false, true) => None,
+        // The newer version is held against the older, and not the other way round.
+        _ if (arm.mode, against.mode) == (Mode::Previous, Mode::Skill) => None,
+        _ if against >= arm && (arm.mode, against.mode) != (Mode::Skill, Mode::Previous) => None,
+        _ if arm.mode != against.mode => (arm.setting == against.setting).then_some("mode"),
+        _ => only_difference(levels, other_levels),
+    }
 }
 
 fn only_difference(levels: &[String], others: &[String]) -> Option<&'static str> {

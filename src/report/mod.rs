@@ -7,6 +7,7 @@ mod data;
 mod discovery;
 mod format;
 pub mod gate;
+mod judged;
 mod key;
 mod ladder;
 mod leaderboard;
@@ -57,6 +58,8 @@ pub struct Report<'a> {
     discovery: Vec<discovery::Discovery>,
     leaderboard: Vec<leaderboard::Standing>,
     packages: Vec<package::Package>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    judged: Option<judged::Judged>,
     #[serde(skip)]
     data: Data<'a>,
 }
@@ -77,9 +80,16 @@ impl<'a> Report<'a> {
             discovery: discovery::discovery(&data),
             leaderboard: leaderboard::leaderboard(&data),
             packages: package::packages(&data),
+            judged: judged::Judged::of(&data)?,
             cells,
             data,
         })
+    }
+
+    /// The sections on judged scores alone.
+    pub fn judged_text(&self) -> String {
+        let sections = self.judged.iter().flat_map(|judged| judged.sections(&self.data.labels()));
+        sections.map(|section| section.to_text()).collect::<Vec<_>>().join("\n\n")
     }
 
     pub fn pending(&self) -> usize {

@@ -22,6 +22,12 @@ pub struct Section {
     pub table: Table,
 }
 
+impl Section {
+    pub fn to_text(&self) -> String {
+        format!("{}\n{}\n\n{}", self.title.to_uppercase(), self.note, self.table.to_text())
+    }
+}
+
 /// The sections that have something to show.
 pub fn sections(report: &Report) -> Vec<Section> {
     let labels = &report.data.labels();
@@ -40,7 +46,8 @@ pub fn sections(report: &Report) -> Vec<Section> {
         packages(report),
     ];
     let shown = all.into_iter().filter(|section| !section.table.is_empty());
-    shown.map(|section| Section { table: section.table.without_unknown_columns(), ..section }).collect()
+    let shown = shown.map(|section| Section { table: section.table.without_unknown_columns(), ..section });
+    shown.chain(report.judged.iter().flat_map(|judged| judged.sections(labels))).collect()
 }
 
 /// The rows that `figures` gives for each cell, after the cell's factors.

@@ -40,6 +40,8 @@ pub struct Ended {
     pub run: Run,
     /// Why trials were left, if they were.
     pub stopped: Option<String>,
+    /// Whether it ended before every trial had had its attempts.
+    pub cut_short: bool,
 }
 
 impl Runner<'_> {

@@ -9,7 +9,7 @@ use crate::cancel::Cancel;
 use crate::error::Result;
 use crate::flow::{Gate, gate};
 use crate::plan::Cases;
-use crate::record::Writer;
+use crate::record::{Spent, Writer};
 
 /// Attempts at one trial in one invocation.
 const ATTEMPTS: usize = 3;
@@ -19,6 +19,8 @@ const ATTEMPTS: usize = 3;
 pub struct Budget {
     pub max_cost: Option<f64>,
     pub max_tokens: Option<u64>,
+    /// What other runs have used of it.
+    pub used: Spent,
 }
 
 pub struct Schedule {
@@ -90,7 +92,7 @@ impl Schedule {
     }
 
     fn over_budget(&self) -> Option<String> {
-        let spent = self.writer.run.spent;
+        let spent = self.writer.run.spent.and(self.budget.used);
         match (self.budget.max_cost, self.budget.max_tokens) {
             (Some(_), _) if spent.unknown_cost => Some(
                 "a trial's cost is unknown, so --max-cost cannot be kept: its \
@@ -142,7 +144,8 @@ impl Schedule {
 
     pub fn finish(self) -> Ended {
         let why = if self.cancel.is_set() { "it was interrupted" } else { "some trials met a fault on every attempt" };
+        let cut_short = self.stopped.is_some() || self.cancel.is_set();
         let stopped = (!self.writer.run.pending().is_empty()).then(|| self.stopped.unwrap_or(why.into()));
-        Ended { run: self.writer.run, stopped }
+        Ended { run: self.writer.run, stopped, cut_short }
     }
 }

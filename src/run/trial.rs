@@ -39,6 +39,14 @@ pub fn attempt(runner: &Runner, root: &Path, trial: &Trial, received: Tree) -> R
     let mut attempt =
         agent.attempt(&Assignment { task: &task, limits: &suite.limits, cancel: &runner.cancel }, &mut cell);
 
+    if matches!(attempt.stop, Stop::Finished | Stop::Limit(_))
+        && let Some(problem) = crate::form::fault(&task, &workspace)
+    {
+        let limit = if let Stop::Limit(limit) = attempt.stop { format!(" (limit: {limit})") } else { String::new() };
+        let mut reason = (problem + &limit).into_bytes();
+        agent.redact(&mut reason);
+        attempt.stop = Stop::Fault(String::from_utf8_lossy(&reason).into());
+    }
     let mut check = None;
     if matches!(attempt.stop, Stop::Finished | Stop::Limit(_)) {
         let redacted = |result: CheckResult| {

@@ -73,7 +73,15 @@ impl Difference {
                 cluster.count += 1.0;
             }
         }
-        let clusters: Vec<_> = clusters.into_values().collect();
+        Self::of_clusters(clusters.into_values().collect())
+    }
+
+    /// From one difference for each case, each between -1 and 1.
+    pub fn of_cases(differences: impl IntoIterator<Item = f64>) -> Option<Self> {
+        Self::of_clusters(differences.into_iter().map(|sum| Cluster { sum, count: 1.0 }).collect())
+    }
+
+    fn of_clusters(clusters: Vec<Cluster>) -> Option<Self> {
         let cases: f64 = clusters.iter().map(|cluster| cluster.count).sum();
         let value = clusters.iter().map(|cluster| cluster.sum).sum::<f64>() / cases;
         (cases > 0.0).then_some(Self { cases: cases as usize, value, clusters })

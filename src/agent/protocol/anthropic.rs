@@ -26,7 +26,11 @@ pub fn settings(conversation: &Conversation) -> Value {
 }
 
 pub fn result(id: &str, output: &Output) -> Value {
-    json!({ "type": "tool_result", "tool_use_id": id, "content": output.text, "is_error": output.is_error })
+    let content = output.image.as_ref().map_or(json!(output.text), |image| {
+        let source = json!({ "type": "base64", "media_type": image.media_type, "data": image.base64 });
+        json!([{ "type": "text", "text": output.text }, { "type": "image", "source": source }])
+    });
+    json!({ "type": "tool_result", "tool_use_id": id, "content": content, "is_error": output.is_error })
 }
 
 pub fn reply(json: &Value, body: &str) -> Option<Reply> {

@@ -22,6 +22,16 @@ pub fn result(id: &str, output: &Output) -> Value {
     json!({ "role": "tool", "tool_call_id": id, "content": output.text })
 }
 
+/// A tool's message takes only text, so images follow the last of them in a message of their own.
+pub fn images(results: &[(&str, Output)]) -> Option<Value> {
+    let parts = |(_, output): &(&str, Output)| {
+        let image = json!({ "type": "image_url", "image_url": { "url": output.image.as_ref()?.url() } });
+        Some([json!({ "type": "text", "text": "This is from read_file, and not from the user." }), image])
+    };
+    let parts: Vec<_> = results.iter().filter_map(parts).flatten().collect();
+    (!parts.is_empty()).then(|| json!({ "role": "user", "content": parts }))
+}
+
 pub fn reply(json: &Value, body: &str) -> Option<Reply> {
     let choice = &json["choices"][0];
     let message = Some(&choice["message"]).filter(|message| message.is_object() && choice["error"].is_null())?;

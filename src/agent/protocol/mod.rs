@@ -114,7 +114,7 @@ impl Conversation<'_> {
         let each =
             |item: fn(&str, &Output) -> Value| results.iter().map(|(id, output)| item(id, output)).collect::<Vec<_>>();
         let items = match self.protocol {
-            Protocol::Chat => each(chat::result),
+            Protocol::Chat => each(chat::result).into_iter().chain(chat::images(results)).collect(),
             Protocol::Responses => each(responses::result),
             Protocol::Anthropic if results.is_empty() => Vec::new(),
             Protocol::Anthropic => vec![json!({ "role": "user", "content": each(anthropic::result) })],

@@ -24,7 +24,10 @@ pub fn settings(conversation: &Conversation) -> Value {
 }
 
 pub fn result(id: &str, output: &Output) -> Value {
-    json!({ "type": "function_call_output", "call_id": id, "output": output.text })
+    let content = output.image.as_ref().map_or(json!(output.text), |image| {
+        json!([{ "type": "input_text", "text": output.text }, { "type": "input_image", "image_url": image.url() }])
+    });
+    json!({ "type": "function_call_output", "call_id": id, "output": content })
 }
 
 pub fn reply(json: &Value, body: &str) -> Option<Reply> {

@@ -49,6 +49,7 @@ pub fn page(report: &Report) -> Result<String> {
     let values = context! {
         opening => Template::from_serialize(Opening::of(report)),
         sections => Template::from_serialize(sections(report)),
+        judgments => Template::from_serialize(report.judged.as_ref().map(|judged| judged.evidence(&report.data.labels()))),
         figures,
         licence => files!("vendor/uPlot.LICENSE"),
         styles => files!("vendor/uPlot.min.css", "page.css"),

@@ -47,9 +47,7 @@ pub fn text(report: &Report) -> String {
     if !opening.warnings.is_empty() {
         blocks.push(opening.warnings.iter().map(|text| format!("warning: {text}")).collect::<Vec<_>>().join("\n"));
     }
-    for section in sections(report) {
-        blocks.push(format!("{}\n{}\n\n{}", section.title.to_uppercase(), section.note, section.table.to_text()));
-    }
+    blocks.extend(sections(report).iter().map(|section| section.to_text()));
     blocks.join("\n\n") + "\n"
 }
 

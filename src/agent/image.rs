@@ -1,0 +1,32 @@
+//! The images that all three protocols can carry.
+
+use base64::Engine;
+
+/// In base64 it stays within 5 MB, the lowest of the providers' limits.
+pub const LARGEST: u64 = 3_750_000;
+
+pub struct Image {
+    pub media_type: &'static str,
+    pub base64: String,
+}
+
+impl Image {
+    pub fn new(media_type: &'static str, bytes: &[u8]) -> Self {
+        Self { media_type, base64: base64::engine::general_purpose::STANDARD.encode(bytes) }
+    }
+
+    pub fn url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, self.base64)
+    }
+}
+
+/// By the file's first bytes, since a server refuses an image whose stated type is wrong.
+pub fn media_type(start: &[u8]) -> Option<&'static str> {
+    match start {
+        [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1A, b'\n', ..] => Some("image/png"),
+        [0xFF, 0xD8, 0xFF, ..] => Some("image/jpeg"),
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] if start.contains(&0) => Some("image/gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        _ => None,
+    }
+}

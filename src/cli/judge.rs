@@ -1,0 +1,230 @@
+//! `skillgauge judge`.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use skillgauge::internal::dispatch::{DISPATCH_FILE, dispatch};
+use skillgauge::internal::error::{Error, Result};
+use skillgauge::internal::judge::round::{self, Job, Round};
+use skillgauge::internal::judge::{Docket, Item, State};
+use skillgauge::internal::plan::Cases;
+use skillgauge::internal::record::{Kind, Outcome, Run, Spent};
+use skillgauge::internal::report::{Options, Report};
+use skillgauge::internal::run::{Budget, Event, Runner};
+use skillgauge::internal::sandbox::Sandbox;
+use skillgauge::internal::suite::Suite;
+use skillgauge::internal::text::{count, shell_word, visible};
+use skillgauge::internal::tools::Tools;
+use skillgauge::internal::workspace::{Materials, check_apart};
+
+use crate::agents::AgentFlags;
+use crate::run::Running;
+use crate::{Status, output};
+
+/// Have a model score a run's assertions and rubrics; the same command again judges what is left
+#[derive(Args)]
+#[command(after_help = "\
+Examples:\n  skillgauge judge outputs/first --agent anthropic:MODEL\n  skillgauge judge outputs/first --dispatch")]
+pub struct Judge {
+    run: PathBuf,
+    /// Prepare the judgments for an orchestrator's sub-agents. NAME tells a second such judge from the first
+    #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, default_missing_value = "sub-agents")]
+    #[arg(conflicts_with_all = ["AgentFlags", "Running"], value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    dispatch: Option<String>,
+    /// Also derive steps from the skill, and judge each transcript against them
+    #[arg(long)]
+    adherence: bool,
+    /// Where to make the workspaces; keep it outside any repository [default: the temporary folder]
+    #[arg(long, value_name = "DIR")]
+    workspaces: Option<PathBuf>,
+    #[command(flatten)]
+    running: Running,
+    #[command(flatten)]
+    agents: AgentFlags,
+}
+
+impl Judge {
+    pub fn run(self) -> Result<Status> {
+        let run = Run::open(&self.run)?;
+        let (cases, tools) = (run.cases()?, Tools::beside_this_program()?);
+        check_apart(&self.workspaces(), &self.run)?;
+        if Docket::new(&run, &cases, &[], "", self.adherence)?.items.is_empty() {
+            let remedy = match self.adherence {
+                true => "and it records no skill to derive steps from",
+                false => "so add some and run it again, or pass --adherence",
+            };
+            let run = self.run.display();
+            return Err(Error::new(format!(
+                "no case of {run} has assertions, an expected_output or a rubric, {remedy}"
+            )));
+        }
+        let judge = match &self.dispatch {
+            Some(name) => self.hand_over(&run, &cases, name, &tools).map(|()| name.clone())?,
+            None => self.work(&run, &cases, &tools)?,
+        };
+        let rounds = Round::all(&self.run)?;
+        let docket = Docket::new(&run, &cases, &rounds, &judge, self.adherence)?;
+        let is_handed_over = self.dispatch.is_some() && !docket.wanted().is_empty();
+        let tally = |is: fn(&Item) -> bool| {
+            HashSet::<&str>::from_iter(docket.items.iter().filter(|item| is(item)).map(|item| &*item.trial.id)).len()
+        };
+        let [pending, unjudged] =
+            [tally(|item| matches!(item.state, State::Pending)), tally(|item| item.is_unjudged())];
+        if !is_handed_over && !rounds.is_empty() {
+            output::line(Report::new(std::slice::from_ref(&run), Options::default())?.judged_text())?;
+        }
+        let notes = [
+            (tally(|item| matches!(item.state, State::Nothing(_))), "produced nothing, which has the lowest scores"),
+            (tally(|item| matches!(item.state, State::Unknown)), "left no whole transcript, so adherence is unknown"),
+            (tally(|item| matches!(item.state, State::AwaitingSteps)), "must wait for the steps; then judge again"),
+            (pending, "of the run had not ended; finish the run, then judge again"),
+            (if is_handed_over { 0 } else { unjudged }, "went unjudged; the same command tries again"),
+        ];
+        for (number, note) in notes.into_iter().filter(|(number, _)| *number > 0) {
+            output::note(format!("{} {note}.", count(number, "trial")));
+        }
+        Ok(if is_handed_over || pending + unjudged == 0 { Status::Done } else { Status::Incomplete })
+    }
+
+    fn workspaces(&self) -> PathBuf {
+        self.workspaces.clone().unwrap_or_else(std::env::temp_dir)
+    }
+
+    /// Dispatches what is wanted and not yet out.
+    fn hand_over(&self, run: &Run, cases: &Cases, judge: &str, tools: &Tools) -> Result<()> {
+        let rounds = Round::all(&self.run)?;
+        let own = || rounds.iter().filter(|round| round.judge() == judge);
+        if own().any(|round| round.run.manifest.kind != Kind::Dispatch) {
+            return Err(Error::new(format!("{judge} has judged this run as an --agent; give --dispatch another name")));
+        }
+        let out = own().flat_map(Round::pending).map(String::from).collect();
+        let asks = Docket::new(run, cases, &rounds, judge, self.adherence)?.stage(&out, tools)?;
+        let mut open: Vec<_> = own().map(|round| (round.run.folder.clone(), round.pending().len())).collect();
+        if !asks.is_empty() {
+            let (suite, folder) = (round::suite_for(judge, Suite::default()), round::next_folder(&self.run)?);
+            let planned = round::plan(&suite, asks);
+            let materials = Materials::gather(&suite, &planned.cases.kit, tools)?;
+            dispatch(&planned, &materials, &folder, &self.workspaces(), None)?;
+            open.push((folder, planned.plan.trials.len()));
+        }
+        for (folder, pending) in open.iter().filter(|(_, pending)| *pending > 0) {
+            output::line(folder.join(DISPATCH_FILE).display())?;
+            output::note(format!(
+                "{} to make. Give each row's `prompt` to a fresh sub-agent. When one returns:\n  \
+                 skillgauge collect {} --ended TRIAL --model MODEL",
+                count(*pending, "judgment"),
+                shell_word(folder)
+            ));
+        }
+        Ok(())
+    }
+
+    /// Runs rounds until all that is wanted has had its attempts. Returns the judge's name.
+    fn work(&self, run: &Run, cases: &Cases, tools: &Tools) -> Result<String> {
+        let suite = self.agents.apply(Suite::default())?;
+        if suite.agents.len() != 1 {
+            return Err(Error::new("name one judge, such as --agent anthropic:MODEL, or pass --dispatch"));
+        }
+        let (mut agents, cancel) = self.running.start(&self.agents, &suite)?;
+        let (label, effort) =
+            agents.iter().map(|(label, agent)| (label.clone(), &agent.settings.effort)).next().unzip();
+        let label = label.unwrap_or_default();
+        let judge = effort.and_then(Option::as_ref).map_or(label.clone(), |effort| format!("{label}, effort {effort}"));
+        let suite = round::suite_for(&judge, suite);
+        let blank = round::plan(&suite, Vec::new());
+        let materials = &Materials::gather(&suite, &blank.cases.kit, tools)?;
+        let secrets = std::slice::from_ref(&self.run);
+        let sandbox = &Sandbox::choose(self.running.sandbox, materials.python.as_ref(), secrets, tools)?;
+        agents.values_mut().try_for_each(|agent| agent.check(&blank, sandbox))?;
+
+        let mut tried = HashSet::new();
+        loop {
+            let mut rounds = Round::all(&self.run)?;
+            rounds.retain(|round| round.judge() == judge);
+            let docket = Docket::new(run, cases, &rounds, &judge, self.adherence)?;
+            let wanted: HashSet<_> =
+                docket.wanted().into_iter().map(|ask| ask.id).filter(|id| !tried.contains(id)).collect();
+            if wanted.is_empty() {
+                return Ok(judge);
+            }
+            // With other limits, or work that has changed since, what a round has left goes into a new one.
+            let resumable = rounds.iter().position(|round| {
+                let (saved, pending) = (&round.run.manifest, round.pending());
+                (&saved.plan.suite, &*saved.sandbox) == (&blank.plan.suite, sandbox.kind.name())
+                    && saved.agents.get(&label) == Some(&agents[&label].settings)
+                    && !pending.is_empty()
+                    && pending.iter().all(|id| wanted.contains(*id))
+            });
+            let (out, planned) = match resumable {
+                Some(index) => {
+                    let round = rounds.remove(index);
+                    (round.run.folder.clone(), round.into_planned())
+                }
+                None => (round::next_folder(&self.run)?, round::plan(&suite, docket.stage(&tried, tools)?)),
+            };
+            tried.extend(planned.cases.all().map(|case| case.id.clone()));
+            let used = rounds.iter().map(|round| round.run.spent).fold(Spent::default(), Spent::and);
+            let (budget, jobs) = (Budget { used, ..self.running.budget() }, self.running.jobs.into());
+            let (planned, agents, out, workspaces, cancel) =
+                (&planned, &agents, &out, self.workspaces(), cancel.clone());
+            if !run_round(&Runner { planned, materials, agents, sandbox, out, workspaces, jobs, budget, cancel })? {
+                return Ok(judge);
+            }
+        }
+    }
+}
+
+/// Whether another round may follow.
+fn run_round(runner: &Runner) -> Result<bool> {
+    let bar = output::progress(0, "judgments");
+    let ended = runner.run(&|event| match event {
+        Event::Started { pending } => {
+            let (judgments, out) = (count(pending, "judgment"), runner.out.display());
+            output::note(format!("Making {judgments} in {out}; sandbox: {}", runner.sandbox.kind));
+            bar.set_length(pending as u64);
+        }
+        Event::Recorded(row) if row.outcome == Outcome::Fault => {
+            let reason = visible(row.reason.as_deref().unwrap_or_default());
+            bar.suspend(|| output::note(format!("{}: fault ({reason})", row.trial)));
+        }
+        Event::Recorded(_) => bar.inc(1),
+    });
+    bar.finish_and_clear();
+    let ended = ended?;
+    ended.stopped.iter().for_each(|why| output::note(format!("Judging stopped: {}.", visible(why))));
+    Ok(!ended.cut_short)
+}
+
+/// What `collect` prints for a round, which has no grades.
+pub fn show_round(round: &Run) -> Result<Status> {
+    let (pending, all) = (round.pending(), round.trials());
+    output::line(format!("{} of {} made.", all.len() - pending.len(), count(all.len(), "judgment")))?;
+    for trial in &pending {
+        if let Some(reason) = round.fault_reasons(trial).last() {
+            output::line(format!("{}: fault ({}). Give its prompt to a fresh sub-agent.", trial.id, visible(reason)))?;
+        }
+    }
+    if !pending.is_empty() {
+        output::note("When a sub-agent returns, say so with --ended TRIAL.");
+        return Ok(Status::Incomplete);
+    }
+    let run = round.folder.parent().filter(|_| round.folder.components().count() > 1);
+    let run = shell_word(run.unwrap_or(&Path::new(&round.folder).join("..")));
+    output::note(match all.iter().any(|trial| trial.arm.operation.name() == Job::Steps.name()) {
+        true => "The steps are derived. Repeat the `judge` command to hand out the transcripts.".into(),
+        false => format!("For the scores:\n  skillgauge report {run}"),
+    });
+    Ok(Status::Done)
+}
+
+/// Points to `judge` after a run that has something for one.
+pub fn suggest(run: &Run) {
+    let has_criteria = |cases: Cases| cases.all().flat_map(|case| &case.own).any(|own| !own.criteria.is_empty());
+    if run.manifest.hashes.operations.is_some() && run.cases().is_ok_and(has_criteria) {
+        let run = shell_word(&run.folder);
+        output::note(format!(
+            "\nTo score its assertions and rubrics:\n  skillgauge judge {run} --agent AGENT (or --dispatch)"
+        ));
+    }
+}

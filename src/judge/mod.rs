@@ -1,0 +1,190 @@
+//! Has a model score what no program can check. `docs/judge.md` describes it.
+
+mod exhibits;
+pub mod round;
+pub mod verdict;
+
+use std::collections::{BTreeMap, HashSet};
+
+use crate::error::{Error, Result};
+use crate::mode::Mode;
+use crate::plan::{Cases, Trial};
+use crate::record::{Row, Run};
+use crate::tools::Tools;
+use crate::tree::Tree;
+use crate::workspace::Task;
+use exhibits::Work;
+use round::{Ask, Job, Round};
+use verdict::{Finding, Questions};
+
+/// How far one judge has come with one run.
+pub struct Docket<'a> {
+    run: &'a Run,
+    cases: &'a Cases,
+    rounds: Vec<&'a Round>,
+    /// By the skill's hash: the steps, once they are derived.
+    steps: BTreeMap<&'a str, Skill<'a>>,
+    pub items: Vec<Item<'a>>,
+}
+
+struct Skill<'a> {
+    /// A trial that is held to it, and the mode that has it.
+    trial: &'a Trial,
+    mode: Mode,
+    steps: Option<Questions>,
+}
+
+/// One trial's criteria, or its adherence.
+pub struct Item<'a> {
+    pub trial: &'a Trial,
+    pub job: Job,
+    /// Empty while there are no steps.
+    pub questions: Questions,
+    pub state: State,
+    /// Why attempts to judge it failed.
+    pub faults: Vec<String>,
+    /// Whether the work names the skill, and so may give its arm away.
+    pub names_skill: bool,
+}
+
+pub enum State {
+    /// The trial has not ended.
+    Pending,
+    /// There is no whole transcript.
+    Unknown,
+    AwaitingSteps,
+    /// `changed` if it was judged in another state.
+    Wanted {
+        ask: Ask,
+        changed: bool,
+    },
+    /// It produced nothing. That gets the lowest scores and no judge, who might find "says nothing false" true of it.
+    Nothing(Vec<Finding>),
+    Judged(Vec<Finding>),
+}
+
+impl Item<'_> {
+    pub fn findings(&self) -> Option<&[Finding]> {
+        if let State::Nothing(findings) | State::Judged(findings) = &self.state { Some(findings) } else { None }
+    }
+
+    /// Whether a judge has still to score a trial that has ended.
+    pub fn is_unjudged(&self) -> bool {
+        matches!(self.state, State::AwaitingSteps | State::Wanted { .. })
+    }
+}
+
+impl<'a> Docket<'a> {
+    /// Adherence is on it if it is asked for now, or ever was of this judge.
+    pub fn new(run: &'a Run, cases: &'a Cases, rounds: &'a [Round], judge: &str, adherence: bool) -> Result<Self> {
+        let rounds: Vec<_> = rounds.iter().filter(|round| round.judge() == judge).collect();
+        let adherence = adherence || rounds.iter().any(|round| round.has(Job::Steps));
+        let mut this = Self { run, cases, rounds, steps: BTreeMap::new(), items: Vec::new() };
+        let skipped = run.skipped();
+        for trial in run.trials().iter().filter(|trial| !trial.arm.negative && !skipped.contains(&*trial.id)) {
+            let task = Task::bare(trial, cases)?;
+            if let Some(own) = task.own().filter(|own| !own.criteria.is_empty()) {
+                this.add(&task, Job::Criteria, Some(Questions::of(&own.criteria)))?;
+            }
+            // A baseline is held to the author's skill, which shows what agents do without being told.
+            let mode = if trial.arm.mode.has_skill() { trial.arm.mode } else { Mode::Skill };
+            let hash = run.manifest.hashes.skills.get(&format!("{mode}/{}", task.definition.skill_name));
+            if let Some(hash) = hash.filter(|_| adherence && !trial.arm.is_trigger() && !task.cases.is_empty()) {
+                if !this.steps.contains_key(hash.as_str()) {
+                    let steps = this.answer(&Ask::new(Job::Steps, hash, &[]), verdict::read_steps);
+                    this.steps.insert(hash, Skill { trial, mode, steps });
+                }
+                this.add(&task, Job::Adherence, this.steps[hash.as_str()].steps.clone())?;
+            }
+        }
+        Ok(this)
+    }
+
+    /// The first answer that can be read stands, so that to judge again changes no score.
+    fn answer<T>(&self, ask: &Ask, read: fn(&[u8], &Tree) -> std::result::Result<T, String>) -> Option<T> {
+        self.rounds.iter().filter_map(|round| round.answer(ask)).find_map(|(answer, shown)| read(&answer, shown).ok())
+    }
+
+    fn add(&mut self, task: &Task<'a>, job: Job, questions: Option<Questions>) -> Result<()> {
+        let (trial, has_questions) = (task.trial, questions.is_some());
+        let questions = questions.unwrap_or_default();
+        let mut item = Item { trial, job, questions, state: State::Pending, faults: Vec::new(), names_skill: false };
+        if let Some(row) = self.run.settled(trial) {
+            let (work, transcript) = self.grounds(trial, row, job)?;
+            let case = task.cases[0].to_row();
+            // Steps are a model's work too, and can be derived again if they are lost.
+            let steps = if job == Job::Adherence { item.questions.to_json() } else { String::new() };
+            let ask = Ask::new(job, &trial.id, &[&case, &work.hash(), transcript.as_deref().unwrap_or(""), &steps]);
+            let mut changed = false;
+            for (run, earlier) in self.rounds.iter().flat_map(|round| round.about(&ask).map(|one| (&round.run, one))) {
+                item.faults.extend_from_slice(run.fault_reasons(earlier));
+                changed |= run.settled(earlier).is_some();
+            }
+            item.names_skill = work.mentions(&task.definition.skill_name);
+            item.state = if job == Job::Adherence && transcript.is_none() {
+                State::Unknown
+            } else if !has_questions {
+                State::AwaitingSteps
+            } else if let Some(findings) = self.answer(&ask, verdict::read) {
+                State::Judged(findings)
+            } else if job == Job::Criteria && work.is_nothing() && !changed && !self.has_lost_reply(trial, &work)? {
+                let lowest = |question| Finding::lowest(question, "The trial left no file and no reply.");
+                State::Nothing(item.questions.questions.iter().cloned().map(lowest).collect())
+            } else {
+                State::Wanted { ask, changed }
+            };
+        }
+        self.items.push(item);
+        Ok(())
+    }
+
+    /// The work, and for adherence the transcript if it is whole.
+    fn grounds(&self, trial: &Trial, row: &Row, job: Job) -> Result<(Work, Option<String>)> {
+        let trajectory = (job == Job::Adherence).then(|| self.run.trial_folder(trial).trajectory()).transpose()?;
+        let whole = trajectory.flatten().filter(|trajectory| !trajectory.is_partial() && !trajectory.is_damaged());
+        Ok((Work::read(self.run, trial, row)?, whole.as_ref().map(exhibits::transcript)))
+    }
+
+    fn has_lost_reply(&self, trial: &Trial, work: &Work) -> Result<bool> {
+        let trajectory = (!work.has_reply()).then(|| self.run.trial_folder(trial).trajectory()).transpose()?;
+        Ok(trajectory.flatten().is_some_and(|trajectory| !trajectory.last_reply().is_empty()))
+    }
+
+    /// The judgments that can be made now.
+    pub fn wanted(&self) -> Vec<Ask> {
+        let of_trials = self.items.iter().filter_map(|item| match &item.state {
+            State::Wanted { ask, .. } => Some(ask.clone()),
+            _ => None,
+        });
+        // No steps are derived while no transcript waits for them.
+        let any_waits = self.items.iter().any(|item| matches!(item.state, State::AwaitingSteps));
+        let underived = self.steps.iter().filter(|(_, skill)| any_waits && skill.steps.is_none());
+        of_trials.chain(underived.map(|(hash, _)| Ask::new(Job::Steps, hash, &[]))).collect()
+    }
+
+    /// What is wanted, less the ids in `skip`, each with its workspace's files.
+    pub fn stage(&self, skip: &HashSet<String>, tools: &Tools) -> Result<Vec<(Ask, Tree)>> {
+        let items: BTreeMap<_, _> = self.items.iter().map(|item| ((item.job, &*item.trial.id), item)).collect();
+        let files = |ask: &Ask| {
+            let Some(Item { trial, questions, .. }) = items.get(&(ask.job, &*ask.subject)) else {
+                return self.skill_files(&ask.subject, tools);
+            };
+            let row = self.run.settled(trial).expect("only a trial that has ended is wanted");
+            let (work, transcript) = self.grounds(trial, row, ask.job)?;
+            if ask.job == Job::Criteria && (work.is_nothing() || self.has_lost_reply(trial, &work)?) {
+                let folder = self.run.trial_folder(trial).files();
+                return Err(Error::new(format!("what the agent left is gone from {}; restore it", folder.display())));
+            }
+            exhibits::of_trial(self.run, self.cases, trial, questions, &work, transcript.as_deref())
+        };
+        let asks = self.wanted().into_iter().filter(|ask| !skip.contains(&ask.id));
+        asks.map(|ask| files(&ask).map(|files| (ask, files))).collect()
+    }
+
+    fn skill_files(&self, hash: &str, tools: &Tools) -> Result<Tree> {
+        let Skill { trial, mode, .. } = self.steps[hash];
+        let skill = crate::skills::of(&self.cases.kit, trial.arm.operation, mode, tools)?;
+        let changed = || Error::new(format!("the {mode} skill has changed since the run; use the build that made it"));
+        Ok(exhibits::inert("skill", &skill.filter(|skill| skill.files.hash() == hash).ok_or_else(changed)?.files))
+    }
+}

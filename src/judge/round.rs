@@ -1,0 +1,177 @@
+//! A round of judging: an ordinary run, kept inside the run that it judges, with a trial for each judgment.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use minijinja::context;
+
+use crate::arm::{Arm, PLAIN_REQUEST};
+use crate::cases::Case;
+use crate::cases::own::Own;
+use crate::error::{Error, IoContext, Result};
+use crate::form::Form;
+use crate::mode::Mode;
+use crate::named::named_enum;
+use crate::operation::{Definition, Kit, OperationName};
+use crate::plan::{Cases, Plan, Planned, Trial, name_trials};
+use crate::random::Random;
+use crate::record::{MANIFEST_FILE, Run};
+use crate::suite::Suite;
+use crate::template::render;
+use crate::text::{digest, hex};
+use crate::tree::Tree;
+use crate::workspace::Task;
+
+/// The first round's folder. Later ones add `-2`, `-3` and so on.
+const FOLDER: &str = "judging";
+const SUBJECT: &str = "subject";
+
+named_enum! {
+    /// A round's operations.
+    pub enum Job {
+        Criteria = "judge:criteria",
+        Steps = "judge:steps",
+        Adherence = "judge:adherence",
+    }
+}
+
+impl Job {
+    fn operation(self) -> OperationName {
+        OperationName::new(self.name())
+    }
+
+    fn definition(self) -> Definition {
+        let (form, template) = match self {
+            Self::Steps => (Form::Steps, include_str!("../../templates/judge/steps.md")),
+            Self::Criteria | Self::Adherence => (Form::Verdict, include_str!("../../templates/judge/verdict.md")),
+        };
+        let request = render(template, context! { adherence => self == Self::Adherence });
+        Definition {
+            requests: [(PLAIN_REQUEST.into(), request)].into(),
+            inputs: Vec::new(),
+            outputs: vec![format!("{form}.json")],
+            form: Some(form),
+            ..Definition::default()
+        }
+    }
+}
+
+/// One judgment that is wanted.
+#[derive(Clone)]
+pub struct Ask {
+    pub job: Job,
+    /// The judged trial's id, or the skill's hash.
+    pub subject: String,
+    /// Its case in a round. It changes with anything that the judgment rests on.
+    pub id: String,
+}
+
+impl Ask {
+    pub fn new(job: Job, subject: &str, grounds: &[&str]) -> Self {
+        Self { job, subject: subject.into(), id: hex(&digest([&[job.name(), subject], grounds].concat())[..12]) }
+    }
+}
+
+pub struct Round {
+    pub run: Run,
+    cases: Cases,
+    /// The trials about each subject, by index.
+    subjects: BTreeMap<String, Vec<usize>>,
+}
+
+/// What a round of this judge records as its suite. `suite` gives the agent and the limits.
+pub fn suite_for(judge: &str, suite: Suite) -> Suite {
+    let operations = Job::ALL.iter().map(|job| job.operation()).collect();
+    Suite { name: judge.into(), operations, modes: vec![Mode::None], ..suite }
+}
+
+pub fn is_round(run: &Run) -> bool {
+    run.manifest.plan.suite.operations.contains(&Job::Criteria.operation())
+}
+
+/// The rounds' folders, oldest first.
+fn folders(run: &Path) -> Result<BTreeMap<usize, PathBuf>> {
+    let number = |name: &str| match name.strip_prefix(FOLDER)? {
+        "" => Some(1),
+        rest => rest.strip_prefix('-')?.parse().ok(),
+    };
+    let entries = std::fs::read_dir(run).cannot("read", run)?.flatten();
+    let numbered = entries.filter_map(|entry| Some((number(entry.file_name().to_str()?)?, entry.path())));
+    Ok(numbered.filter(|(_, folder)| folder.join(MANIFEST_FILE).exists()).collect())
+}
+
+pub fn next_folder(run: &Path) -> Result<PathBuf> {
+    Ok(run.join(folders(run)?.keys().last().map_or(FOLDER.into(), |last| format!("{FOLDER}-{}", last + 1))))
+}
+
+impl Round {
+    pub fn all(run: &Path) -> Result<Vec<Self>> {
+        let open = |folder: &PathBuf| {
+            let remedy = |error| Error::new(format!("{error}. Or remove {}, and judge again", folder.display()));
+            Self::open(folder).map_err(remedy)
+        };
+        folders(run)?.values().map(open).collect()
+    }
+
+    fn open(folder: &Path) -> Result<Self> {
+        let run = Run::open(folder)?;
+        if !is_round(&run) {
+            return Err(Error::new(format!("{} was not made by `judge`; move it", folder.display())));
+        }
+        let (cases, mut subjects) = (run.cases()?, BTreeMap::<_, Vec<_>>::new());
+        for (index, trial) in run.trials().iter().enumerate() {
+            let subject = Task::bare(trial, &cases)?.own().and_then(|own| own.parameters.get(SUBJECT));
+            subjects.entry(subject.cloned().unwrap_or_default()).or_default().push(index);
+        }
+        Ok(Self { run, cases, subjects })
+    }
+
+    pub fn judge(&self) -> &str {
+        &self.run.manifest.plan.suite.name
+    }
+
+    pub fn has(&self, job: Job) -> bool {
+        self.run.trials().iter().any(|trial| trial.arm.operation.name() == job.name())
+    }
+
+    /// Its trials of the same job and subject, whatever state the subject was in.
+    pub fn about(&self, ask: &Ask) -> impl Iterator<Item = &Trial> {
+        let trials = self.subjects.get(&ask.subject).into_iter().flatten().map(|&index| &self.run.trials()[index]);
+        trials.filter(|trial| trial.arm.operation.name() == ask.job.name())
+    }
+
+    /// What the judge wrote for `ask`, and the files that it was shown.
+    pub fn answer(&self, ask: &Ask) -> Option<(Vec<u8>, &Tree)> {
+        let trial = self.about(ask).find(|trial| trial.cases == [&*ask.id] && self.run.settled(trial).is_some())?;
+        let task = Task::bare(trial, &self.cases).ok()?;
+        Some((self.run.left_file(trial, &task.file_names(0).1)?, task.fixture()))
+    }
+
+    /// The ids of the asks that it has yet to answer.
+    pub fn pending(&self) -> Vec<&str> {
+        self.run.pending().into_iter().flat_map(|trial| &trial.cases).map(String::as_str).collect()
+    }
+
+    pub fn into_planned(self) -> Planned {
+        Planned { plan: self.run.manifest.plan, cases: self.cases, left_out: 0, proofs: Vec::new() }
+    }
+}
+
+/// A new round. Its order and its ids owe nothing to the judged run's.
+pub fn plan(suite: &Suite, asks: Vec<(Ask, Tree)>) -> Planned {
+    let mut kit = Kit::default();
+    kit.definitions.extend(Job::ALL.iter().map(|job| (job.operation(), job.definition())));
+    let (suite, mut cases, mut trials) = (suite.portable(), Vec::new(), Vec::new());
+    for (Ask { job, subject, id }, files) in asks {
+        let arm = Arm { agent: suite.agents.first().cloned(), ..Arm::new(job.operation(), Mode::None) };
+        trials.push(Trial::new(arm, 1, vec![id.clone()]));
+        let own =
+            Own { parameters: [(SUBJECT.into(), subject)].into(), files: Some(kit.store(files)), ..Own::default() };
+        let (operation, own) = (job.operation(), Some(own.into()));
+        cases.push(Case { id, operation, input: Vec::new(), traps: Vec::new(), size: None, own });
+    }
+    trials.sort_by(|one, other| one.cases.cmp(&other.cases));
+    Random::new(suite.seed, &format!("order for {}", suite.name)).shuffle(&mut trials);
+    name_trials(&mut trials, suite.seed);
+    Planned { plan: Plan { suite, trials }, cases: Cases::new(cases, kit), left_out: 0, proofs: Vec::new() }
+}

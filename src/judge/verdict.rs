@@ -1,0 +1,210 @@
+//! What a judge is asked, and what is accepted as its answer.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::cases::own::Criteria;
+use crate::form;
+use crate::named::named_enum;
+use crate::text::decode;
+use crate::tree::Tree;
+
+pub const QUESTIONS_FILE: &str = "questions.json";
+/// Holds all that the judged agent made.
+pub const ANSWER_FOLDER: &str = "answer";
+const NOT_APPLICABLE: &str = "not-applicable";
+
+named_enum! {
+    pub enum Kind {
+        Assertion = "assertion",
+        Rubric = "rubric",
+        Step = "step",
+        /// A step that the skill asks for only in some cases.
+        ConditionalStep = "conditional-step",
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Question {
+    pub id: String,
+    pub kind: Kind,
+    pub text: String,
+    /// A rubric's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub levels: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Questions {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected_output: Option<String>,
+    pub questions: Vec<Question>,
+}
+
+impl Questions {
+    pub fn of(criteria: &Criteria) -> Self {
+        let Criteria { expected_output, assertions, rubric } = criteria;
+        let mut this = Self { expected_output: expected_output.clone(), questions: Vec::new() };
+        let alone = expected_output.iter().filter(|_| assertions.is_empty());
+        let alone = alone.map(|text| format!("The result fits this description: {text}"));
+        assertions.iter().cloned().chain(alone).for_each(|text| _ = this.add(Kind::Assertion, text));
+        for one in rubric {
+            let question = this.add(Kind::Rubric, one.question.clone());
+            (question.name, question.levels) = (Some(one.name.clone()), one.levels.clone());
+        }
+        this
+    }
+
+    fn add(&mut self, kind: Kind, text: String) -> &mut Question {
+        let index = self.questions.len();
+        self.questions.push(Question {
+            id: format!("q{}", index + 1),
+            kind,
+            text,
+            name: None,
+            levels: BTreeMap::new(),
+        });
+        &mut self.questions[index]
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("questions are JSON") + "\n"
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Citation {
+    pub file: String,
+    /// Null cites the whole file: an image, or a text that lacks something.
+    pub quote: Option<String>,
+}
+
+impl Citation {
+    /// The path of its file, if that was staged and holds the quotation. Only spacing may differ.
+    fn found_in<'a>(&self, staged: &'a Tree) -> Option<&'a str> {
+        let is_named = |path: &str| {
+            let before =
+                self.file.strip_suffix(path).or(self.file.strip_suffix(path.strip_suffix(".txt").unwrap_or(path)));
+            before
+                .is_some_and(|before| ["", "./"].contains(&before) || before.starts_with('/') && before.ends_with('/'))
+        };
+        let named = || staged.iter().filter(|(path, _)| is_named(path)).max_by_key(|(path, _)| path.len());
+        let (path, file) = staged.get_key_value(&self.file).or_else(named)?;
+        let squeeze = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = || decode(&file.bytes).unwrap_or_else(|_| String::from_utf8_lossy(&file.bytes).into());
+        self.quote.as_ref().is_none_or(|quote| squeeze(&text()).contains(&squeeze(quote))).then_some(path)
+    }
+}
+
+/// The citations that hold, and those that do not.
+fn sift(citations: Option<Vec<Citation>>, staged: &Tree) -> (Vec<Citation>, Vec<Citation>) {
+    let (mut found, mut rejected) = (Vec::new(), Vec::new());
+    for mut citation in citations.into_iter().flatten() {
+        citation.quote = citation.quote.filter(|quote| !quote.trim().is_empty());
+        match citation.found_in(staged) {
+            Some(path) => found.push(Citation { file: path.into(), ..citation }),
+            None => rejected.push(citation),
+        }
+    }
+    (found, rejected)
+}
+
+/// A question with its answer.
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    #[serde(flatten)]
+    pub question: Question,
+    /// True or false, 1 to 5, or `not-applicable`.
+    pub verdict: Value,
+    pub reason: String,
+    pub evidence: Vec<Citation>,
+    /// Cited, but not in the file.
+    pub rejected: Vec<Citation>,
+}
+
+impl Finding {
+    pub fn lowest(question: Question, reason: &str) -> Self {
+        let verdict = if question.kind == Kind::Rubric { 1.into() } else { false.into() };
+        Self { question, verdict, reason: reason.into(), evidence: Vec::new(), rejected: Vec::new() }
+    }
+
+    /// From 0, the worst, to 1. A step that did not apply has none.
+    pub fn share(&self) -> Option<f64> {
+        self.verdict.as_bool().map(f64::from).or(self.verdict.as_f64().map(|score| (score - 1.0) / 4.0))
+    }
+}
+
+/// One finding for each question in `staged`, the files that the judge was given.
+pub fn read(answer: &[u8], staged: &Tree) -> Result<Vec<Finding>, String> {
+    #[derive(Deserialize)]
+    struct Verdict {
+        answers: Vec<Answer>,
+    }
+    #[derive(Deserialize)]
+    struct Answer {
+        id: String,
+        reason: String,
+        evidence: Option<Vec<Citation>>,
+        verdict: Value,
+    }
+    let Questions { questions, .. } = form::json(&staged.get(QUESTIONS_FILE).ok_or("has no questions")?.bytes)?;
+    let Verdict { mut answers } = form::json(answer)?;
+    let mut finding = |question: Question| {
+        let id = question.id.clone();
+        let index = answers.iter().position(|answer| answer.id == id).ok_or(format!("does not answer {id}"))?;
+        let Answer { reason, evidence, verdict, .. } = answers.remove(index);
+        let (fits, allowed) = match question.kind {
+            Kind::Rubric => {
+                (verdict.as_f64().is_some_and(|n| [1.0, 2.0, 3.0, 4.0, 5.0].contains(&n)), "1, 2, 3, 4 or 5")
+            }
+            Kind::ConditionalStep if verdict == NOT_APPLICABLE => (true, ""),
+            _ => (verdict.is_boolean(), "true or false"),
+        };
+        let (evidence, rejected) = sift(evidence, staged);
+        let finding = Finding { question, verdict, reason, evidence, rejected };
+        let in_answer = |citation: &Citation| citation.file.split('/').next() == Some(ANSWER_FOLDER);
+        if !fits {
+            Err(format!("gives {id} the verdict {}, and not {allowed}", finding.verdict))
+        } else if finding.reason.trim().is_empty() {
+            Err(format!("gives no reason for {id}"))
+        } else if !finding.rejected.is_empty() && !finding.evidence.iter().any(|found| found.quote.is_some()) {
+            Err(format!("rests {id} on evidence that is not in {}", finding.rejected[0].file))
+        } else if finding.share() > Some(0.0) && !finding.evidence.iter().any(in_answer) {
+            Err(format!("gives credit for {id} with no evidence from the answer"))
+        } else {
+            Ok(finding)
+        }
+    };
+    let findings = questions.into_iter().map(&mut finding).collect::<Result<_, _>>()?;
+    answers.first().map_or(Ok(findings), |extra| Err(format!("answers {:?} twice, or unasked", extra.id)))
+}
+
+/// The steps that a judge found in the skill in `staged`, as questions.
+pub fn read_steps(answer: &[u8], staged: &Tree) -> Result<Questions, String> {
+    #[derive(Deserialize)]
+    struct Steps {
+        steps: Vec<Step>,
+    }
+    #[derive(Deserialize)]
+    struct Step {
+        step: String,
+        conditional: bool,
+        evidence: Option<Vec<Citation>>,
+    }
+    let mut questions = Questions::default();
+    for (number, Step { step, conditional, evidence }) in (1..).zip(form::json::<Steps>(answer)?.steps) {
+        if step.trim().is_empty() || questions.questions.iter().any(|earlier| earlier.text == step) {
+            return Err(format!("has a step {number} that is empty or a repeat"));
+        } else if !sift(evidence, staged).0.iter().any(|found| found.quote.is_some()) {
+            return Err(format!("quotes nothing that is in the skill for step {number}"));
+        }
+        questions.add(if conditional { Kind::ConditionalStep } else { Kind::Step }, step);
+    }
+    // Otherwise an agent that did nothing might have nothing to fail.
+    let any_certain = questions.questions.iter().any(|question| question.kind == Kind::Step);
+    if any_certain { Ok(questions) } else { Err("has no step that always applies".into()) }
+}
