@@ -7,6 +7,7 @@ mod factors;
 mod faults;
 mod flows;
 mod harness;
+mod judge;
 mod own_answers;
 mod profiles;
 mod real_clis;
