@@ -86,7 +86,7 @@ impl Compare {
             (found, _) => (Status::CheckFailed, format!("Found {}.", count(found, "significant regression"))),
         };
         let ungraded =
-            (gate.ungraded > 0).then(|| format!("{} had no grade, and went unjudged", count(gate.ungraded, "trial")));
+            (gate.ungraded > 0).then(|| format!("{} had no grade, and went uncompared", count(gate.ungraded, "trial")));
         let gaps: String = gate.gaps.iter().chain(&ungraded).map(|gap| format!("\n- {gap}")).collect();
         output::line(format!("{}\n\n{finding}{gaps}", gate.table.to_text()))?;
         Ok(status)

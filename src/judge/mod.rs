@@ -41,8 +41,8 @@ pub struct Item<'a> {
     /// Empty while there are no steps.
     pub questions: Questions,
     pub state: State,
-    /// Why attempts to judge it failed.
-    pub faults: Vec<String>,
+    /// Failed attempts to judge it.
+    pub faults: usize,
     /// Whether the work names the skill, and so may give its arm away.
     pub names_skill: bool,
 }
@@ -108,7 +108,7 @@ impl<'a> Docket<'a> {
     fn add(&mut self, task: &Task<'a>, job: Job, questions: Option<Questions>) -> Result<()> {
         let (trial, has_questions) = (task.trial, questions.is_some());
         let questions = questions.unwrap_or_default();
-        let mut item = Item { trial, job, questions, state: State::Pending, faults: Vec::new(), names_skill: false };
+        let mut item = Item { trial, job, questions, state: State::Pending, faults: 0, names_skill: false };
         if let Some(row) = self.run.settled(trial) {
             let (work, transcript) = self.grounds(trial, row, job)?;
             let case = task.cases[0].to_row();
@@ -117,7 +117,7 @@ impl<'a> Docket<'a> {
             let ask = Ask::new(job, &trial.id, &[&case, &work.hash(), transcript.as_deref().unwrap_or(""), &steps]);
             let mut changed = false;
             for (run, earlier) in self.rounds.iter().flat_map(|round| round.about(&ask).map(|one| (&round.run, one))) {
-                item.faults.extend_from_slice(run.fault_reasons(earlier));
+                item.faults += run.faults(earlier);
                 changed |= run.settled(earlier).is_some();
             }
             item.names_skill = work.mentions(&task.definition.skill_name);

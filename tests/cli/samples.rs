@@ -41,3 +41,13 @@ fn two_states_of_one_run_are_not_pooled() {
     scratch.write("copy/trials.jsonl", scratch.read("run/trials.jsonl").split_once('\n').unwrap().1);
     scratch.run("report run copy").exits(2).says("two states of one run");
 }
+
+#[test]
+fn version_1_judgments_still_count() {
+    let scratch = copy_of("v1");
+    let scores =
+        ["assertions skill 100%", "charm (1-5) skill 4.00", "adherence skill 100%", "1 verdict.json is unreadable"];
+    scores.iter().fold(scratch.run("report run-judged").exits(0), |ran, score| ran.says(score));
+    scratch.run("judge run-judged --dispatch").exits(0).says(scores[0]);
+    assert!(!scratch.path("run-judged/judging-3").exists());
+}

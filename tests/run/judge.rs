@@ -258,7 +258,11 @@ fn steps_are_derived_once_and_every_transcript_is_held_to_them() {
     scratch.run("judge run --dispatch=second").exits(0).says("collect run/judging-4");
     let reads = format!("grep -q 'TURN 1: the agent says' answer/transcript.txt && {JUDGE}");
     act(&scratch, "run/judging-4", |_| Some(reads.clone())).exits(0);
-    scratch.run("report run").exits(0).says("second (m1) adherence skill none 2 +100");
+    scratch
+        .run("report run")
+        .exits(0)
+        .says("second (m1) adherence skill none 2 +100")
+        .says("1 steps.json quotes nothing");
 }
 
 #[test]

@@ -30,6 +30,8 @@ impl Opening {
             percent(report.options.min_pass),
             percent(report.options.margin),
         );
+        let judged = report.judged.as_ref().map_or("", |_| " Model-labelled scores come last, and are in no verdict.");
+        let summary = summary + judged;
         let any_sized = report.verdicts.iter().any(|verdict| verdict.sized);
         let verdicts = report.verdicts.iter().map(|verdict| {
             let cases = if any_sized && !verdict.sized { ", fixed cases" } else { "" };

@@ -22,6 +22,14 @@ pub struct Judged {
     scores: Vec<Score>,
     differences: Vec<Difference>,
     judgments: Vec<Judgment>,
+    faults: Vec<Fault>,
+}
+
+#[derive(Serialize)]
+struct Fault {
+    judge: String,
+    reason: String,
+    times: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -100,9 +108,7 @@ struct Judgment {
     trial: String,
     case: String,
     arm: Series,
-    /// Empty while it is unjudged.
     findings: Vec<Finding>,
-    faults: Vec<String>,
 }
 
 /// One arm's trials on one measure.
@@ -118,7 +124,7 @@ struct Tally {
 impl Tally {
     fn add(&mut self, case: usize, item: &Item, measure: &Measure) {
         let counts = &mut self.counts;
-        counts.faults += item.faults.len();
+        counts.faults += item.faults;
         counts.names_skill += usize::from(item.names_skill);
         counts.scored += usize::from(item.findings().is_some());
         counts.unjudged += usize::from(item.is_unjudged());
@@ -183,18 +189,17 @@ impl Judged {
                         let arms = tallies.entry((judge.clone(), measure.clone())).or_default();
                         arms.entry(arm.clone()).or_default().add(entry.cases[0], &item, &measure);
                     }
-                    let findings = item.findings().unwrap_or_default().to_vec();
-                    if !findings.is_empty() || !item.faults.is_empty() {
+                    if let Some(findings) = item.findings() {
                         let (trial, case) = (item.trial.id.clone(), item.trial.cases[0].clone());
-                        let (judge, arm, faults) = (judge.clone(), arm.clone(), item.faults);
-                        judgments.push(Judgment { judge, trial, case, arm, findings, faults });
+                        let (judge, arm, findings) = (judge.clone(), arm.clone(), findings.to_vec());
+                        judgments.push(Judgment { judge, trial, case, arm, findings });
                     }
                 }
             }
         }
         judgments.sort_by(|a, b| (&a.judge, &a.case, &a.arm, &a.trial).cmp(&(&b.judge, &b.case, &b.arm, &b.trial)));
         let (scores, differences) = (scores(&tallies), differences(&tallies));
-        Ok(Some(Self { label: "model-labelled", scores, differences, judgments }))
+        Ok(Some(Self { label: "model-labelled", scores, differences, judgments, faults: faults(&judges) }))
     }
 }
 
@@ -202,7 +207,25 @@ impl Judged {
 fn full_name(name: &str, rounds: &[&Round]) -> String {
     let rows = rounds.iter().flat_map(|round| round.run.trials().iter().filter_map(|trial| round.run.scored(trial)));
     let models = Vec::from_iter(rows.filter_map(|row| row.model.as_deref()).collect::<BTreeSet<_>>()).join(", ");
-    if name.contains(&models) { name.into() } else { format!("{name} ({models})") }
+    if models.is_empty() || format!("{name},").contains(&format!(":{models},")) {
+        name.into()
+    } else {
+        format!("{name} ({models})")
+    }
+}
+
+fn faults(judges: &BTreeMap<&str, Vec<&Round>>) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    for (name, rounds) in judges {
+        let runs = rounds.iter().map(|round| &round.run);
+        let mut reasons: Vec<_> =
+            runs.flat_map(|run| run.trials().iter().flat_map(|one| run.fault_reasons(one))).collect();
+        reasons.sort();
+        let judge = full_name(name, rounds);
+        let fault = |same: &[&String]| Fault { judge: judge.clone(), reason: same[0].clone(), times: same.len() };
+        faults.extend(reasons.chunk_by(|a, b| a == b).map(fault));
+    }
+    faults
 }
 
 fn scores(tallies: &Tallies) -> Vec<Score> {

@@ -120,11 +120,10 @@ impl Judged {
 
     fn trouble_section(&self) -> Section {
         let mut counts: BTreeMap<(&str, &str), usize> = BTreeMap::new();
+        counts.extend(self.faults.iter().map(|fault| ((&*fault.judge, &*fault.reason), fault.times)));
         for judgment in &self.judgments {
-            let rejected = judgment.findings.iter().flat_map(|finding| &finding.rejected);
-            let rejected = rejected.map(|_| "a citation was not in its file, and was set aside");
-            for problem in judgment.faults.iter().map(String::as_str).chain(rejected) {
-                *counts.entry((&judgment.judge, problem)).or_default() += 1;
+            for _ in judgment.findings.iter().flat_map(|finding| &finding.rejected) {
+                *counts.entry((&judgment.judge, "a citation was not in its file, and was set aside")).or_default() += 1;
             }
         }
         let mut table = Table::new(["judge", "times", "problem"]);
@@ -151,16 +150,16 @@ impl Judged {
                 "citations": Vec::from_iter(finding.evidence.iter().map(|one| citation(one, "")).chain(rejected)),
             })
         };
-        let judgment = |Judgment { judge, trial, case, arm, findings, .. }: &Judgment| {
+        let judgment = |Judgment { judge, trial, case, arm, findings }: &Judgment| {
             let title = format!("{case} · {}, {} · {trial} · by {judge}", labels.name(&arm.setting), arm.mode);
             json!({ "title": text(&title), "findings": Vec::from_iter(findings.iter().map(finding)) })
         };
-        let (all, mut spent) = (self.judgments.iter().filter(|one| !one.findings.is_empty()), 0);
+        let mut spent = 0;
         let fits = |one: &Value| {
             spent += one.to_string().len();
             spent <= BUDGET
         };
-        let shown: Vec<_> = all.clone().map(judgment).take_while(fits).collect();
-        json!({ "left_out": all.count() - shown.len(), "shown": shown })
+        let shown: Vec<_> = self.judgments.iter().map(judgment).take_while(fits).collect();
+        json!({ "left_out": self.judgments.len() - shown.len(), "shown": shown })
     }
 }
