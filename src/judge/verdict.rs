@@ -157,6 +157,8 @@ pub fn read(answer: &[u8], staged: &Tree) -> Result<Vec<Finding>, String> {
         let id = question.id.clone();
         let index = answers.iter().position(|answer| answer.id == id).ok_or(format!("does not answer {id}"))?;
         let Answer { reason, evidence, verdict, .. } = answers.remove(index);
+        // Models often put "4" or "true" in quotes.
+        let verdict = verdict.as_str().and_then(|text| text.parse().ok()).unwrap_or(verdict);
         let (fits, allowed) = match question.kind {
             Kind::Rubric => {
                 (verdict.as_f64().is_some_and(|n| [1.0, 2.0, 3.0, 4.0, 5.0].contains(&n)), "1, 2, 3, 4 or 5")

@@ -173,7 +173,7 @@ fn a_bad_verdict_is_a_fault_of_that_judgment_alone() {
     let score = find(&scratch, "scores", "rubric", "skill");
     assert_eq!(json!([score["mean"], score["trials"]["unjudged"], score["trials"]["faults"]]), json!([null, 1, 6]));
 
-    write(&format!("```json\n{}\n```", with(answer("q2", json!(4), json!([invented, real])))))
+    write(&format!("```json\n{}\n```", with(answer("q2", json!("4"), json!([invented, real])))))
         .exits(0)
         .says("report run");
     let finding = &report(&scratch)["judged"]["judgments"][0]["findings"][1];
@@ -326,4 +326,45 @@ fn what_cannot_be_judged_is_refused() {
     scratch.run("judge run/judging --dispatch").exits(2).says("has assertions");
     scratch.write("run/judging/cases.jsonl", "");
     scratch.run("report run").exits(2).says("Or remove run/judging");
+}
+
+#[test]
+fn an_agents_own_program_can_judge() {
+    let scratch = ran(SUITE, "");
+    let profile =
+        format!("program = 'sh'\narguments = ['-c', '''{JUDGE}\necho Done.''']\nversion_arguments = ['-c', 'echo 1']");
+    scratch.write("judge.toml", profile);
+    scratch.run("judge run --agent ./judge.toml").exits(0).says("judge.toml charm (1-5) skill none 2 +3.00");
+}
+
+#[test]
+fn a_step_that_its_flow_never_reached_has_the_lowest_scores() {
+    let scratch = poet(
+        "[[flow]]\nname = 'draft'\nprompt = 'Draft.'\noutputs = ['draft.txt']\n\
+         [[flow]]\nname = 'polish'\nprompt = 'Polish.'\ninputs = ['draft.txt']\noutputs = ['poem.txt']\n\
+         [[case]]\ninput = 'love'\nassertions = ['It has flowers.']",
+    );
+    let harness = Harness::in_scratch(scratch, |request| match &request.results[..] {
+        [] if request.text.contains("poet") => bash("echo DRAFTED > draft.txt"),
+        _ => Reply::Say("Red roses.".into()),
+    });
+    harness.run_suite("poet", "").exits(0);
+    let server = Server::start(|request| match &request.results[..] {
+        [] => bash(&format!("grep -q DRAFTED task/files/draft.txt && {JUDGE}")),
+        _ => done(),
+    });
+    judge(&harness.scratch, &server, "")
+        .exits(0)
+        .says("polish openai:scripted assertions none 0%")
+        .says("skill none 1 +100");
+}
+
+#[test]
+fn a_built_in_operation_has_only_adherence() {
+    let harness = Harness::new(crate::harness::answer);
+    harness.run("openai", "").exits(0);
+    let script = JUDGE.replace("Always rhyme.", "name: toposort-tasks").replace("reply.txt", "transcript.txt");
+    let server = Server::start(crate::harness::commands(&[&script]));
+    judge(&harness.scratch, &server, "").exits(2).says("or pass --adherence");
+    judge(&harness.scratch, &server, "--adherence").exits(0).says("toposort openai:scripted adherence doc-only 0%");
 }

@@ -28,6 +28,14 @@ impl Measure {
     }
 }
 
+impl Counts {
+    /// The counts whose columns are shown only if they are needed.
+    fn exceptions(self) -> [usize; 7] {
+        let Self { scored: _, produced_nothing, names_skill, unjudged, changed, no_transcript, pending, faults } = self;
+        [produced_nothing, names_skill, unjudged, changed, no_transcript, pending, faults]
+    }
+}
+
 /// Rounds outwards.
 fn tenths([low, high]: [f64; 2]) -> [f64; 2] {
     [(low * 10.0).floor() / 10.0 + 0.0, (high * 10.0).ceil() / 10.0 + 0.0]
@@ -49,6 +57,7 @@ impl Judged {
         let counts =
             ["produced nothing", "name the skill", "unjudged", "changed", "no transcript", "pending", "faults"];
         let mut table = Table::new(labels.header(columns.into_iter().chain(counts)));
+        let is_used = |column: usize| self.scores.iter().any(|score| score.trials.exceptions()[column] > 0);
         for score in &self.scores {
             let is_rubric = score.measure.is_rubric();
             let mean = |mean: f64| if is_rubric { format!("{mean:.2}") } else { format!("{:.0}%", mean * 100.0) };
@@ -56,8 +65,6 @@ impl Judged {
                 true => tenths(ends).map(|end| format!("{end:.1}")).join("-"),
                 false => percent_interval(ends),
             };
-            let Counts { scored, produced_nothing, names_skill, unjudged, changed, no_transcript, pending, faults } =
-                score.trials;
             let row = [
                 score.judge.clone(),
                 score.measure.name(),
@@ -66,10 +73,11 @@ impl Judged {
                 known(score.interval, interval),
                 yes_or_no(score.blind),
                 score.cases.to_string(),
-                scored.to_string(),
+                score.trials.scored.to_string(),
             ];
-            let counts = [produced_nothing, names_skill, unjudged, changed, no_transcript, pending, faults];
-            let counts = counts.map(|count| known((count > 0).then_some(count), |count| count.to_string()));
+            let counts = score.trials.exceptions().into_iter().enumerate();
+            let counts =
+                counts.map(|(column, count)| known(is_used(column).then_some(count), |count| count.to_string()));
             table.row(labels.row(&score.arm.setting, row.into_iter().chain(counts)));
         }
         let note = "A model's opinion, which is in no pass rate or verdict. A blind judge is not told the arm, though an \
@@ -151,7 +159,9 @@ impl Judged {
             })
         };
         let judgment = |Judgment { judge, trial, case, arm, findings }: &Judgment| {
-            let title = format!("{case} · {}, {} · {trial} · by {judge}", labels.name(&arm.setting), arm.mode);
+            let is_adherence = findings.iter().any(|one| Measure::of(&one.question) == Measure::Adherence);
+            let what = if is_adherence { ", adherence" } else { "" };
+            let title = format!("{case}{what} · {}, {} · {trial} · by {judge}", labels.name(&arm.setting), arm.mode);
             json!({ "title": text(&title), "findings": Vec::from_iter(findings.iter().map(finding)) })
         };
         let mut spent = 0;
