@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
+use crate::draft::answers::{DRAFT_FILE, read_draft, read_review};
 use crate::judge::verdict;
 use crate::named::named_enum;
 use crate::text::{clip, decode};
@@ -16,6 +17,8 @@ named_enum! {
     pub enum Form {
         Verdict = "verdict",
         Steps = "steps",
+        Draft = "draft",
+        Review = "review",
     }
 }
 
@@ -25,6 +28,8 @@ pub fn fault(task: &Task, workspace: &Path) -> Option<String> {
     let check = |answer: Vec<u8>| match form {
         Form::Verdict => verdict::read(&answer, task.fixture()).map(drop),
         Form::Steps => verdict::read_steps(&answer, task.fixture()).map(drop),
+        Form::Draft => read_draft(&answer).map(drop),
+        Form::Review => read_review(&answer, task.received.get(DRAFT_FILE).map_or(&[], |file| &file.bytes)).map(drop),
     };
     let answer = read_within(workspace, name.as_ref(), LARGEST).and_then(|found| found.ok_or("was not written".into()));
     answer.and_then(check).err().map(|problem| clip(&format!("{name} {problem}"), 400))

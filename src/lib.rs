@@ -27,6 +27,7 @@ mod check;
 mod diff;
 mod dispatch;
 mod doctor;
+mod draft;
 mod error;
 mod flow;
 mod form;
@@ -76,5 +77,5 @@ pub mod internal {
         cases, dispatch, error, mode, plan, process, random, record, reference, report, skills, stats, suite, text,
         tools, check, flow, operation, tree
     );
-    expose!(init, judge, lint, pack);
+    expose!(draft, init, judge, lint, pack);
 }

@@ -6,6 +6,7 @@ use clap::Args;
 use skillgauge::internal::dispatch::collect::{Collected, Ending, collect};
 use skillgauge::internal::dispatch::hand_out::hand_out;
 use skillgauge::internal::dispatch::{DISPATCH_FILE, dispatch};
+use skillgauge::internal::draft::is_draft;
 use skillgauge::internal::error::{Error, IoContext, Result};
 use skillgauge::internal::sandbox::Kind;
 use skillgauge::internal::text::{self, count, shell_word};
@@ -137,6 +138,9 @@ impl Collect {
             }
             let pending = run.pending().len();
             output::note(format!("{pending} of {} pending.", count(run.trials().len(), "trial")));
+            if pending == 0 && is_draft(&run) && crate::draft::conclude(&run)?.is_none() {
+                return Ok(Status::CheckFailed);
+            }
             return Ok(if pending == 0 { Status::Done } else { Status::Incomplete });
         }
         if new_steps > 0 {

@@ -5,6 +5,7 @@ mod author;
 mod bench;
 mod contract;
 mod dispatch;
+mod draft;
 mod factors;
 mod import;
 mod judge;
@@ -39,6 +40,7 @@ enum Command {
     Export(contract::Export),
     Lint(author::Lint),
     Init(author::Init),
+    Draft(Box<draft::Draft>),
     Pack(author::Pack),
     Run(Box<run::Run>),
     Regrade(run::Regrade),
@@ -67,6 +69,7 @@ fn main() -> ExitCode {
         Command::Export(command) => command.run(),
         Command::Lint(command) => command.run(),
         Command::Init(command) => command.run(),
+        Command::Draft(command) => command.run(),
         Command::Pack(command) => command.run(),
         Command::Run(command) => command.run(),
         Command::Regrade(command) => command.run(),

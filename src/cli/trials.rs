@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use skillgauge::internal::arm::{Delivery, Library, Prompting, Shell};
+use skillgauge::internal::draft::is_draft;
 use skillgauge::internal::error::Result;
 use skillgauge::internal::flow::only_step;
 use skillgauge::internal::judge::round::is_round;
@@ -132,6 +133,8 @@ pub fn gather(suite: &Suite, dry_run: bool) -> Result<Inputs> {
 pub fn show_run(run: &Run, advice: &str) -> Result<Status> {
     if is_round(run) {
         return crate::judge::show_round(run);
+    } else if is_draft(run) {
+        return crate::draft::show(run);
     }
     output::line(format!("{}\n\n{}", mode_table(run).to_text(), case_table(run).to_text()))?;
     match run.pending().len() {

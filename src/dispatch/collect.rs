@@ -75,8 +75,11 @@ impl Ending {
     /// Makes it a fault if the answer lacks the form that its operation needs.
     fn with_form_fault(&self, run: &Run, cases: &Cases, workspace: &Path) -> Result<Self> {
         let trial = run.trial(&self.trial)?;
-        let task = Task::bare(trial, cases)?;
+        let mut task = Task::bare(trial, cases)?;
         let is_open = self.fault.is_none() && run.settled(trial).is_none();
+        if is_open && let Gate::Open(received) = gate(run, cases, trial)? {
+            task.received = received;
+        }
         let Some(problem) = is_open.then(|| crate::form::fault(&task, workspace)).flatten() else {
             return Ok(self.clone());
         };

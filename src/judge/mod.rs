@@ -1,6 +1,6 @@
 //! Has a model score what no program can check. `docs/judge.md` describes it.
 
-mod exhibits;
+pub(crate) mod exhibits;
 pub mod round;
 pub mod verdict;
 

@@ -34,6 +34,12 @@ impl Secrets {
         Ok(secrets)
     }
 
+    pub(crate) fn of_cases(cases: &[Case], kit: &Kit) -> Self {
+        let mut secrets = Self::default();
+        secrets.add_cases(cases, kit);
+        secrets
+    }
+
     fn add_suite(&mut self, suite: &str) -> Result<()> {
         let Inputs { cases, kit, proofs, .. } = Suite::load(suite)?.gather(None)?;
         self.add_cases(&cases, &kit);
@@ -86,7 +92,7 @@ impl Secrets {
         }
     }
 
-    pub(super) fn leaks(&self, skill: &Skill) -> Vec<Warning> {
+    pub(crate) fn leaks(&self, skill: &Skill) -> Vec<Warning> {
         let mut warnings = Vec::new();
         for (path, file) in skill.files.iter().filter(|_| !self.0.is_empty()) {
             let text = decode(&file.bytes).unwrap_or_else(|_| String::from_utf8_lossy(&file.bytes).into_owned());

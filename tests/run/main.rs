@@ -2,6 +2,7 @@
 
 mod agent;
 mod checks;
+mod draft;
 mod evals;
 mod factors;
 mod faults;

@@ -1,0 +1,142 @@
+//! `skillgauge draft`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use skillgauge::internal::arm::Arm;
+use skillgauge::internal::dispatch::{DISPATCH_FILE, dispatch};
+use skillgauge::internal::draft::{Finished, Order, finish, is_review};
+use skillgauge::internal::error::{Error, Result};
+use skillgauge::internal::record::{Kind, Outcome, Run};
+use skillgauge::internal::run::{Event, Runner};
+use skillgauge::internal::sandbox::Sandbox;
+use skillgauge::internal::suite::Suite;
+use skillgauge::internal::text::{clip, count, shell_word, visible};
+use skillgauge::internal::tools::Tools;
+use skillgauge::internal::workspace::Materials;
+
+use crate::agents::AgentFlags;
+use crate::run::Running;
+use crate::{Status, output};
+
+/// Have a model write a suite for a skill, and a fresh one review it; the same command resumes
+#[derive(Args)]
+#[command(after_help = "\
+Examples:\n  skillgauge draft my-skill --agent anthropic:MODEL\n  skillgauge draft my-skill --artifact report.md --dispatch")]
+pub struct Draft {
+    /// A skill's folder
+    skill: PathBuf,
+    /// Work back from this finished file or folder to the request behind it (repeatable)
+    #[arg(long, value_name = "PATH")]
+    artifact: Vec<PathBuf>,
+    /// Ask for this many tasks, and as many near misses
+    #[arg(long, value_name = "N", default_value_t = 6, conflicts_with = "artifact")]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=50))]
+    cases: u8,
+    /// The suite's folder, within the skill's evals/ [default: SKILL/evals/draft]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Prepare the two passes for an orchestrator's sub-agents
+    #[arg(long, conflicts_with_all = ["AgentFlags", "Running"])]
+    dispatch: bool,
+    /// Where to make the workspaces; keep it outside any repository [default: the temporary folder]
+    #[arg(long, value_name = "DIR")]
+    workspaces: Option<PathBuf>,
+    #[command(flatten)]
+    running: Running,
+    #[command(flatten)]
+    agents: AgentFlags,
+}
+
+impl Draft {
+    pub fn run(self) -> Result<Status> {
+        let suite = self.agents.apply(Suite::default())?;
+        if !self.dispatch && suite.agents.len() != 1 {
+            return Err(Error::new("name one agent, such as --agent anthropic:MODEL, or pass --dispatch"));
+        }
+        let order = Order::new(&self.skill, &self.artifact, self.cases.into(), self.out)?;
+        let (planned, out, tools) = (&order.plan(&suite), &order.run_folder(), Tools::beside_this_program()?);
+        let materials = &Materials::gather(&planned.plan.suite, &planned.cases.kit, &tools)?;
+        let workspaces = self.workspaces.unwrap_or_else(std::env::temp_dir);
+        let started = order.started(if self.dispatch { Kind::Dispatch } else { Kind::Run }, planned, materials)?;
+        if self.dispatch {
+            if started.is_none() {
+                dispatch(planned, materials, out, &workspaces, None)?;
+            }
+            let run = Run::open(out)?;
+            if run.pending().is_empty() {
+                return show(&run);
+            }
+            output::line(out.join(DISPATCH_FILE).display())?;
+            return show(&run).map(|_| Status::Done);
+        }
+
+        let (mut agents, cancel) = self.running.start(&self.agents, &suite)?;
+        // The author's own cases would only be copied.
+        let secrets = std::slice::from_ref(&order.skill_folder);
+        let sandbox = &Sandbox::choose(self.running.sandbox, materials.python.as_ref(), secrets, &tools)?;
+        agents.values_mut().try_for_each(|agent| agent.check(planned, sandbox))?;
+        let (jobs, budget) = (self.running.jobs.into(), self.running.budget());
+        let runner = Runner { planned, materials, agents: &agents, sandbox, out, workspaces, jobs, budget, cancel };
+        let ended = runner.run(&|event| match event {
+            Event::Started { pending: 0 } => {}
+            Event::Started { .. } => output::note(format!("Drafting in {}; sandbox: {}", out.display(), sandbox.kind)),
+            Event::Recorded(row) if row.outcome == Outcome::Fault => {
+                output::note(format!("{}: fault ({})", row.trial, visible(row.reason.as_deref().unwrap_or_default())));
+            }
+            Event::Recorded(row) => output::note(format!("{}: {} is done", row.trial, job(&row.arm))),
+        })?;
+        match ended.stopped {
+            Some(why) => {
+                output::note(format!("Drafting stopped: {}. The same command resumes.", visible(&why)));
+                Ok(Status::Incomplete)
+            }
+            None => show(&ended.run),
+        }
+    }
+}
+
+fn job(arm: &Arm) -> &'static str {
+    if is_review(arm) { "a review" } else { "a draft" }
+}
+
+/// Says what a draft waits for, or else writes its suite and prints the path.
+pub fn show(run: &Run) -> Result<Status> {
+    let pending = run.pending();
+    if pending.is_empty() {
+        let suite = conclude(run)?;
+        return suite.map_or(Ok(Status::CheckFailed), |suite| output::line(suite.display()).map(|()| Status::Done));
+    } else if run.manifest.kind != Kind::Dispatch {
+        output::note("The draft is not finished; repeat the `draft` command.");
+        return Ok(Status::Incomplete);
+    }
+    for trial in pending.iter().filter(|trial| pending.iter().all(|other| trial.after.as_ref() != Some(&other.id))) {
+        let fault =
+            run.fault_reasons(trial).last().map(|reason| format!(", again after a fault ({})", visible(reason)));
+        output::note(format!("{} is to write {}{}.", trial.id, job(&trial.arm), fault.unwrap_or_default()));
+    }
+    output::note(format!(
+        "Give each one's `prompt` in {} to a fresh sub-agent. When it returns:\n  \
+         skillgauge collect {} --ended TRIAL --model MODEL",
+        run.folder.join(DISPATCH_FILE).display(),
+        shell_word(&run.folder)
+    ));
+    Ok(Status::Incomplete)
+}
+
+/// Writes the suite of a draft that has ended, if it has a case, and says what was rejected.
+pub fn conclude(run: &Run) -> Result<Option<PathBuf>> {
+    let Finished { suite, tasks, negatives, rejected, rejected_file } = finish(run)?;
+    for (id, one) in rejected.iter().flat_map(|case| case.reasons.iter().map(|reason| (&case.id, reason))) {
+        output::note(visible(&format!("Rejected {} ({}, by the {}): {}", clip(id, 60), one.kind, one.by, one.reason)));
+    }
+    let (tasks, negatives, list) = (count(tasks, "task"), count(negatives, "negative"), rejected_file.display());
+    output::note(format!("Kept {tasks} and {negatives}; {} rejected, in {list}.", rejected.len()));
+    output::note(match &suite {
+        Some(suite) => {
+            format!("Read the model-written cases, then:\n  skillgauge run {} --agent AGENT", shell_word(suite))
+        }
+        None => "No case is left, so there is no suite. To draft again, choose another --out.".into(),
+    });
+    Ok(suite)
+}
