@@ -101,9 +101,16 @@ impl Drafted {
             prompt: String,
             files: Option<Vec<Attached>>,
             expected_output: Option<String>,
+            #[serde(alias = "expectations")]
             assertions: Option<Vec<String>>,
-            rubric: Option<Vec<Rubric>>,
+            rubric: Option<Vec<Question>>,
             should_trigger: Option<bool>,
+        }
+        #[derive(Deserialize)]
+        struct Question {
+            name: Option<String>,
+            question: String,
+            levels: Option<BTreeMap<String, String>>,
         }
         #[derive(Deserialize)]
         struct Attached {
@@ -115,7 +122,12 @@ impl Drafted {
         let (mut assertions, mut seen) = (fields.assertions.unwrap_or_default(), HashSet::new());
         assertions.retain(|text| seen.insert(text.clone()));
         let expected_output = fields.expected_output.filter(|text| !text.trim().is_empty());
-        let criteria = Criteria { expected_output, assertions, rubric: fields.rubric.unwrap_or_default() };
+        let rubric = fields.rubric.into_iter().flatten().map(|Question { name, question, levels }| Rubric {
+            name: name.unwrap_or_else(|| question.clone()),
+            question,
+            levels: levels.unwrap_or_default(),
+        });
+        let criteria = Criteria { expected_output, assertions, rubric: rubric.collect() };
         let is_negative = fields.should_trigger == Some(false);
         if !is_negative && criteria.assertions.is_empty() && criteria.rubric.is_empty() {
             return Err("it is a task with no assertions and no rubric".into());

@@ -19,8 +19,15 @@ pub struct Screen<'a> {
 }
 
 fn words_in(files: &Tree) -> Vec<Words> {
-    let texts = files.values().filter_map(|file| decode(&file.bytes).ok()).filter(|text| !text.contains('\0'));
-    texts.map(|text| Words::of(&text)).collect()
+    // Text that is not Unicode is most often Latin-1.
+    let text =
+        |file: &File| decode(&file.bytes).unwrap_or_else(|_| file.bytes.iter().map(|&byte| char::from(byte)).collect());
+    // Compressed data is about a tenth control characters. A stray one must not hide a text.
+    let is_text = |text: &String| {
+        let controls = text.bytes().filter(|byte| matches!(byte, 1..=8 | 14..=26)).count();
+        controls <= 2 + text.len() / 100
+    };
+    files.values().map(text).filter(is_text).map(|text| Words::of(&text.replace('\0', ""))).collect()
 }
 
 impl<'a> Screen<'a> {
@@ -79,12 +86,13 @@ impl<'a> Screen<'a> {
     }
 }
 
-/// Whether `text` has `mark` other than as part of a longer name, such as `release-notes.md`.
+/// Whether `text` has `mark` other than as part of a longer name, such as `release-notes.md`. A file is
+/// named whatever folder it is in.
 fn stands_alone(mark: &str, text: &str) -> bool {
     let joins = |one: char| one.is_ascii_alphanumeric() || "-_<".contains(one);
     text.match_indices(mark).any(|(start, _)| {
         let (before, after) = (&text[..start], &text[start + mark.len()..]);
-        let is_in_path = !mark.contains('/') && (before.ends_with('/') || after.starts_with('/'));
+        let is_in_path = !mark.contains('.') && (before.ends_with(['/', '.']) || after.starts_with('/'));
         !is_in_path && !before.ends_with(joins) && !after.strip_prefix('.').unwrap_or(after).starts_with(joins)
     })
 }
@@ -113,6 +121,28 @@ mod tests {
     use super::*;
 
     #[test]
+    fn an_artifact_is_found_in_any_encoding_and_as_one_file_of_many() {
+        let text = "Le café ferme à dix heures et les bateaux rentrent au port avant que la nuit ne tombe.";
+        let tree = |files: &[&[u8]]| {
+            (0..).zip(files).map(|(name, bytes): (u8, _)| (name.to_string(), File::plain(*bytes))).collect()
+        };
+        let latin_1: Vec<_> = text.chars().map(|one| one as u8).collect();
+        let utf_16: Vec<_> = format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let other = (0..200).map(|number| format!("w{number} ")).collect::<String>();
+        let given = tree(&[text.as_bytes(), b"1.0"]);
+        for artifact in [
+            tree(&[&latin_1]),
+            tree(&[&utf_16]),
+            tree(&[&utf_16[2..]]),
+            tree(&[other.as_bytes(), text.as_bytes()]),
+            tree(&[b"1.0\n"]),
+        ] {
+            assert!(holds_artifact(&given, &artifact));
+        }
+        assert!(!holds_artifact(&given, &tree(&[other.as_bytes(), b"1.0"])));
+    }
+
+    #[test]
     fn the_ordinary_words_for_a_job_do_not_name_its_skill() {
         for (name, prompt, is_named) in [
             ("release-notes", "Write the release notes to release-notes.md, in docs/release-notes/.", false),
@@ -120,7 +150,7 @@ mod tests {
             ("release-notes", "Use your Release Notes skill", true),
             ("release-notes", "Read .agents/skills/x/SKILL.md", true),
             ("release-notes", "Run ./scripts/make.py.", true),
-            ("pdf", "Merge the PDF files in in/pdf as application/pdf, and mend </pdf>.", false),
+            ("pdf", "Merge the PDF files in ./pdf as application/pdf, and mend </pdf>.", false),
             ("pdf", "/pdf merge these", true),
             ("pdf", "Merge them with $pdf.", true),
         ] {

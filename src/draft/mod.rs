@@ -31,6 +31,8 @@ use crate::workspace::Materials;
 use answers::{DRAFT_FILE, REVIEW_FILE};
 pub use finish::{Finished, Rejected, finish};
 
+/// Within `evals/`.
+pub const DEFAULT_FOLDER: &str = "draft";
 const RUN_FOLDER: &str = "drafting";
 const WRITE: &str = "skillgauge:draft/write";
 const REVIEW: &str = "skillgauge:draft/review";
@@ -55,7 +57,7 @@ impl Order {
     pub fn new(skill: &Path, artifacts: &[PathBuf], tasks: usize, out: Option<PathBuf>) -> Result<Self> {
         let folder = folder_of(skill);
         let (skill, evals) = (read_skill(folder)?, folder.join(EVALS_FOLDER));
-        let out = out.unwrap_or_else(|| evals.join("draft"));
+        let out = out.unwrap_or_else(|| evals.join(DEFAULT_FOLDER));
         let (skill_folder, target) = (folder.canonicalize().cannot("read", folder)?, resolved(&out)?);
         if skill_around(&target) != Some(&skill_folder)
             || target.starts_with(skill_folder.join(EVALS_FOLDER).join(PACKAGINGS_FOLDER))

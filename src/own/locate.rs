@@ -53,9 +53,12 @@ pub fn locate(path: &Path) -> Result<Located> {
     let file = if is_toml { Some(suite) } else { datasets.first().map(|name| evals.join(name)) };
     let file = file.ok_or_else(|| {
         let (shown, word) = (skill.display(), crate::text::shell_word(skill));
-        Error::new(format!(
-            "{shown} has no evals/{SUITE_FILE} or evals/{EVALS_FILE}; `skillgauge init {word}` writes a suite"
-        ))
+        let draft = evals.join(crate::draft::DEFAULT_FOLDER);
+        let remedy = match draft.join(SUITE_FILE).exists() {
+            true => format!("for the drafted suite, name {}", draft.display()),
+            false => format!("`skillgauge init {word}` writes a suite"),
+        };
+        Error::new(format!("{shown} has no evals/{SUITE_FILE} or evals/{EVALS_FILE}; {remedy}"))
     })?;
     Ok(Located { file, is_toml, datasets, passed_over })
 }

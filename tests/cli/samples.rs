@@ -51,3 +51,13 @@ fn version_1_judgments_still_count() {
     scratch.run("judge run-judged --dispatch").exits(0).says(scores[0]);
     assert!(!scratch.path("run-judged/judging-3").exists());
 }
+
+#[test]
+fn a_version_1_draft_still_gives_its_suite() {
+    let scratch = copy_of("v1/drafted");
+    scratch.run("dispatch poet/evals/draft --dry-run").exits(0).says("3 trials");
+    for name in ["suite.toml", "rejected.json"] {
+        std::fs::remove_file(scratch.path("poet/evals/draft").join(name)).unwrap();
+    }
+    scratch.run("collect poet/evals/draft/drafting").exits(0).says("Kept 1 task and 1 negative; 1 rejected");
+}

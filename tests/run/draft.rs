@@ -94,7 +94,7 @@ fn act(scratch: &Scratch, name: &str, text: &str, flags: &str) -> Ran {
 
 #[test]
 fn a_draft_is_an_ordinary_suite_that_is_marked_model_written() {
-    let rubric = json!([{ "name": "charm", "question": "Is it charming?", "levels": { "1": "No.", "5": "Very." } }]);
+    let rubric = json!([{ "weight": 2, "question": "Is it charming?", "levels": { "1": "No.", "5": "Very." } }]);
     let (scratch, negative) = (poet(), json!({ "id": 7, "prompt": "Who wrote Beowulf?", "should_trigger": false }));
     let sea = task("The Sea!", json!({ "rubric": rubric, "expected_output": "Four lines.", "why": "It is easy." }));
     let server = model(vec![sea, task("incoherent", json!({})), task("leaking", json!({})), negative]);
@@ -213,6 +213,7 @@ fn each_artifact_gets_a_draft_of_its_own() {
     });
     draft(&scratch, &server, "--artifact one.md --artifact two").exits(0).says("Kept 2 tasks");
     assert_eq!(ids(&scratch), ["same", "same-2"]);
+    scratch.run("run poet --dry-run").exits(2).says("for the drafted suite, name poet/evals/draft");
     assert!(scratch.read(SUITE).ends_with("Make picture.png\"\nassertions = [\n  \"It is a poem.\",\n]\n"));
 }
 
