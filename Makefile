@@ -10,7 +10,7 @@ HOST = $(shell rustc --print host-tuple)
 COVERAGE := -Cpasses=sancov-module \
   $(addprefix -Cllvm-args=-sanitizer-coverage-,level=4 inline-8bit-counters pc-table trace-compares)
 
-.PHONY: help build bench test lint perf perf-runner live-agents live-llama fuzz skills wasm clean
+.PHONY: help build bench test lint perf perf-runner live-agents live-llama live-slurm fuzz skills wasm clean
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -54,6 +54,9 @@ perf-runner: build target/inspect/ready ## Time `skillgauge run` beside Inspect 
 
 live-llama: build ## Drive a real model server (needs micromamba, jq and PYTHON=python3.12)
 	SKILLGAUGE=$(BIN)/skillgauge live/llama
+
+live-slurm: build ## Run a job array on a one-node Slurm of its own (needs root, slurm-wlm and jq)
+	SKILLGAUGE=$(BIN)/skillgauge live/slurm
 
 fuzz: ## Fuzz the kernel against the reference for FUZZ_SECONDS (needs a C++ compiler)
 	RUSTFLAGS="$(COVERAGE)" cargo build --release --locked $(FUZZ) --target-dir target/fuzz --target $(HOST)

@@ -37,6 +37,7 @@ mod init;
 mod json_rows;
 mod judge;
 mod lint;
+mod merge;
 mod mode;
 mod named;
 mod operation;
@@ -51,6 +52,7 @@ mod regrade;
 mod report;
 mod run;
 mod sandbox;
+mod shard;
 mod skills;
 mod stats;
 mod suite;
@@ -78,4 +80,5 @@ pub mod internal {
         tools, check, flow, operation, tree
     );
     expose!(draft, init, judge, lint, pack);
+    expose!(merge, shard);
 }

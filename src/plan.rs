@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::operation::{Kit, OperationName, Stored};
 use crate::own::Command;
 use crate::random::Random;
+use crate::shard::{Shard, Whole};
 use crate::suite::Suite;
 use crate::tools::Tools;
 
@@ -47,6 +48,19 @@ impl Trial {
 pub struct Plan {
     pub suite: Suite,
     pub trials: Vec<Trial>,
+    /// If it is a shard's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part_of: Option<Whole>,
+}
+
+impl Plan {
+    pub fn new(suite: Suite, trials: Vec<Trial>) -> Self {
+        Self { suite, trials, part_of: None }
+    }
+
+    pub fn shard(&self) -> Option<Shard> {
+        self.part_of.as_ref().map(|whole| whole.shard)
+    }
 }
 
 /// The inputs of a plan.
@@ -149,7 +163,7 @@ pub fn plan_inputs(suite: &Suite, Inputs { cases, kit, proofs, .. }: Inputs) -> 
     name_trials(&mut trials, suite.seed);
     let cases = Cases::new(cases, kit);
     crate::flow::link(&mut trials, &cases);
-    Ok(Planned { plan: Plan { suite: suite.portable(), trials }, cases, left_out: left_out.len(), proofs })
+    Ok(Planned { plan: Plan::new(suite.portable(), trials), cases, left_out: left_out.len(), proofs })
 }
 
 /// Ids depend on the whole plan, so that one run's id is not mistaken for another's.

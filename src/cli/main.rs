@@ -3,12 +3,14 @@
 mod agents;
 mod author;
 mod bench;
+mod completions;
 mod contract;
 mod dispatch;
 mod draft;
 mod factors;
 mod import;
 mod judge;
+mod merge;
 mod output;
 mod report;
 mod run;
@@ -49,8 +51,10 @@ enum Command {
     Dispatch(Box<dispatch::Dispatch>),
     Collect(dispatch::Collect),
     Judge(Box<judge::Judge>),
+    Merge(merge::Merge),
     Report(report::Report),
     Compare(report::Compare),
+    Completions(completions::Completions),
 }
 
 #[derive(Clone, Copy)]
@@ -78,8 +82,10 @@ fn main() -> ExitCode {
         Command::Dispatch(command) => command.run(),
         Command::Collect(command) => command.run(),
         Command::Judge(command) => command.run(),
+        Command::Merge(command) => command.run(),
         Command::Report(command) => command.run(),
         Command::Compare(command) => command.run(),
+        Command::Completions(command) => command.run(),
     };
     let status = result.unwrap_or_else(|error| {
         output::note(format!("error: {}", visible_lines(&error.to_string())));

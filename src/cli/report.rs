@@ -55,9 +55,10 @@ impl Report {
             Some(path) => std::fs::write(path, text).cannot("write", path)?,
             None => output::write(&text)?,
         }
-        let pending = report.pending();
+        let (pending, part) = (report.pending(), report.part());
+        part.iter().for_each(output::note);
         if pending == 0 {
-            return Ok(Status::Done);
+            return Ok(if part.is_none() { Status::Done } else { Status::Incomplete });
         }
         output::note(format!("The report is partial: {} pending.", count(pending, "trial")));
         Ok(Status::Incomplete)

@@ -48,7 +48,9 @@ impl Run {
         // The default is named by the plan, not by the time, so that the same command finds it again.
         let parts = || [serde_json::json!(planned.plan.suite).to_string(), planned.cases.to_rows()];
         let name = || hex(&digest(parts().into_iter().chain(planned.cases.kit.hash()))[..4]);
-        let out = self.trials.out.clone().unwrap_or_else(|| Path::new("outputs").join(format!("run-{}", name())));
+        let part = planned.plan.shard().map(|shard| format!("-shard-{}-of-{}", shard.index, shard.count));
+        let default = || Path::new("outputs").join(format!("run-{}{}", name(), part.unwrap_or_default()));
+        let out = self.trials.out.clone().unwrap_or_else(default);
         let materials = Materials::gather(&suite, &planned.cases.kit, &tools)?;
         std::fs::create_dir_all(&out).cannot("create", &out)?;
         let authors = suite.own.iter().flat_map(|own| own.folders());

@@ -11,6 +11,7 @@ use skillgauge::internal::judge::round::is_round;
 use skillgauge::internal::plan::{Inputs, Planned, plan_inputs};
 use skillgauge::internal::record::Run;
 use skillgauge::internal::report::{case_table, mode_table, plan_table};
+use skillgauge::internal::shard::Shard;
 use skillgauge::internal::suite::Suite;
 use skillgauge::internal::text::{count, visible, visible_lines};
 
@@ -37,6 +38,9 @@ pub struct Trials {
     /// The run whose earlier steps feed --step
     #[arg(long, value_name = "RUN", requires = "step")]
     from: Option<PathBuf>,
+    /// Take only the Ith of N parts of the plan, from 1; `merge` joins them. A budget is for this part alone
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
     #[command(flatten)]
     factors: Factors,
     /// Whether the prompt names the skill (repeatable)
@@ -83,6 +87,9 @@ impl Trials {
             self.library_folder.as_ref().and_then(|folder| std::path::absolute(folder).ok()).or(suite.library_folder);
         suite.negatives |= self.negatives;
         suite.stop_when_broken |= self.stop_when_broken;
+        if self.shard.is_some() && std::mem::take(&mut suite.stop_when_broken) {
+            output::note("stop_when_broken is off under --shard, since no shard sees a whole size. Every size is run.");
+        }
         checked(suite)
     }
 
@@ -108,6 +115,11 @@ impl Trials {
             if left_out > 0 {
                 output::note(format!("Left out {} that --from did not bring to this step.", count(left_out, "trial")));
             }
+        }
+        if let Some(shard) = self.shard {
+            let all = count(planned.plan.trials.len(), "trial");
+            shard.cut(&mut planned.plan);
+            output::note(format!("Shard {shard} has {} of the plan's {all}.", planned.plan.trials.len()));
         }
         if !self.dry_run {
             return Ok(Some(planned));
@@ -139,7 +151,12 @@ pub fn show_run(run: &Run, advice: &str) -> Result<Status> {
     output::line(format!("{}\n\n{}", mode_table(run).to_text(), case_table(run).to_text()))?;
     match run.pending().len() {
         0 => {
-            crate::judge::suggest(run);
+            match run.manifest.plan.shard() {
+                Some(shard) => output::note(format!(
+                    "\nThis is only shard {shard}. To join it with the others:\n  skillgauge merge --out RUN SHARD..."
+                )),
+                None => crate::judge::suggest(run),
+            }
             Ok(Status::Done)
         }
         pending => {

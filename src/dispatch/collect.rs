@@ -133,6 +133,7 @@ pub struct Collected {
 /// `sandbox` is for checks.
 pub fn collect(folder: &Path, endings: &[Ending], sandbox: Option<Kind>, tools: &Tools) -> Result<Collected> {
     let mut writer = Writer::open(folder)?;
+    writer.run.check_not_merged("collect")?;
     let (cases, handouts) = (writer.run.cases()?, handouts(&writer.run)?);
     let checked = |ending: &Ending| {
         ending.check(&writer.run, &handouts)?;

@@ -97,6 +97,8 @@ pub fn dispatch(
         &[(DISPATCH_FILE, &handouts)],
     )?;
     // The workspaces outlive this process only now that a run knows of them.
-    let _ = root.keep();
+    if !handouts.is_empty() {
+        let _ = root.keep();
+    }
     Ok(())
 }

@@ -122,7 +122,7 @@ pub fn import(files: &[PathBuf], options: Options, suite: &Suite, out: &Path) ->
     name_trials(&mut trials, suite.seed);
     let modes =
         trials.iter().map(|trial| trial.arm.mode).collect::<std::collections::BTreeSet<_>>().into_iter().collect();
-    let plan = Plan { suite: Suite { name: "import".into(), modes, ..suite.portable() }, trials };
+    let plan = Plan::new(Suite { name: "import".into(), modes, ..suite.portable() }, trials);
     let planned = Planned { plan, cases: cases.into_iter().collect(), left_out: 0, proofs: Vec::new() };
     let mut writer = Writer::create(out, Manifest::bare(Kind::Import, &planned), &planned.cases, &[])?;
     for (trial, one) in planned.plan.trials.iter().zip(all) {

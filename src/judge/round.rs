@@ -173,5 +173,5 @@ pub fn plan(suite: &Suite, asks: Vec<(Ask, Tree)>) -> Planned {
     trials.sort_by(|one, other| one.cases.cmp(&other.cases));
     Random::new(suite.seed, &format!("order for {}", suite.name)).shuffle(&mut trials);
     name_trials(&mut trials, suite.seed);
-    Planned { plan: Plan { suite, trials }, cases: Cases::new(cases, kit), left_out: 0, proofs: Vec::new() }
+    Planned { plan: Plan::new(suite, trials), cases: Cases::new(cases, kit), left_out: 0, proofs: Vec::new() }
 }

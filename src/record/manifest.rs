@@ -1,10 +1,11 @@
 //! `run.json`: what was planned, and with what.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::agent::Settings;
 use crate::error::{Error, Result, json_problem};
@@ -43,7 +44,25 @@ pub struct Manifest {
     pub hashes: Hashes,
     /// The size of each skill, by `MODE/NAME`.
     pub package_bytes: BTreeMap<String, u64>,
+    /// If `merge` made it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merged: Option<Merged>,
     pub plan: Plan,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Merged {
+    /// The number of shards in the plan.
+    pub count: usize,
+    /// Those that it has had, by index.
+    pub shards: BTreeMap<usize, Origin>,
+}
+
+/// From a shard's own manifest.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Origin {
+    pub created: String,
+    pub versions: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,6 +77,23 @@ pub struct Hashes {
 
 pub fn hash_text(text: &str) -> String {
     hex(&digest([text]))
+}
+
+pub fn timestamp() -> String {
+    humantime::format_rfc3339_micros(SystemTime::now()).to_string()
+}
+
+/// The dotted path of the first field that differs, and its two values.
+pub fn first_change(old: &Value, new: &Value) -> Option<(String, Value, Value)> {
+    let within = |key: &String| {
+        let (path, old, new) = first_change(&old[key], &new[key])?;
+        Some((if path.is_empty() { key.clone() } else { format!("{key}.{path}") }, old, new))
+    };
+    match old.as_object().zip(new.as_object()) {
+        _ if old == new => None,
+        Some((old_fields, new_fields)) => old_fields.keys().chain(new_fields.keys()).find_map(within),
+        None => Some((String::new(), old.clone(), new.clone())),
+    }
 }
 
 impl Manifest {
@@ -76,7 +112,7 @@ impl Manifest {
         Self {
             format_version: FORMAT_VERSION,
             kind,
-            created: humantime::format_rfc3339_micros(SystemTime::now()).to_string(),
+            created: timestamp(),
             versions: crate::tools::versions(None),
             sandbox: "none".into(),
             catalog_in_prompt: kind == Kind::Dispatch,
@@ -87,8 +123,25 @@ impl Manifest {
                 operations: planned.cases.kit.hash(),
             },
             package_bytes: BTreeMap::new(),
+            merged: None,
             plan: planned.plan.clone(),
         }
+    }
+
+    /// What its results depend on, beyond the plan.
+    pub fn conditions(&self) -> Value {
+        json!({ "agents": self.agents, "hashes": self.hashes, "sandbox": self.sandbox })
+    }
+
+    /// Whether one is a copy of the other, or the two hold the same shard.
+    pub fn shares_origin(&self, other: &Self) -> bool {
+        let theirs: HashSet<_> = other.origins().collect();
+        self.origins().any(|created| theirs.contains(created))
+    }
+
+    fn origins(&self) -> impl Iterator<Item = &String> {
+        let shards = self.merged.iter().flat_map(|merged| merged.shards.values());
+        shards.map(|origin| &origin.created).chain([&self.created])
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
@@ -119,7 +172,8 @@ impl Manifest {
         let manifest: Self = serde_json::from_str(&text).map_err(broken)?;
         // Trial ids become folder names.
         let unsafe_id = |id: &str| id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_alphanumeric());
-        match manifest.plan.trials.iter().find(|trial| unsafe_id(&trial.id)) {
+        let others = manifest.plan.part_of.iter().flat_map(|whole| &whole.trials);
+        match manifest.plan.trials.iter().chain(others).find(|trial| unsafe_id(&trial.id)) {
             Some(trial) => {
                 refuse(&format!("has the trial id {:?}, which is not letters and digits; restore run.json", trial.id))
             }

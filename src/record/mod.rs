@@ -21,13 +21,15 @@ use crate::plan::{Cases, Trial};
 use crate::reference::Operation;
 use crate::workspace;
 pub use durable::{write_durably, write_json};
-pub use manifest::{FORMAT_VERSION, Hashes, Kind, MANIFEST_FILE, Manifest, hash_text};
+pub use manifest::{
+    FORMAT_VERSION, Hashes, Kind, MANIFEST_FILE, Manifest, Merged, Origin, first_change, hash_text, timestamp,
+};
 pub use row::{CaseResult, CheckResult, EndedBy, OUTPUT_TOKENS, Outcome, Row, Timing, TimingSource};
 pub use trial_folder::TrialFolder;
 pub use usage::Usage;
 pub use writer::{Writer, check_free, claim};
 
-const CASES_FILE: &str = "cases.jsonl";
+pub const CASES_FILE: &str = "cases.jsonl";
 const TRIALS_FILE: &str = "trials.jsonl";
 
 /// A saved run, as it was when it was read.
@@ -64,6 +66,11 @@ impl Spent {
 
 impl Run {
     pub fn open(folder: &Path) -> Result<Self> {
+        Self::open_with(folder, |_| ())
+    }
+
+    /// Shows `see` every row, those that no longer count included.
+    pub fn open_with(folder: &Path, mut see: impl FnMut(&Row)) -> Result<Self> {
         let mut run = Self::empty(folder, Manifest::read(folder)?);
         let path = folder.join(TRIALS_FILE);
         let rows = journal::read::<Row>(&path)?;
@@ -74,7 +81,7 @@ impl Run {
             let problem = format!("the row of trial {:?} does not match the plan; remove or restore it", row.trial);
             return Err(Error::at(path.display(), *line, problem));
         }
-        rows.into_iter().for_each(|(_, row)| run.count(row));
+        rows.into_iter().map(|(_, row)| row).inspect(|row| see(row)).for_each(|row| run.count(row));
         Ok(run)
     }
 
@@ -101,6 +108,13 @@ impl Run {
             self.faults.entry(row.trial.clone()).or_default().push(row.reason.clone().unwrap_or_default());
         }
         self.rows.insert(row.trial.clone(), row);
+    }
+
+    /// A merged run's trials belong to its shards, which may still be at work on them.
+    pub fn check_not_merged(&self, action: &str) -> Result<()> {
+        let folder = self.folder.display();
+        let refusal = || Error::new(format!("{folder} was made by `merge`; {action} its shards, and merge again"));
+        self.manifest.merged.as_ref().map_or(Ok(()), |_| Err(refusal()))
     }
 
     pub fn trials(&self) -> &[Trial] {

@@ -15,6 +15,10 @@ impl TrialFolder {
         Self(run.join("trials").join(&trial.id))
     }
 
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
     pub fn files(&self) -> PathBuf {
         self.0.join("files")
     }

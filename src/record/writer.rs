@@ -1,6 +1,6 @@
 //! Changing a run: one process at a time, and never over another run.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::path::Path;
 
 use super::journal::Journal;
@@ -60,10 +60,15 @@ fn lock_file(folder: &Path) -> Result<File> {
 }
 
 fn try_lock(lock: &File, folder: &Path) -> Result<()> {
-    let busy = |_| {
-        Error::new(format!("another process is working on {}; wait for it, or choose another --out", folder.display()))
-    };
-    lock.try_lock().map_err(busy)
+    let name = folder.display();
+    lock.try_lock().map_err(|error| match error {
+        TryLockError::WouldBlock => {
+            Error::new(format!("another process is working on {name}; wait for it, or choose another --out"))
+        }
+        TryLockError::Error(error) => {
+            Error::new(format!("cannot lock {name}: {error}; choose an --out on a file system that has flock"))
+        }
+    })
 }
 
 /// Fails unless `folder` is free for a new run: absent, empty, or a start that was cut short.

@@ -1,6 +1,6 @@
 //! The trials of one or several runs, sorted into arms, each trial once.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::key::{Key, Labels, Series};
 use crate::error::{Error, Result};
@@ -8,6 +8,7 @@ use crate::grade::Grade;
 use crate::operation::{Definition, OperationName};
 use crate::plan::{Cases, Trial};
 use crate::record::{OUTPUT_TOKENS, Row, Run};
+use crate::shard::Shard;
 use crate::stats::rate::Score;
 use crate::text::digest;
 
@@ -56,7 +57,7 @@ impl Entry<'_> {
         self.trial == other.trial
             && self.cases == other.cases
             && self.row == other.row
-            && (timed || own.created == others.created)
+            && (timed || own.shares_origin(others))
     }
 }
 
@@ -86,6 +87,8 @@ pub struct Data<'a> {
     pub case_names: Vec<String>,
     /// Trials that were given more than once.
     pub duplicates: usize,
+    /// The shards among the runs, if their plans have trials that none of the runs has, and how many those are.
+    pub part: Option<(Vec<Shard>, usize)>,
     /// Each form in which the runs define an author's operation.
     pub definitions: BTreeMap<OperationName, Vec<Definition>>,
     /// Whether any case has a check, so that a pass need not be an exact answer.
@@ -100,15 +103,19 @@ impl<'a> Data<'a> {
         for (run, earlier) in
             runs.iter().enumerate().flat_map(|(index, run)| runs[..index].iter().map(move |earlier| (run, earlier)))
         {
-            let is_copy = run.manifest.created == earlier.manifest.created && run.trials() == earlier.trials();
-            if is_copy && run.trials().iter().any(|trial| run.scored(trial) != earlier.scored(trial)) {
+            let differs = || {
+                let theirs: HashMap<_, _> = earlier.trials().iter().map(|trial| (&trial.id, trial)).collect();
+                let mut shared = run.trials().iter().filter(|trial| theirs.get(&trial.id) == Some(trial));
+                shared.any(|trial| run.scored(trial) != earlier.scored(trial))
+            };
+            if run.manifest.shares_origin(&earlier.manifest) && differs() {
                 let (one, other) = (earlier.folder.display(), run.folder.display());
                 return Err(Error::new(format!(
                     "{one} and {other} are two states of one run; give only the later one"
                 )));
             }
         }
-        Self::read(runs, first_sightings)
+        Ok(Self { part: part(runs), ..Self::read(runs, first_sightings)? })
     }
 
     /// For comparing runs, where a trial that is in both counts in both.
@@ -214,6 +221,13 @@ impl<'a> Data<'a> {
         self.arms.iter().for_each(|(key, entries)| series.entry(key.series()).or_default().extend(entries));
         series
     }
+}
+
+fn part(runs: &[Run]) -> Option<(Vec<Shard>, usize)> {
+    let wholes: Vec<_> = runs.iter().filter_map(|run| run.manifest.plan.part_of.as_ref()).collect();
+    let mut absent: HashSet<_> = wholes.iter().flat_map(|whole| &whole.trials).map(|trial| &trial.id).collect();
+    runs.iter().flat_map(Run::trials).for_each(|trial| _ = absent.remove(&trial.id));
+    (!absent.is_empty()).then(|| (wholes.iter().map(|whole| whole.shard).collect(), absent.len()))
 }
 
 /// The models that each run's rows name, for each agent.

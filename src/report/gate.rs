@@ -68,7 +68,12 @@ pub fn compare(runs: &[Run; 2]) -> Result<Gate> {
         table.row(labels.row(&series.setting, row));
     }
     let ungraded = data.arms.values().flatten().filter(|entry| entry.ungraded() > 0).count();
-    Ok(Gate { table, regressions, ungraded, gaps: gaps(&data, p_values.len(), unmatched, weak) })
+    let mut gaps = gaps(&data, p_values.len(), unmatched, weak);
+    let is_part = |run: &&Run| run.manifest.plan.part_of.as_ref().is_some_and(|whole| whole.trials != run.trials());
+    gaps.extend(
+        runs.iter().filter(is_part).map(|run| format!("{} is only a shard; merge first", run.folder.display())),
+    );
+    Ok(Gate { table, regressions, ungraded, gaps })
 }
 
 impl Scope {

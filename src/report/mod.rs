@@ -92,6 +92,11 @@ impl<'a> Report<'a> {
         sections.map(|section| section.to_text()).collect::<Vec<_>>().join("\n\n")
     }
 
+    /// Says so if its runs are some of a plan's shards.
+    pub fn part(&self) -> Option<String> {
+        warning::part(&self.data)
+    }
+
     pub fn pending(&self) -> usize {
         self.data.all().filter(|entry| entry.is_pending()).count()
     }

@@ -80,6 +80,7 @@ pub fn warnings(data: &Data, cells: &[Cell]) -> Vec<Warning> {
     let trials = |number: usize, text: &str| (number > 0).then(|| format!("{} {text}", count(number, "trial")));
     let those = |test: &dyn Fn(&Entry) -> bool, text| trials(data.all().filter(|entry| test(entry)).count(), text);
     let general = [
+        ("shard", part(data)),
         ("pending", those(&|entry| entry.is_pending(), "pending. The figures cover only the rest, and may change.")),
         ("skipped", those(&|entry| entry.skipped, "skipped, above a size at which the arm broke.")),
         ("duplicates", trials(data.duplicates, "given more than once, and counted once.")),
@@ -133,6 +134,15 @@ pub fn warnings(data: &Data, cells: &[Cell]) -> Vec<Warning> {
     let doubts = DOUBTS
         .map(|(code, test, text)| (code, those(&|entry| entry.attempt().is_some_and(|row| test(entry, row)), text)));
     general.into_iter().chain(doubts).filter_map(|(code, text)| Some(Warning { code, text: text? })).collect()
+}
+
+pub fn part(data: &Data) -> Option<String> {
+    let (shards, absent) = data.part.as_ref()?;
+    Some(format!(
+        "This is only a part of a plan: shard {}, without the other shards' {}. Join them all with `merge`.",
+        Vec::from_iter(shards.iter().map(ToString::to_string)).join(", "),
+        count(*absent, "trial")
+    ))
 }
 
 fn faults(data: &Data, cells: &[Cell]) -> Option<String> {

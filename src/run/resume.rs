@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::error::{Error, IoContext, Result};
 use crate::plan::Cases;
-use crate::record::{Kind, MANIFEST_FILE, Manifest, Writer};
+use crate::record::{Kind, MANIFEST_FILE, Manifest, Writer, first_change};
 use crate::workspace;
 
 pub fn open(out: &Path, manifest: Manifest, cases: &Cases) -> Result<Writer> {
@@ -15,30 +15,27 @@ pub fn open(out: &Path, manifest: Manifest, cases: &Cases) -> Result<Writer> {
         return Writer::create(out, manifest, cases, &[]);
     }
     let writer = Writer::open_now(out)?;
+    writer.run.check_not_merged("resume")?;
     let saved = &writer.run.manifest;
-    let identity = |run: &Manifest| json!({ "agents": run.agents, "hashes": run.hashes, "sandbox": run.sandbox });
+    let changed = |old: Value, new: Value| {
+        first_change(&old, &new).map(|(key, old, new)| format!("{key} was {old} and is now {new}"))
+    };
+    let part = |run: &Manifest| run.plan.shard().map_or("the whole plan".into(), |shard| format!("shard {shard}"));
     let change = (saved.kind != Kind::Run).then(|| format!("it was made by `{}`", saved.kind));
     let change = change
-        .or_else(|| first_change("", &json!(saved.plan.suite), &json!(manifest.plan.suite)))
-        .or_else(|| first_change("", &identity(saved), &identity(&manifest)))
-        .or_else(|| (saved.plan.trials != manifest.plan.trials).then(|| "its trials differ".into()));
+        .or_else(|| (part(saved) != part(&manifest)).then(|| format!("it is {}, not {}", part(saved), part(&manifest))))
+        .or_else(|| changed(json!(saved.plan.suite), json!(manifest.plan.suite)))
+        .or_else(|| changed(saved.conditions(), manifest.conditions()))
+        .or_else(|| {
+            (saved.plan.trials != manifest.plan.trials || saved.plan.part_of != manifest.plan.part_of)
+                .then(|| "its trials differ".into())
+        });
     match change {
         None => Ok(writer),
         Some(change) => Err(Error::new(format!(
             "{} holds another plan: {change}. Repeat the command that made it, or choose another --out",
             out.display()
         ))),
-    }
-}
-
-fn first_change(path: &str, old: &Value, new: &Value) -> Option<String> {
-    match old.as_object().zip(new.as_object()) {
-        _ if old == new => None,
-        Some((old_fields, new_fields)) => old_fields
-            .keys()
-            .chain(new_fields.keys())
-            .find_map(|key| first_change(&format!("{path}.{key}"), &old[key], &new[key])),
-        None => Some(format!("{} was {old} and is now {new}", path.trim_start_matches('.'))),
     }
 }
 

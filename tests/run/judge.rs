@@ -8,7 +8,7 @@ use crate::harness::{Harness, PROTOCOLS, bash};
 use crate::server::{Reply, Request, Server, call, done};
 use crate::support::{Ran, Scratch, files_under, project};
 
-const SUITE: &str = "rubric = [{ name = 'charm', question = 'Is it charming?' }]\n\
+pub const SUITE: &str = "rubric = [{ name = 'charm', question = 'Is it charming?' }]\n\
     [[case]]\nid = 'love'\nprompt = 'Write of love.'\nassertions = ['It has flowers.', 'It is short.']\n\
     [[case]]\nid = 'war'\nprompt = 'Write of war.'\nexpected_output = 'A poem with flowers.'\n";
 
@@ -29,11 +29,11 @@ for one in json.load(open("questions.json"))["questions"]:
 pathlib.Path("verdict.json").write_text(json.dumps({"answers": answers}))
 END"#;
 
-fn judging(request: &Request) -> Reply {
+pub fn judging(request: &Request) -> Reply {
     if request.results.is_empty() { bash(JUDGE) } else { done() }
 }
 
-fn poet(suite: &str) -> Scratch {
+pub fn poet(suite: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.write("poet/SKILL.md", "---\nname: poet\ndescription: Writes verse.\n---\nAlways rhyme.\n");
     scratch.write("poet/evals/suite.toml", suite);

@@ -15,6 +15,8 @@ mod real_clis;
 mod resume;
 mod sandbox;
 mod server;
+mod shards;
+mod slurm;
 #[path = "../cli/support.rs"]
 #[allow(dead_code, reason = "it is shared with other test programs")]
 mod support;

@@ -1,0 +1,25 @@
+//! `skillgauge completions`.
+
+use clap::{Args, CommandFactory};
+use clap_complete::Shell;
+use skillgauge::internal::error::Result;
+
+use crate::{Cli, Status, output};
+
+/// Print a script that completes commands and flags in a shell
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  skillgauge completions bash > ~/.local/share/bash-completion/completions/skillgauge"
+)]
+pub struct Completions {
+    shell: Shell,
+}
+
+impl Completions {
+    pub fn run(self) -> Result<Status> {
+        // Straight to standard output, it would panic when the reader has gone.
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Cli::command(), env!("CARGO_BIN_NAME"), &mut script);
+        output::write(&String::from_utf8_lossy(&script)).map(|()| Status::Done)
+    }
+}
