@@ -134,7 +134,7 @@ impl Order {
         name_trials(&mut trials, suite.seed);
         let cases = Cases::new(cases, kit);
         crate::flow::link(&mut trials, &cases);
-        Planned { plan: Plan { suite, trials }, cases, left_out: 0, proofs: Vec::new() }
+        Planned { plan: Plan::new(suite, trials), cases, left_out: 0, proofs: Vec::new() }
     }
 
     /// The run that this same order has started, if it has.

@@ -61,3 +61,11 @@ fn a_version_1_draft_still_gives_its_suite() {
     }
     scratch.run("collect poet/evals/draft/drafting").exits(0).says("Kept 1 task and 1 negative; 1 rejected");
 }
+
+#[test]
+fn a_version_1_shard_completes_its_merged_run() {
+    let scratch = copy_of("v1");
+    scratch.run("report run-shard").exits(3).says("shard 1/2, without the other shards' 2 trials");
+    scratch.run("report run-merged").exits(3).says("2 trials pending");
+    scratch.run("merge --out run-merged run-shard").exits(0).says("fixed script 2/2").says("4 script 2/2");
+}
