@@ -7,6 +7,8 @@ mod completions;
 mod contract;
 mod dispatch;
 mod draft;
+#[cfg(test)]
+mod examples;
 mod factors;
 mod import;
 mod judge;

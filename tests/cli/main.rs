@@ -12,4 +12,5 @@ mod samples;
 mod skills;
 #[allow(dead_code, reason = "it is shared with other test programs")]
 mod support;
+mod terminal;
 mod wasi_run;

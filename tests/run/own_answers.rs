@@ -44,3 +44,19 @@ fn only_a_packaging_has_a_method_to_follow() {
         assert_eq!(json!([row["followed_mode"], row["audit"]["method"]]), expected);
     }
 }
+
+#[test]
+fn compare_pairs_two_versions_of_a_skill() {
+    let cases: String = (0..6).map(|case| format!("[[case]]\ninput = 'x{case}'\nexpected = 'X{case}'\n")).collect();
+    let suite = format!("prompt = 'Shout {{input}}.'\ninput_file = 'in.txt'\nanswer_file = 'out.txt'\n{cases}");
+    let harness =
+        Harness::in_scratch(with_suite(&suite), commands(&["sh .agents/skills/poet/shout.sh < in.txt > out.txt"]));
+    let scratch = &harness.scratch;
+    for (run, script) in [("old", "tr a-z A-Z"), ("reworded", "tr x X"), ("broken", "cat")] {
+        scratch.write("poet/shout.sh", script);
+        harness.run_suite("poet", "--mode skill").exits(0);
+        std::fs::rename(scratch.path("run"), scratch.path(run)).unwrap();
+    }
+    scratch.run("compare old reworded").exits(0).says("skill fixed 6/6 6/6 6");
+    scratch.run("compare old broken").exits(1).says("skill fixed 6/6 0/6 6");
+}
