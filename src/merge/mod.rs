@@ -39,7 +39,12 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Joined> {
         if folder.is_dir() && check_free(folder).is_ok() {
             notes.push(format!("{} holds no run yet.", folder.display()));
         } else {
-            sources.push(Source::open(folder)?);
+            let mut source = Source::open(folder)?;
+            if let Some(first) = sources.first() {
+                source.check_same_plan(first)?;
+                source.forget_whole();
+            }
+            sources.push(source);
         }
     }
     if sources.is_empty() {
@@ -48,9 +53,9 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Joined> {
     let earlier = open_earlier(out)?;
     if earlier.is_some() {
         sources.insert(0, Source::open(out)?);
+        sources[1].check_same_plan(&sources[0])?;
     }
     let first = &sources[0];
-    sources[1..].iter().try_for_each(|source| source.check_same_plan(first))?;
     let (cases, merged) = (first.run.cases()?, Merged { count: first.count, shards: origins(&sources)? });
 
     let mut news = Vec::new();

@@ -47,6 +47,11 @@ impl Source {
         self.run.manifest.plan.part_of.as_ref().map_or(self.run.trials(), |whole| &whole.trials)
     }
 
+    /// One copy of the whole plan is enough, and a thousand might not fit in memory.
+    pub fn forget_whole(&mut self) {
+        self.run.manifest.plan.part_of.iter_mut().for_each(|whole| whole.trials = Vec::new());
+    }
+
     pub fn history(&self, trial: &Trial) -> &[Row] {
         self.histories.get(&trial.id).map_or(&[], Vec::as_slice)
     }

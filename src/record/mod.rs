@@ -81,7 +81,10 @@ impl Run {
             let problem = format!("the row of trial {:?} does not match the plan; remove or restore it", row.trial);
             return Err(Error::at(path.display(), *line, problem));
         }
-        rows.into_iter().map(|(_, row)| row).inspect(|row| see(row)).for_each(|row| run.count(row));
+        for (_, row) in rows {
+            see(&row);
+            run.count(row);
+        }
         Ok(run)
     }
 

@@ -365,7 +365,7 @@ fn finished_judgments_come_along_and_the_others_are_named() {
     let harness = Harness::in_scratch(crate::judge::poet(crate::judge::SUITE), say);
     let (scratch, judge) = (&harness.scratch, Server::start(crate::judge::judging));
     let judge_run =
-        |run| scratch.run(&format!("judge {run} --agent openai:scripted --base-url {}", judge.url)).exits(0);
+        |run: &str| scratch.run(&format!("judge {run} --agent openai:scripted --base-url {}", judge.url)).exits(0);
     for (flags, out) in [("", "whole"), ("--shard 1/2", "s1"), ("--shard 2/2", "s2")] {
         run(&harness, &format!("poet {flags}"), out).exits(0);
         fix_times(scratch, out);
@@ -378,4 +378,8 @@ fn finished_judgments_come_along_and_the_others_are_named() {
     let asked = judge.requests().len();
     judge_run("merged").says("assertions");
     assert_eq!(judge.requests().len(), asked);
+
+    ["whole", "s1", "s2"].iter().for_each(|run| _ = judge_run(&format!("{run} --adherence")));
+    scratch.run("merge --out merged s1 s2").exits(0).says("only the first list counts");
+    assert_same_reports(scratch, "merged", "whole");
 }
