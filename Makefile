@@ -10,7 +10,7 @@ HOST = $(shell rustc --print host-tuple)
 COVERAGE := -Cpasses=sancov-module \
   $(addprefix -Cllvm-args=-sanitizer-coverage-,level=4 inline-8bit-counters pc-table trace-compares)
 
-.PHONY: help build bench test lint perf perf-runner live-agents live-llama live-slurm fuzz skills wasm clean
+.PHONY: help build bench test lint report perf perf-runner live-agents live-llama live-slurm fuzz skills wasm clean
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -40,6 +40,9 @@ lint: $(VENV)/ready ## Run rustfmt, clippy, ruff and mypy
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 	for script in skills/script/*/scripts/*.py; do $(VENV)/bin/mypy $$script || exit; done
+
+report: build ## Write the study's figures and chart into the docs, from outputs/study
+	python3 outputs/study/publish $(BIN)/skillgauge
 
 perf: build ## Run the benchmarks behind docs/performance.md (needs jq)
 	cargo bench --locked --bench operations

@@ -1,0 +1,23 @@
+import json, re
+class Num:
+    def __init__(s, t): s.t = t
+WS = ''.join(map(chr, [*range(9,14),32,0x85,0xa0,0x1680,*range(0x2000,0x200b),0x2028,0x2029,0x202f,0x205f,0x3000]))
+M = {'to do':'todo','pending':'todo','in progress':'doing','wip':'doing','complete':'done','completed':'done'}
+P = {'id':0,'title':1,'status':2}
+def dump(v):
+    if isinstance(v, Num): return v.t
+    if isinstance(v, list): return '['+','.join(map(dump, v))+']'
+    if isinstance(v, dict):
+        return '{'+','.join(json.dumps(k, ensure_ascii=False)+':'+dump(v[k]) for k in sorted(v, key=lambda k:(P.get(k,3),k)))+'}'
+    return json.dumps(v.strip(WS) if isinstance(v, str) else v, ensure_ascii=False)
+for n in range(1, 7):
+    with open(f'input-{n}.json', encoding='utf-8-sig') as f:
+        rs = json.load(f, parse_int=Num, parse_float=Num)
+    for r in rs:
+        if 'id' in r: r['id'] = r['id'].t if isinstance(r['id'], Num) else r['id'].strip(WS)
+        if isinstance(r.get('status'), str):
+            s = ''.join(c.lower() for c in r['status'].strip(WS))
+            r['status'] = M.get(s, s)
+    key = int if all(re.fullmatch(r'[+-]?[0-9]+', r.get('id','')) for r in rs) else str
+    rs.sort(key=lambda r: key(r.get('id','')))
+    with open(f'answer-{n}.json', 'w', encoding='utf-8') as f: f.write(dump(rs)+'\n')
