@@ -14,4 +14,5 @@ mod study;
 #[allow(dead_code, reason = "it is shared with other test programs")]
 mod support;
 mod terminal;
+mod tutorial;
 mod wasi_run;
