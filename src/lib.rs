@@ -75,10 +75,8 @@ pub mod internal {
         ($($module:ident),+) => { $(pub mod $module { pub use crate::$module::*; })+ };
     }
     expose!(
-        agent, audit, import, trajectory, transcript, arm, cancel, doctor, regrade, run, sandbox, workspace, bench,
-        cases, dispatch, error, mode, plan, process, random, record, reference, report, skills, stats, suite, text,
-        tools, check, flow, operation, tree
+        agent, arm, audit, bench, cancel, cases, dispatch, doctor, draft, error, flow, import, init, judge, lint,
+        merge, mode, operation, pack, plan, process, random, record, reference, regrade, report, run, sandbox, shard,
+        skills, stats, suite, text, tools, trajectory, transcript, tree, workspace
     );
-    expose!(draft, init, judge, lint, pack);
-    expose!(merge, shard);
 }

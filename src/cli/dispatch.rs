@@ -46,7 +46,7 @@ impl Dispatch {
             &planned,
             &Materials::gather(&suite, &planned.cases.kit, &Tools::beside_this_program()?)?,
             &out,
-            &self.trials.workspaces(),
+            &self.trials.workspaces.folder(),
             self.sandbox,
         )?;
         output::line(out.join(DISPATCH_FILE).display())?;

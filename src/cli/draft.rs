@@ -17,6 +17,7 @@ use skillgauge::internal::workspace::Materials;
 
 use crate::agents::AgentFlags;
 use crate::run::Running;
+use crate::trials::Workspaces;
 use crate::{Status, output};
 
 /// Have a model write a suite for a skill, and a fresh one review it; the same command resumes
@@ -30,7 +31,7 @@ pub struct Draft {
     #[arg(long, value_name = "PATH")]
     artifact: Vec<PathBuf>,
     /// Ask for this many tasks, and as many near misses
-    #[arg(long, value_name = "N", default_value_t = 6, conflicts_with = "artifact")]
+    #[arg(long, value_name = "K", default_value_t = 6, conflicts_with = "artifact")]
     #[arg(value_parser = clap::value_parser!(u8).range(1..=50))]
     cases: u8,
     /// The suite's folder, within the skill's evals/ [default: SKILL/evals/draft]
@@ -39,9 +40,8 @@ pub struct Draft {
     /// Prepare the two passes for an orchestrator's sub-agents
     #[arg(long, conflicts_with_all = ["AgentFlags", "Running"])]
     dispatch: bool,
-    /// Where to make the workspaces; keep it outside any repository [default: the temporary folder]
-    #[arg(long, value_name = "DIR")]
-    workspaces: Option<PathBuf>,
+    #[command(flatten)]
+    workspaces: Workspaces,
     #[command(flatten)]
     running: Running,
     #[command(flatten)]
@@ -57,7 +57,7 @@ impl Draft {
         let order = Order::new(&self.skill, &self.artifact, self.cases.into(), self.out)?;
         let (planned, out, tools) = (&order.plan(&suite), &order.run_folder(), Tools::beside_this_program()?);
         let materials = &Materials::gather(&planned.plan.suite, &planned.cases.kit, &tools)?;
-        let workspaces = self.workspaces.unwrap_or_else(std::env::temp_dir);
+        let workspaces = self.workspaces.folder();
         let started = order.started(if self.dispatch { Kind::Dispatch } else { Kind::Run }, planned, materials)?;
         if self.dispatch {
             if started.is_none() {

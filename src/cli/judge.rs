@@ -20,6 +20,7 @@ use skillgauge::internal::workspace::{Materials, check_apart};
 
 use crate::agents::AgentFlags;
 use crate::run::Running;
+use crate::trials::Workspaces;
 use crate::{Status, output};
 
 /// Have a model score a run's assertions and rubrics; the same command again judges what is left
@@ -35,9 +36,8 @@ pub struct Judge {
     /// Also derive steps from the skill, and judge each transcript against them
     #[arg(long)]
     adherence: bool,
-    /// Where to make the workspaces; keep it outside any repository [default: the temporary folder]
-    #[arg(long, value_name = "DIR")]
-    workspaces: Option<PathBuf>,
+    #[command(flatten)]
+    workspaces: Workspaces,
     #[command(flatten)]
     running: Running,
     #[command(flatten)]
@@ -48,7 +48,7 @@ impl Judge {
     pub fn run(self) -> Result<Status> {
         let run = Run::open(&self.run)?;
         let (cases, tools) = (run.cases()?, Tools::beside_this_program()?);
-        check_apart(&self.workspaces(), &self.run)?;
+        check_apart(&self.workspaces.folder(), &self.run)?;
         if Docket::new(&run, &cases, &[], "", self.adherence)?.items.is_empty() {
             let remedy = match self.adherence {
                 true => "and it records no skill to derive steps from",
@@ -87,10 +87,6 @@ impl Judge {
         Ok(if is_handed_over || pending + unjudged == 0 { Status::Done } else { Status::Incomplete })
     }
 
-    fn workspaces(&self) -> PathBuf {
-        self.workspaces.clone().unwrap_or_else(std::env::temp_dir)
-    }
-
     /// Dispatches what is wanted and not yet out.
     fn hand_over(&self, run: &Run, cases: &Cases, judge: &str, tools: &Tools) -> Result<()> {
         let rounds = Round::all(&self.run)?;
@@ -105,7 +101,7 @@ impl Judge {
             let (suite, folder) = (round::suite_for(judge, Suite::default()), round::next_folder(&self.run)?);
             let planned = round::plan(&suite, asks);
             let materials = Materials::gather(&suite, &planned.cases.kit, tools)?;
-            dispatch(&planned, &materials, &folder, &self.workspaces(), None)?;
+            dispatch(&planned, &materials, &folder, &self.workspaces.folder(), None)?;
             open.push((folder, planned.plan.trials.len()));
         }
         for (folder, pending) in open.iter().filter(|(_, pending)| *pending > 0) {
@@ -167,7 +163,7 @@ impl Judge {
             let used = rounds.iter().map(|round| round.run.spent).fold(Spent::default(), Spent::and);
             let (budget, jobs) = (Budget { used, ..self.running.budget() }, self.running.jobs.into());
             let (planned, agents, out, workspaces, cancel) =
-                (&planned, &agents, &out, self.workspaces(), cancel.clone());
+                (&planned, &agents, &out, self.workspaces.folder(), cancel.clone());
             if !run_round(&Runner { planned, materials, agents, sandbox, out, workspaces, jobs, budget, cancel })? {
                 return Ok(judge);
             }

@@ -61,7 +61,7 @@ impl Run {
         agents.values_mut().try_for_each(|agent| agent.check(&planned, &sandbox))?;
 
         let (jobs, budget) = (self.running.jobs.into(), self.running.budget());
-        let (planned, materials, agents, workspaces) = (&planned, &materials, &agents, self.trials.workspaces());
+        let (planned, materials, agents, workspaces) = (&planned, &materials, &agents, self.trials.workspaces.folder());
         let runner =
             Runner { planned, materials, agents, sandbox: &sandbox, out: &out, workspaces, jobs, budget, cancel };
         let bar = output::progress(0, "trials");

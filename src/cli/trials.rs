@@ -26,9 +26,8 @@ pub struct Trials {
     /// Folder for the run [default: under outputs/]
     #[arg(long, value_name = "RUN")]
     pub out: Option<PathBuf>,
-    /// Where to make the workspaces; keep it outside any repository [default: the temporary folder]
-    #[arg(long, value_name = "DIR")]
-    workspaces: Option<PathBuf>,
+    #[command(flatten)]
+    pub workspaces: Workspaces,
     /// Show the plan and the commands that it names; run and write nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -74,6 +73,19 @@ pub struct Trials {
 
 const MORE: &str = "More factors";
 
+#[derive(Args)]
+pub struct Workspaces {
+    /// Where to make the workspaces; keep it outside any repository [default: the temporary folder]
+    #[arg(long, value_name = "DIR")]
+    workspaces: Option<PathBuf>,
+}
+
+impl Workspaces {
+    pub fn folder(&self) -> PathBuf {
+        self.workspaces.clone().unwrap_or_else(std::env::temp_dir)
+    }
+}
+
 impl Trials {
     pub fn suite(&self) -> Result<Suite> {
         let mut suite = self.factors.suite(&self.suite)?;
@@ -91,10 +103,6 @@ impl Trials {
             output::note("stop_when_broken is off under --shard, since no shard sees a whole size. Every size is run.");
         }
         checked(suite)
-    }
-
-    pub fn workspaces(&self) -> PathBuf {
-        self.workspaces.clone().unwrap_or_else(std::env::temp_dir)
     }
 
     /// `None` after a dry run, which shows the plan instead.
