@@ -76,6 +76,28 @@ fn errors_say_where() {
     }
 }
 
+/// Ids are held as numbers only when they are small beside the input.
+#[test]
+fn an_unknown_dependency_keeps_its_spelling_in_a_long_input() {
+    for id in ["0", "7", "42", "907", "007", "4294967297"] {
+        let input = format!(r#"[{{"id":1,"deps":["{id}"]}}]{}"#, " ".repeat(100_000));
+        let message = run_kernel(Operation::Toposort, input.as_bytes()).2;
+        assert!(message.contains(&format!("record 1 depends on \"{id}\",")), "{message}");
+    }
+}
+
+/// Among this many ids, about 18 pairs share a 32-bit hash.
+#[test]
+fn ids_with_one_hash_stay_apart() {
+    let id = |task: u32| format!("\"t{task}\"");
+    let tasks = 0..400_000;
+    let record =
+        |task: u32| format!(r#"{{"id":{},"deps":[{}]}}"#, id(task), task.checked_sub(1).map(id).unwrap_or_default());
+    let input = format!("[{}]", tasks.clone().map(record).collect::<Vec<_>>().join(","));
+    let (_, stdout, stderr) = run_kernel(Operation::Toposort, input.as_bytes());
+    assert!(stdout == format!("[{}]\n", tasks.map(id).collect::<Vec<_>>().join(",")).as_bytes(), "{stderr}");
+}
+
 #[test]
 fn raw_members_keep_their_spelling_and_the_last_counts() {
     use skillgauge::internal::reference::raw::member;

@@ -113,6 +113,17 @@ fn refuse_input_past_the_limits() {
 }
 
 #[test]
+fn the_binary_refuses_a_late_fault_before_it_fills_the_memory() {
+    let input = format!("[{}{}", "{},".repeat(20 << 20), "[".repeat(100));
+    with_programs(Operation::Normalize, |programs| {
+        let (_, job) = programs.jobs.iter().find(|(mode, _)| *mode == Mode::CompiledBinary).unwrap();
+        let finished = programs.tools.run(job, input.as_bytes()).unwrap();
+        assert!(finished.complaint().contains("too-deep"), "{}", finished.complaint());
+        assert!(finished.peak_bytes < 3 * input.len() as u64, "{} bytes", finished.peak_bytes);
+    });
+}
+
+#[test]
 fn end_quietly_on_a_closed_pipe_and_refuse_arguments() {
     with_programs(Operation::Normalize, |programs| {
         for (mode, job) in &programs.jobs {
