@@ -19,9 +19,10 @@ help: ## List the targets
 build: ## Build the programs, and put the native kernel into skills/
 	@command -v cargo >/dev/null || { echo "error: cargo was not found; install Rust 1.95 or later" >&2; exit 2; }
 	cargo build $(CARGO_FLAGS)
+	@# macOS kills a program that was overwritten in place, since it remembers the old signature.
 	@for op in $(OPERATIONS); do \
-	  mkdir -p skills/compiled-binary/$$op-tasks/bin && \
-	  cp -f $(BIN)/skillgauge-$$op skills/compiled-binary/$$op-tasks/bin/$$op || exit; \
+	  bin=skills/compiled-binary/$$op-tasks/bin; \
+	  mkdir -p $$bin && rm -f $$bin/$$op && cp $(BIN)/skillgauge-$$op $$bin/$$op || exit; \
 	done
 
 bench: build ## Run every case through every packaging (ARGS= passes flags)
@@ -52,7 +53,7 @@ perf: build ## Run the benchmarks behind docs/performance.md (needs jq)
 live-agents: build ## Try the five real agent CLIs against a scripted server (needs micromamba)
 	live/agents
 
-perf-runner: build target/inspect/ready ## Time `skillgauge run` beside Inspect AI
+perf-runner: build target/inspect/ready ## Time `skillgauge run` beside Inspect AI (needs Linux)
 	INSPECT_PYTHON=$(abspath target/inspect)/bin/python cargo bench --locked --bench runner
 
 live-llama: build ## Drive a real model server (needs micromamba, jq and PYTHON=python3.12)

@@ -32,6 +32,10 @@ pub fn doctor(wanted: Option<Kind>, tools: &Tools) -> Vec<Check> {
     for kind in [Kind::Bubblewrap, Kind::Landlock] {
         checks.push(check(kind.name(), Sandbox::try_kind(kind, python, &[], tools).map(|_| "works".into()), false));
     }
+    if !cfg!(target_os = "linux") {
+        let problem = Error::new("those on memory and processes need Linux, and are not enforced");
+        checks.push(check("caps", Err(problem), false));
+    }
     let sandbox = Sandbox::choose(wanted, python, &[], tools);
     checks.push(check(
         "sandbox in force",

@@ -67,11 +67,10 @@ fn prepare(caps: Option<Caps>, walls: Option<&Walls>) -> io::Result<()> {
         let most = Some(rustix::process::getrlimit(resource).maximum.map_or(most, |hard| hard.min(most)));
         setrlimit(resource, Rlimit { current: most, maximum: most })?;
     }
-    let Some(walls) = walls else { return Ok(()) };
     #[cfg(target_os = "linux")]
-    let confined = confine::confine(walls);
+    let confined = walls.map_or(Ok(()), confine::confine);
     #[cfg(not(target_os = "linux"))]
-    let confined = Err("Landlock needs Linux");
+    let confined = walls.map_or(Ok(()), |_| Err("Landlock needs Linux"));
     // Only a number could be returned from here, so the reason goes to standard error.
     confined.or_else(|error| {
         eprintln!("{error}");

@@ -79,6 +79,7 @@ fn run(arguments: Arguments) -> Result<()> {
     store.limiter(|host| host);
     let instance =
         host::linker(&module)?.instantiate(&mut store, &module).with_context(|| format!("cannot start {path}"))?;
+    #[cfg(target_os = "linux")]
     if let Some(memory) = instance.get_memory(&mut store, "memory") {
         prefer_huge_pages(memory.data_ptr(&store));
     }
@@ -91,9 +92,9 @@ fn run(arguments: Arguments) -> Result<()> {
 }
 
 /// The native kernel asks for huge pages itself, which a module cannot do. Small runs never reach them.
+#[cfg(target_os = "linux")]
 fn prefer_huge_pages(memory: *mut u8) {
     const SMALL: usize = 4 << 20;
-    #[cfg(target_os = "linux")]
     // SAFETY: the advice changes no contents, and the range lies within the memory's reservation.
     unsafe {
         libc::madvise(memory.wrapping_add(SMALL).cast(), RESERVATION as usize - SMALL, libc::MADV_HUGEPAGE);

@@ -14,6 +14,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
@@ -81,6 +82,10 @@ impl Job {
     /// Runs the command to its end. The error is for one that could not be started or watched.
     pub fn run(&self, launcher: &Path, stdin: &[u8]) -> Result<Finished> {
         let program = &self.request.program;
+        // Only Linux makes a pipe and marks it close-on-exec in one step. Elsewhere a launcher that another
+        // thread started in between would hold this one's pipes open.
+        static STARTING: Mutex<()> = Mutex::new(());
+        let alone = (!cfg!(target_os = "linux")).then(|| STARTING.lock());
         let (control, theirs) = UnixStream::pair().cannot("start", program)?;
         let mut child = Command::new(launcher)
             .env_clear()
@@ -91,6 +96,7 @@ impl Job {
             .stderr(Stdio::piped())
             .spawn()
             .cannot("start", launcher)?;
+        drop(alone);
         let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
         let talk = self.send(&control, stdin).and_then(|()| self.receive(&control, pipes));
         drop(control);

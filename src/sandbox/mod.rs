@@ -40,14 +40,18 @@ impl Sandbox {
                 Err(error) => problems.push(format!("{kind}: {error}")),
             }
         }
+        let remedy = if cfg!(target_os = "linux") { "Install bubblewrap" } else { "Use Linux" };
         Err(Error::new(format!(
-            "no sandbox works here ({}). Install bubblewrap, or pass --sandbox none to let agents run commands as you",
+            "no sandbox works here ({}). {remedy}, or pass --sandbox none to let agents run commands as you",
             problems.join("; ")
         )))
     }
 
     /// A kind that has just been seen to start a command.
     pub fn try_kind(kind: Kind, python: Option<&Python>, secrets: &[PathBuf], tools: &Tools) -> Result<Self> {
+        if kind != Kind::None && !cfg!(target_os = "linux") {
+            return Err(Error::new("it needs Linux"));
+        }
         let bash =
             view::system_program("bash").ok_or_else(|| Error::new("bash is not in a system folder; install it"))?;
         let sandbox = Self { kind, view: View::new(python, secrets, tools), bash, tools: tools.clone() };
