@@ -32,10 +32,17 @@ impl Folders {
         Ok(self.read[folder].clone())
     }
 
+    /// A folder that agents get.
+    fn shown(&mut self, folder: &Path, node: &Node) -> Result<Tree> {
+        let mut tree = self.tree(folder, node)?;
+        crate::record::leave_out_results(&mut tree);
+        Ok(tree)
+    }
+
     pub fn fixture(&mut self, node: &Node, scope: &Scope) -> Result<Tree> {
         let folder = scope.find_folder(node)?;
         self.given.entry(folder.clone()).or_insert(node.place.clone());
-        self.tree(&folder, node)
+        self.shown(&folder, node)
     }
 
     /// A folder of tests, or a solution.
@@ -56,7 +63,7 @@ impl Folders {
             let name = if name.is_empty() { folder_name(&source) } else { name };
             self.given.entry(source.clone()).or_insert(item.place.clone());
             if source.is_dir() {
-                for (path, file) in self.tree(&source, item)?.iter() {
+                for (path, file) in self.shown(&source, item)?.iter() {
                     add(tree, format!("{name}/{path}"), file.clone(), item)?;
                 }
             } else {

@@ -5,6 +5,7 @@ pub mod finding;
 pub mod journal;
 mod manifest;
 mod row;
+mod strays;
 mod trial_folder;
 mod usage;
 mod writer;
@@ -25,6 +26,7 @@ pub use manifest::{
     FORMAT_VERSION, Hashes, Kind, MANIFEST_FILE, Manifest, Merged, Origin, first_change, hash_text, timestamp,
 };
 pub use row::{CaseResult, CheckResult, EndedBy, OUTPUT_TOKENS, Outcome, Row, Timing, TimingSource};
+pub use strays::leave_out_results;
 pub use trial_folder::TrialFolder;
 pub use usage::Usage;
 pub use writer::{Writer, check_free, claim};

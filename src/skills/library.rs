@@ -103,7 +103,10 @@ fn read_folder(folder: &Path, measured: &[&str]) -> Result<Vec<Skill>> {
         let (path, name) = entry
             .map(|entry| (entry.path(), entry.file_name().to_string_lossy().into_owned()))
             .cannot("read", folder)?;
+        // A copy's folder often has another name than its front matter.
+        let skill = super::skill_file(&path).map(|_| crate::own::read_skill(&path)).transpose()?;
         if measured.contains(&&*name)
+            || skill.as_ref().is_some_and(|skill| measured.contains(&&*skill.name))
             || Operation::ALL.iter().any(|&operation| built_in::source(operation).name == name)
         {
             return Err(Error::new(format!(
@@ -111,9 +114,7 @@ fn read_folder(folder: &Path, measured: &[&str]) -> Result<Vec<Skill>> {
                 path.display()
             )));
         }
-        if super::skill_file(&path).is_some() {
-            skills.push(Skill { name, ..Skill::read(&path)? });
-        }
+        skills.extend(skill.map(|skill| Skill { name, ..skill }));
     }
     skills.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(skills)

@@ -62,7 +62,7 @@ impl Skill {
         let absent = || Error::new(format!("{} is not a skill: give a folder that has a SKILL.md", folder.display()));
         let path = skill_file(folder).ok_or_else(absent)?;
         let mut files = Tree::read(folder, &[EVALS_FOLDER])?;
-        leave_out_runs(&mut files);
+        crate::record::leave_out_results(&mut files);
         if !files.contains_key(SKILL_FILE) {
             let lower_case = files.remove("skill.md");
             files.extend(lower_case.map(|file| (SKILL_FILE.to_owned(), file)));
@@ -94,15 +94,6 @@ impl Skill {
     pub fn body(&self) -> String {
         markdown::split_front_matter(&self.text()).1.trim().to_owned()
     }
-}
-
-/// `skillgauge run .` saves its run within the skill, answers and all.
-fn leave_out_runs(files: &mut Tree) {
-    let has_records =
-        |run: &&str| [".lock", "cases.jsonl"].iter().any(|name| files.contains_key(&format!("{run}{name}")));
-    let folders = files.keys().filter_map(|path| path.strip_suffix(crate::record::MANIFEST_FILE));
-    let runs: Vec<_> = folders.filter(|run| run.ends_with('/')).filter(has_records).map(String::from).collect();
-    files.retain(|path, _| !runs.iter().any(|run| path.starts_with(run)));
 }
 
 /// The program that a skill of this packaging ships: the only file of its kind, or the only one that SKILL.md names.
