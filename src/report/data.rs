@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use serde_json::json;
+
 use super::key::{Key, Labels, Series};
 use crate::error::{Error, Result};
 use crate::grade::Grade;
@@ -10,7 +12,7 @@ use crate::plan::{Cases, Trial};
 use crate::record::{OUTPUT_TOKENS, Row, Run};
 use crate::shard::Shard;
 use crate::stats::rate::Score;
-use crate::text::digest;
+use crate::text::{count, digest};
 
 /// A planned trial and what became of it.
 pub struct Entry<'a> {
@@ -91,6 +93,10 @@ pub struct Data<'a> {
     pub part: Option<(Vec<Shard>, usize)>,
     /// Each form in which the runs define an author's operation.
     pub definitions: BTreeMap<OperationName, Vec<Definition>>,
+    /// The cases, by number, that the runs give different expected answers or checks.
+    pub graded_differently: BTreeSet<usize>,
+    /// And those that they give different criteria.
+    pub judged_differently: BTreeSet<usize>,
     /// Whether any case has a check, so that a pass need not be an exact answer.
     has_checks: bool,
     steps_before: HashMap<OperationName, usize>,
@@ -115,6 +121,7 @@ impl<'a> Data<'a> {
                 )));
             }
         }
+        check_one_version(runs)?;
         Ok(Self { part: part(runs), ..Self::read(runs, first_sightings)? })
     }
 
@@ -125,6 +132,7 @@ impl<'a> Data<'a> {
 
     fn read(runs: &'a [Run], choose: fn(&[Entry]) -> Vec<bool>) -> Result<Self> {
         let (mut data, mut entries) = (Self::default(), Vec::new());
+        let mut first_standards = HashMap::new();
         for (source, run) in runs.iter().enumerate() {
             let cases = run.cases()?;
             data.has_checks |= cases.all().any(|case| case.check().is_some());
@@ -132,7 +140,15 @@ impl<'a> Data<'a> {
                 data.definitions.entry(*name).or_default().push(definition.clone());
                 data.steps_before.insert(*name, cases.kit.steps_before(*name));
             }
-            entries.extend(data.entries(run, source, Some(&cases))?);
+            let own = data.entries(run, source, Some(&cases))?;
+            if runs.len() > 1 {
+                for (case, standards) in standards(&own, &cases)? {
+                    let first = first_standards.entry(case).or_insert_with(|| standards.clone());
+                    data.graded_differently.extend((first.grading != standards.grading).then_some(case));
+                    data.judged_differently.extend((first.criteria != standards.criteria).then_some(case));
+                }
+            }
+            entries.extend(own);
         }
         data.sort(choose(&entries), entries);
         Ok(data)
@@ -200,6 +216,12 @@ impl<'a> Data<'a> {
         self.arms.values().chain(self.negatives.values()).flatten()
     }
 
+    /// `2 cases (such as "a")`, unless there are none.
+    pub fn name_cases(&self, cases: &BTreeSet<usize>) -> Option<String> {
+        let such_as = if cases.len() > 1 { "such as " } else { "" };
+        Some(format!("{} ({such_as}{:?})", count(cases.len(), "case"), self.case_names[*cases.first()?]))
+    }
+
     /// The heading of a column of passes.
     pub fn pass_word(&self) -> &'static str {
         if self.has_checks { "passed" } else { "exact" }
@@ -221,6 +243,47 @@ impl<'a> Data<'a> {
         self.arms.iter().for_each(|(key, entries)| series.entry(key.series()).or_default().extend(entries));
         series
     }
+}
+
+/// What one run holds a case to, as hashes. Several of its cases may have one input.
+#[derive(Clone, Default)]
+struct Standards {
+    grading: BTreeSet<[u8; 32]>,
+    criteria: BTreeSet<[u8; 32]>,
+}
+
+/// By the numbers of an author's cases.
+fn standards(entries: &[Entry], cases: &Cases) -> Result<HashMap<usize, Standards>> {
+    let (mut all, mut seen) = (HashMap::<_, Standards>::new(), HashSet::new());
+    for entry in entries.iter().filter(|entry| seen.insert((entry.trial.arm.operation, &entry.trial.cases))) {
+        for (number, case) in entry.cases.iter().zip(cases.of(entry.trial)?) {
+            let Some(own) = &case.own else { continue };
+            let standards = all.entry(*number).or_default();
+            standards.grading.insert(digest([json!([own.expected, own.check]).to_string()]));
+            standards.criteria.insert(digest([json!(own.criteria).to_string()]));
+        }
+    }
+    Ok(all)
+}
+
+/// An author's skill is what is measured, so a rate over two versions of it would be true of neither.
+fn check_one_version(runs: &[Run]) -> Result<()> {
+    let mut first = HashMap::new();
+    for run in runs.iter().filter(|run| runs.len() > 1 && run.manifest.hashes.operations.is_some()) {
+        let (kit, trials) = (run.cases()?.kit, run.trials().iter());
+        for (operation, mode) in BTreeSet::from_iter(trials.map(|trial| (trial.arm.operation, trial.arm.mode))) {
+            let Some(skill) = kit.definition(operation)?.skills.get(&mode) else { continue };
+            let (known, earlier) = first.entry((operation, mode)).or_insert((skill.clone(), run));
+            if known != skill {
+                let (one, other) = (earlier.folder.display(), run.folder.display());
+                return Err(Error::new(format!(
+                    "{one} and {other} gave {operation} different skills in the mode {mode}, and no rate holds for \
+                     both; report each alone, or use `compare`"
+                )));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn part(runs: &[Run]) -> Option<(Vec<Shard>, usize)> {

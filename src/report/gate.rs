@@ -127,5 +127,13 @@ fn gaps(data: &Data, tests: usize, unmatched: usize, weak: usize) -> Vec<String>
     ];
     let found = gaps.into_iter().filter(|(number, ..)| *number > 0);
     let nothing = (tests == 0).then(|| "the runs have no scored case in common".to_owned());
-    nothing.into_iter().chain(found.map(|(number, noun, text)| format!("{} {text}", count(number, noun)))).collect()
+    // A looser check would hide a fall, and a stricter one feign it.
+    let moved = data.name_cases(&data.graded_differently).map(|cases| {
+        format!("the runs gave {cases} different expected answers or checks; run the old skill on the new suite")
+    });
+    nothing
+        .into_iter()
+        .chain(moved)
+        .chain(found.map(|(number, noun, text)| format!("{} {text}", count(number, noun))))
+        .collect()
 }

@@ -88,6 +88,8 @@ pub fn warnings(data: &Data, cells: &[Cell]) -> Vec<Warning> {
         ("saturated", saturated(data, cells)),
         ("skills-differ", changed_skills(data)),
         ("operations-differ", changed_operations(data)),
+        ("grading-differs", changed_cases(data, &data.graded_differently, "expected answers or checks")),
+        ("criteria-differ", changed_cases(data, &data.judged_differently, "criteria for a judge")),
         (
             "ungraded",
             those(
@@ -208,6 +210,13 @@ fn changed_operations(data: &Data) -> Option<String> {
             names.join(", ")
         )
     })
+}
+
+fn changed_cases(data: &Data, cases: &BTreeSet<usize>, what: &str) -> Option<String> {
+    Some(format!(
+        "The runs gave {} different {what}, which are pooled. Report each run alone.",
+        data.name_cases(cases)?
+    ))
 }
 
 fn changed_settings(data: &Data) -> Option<String> {

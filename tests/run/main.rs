@@ -3,6 +3,7 @@
 mod agent;
 mod checks;
 mod draft;
+mod edits;
 mod evals;
 mod factors;
 mod faults;
