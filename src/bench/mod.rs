@@ -69,7 +69,8 @@ pub fn narrow(suite: &mut Suite, inputs: &mut Inputs) -> Result<usize> {
     suite.modes.retain(|mode| mode.is_packaging());
     if suite.modes.iter().all(|mode| *mode == Mode::DocOnly) {
         return refuse(
-            "the suite has no packaging that holds a program; give its `skills` by mode, or make them with `pack`",
+            "the suite has no packaging that holds a program; give its `skills` by mode, or make them with `pack`. \
+             `run` does not need `bench`, which tests only programs that read standard input",
         );
     }
     let before = inputs.cases.len();

@@ -55,6 +55,13 @@ impl Dispatch {
              skillgauge collect {} --ended TRIAL",
             shell_word(&out)
         ));
+        let triggers = planned.plan.trials.iter().filter(|trial| trial.arm.negative || trial.arm.is_trigger()).count();
+        if triggers > 0 {
+            output::note(format!(
+                "Whether the skill loads is all that {} can show, and that takes a transcript: `import FILE --into RUN`.",
+                count(triggers, "trial")
+            ));
+        }
         if later > 0 {
             output::note(format!(
                 "`collect` adds a row for each of {} when the step before it ends.",

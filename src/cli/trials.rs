@@ -133,7 +133,9 @@ impl Trials {
             return Ok(Some(planned));
         }
         let trials = count(planned.plan.trials.len(), "trial");
-        output::line(format!("{}\n\n{trials}", plan_table(&planned.plan, &planned.cases).to_text())).map(|()| None)
+        output::line(format!("{}\n\n{trials}", plan_table(&planned.plan, &planned.cases).to_text()))?;
+        output::note("The best lower bound is the low end of an arm's 95% interval if all its answers pass.");
+        Ok(None)
     }
 }
 

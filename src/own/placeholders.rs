@@ -42,7 +42,7 @@ impl Placeholders {
     pub fn check_command(&self, node: &Node) -> Result<()> {
         match names(&node.text()?).find(|name| self.0.contains(*name)) {
             Some(name) => Err(node.error(format!(
-                "has {{{name}}}, but a case's text is never put into a command; read standard input, or the workspace's files"
+                "has {{{name}}}, but a case's text is never put into a command; read the input on standard input"
             ))),
             None => Ok(()),
         }

@@ -8,7 +8,7 @@ use super::scope::Scope;
 use crate::error::{Error, IoContext, Result};
 use crate::mode::Mode;
 use crate::named::unknown;
-use crate::pack::PACKAGINGS_FOLDER;
+use crate::pack::{self, PACKAGINGS_FOLDER};
 use crate::skills::{EVALS_FOLDER, Skill, front_matter, skill_file};
 use crate::tree::is_plain_path;
 
@@ -107,7 +107,19 @@ impl Skills {
                 reworded.then(|| format!("The skills of {} and {mode} differ in their descriptions too.", used[0].0))
             })
         };
-        (1..used.len()).filter_map(doubt).collect()
+        (1..used.len()).filter_map(doubt).chain(self.stale(modes)).collect()
+    }
+
+    /// Packagings are copies, so an edit of the skill does not reach them.
+    fn stale(&self, modes: &[Mode]) -> Option<String> {
+        let (folder, skill) = self.0.get(&Mode::Skill)?;
+        let packagings = folder.join(EVALS_FOLDER).join(PACKAGINGS_FOLDER);
+        let packed = self.0.iter().filter(|(mode, (place, _))| modes.contains(mode) && place.starts_with(&packagings));
+        let stale = pack::stale(skill, folder, packed.map(|(mode, (_, one))| (*mode, one)));
+        let names = Vec::from_iter(stale.iter().map(|mode| mode.name())).join(", ");
+        (!stale.is_empty()).then(|| {
+            format!("warning: the packagings for {names} are not what the skill now gives; if you have edited it, run `pack --force`.")
+        })
     }
 }
 

@@ -132,6 +132,12 @@ fn find(skill: &Skill, folder: &Path, mode: Mode, given: Option<&Path>) -> Resul
     let problem = match mode {
         _ if file.bytes.is_empty() => "is empty",
         Mode::Script if !name.ends_with(".py") || str::from_utf8(&file.bytes).is_err() => "is not a .py file in UTF-8",
+        Mode::Script if given.is_none() && !reads_standard_input(skill) => {
+            return Ok(Err(format!(
+                "{name} does not seem to read standard input, and packagings run it as `< INPUT > OUTPUT`; make it \
+                 do so, or if it does, name it with {flag}"
+            )));
+        }
         Mode::CompiledBinary if is_module || (given.is_none() && file.bytes.starts_with(b"#!")) => {
             "is not a compiled program"
         }
@@ -140,6 +146,16 @@ fn find(skill: &Skill, folder: &Path, mode: Mode, given: Option<&Path>) -> Resul
     };
     let problem = format!("{} {problem}; name another file with {flag}", source.display());
     if given.is_some() { Err(Error::new(problem)) } else { Ok(Err(problem)) }
+}
+
+/// Whether any of its Python could. A script that takes only file names would make broken packagings.
+fn reads_standard_input(skill: &Skill) -> bool {
+    let sources = skill.files.iter().filter(|(path, _)| path.ends_with(".py"));
+    sources.map(|(_, file)| String::from_utf8_lossy(&file.bytes)).any(|text| {
+        ["stdin", "input(", "fileinput", "open(0", "read(0", "FileType", "click.File"]
+            .iter()
+            .any(|way| text.contains(way))
+    })
 }
 
 /// The script, if it would still work when it is cut out of SKILL.md and saved somewhere else.

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, IoContext, Result};
 use crate::mode::Mode;
 use crate::own::read_skill;
-use crate::skills::{EVALS_FOLDER, folder_of};
+use crate::skills::{EVALS_FOLDER, Skill, folder_of};
 use crate::tree::Tree;
 pub use make::Programs;
 
@@ -63,6 +63,17 @@ pub fn pack(folder: &Path, programs: &Programs, out: Option<&Path>, force: bool)
         files.write(&target)?;
     }
     Ok(outcomes)
+}
+
+/// The modes among `packed` for which `pack` would now write something else.
+pub fn stale<'a>(skill: &Skill, folder: &Path, packed: impl Iterator<Item = (Mode, &'a Skill)>) -> Vec<Mode> {
+    let Ok(made) = make::packagings(skill, folder, &Programs::default()) else {
+        return packed.map(|(mode, _)| mode).collect();
+    };
+    let differs = |(mode, old): &(Mode, &Skill)| {
+        made.iter().any(|(of, files)| of == mode && files.as_ref().is_ok_and(|files| *files != old.files))
+    };
+    packed.filter(differs).map(|(mode, _)| mode).collect()
 }
 
 /// Whether agents would be given `path` as part of `skill`.

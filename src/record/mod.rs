@@ -127,7 +127,12 @@ impl Run {
     }
 
     pub fn trial(&self, id: &str) -> Result<&Trial> {
-        let unknown = || Error::new(format!("{} has no trial {id:?}; its run.json lists them", self.folder.display()));
+        let unknown = || {
+            Error::new(format!(
+                "{} has no trial {id:?}; its run.json lists them. A judgment belongs to the run in judging/",
+                self.folder.display()
+            ))
+        };
         self.trials().iter().find(|trial| trial.id == id).ok_or_else(unknown)
     }
 

@@ -2,6 +2,7 @@
 
 mod cell;
 mod comparison;
+mod consensus;
 mod cost;
 mod data;
 mod discovery;

@@ -47,7 +47,10 @@ pub fn sections(report: &Report) -> Vec<Section> {
     ];
     let shown = all.into_iter().filter(|section| !section.table.is_empty());
     let shown = shown.map(|section| Section { table: section.table.without_unknown_columns(), ..section });
-    shown.chain(report.judged.iter().flat_map(|judged| judged.sections(labels))).collect()
+    let judged = report.judged.iter().flat_map(|judged| judged.sections(labels));
+    // With no pass rate, the judge's scores are the result.
+    let is_graded = report.cells.iter().any(|cell| cell.rate.total > 0);
+    if is_graded { shown.chain(judged).collect() } else { judged.chain(shown).collect() }
 }
 
 /// The rows that `figures` gives for each cell, after the cell's factors.

@@ -61,7 +61,7 @@ pub fn verdicts(cells: &[Cell], comparisons: &[Comparison], options: Options) ->
             up_to_size: None,
             further_trials: None,
             text: if rungs.values().flatten().any(|cell| cell.ungraded > 0) {
-                "No pass rate: no case that has ended has an expected answer or a check.".into()
+                "No pass rate: no case that has ended has an expected answer or a check. Assertions and rubrics are scored by `judge`.".into()
             } else {
                 "No trial has been scored yet.".into()
             },

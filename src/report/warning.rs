@@ -85,6 +85,7 @@ pub fn warnings(data: &Data, cells: &[Cell]) -> Vec<Warning> {
         ("skipped", those(&|entry| entry.skipped, "skipped, above a size at which the arm broke.")),
         ("duplicates", trials(data.duplicates, "given more than once, and counted once.")),
         ("faults", faults(data, cells)),
+        ("same-wrong-answer", super::consensus::same_wrong_answer(data)),
         ("saturated", saturated(data, cells)),
         ("skills-differ", changed_skills(data)),
         ("operations-differ", changed_operations(data)),

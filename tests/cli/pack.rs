@@ -60,7 +60,7 @@ fn it_says_why_a_script_cannot_go_inline() {
         ("SKILL.md", &format!("{HEAD}{BODY}\n```python\n1\n```\n"), "has a `python` block"),
     ] {
         let scratch = demo();
-        scratch.write("demo/scripts/helper.py", "");
+        scratch.write("demo/scripts/helper.py", "text = input()\n");
         scratch.write(&format!("demo/{file}"), text);
         scratch.run("pack demo").exits(0).says("inline-code not made").says(reason).says("script wrote");
         assert!(!scratch.path("demo/evals/packagings/inline-code").exists());

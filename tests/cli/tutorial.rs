@@ -1,4 +1,4 @@
-//! The tutorial's commands work as they are printed.
+//! The tutorial's commands work as they are printed, and a newcomer's likely slips are caught.
 
 use std::path::Path;
 
@@ -18,4 +18,54 @@ fn every_block_that_needs_no_model_runs() {
         scratch.act(handout, "python3 .agents/skills/word-count/scripts/*.py < text.txt > counts.txt");
     }
     scratch.run("collect outputs/by-sub-agents").exits(3).says("500 script 2/2").says("6 of 9 trials pending");
+}
+
+/// A skill whose script holds `code`, with one case that expects `3`.
+fn adder(code: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("add/SKILL.md", "---\nname: add\ndescription: Adds numbers.\n---\n\nAdd them up.\n");
+    scratch.write("add/scripts/add.py", code);
+    scratch.write(
+        "add/evals/suite.toml",
+        "prompt = 'Add {input}.'\n[[case]]\nid = 'two'\ninput = [1, 2]\nexpected = '3'\n",
+    );
+    scratch
+}
+
+const FROM_STANDARD_INPUT: &str = "import json, sys\nprint(sum(json.load(sys.stdin)))\n";
+
+#[test]
+fn a_script_that_takes_file_names_makes_no_broken_packaging() {
+    let scratch = adder("import json, sys\nprint(sum(json.load(open(sys.argv[1]))))\n");
+    scratch.run("pack add").exits(0).says("does not seem to read standard input");
+    assert!(scratch.path("add/evals/packagings/doc-only").exists());
+    assert!(!scratch.path("add/evals/packagings/script").exists());
+    scratch.run("pack add --script add/scripts/add.py").exits(0);
+    assert!(scratch.path("add/evals/packagings/script").exists());
+}
+
+#[test]
+fn packagings_that_an_edit_has_not_reached_are_named() {
+    let scratch = adder(FROM_STANDARD_INPUT);
+    scratch.run("pack add").exits(0);
+    assert!(!scratch.run("dispatch add --dry-run").exits(0).stderr.contains("pack --force"));
+    scratch.write("add/scripts/add.py", FROM_STANDARD_INPUT.replace("sum", "max"));
+    scratch.run("dispatch add --dry-run").exits(0).says("the packagings for inline-code, script are not what");
+    scratch.run("pack add --force").exits(0);
+    assert!(!scratch.run("dispatch add --dry-run").exits(0).stderr.contains("pack --force"));
+}
+
+#[test]
+fn one_wrong_answer_from_every_mode_casts_doubt_on_the_expected_one() {
+    for (answers, is_doubted) in [(["4", "4"], true), (["4", "5"], false), (["4", "3"], false), (["3", "3"], false)] {
+        let scratch = adder(FROM_STANDARD_INPUT);
+        scratch.run("pack add").exits(0);
+        scratch.run("dispatch add --mode doc-only --mode script --out run").exits(0);
+        for (handout, answer) in scratch.rows("run/dispatch.jsonl").iter().zip(answers) {
+            scratch.act(handout, &format!("echo {answer} > answer.json"));
+        }
+        scratch.run("collect run").exits(0);
+        let report = scratch.run("report run").exits(0).stdout;
+        assert_eq!(report.contains("check the expected answer. In two: first difference"), is_doubted, "{report}");
+    }
 }

@@ -30,11 +30,15 @@ impl Opening {
             percent(report.options.min_pass),
             percent(report.options.margin),
         );
-        let judged = report.judged.as_ref().map_or("", |_| " Model-labelled scores come last, and are in no verdict.");
+        let judged = report
+            .judged
+            .as_ref()
+            .map_or("", |_| " Model-labelled scores have their own tables, and are in no verdict.");
         let summary = summary + judged;
-        let any_sized = report.verdicts.iter().any(|verdict| verdict.sized);
+        let has_both = report.verdicts.iter().any(|verdict| verdict.sized != report.verdicts[0].sized);
         let verdicts = report.verdicts.iter().map(|verdict| {
-            let cases = if any_sized && !verdict.sized { ", fixed cases" } else { "" };
+            let cases = if verdict.sized { ", generated cases" } else { ", fixed cases" };
+            let cases = if has_both { cases } else { "" };
             (visible(&labels.name(&verdict.setting)) + cases, verdict.text.clone())
         });
         let warnings = report.warnings.iter().map(|warning| visible(&warning.text)).collect();
