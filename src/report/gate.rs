@@ -69,6 +69,7 @@ pub fn compare(runs: &[Run; 2]) -> Result<Gate> {
     }
     let ungraded = data.arms.values().flatten().filter(|entry| entry.ungraded() > 0).count();
     let mut gaps = gaps(&data, p_values.len(), unmatched, weak);
+    gaps.extend(dropped_cases(&data, arms.values()));
     let is_part = |run: &&Run| run.manifest.plan.part_of.as_ref().is_some_and(|whole| whole.trials != run.trials());
     gaps.extend(
         runs.iter().filter(is_part).map(|run| format!("{} is only a shard; merge first", run.folder.display())),
@@ -110,6 +111,14 @@ fn arms(data: &Data) -> BTreeMap<(Series, Scope), Sides> {
         arms.extend(scopes.into_iter().map(|(scope, sides)| ((series.clone(), scope), sides)));
     }
     arms
+}
+
+/// Removing or rewording the cases that now fail would hide a fall.
+fn dropped_cases<'a>(data: &Data, arms: impl Iterator<Item = &'a Sides>) -> Option<String> {
+    let cases = |scores: &[Score]| BTreeSet::from_iter(scores.iter().map(|score| score.case));
+    let pairs = arms.map(|[old, new]| (cases(old), cases(new)));
+    let dropped = pairs.filter(|(old, new)| !old.is_disjoint(new)).flat_map(|(old, new)| &old - &new).collect();
+    data.name_cases(&dropped).map(|cases| format!("the new run has no score for {cases}; use the same cases in both"))
 }
 
 /// Whether there are cases enough for a fall from all exact to none to be significant among `tests`.

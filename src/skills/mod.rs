@@ -12,6 +12,7 @@ use std::path::Path;
 use crate::error::{Error, Result};
 use crate::mode::Mode;
 use crate::operation::{Kit, OperationName};
+use crate::own::{EVALS_FILE, SUITE_FILE};
 use crate::tools::Tools;
 use crate::tree::{File, Tree};
 
@@ -63,6 +64,7 @@ impl Skill {
         let path = skill_file(folder).ok_or_else(absent)?;
         let mut files = Tree::read(folder, &[EVALS_FOLDER])?;
         crate::record::leave_out_results(&mut files);
+        leave_out_old_suites(&mut files);
         if !files.contains_key(SKILL_FILE) {
             let lower_case = files.remove("skill.md");
             files.extend(lower_case.map(|file| (SKILL_FILE.to_owned(), file)));
@@ -110,4 +112,13 @@ pub fn program(files: &Tree, mode: Mode) -> Option<&str> {
         found.retain(|path| text.contains(*path));
     }
     if let [only] = found[..] { Some(only) } else { None }
+}
+
+/// A copy such as `evals.bak/` holds answers too.
+fn leave_out_old_suites(files: &mut Tree) {
+    let suites = files.keys().filter_map(|path| path.split_once('/'));
+    let suites =
+        suites.filter(|(folder, rest)| folder.starts_with(EVALS_FOLDER) && [SUITE_FILE, EVALS_FILE].contains(rest));
+    let folders: Vec<_> = suites.map(|(folder, _)| format!("{folder}/")).collect();
+    files.retain(|path, _| !folders.iter().any(|folder| path.starts_with(folder)));
 }

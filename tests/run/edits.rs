@@ -80,3 +80,24 @@ fn a_library_may_not_hold_the_skill_in_a_folder_of_another_name() {
     scratch.write("poet/evals/others/old/SKILL.md", "---\nname: cook\ndescription: Cooks.\n---\nStir.\n");
     dispatch("run").exits(0);
 }
+
+#[test]
+fn removing_a_case_cannot_hide_a_regression() {
+    let scratch = with_suite(&cases(7, "expected = 'ode'"));
+    answered(&scratch, "old", "ode");
+    scratch.write("poet/evals/suite.toml", cases(6, "expected = 'ode'"));
+    answered(&scratch, "new", "ode");
+    scratch.run("compare old new").exits(3).says("the new run has no score for 1 case (\"c6\")");
+    scratch.run("compare new old").exits(0);
+}
+
+#[test]
+fn a_copy_of_the_suite_stays_out_of_the_workspace() {
+    let scratch = with_suite(&cases(1, "expected = 'ode'"));
+    scratch.write("poet/evals.bak/suite.toml", scratch.read("poet/evals/suite.toml"));
+    scratch.write("poet/evals-guide/notes.md", "How to write evals.\n");
+    scratch.run("dispatch poet --mode skill --out run").exits(0);
+    let files = files_under(scratch.rows("run/dispatch.jsonl")[0]["workspace"].as_str().unwrap().as_ref());
+    let has = |name: &str| files.iter().any(|path| path.ends_with(name));
+    assert!(has("evals-guide/notes.md") && !has("suite.toml"), "{files:?}");
+}

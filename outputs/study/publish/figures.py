@@ -105,14 +105,15 @@ def headline(small: Run, ladder: Run) -> str:
         / median(ladder.cell(operation=name, size=solved, mode="script"))
         for name in ladder.levels("operation")
     ]
+    missing = sum(cell["failures"]["missing"] for cell in select(ladder.report["cells"], mode="doc-only", size=largest))
     code = [median(cell) for cell in small.report["cells"] if cell["mode"] in CODE]
     prose = [median(cell) for cell in select(small.report["cells"], mode="doc-only")]
     return bullets(
         f"**On small inputs every packaging was right:** {exact} of {answers} answers were exact. A trial's median "
         f"time was {span(code)} s with any of the four kinds of code, and {span(prose)} s with prose.",
         f"**Prose grew slow before it went wrong.** It was exact up to {solved} records, where it took {span(ratios)} "
-        "times as long as the script. At {:,} it passed {} of {}, and the script {} of {}.".format(
-            largest, *ladder.exact(mode="doc-only", size=largest), *ladder.exact(mode="script", size=largest)
+        "times as long as the script. At {:,} it passed {} of {} ({} gave no answer), and the script {} of {}.".format(
+            largest, *ladder.exact(mode="doc-only", size=largest), missing, *ladder.exact(mode="script", size=largest)
         ),
         f"That is {len(small.trials) + len(ladder.trials)} trials of one model, and only {lower[0][1] // len(ratios)} "
         "cases for each operation at each larger size. Prose trials were told to use no code, and that is unverified.",
