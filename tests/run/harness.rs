@@ -80,7 +80,8 @@ impl Harness {
     pub fn spawn(&self, protocol: &str, flags: &str) -> std::process::Child {
         let mut command = std::process::Command::new(crate::support::SKILLGAUGE);
         command.args(shlex::split(&self.line(protocol, flags)).unwrap()).current_dir(self.scratch.path(""));
-        command.env_clear().env("PATH", "/usr/bin:/bin").env("TMPDIR", self.scratch.path("tmp"));
+        // With another path it could choose another sandbox than the command that resumes it.
+        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("TMPDIR", self.scratch.path("tmp"));
         command.stdout(std::process::Stdio::null()).stderr(std::process::Stdio::null()).spawn().unwrap()
     }
 
