@@ -85,9 +85,7 @@ fn command(operation: Operation, mode: Mode) -> String {
         Mode::InlineCode => {
             format!("sed '1,/^```python/d;/^```/,$d' {folder}/SKILL.md > block.py && python3 block.py < input.json")
         }
-        Mode::Script => format!("python3 {program}"),
-        Mode::CompiledBinary => program,
-        Mode::Wasm => format!("wasi-run {program}"),
+        Mode::Script | Mode::CompiledBinary | Mode::Wasm => format!("{}{program}", mode.runner()),
         _ => format!("cat {folder}/SKILL.md"),
     }
 }

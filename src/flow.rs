@@ -8,6 +8,7 @@ use crate::operation::OperationName;
 use crate::plan::{Cases, Planned, Trial, name_trials};
 use crate::record::{CaseResult, EndedBy, Outcome, Row, Run};
 use crate::tree::{File, Tree};
+use crate::workspace::Task;
 
 pub enum Gate {
     /// The step before it has not ended.
@@ -64,6 +65,14 @@ pub fn gate(run: &Run, cases: &Cases, trial: &Trial) -> Result<Gate> {
         next = earlier.after.as_ref();
     }
     Ok(Gate::Open(received))
+}
+
+/// Gives `task` what earlier steps wrote for it, if its gate is open.
+pub fn receive(task: &mut Task, run: &Run, cases: &Cases) -> Result<()> {
+    if let Gate::Open(received) = gate(run, cases, task.trial)? {
+        task.received = received;
+    }
+    Ok(())
 }
 
 fn closed(trial: &Trial, cases: &Cases, cause: &Row, reason: Option<String>) -> Result<Gate> {

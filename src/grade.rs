@@ -26,6 +26,10 @@ named_enum! {
 }
 
 impl Grade {
+    pub(crate) fn is_equivalent_or_better(self) -> bool {
+        self.is_pass() || self == Self::Equivalent
+    }
+
     /// Whether it is `Exact` or `Passed`.
     pub fn is_pass(self) -> bool {
         matches!(self, Self::Exact | Self::Passed)

@@ -32,8 +32,8 @@ pub fn init(folder: &Path) -> Result<PathBuf> {
 fn suite(skill: &Skill, evals: &Path) -> String {
     // With nothing hidden in it, a JSON string is a TOML string.
     let quoted = |text: String| json!(visible(&text)).to_string();
-    let runners = [(Mode::Script, "python3 "), (Mode::CompiledBinary, ""), (Mode::Wasm, "wasi-run ")];
-    let reference = runners.iter().find_map(|(mode, runner)| {
+    let reference = [Mode::Script, Mode::CompiledBinary, Mode::Wasm].iter().find_map(|mode| {
+        let runner = mode.runner();
         Some(quoted(format!("{runner}{}", shell_word(&Path::new("..").join(program(&skill.files, *mode)?)))))
     });
     let is_packed = |mode: &&Mode| evals.join(PACKAGINGS_FOLDER).join(mode.name()).is_dir();

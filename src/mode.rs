@@ -19,6 +19,15 @@ named_enum! {
 }
 
 impl Mode {
+    /// What a command has before the path of this mode's program.
+    pub(crate) fn runner(self) -> &'static str {
+        match self {
+            Self::Script => "python3 ",
+            Self::Wasm => "wasi-run ",
+            _ => "",
+        }
+    }
+
     /// The modes that say where a skill keeps its logic.
     pub const PACKAGINGS: [Self; 5] = [Self::DocOnly, Self::InlineCode, Self::Script, Self::CompiledBinary, Self::Wasm];
 

@@ -45,6 +45,10 @@ impl Case {
         Self { id, operation: operation.into(), input, traps: Vec::new(), size: None, own: None }
     }
 
+    pub fn own(id: String, operation: OperationName, input: Vec<u8>, own: Own) -> Self {
+        Self { id, operation, input, traps: Vec::new(), size: None, own: Some(own.into()) }
+    }
+
     /// The right answer, or the contract's refusal. `None` if the case is not graded by its bytes.
     pub fn expected(&self) -> Option<Result<String, ContractError>> {
         match &self.own {
@@ -114,7 +118,7 @@ impl Case {
     /// Reads what `to_row` wrote for an author's case.
     pub fn from_own_row(row: &str) -> serde_json::Result<Self> {
         let OwnRow { id, operation, size, input, own } = serde_json::from_str(row)?;
-        Ok(Self { id, operation, input: input.into(), traps: Vec::new(), size, own: Some(own.into()) })
+        Ok(Self { size, ..Self::own(id, operation, input.into(), own) })
     }
 }
 

@@ -12,7 +12,7 @@ use crate::assess::{Evidence, assess};
 use crate::cancel::Cancel;
 use crate::check::Checker;
 use crate::error::{Error, Result, json_problem};
-use crate::flow::{Gate, gate};
+use crate::flow::receive;
 use crate::plan::{Cases, Trial};
 use crate::record::{EndedBy, Outcome, Row, Run, Timing, TimingSource, Writer, journal};
 use crate::sandbox::{Kind, Sandbox};
@@ -77,8 +77,8 @@ impl Ending {
         let trial = run.trial(&self.trial)?;
         let mut task = Task::bare(trial, cases)?;
         let is_open = self.fault.is_none() && run.settled(trial).is_none();
-        if is_open && let Gate::Open(received) = gate(run, cases, trial)? {
-            task.received = received;
+        if is_open {
+            receive(&mut task, run, cases)?;
         }
         let Some(problem) = is_open.then(|| crate::form::fault(&task, workspace)).flatten() else {
             return Ok(self.clone());
@@ -208,9 +208,7 @@ fn record(
             if ending.is_none() && !(has_answers && answers.iter().all(|path| path.symlink_metadata().is_ok())) {
                 return Ok(());
             }
-            if let Gate::Open(received) = gate(&writer.run, cases, trial)? {
-                task.received = received;
-            }
+            receive(&mut task, &writer.run, cases)?;
             let check = checker.map_or(Ok(None), |checker| checker.check(&task, workspace, &HARNESS_FILES))?;
             let mut leftovers = Leftovers::take(
                 workspace,

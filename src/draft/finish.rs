@@ -13,7 +13,7 @@ use super::answers::{DRAFT_FILE, Drafted, REVIEW_FILE, Verdict, Written, read_dr
 use super::leaks::Screen;
 use super::passages::Words;
 use super::suite_text::{self, Kept};
-use super::{ARTIFACT, TASKS, is_review, skill_around};
+use super::{ARTIFACT, TASKS, is_review, skill_above};
 use crate::cases::Case;
 use crate::error::{Error, IoContext, Result};
 use crate::lint::Secrets;
@@ -65,7 +65,7 @@ impl Reason {
 pub fn finish(run: &Run) -> Result<Finished> {
     let found = run.folder.canonicalize().cannot("read", &run.folder)?;
     let moved = || Error::new(format!("{} is no longer in a skill's evals/; move it back", run.folder.display()));
-    let (folder, skill_folder) = found.parent().and_then(|out| Some((out, skill_around(out)?))).ok_or_else(moved)?;
+    let (folder, skill_folder) = found.parent().and_then(|out| Some((out, skill_above(out)?))).ok_or_else(moved)?;
     // Messages keep the user's spelling of the path where they can.
     let out = run.folder.parent().filter(|out| out.canonicalize().is_ok_and(|out| out == folder)).unwrap_or(folder);
 

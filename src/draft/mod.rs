@@ -23,7 +23,7 @@ use crate::own::read_skill;
 use crate::pack::PACKAGINGS_FOLDER;
 use crate::plan::{Cases, Plan, Planned, Trial, name_trials};
 use crate::record::{Kind, MANIFEST_FILE, Manifest, Run};
-use crate::skills::{EVALS_FOLDER, Skill, folder_of, skill_file};
+use crate::skills::{EVALS_FOLDER, Skill, folder_of, skill_around};
 use crate::suite::Suite;
 use crate::template::render;
 use crate::tree::{File, Tree};
@@ -59,7 +59,7 @@ impl Order {
         let (skill, evals) = (read_skill(folder)?, folder.join(EVALS_FOLDER));
         let out = out.unwrap_or_else(|| evals.join(DEFAULT_FOLDER));
         let (skill_folder, target) = (folder.canonicalize().cannot("read", folder)?, resolved(&out)?);
-        if skill_around(&target) != Some(&skill_folder)
+        if skill_above(&target) != Some(&skill_folder)
             || target.starts_with(skill_folder.join(EVALS_FOLDER).join(PACKAGINGS_FOLDER))
         {
             let (out, example) = (out.display(), evals.join("draft-2"));
@@ -127,8 +127,7 @@ impl Order {
             for operation in operations {
                 let arm = Arm { agent: suite.agents.first().cloned(), ..Arm::new(operation, Mode::None) };
                 trials.push(Trial::new(arm, 1, vec![id.clone()]));
-                let (id, own) = (id.clone(), Some(own.clone().into()));
-                cases.push(Case { id, operation, input: Vec::new(), traps: Vec::new(), size: None, own });
+                cases.push(Case::own(id.clone(), operation, Vec::new(), own.clone()));
             }
         }
         name_trials(&mut trials, suite.seed);
@@ -179,10 +178,9 @@ fn definitions(artifact: bool) -> [Definition; 2] {
     ]
 }
 
-/// The skill in whose `evals/` this folder lies. The path has no links.
-fn skill_around(folder: &Path) -> Option<&Path> {
-    let evals = folder.ancestors().skip(1).filter(|above| above.ends_with(EVALS_FOLDER));
-    evals.filter_map(Path::parent).find(|above| skill_file(above).is_some())
+/// The skill in whose `evals/` this folder lies, not being `evals/` itself. The path has no links.
+fn skill_above(folder: &Path) -> Option<&Path> {
+    skill_around(folder.parent()?)
 }
 
 /// `path` without links, though its end may not exist yet.

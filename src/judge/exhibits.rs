@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::verdict::{ANSWER_FOLDER, QUESTIONS_FILE, Questions};
 use crate::error::{Error, IoContext, Result};
-use crate::flow::{Gate, gate};
+use crate::flow::receive;
 use crate::plan::{Cases, Trial};
 use crate::record::{Row, Run};
 use crate::text::{digest, hex};
@@ -69,12 +69,10 @@ pub fn of_trial(
     transcript: Option<&str>,
 ) -> Result<Tree> {
     let mut task = Task::bare(trial, cases)?;
-    if let Gate::Open(received) = gate(run, cases, trial)? {
-        task.received = received;
-    }
+    receive(&mut task, run, cases)?;
     let mut tree = inert("task/files", task.fixture());
     tree.append(&mut inert("task/files", &task.given_files()));
-    let request = task.system().map_or(String::new(), |system| format!("{}\n\n", system.trim())) + &task.request();
+    let request = task.after_system(&task.request());
     tree.insert("task/request.txt".into(), File::plain(request + "\n"));
     tree.insert(QUESTIONS_FILE.into(), File::plain(questions.to_json()));
 

@@ -167,8 +167,7 @@ pub fn plan(suite: &Suite, asks: Vec<(Ask, Tree)>) -> Planned {
         trials.push(Trial::new(arm, 1, vec![id.clone()]));
         let own =
             Own { parameters: [(SUBJECT.into(), subject)].into(), files: Some(kit.store(files)), ..Own::default() };
-        let (operation, own) = (job.operation(), Some(own.into()));
-        cases.push(Case { id, operation, input: Vec::new(), traps: Vec::new(), size: None, own });
+        cases.push(Case::own(id, job.operation(), Vec::new(), own));
     }
     trials.sort_by(|one, other| one.cases.cmp(&other.cases));
     Random::new(suite.seed, &format!("order for {}", suite.name)).shuffle(&mut trials);

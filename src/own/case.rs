@@ -70,14 +70,7 @@ impl Gatherer<'_> {
             }
             self.check_names(&draft, step, &own)?;
             let (id, input) = (row.id.clone(), input.clone().unwrap_or_default().into());
-            self.inputs.cases.push(Case {
-                id,
-                operation: step.name,
-                input,
-                traps: Vec::new(),
-                size,
-                own: Some(own.into()),
-            });
+            self.inputs.cases.push(Case { size, ..Case::own(id, step.name, input, own) });
         }
         Ok(())
     }

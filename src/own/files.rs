@@ -8,7 +8,7 @@ use super::node::{Fields, Node, Place};
 use super::scope::Scope;
 use super::skills::folder_name;
 use crate::error::Result;
-use crate::skills::EVALS_FOLDER;
+use crate::skills::{EVALS_FOLDER, is_staged};
 use crate::tree::{File, Tree, is_plain_path};
 
 #[derive(Default)]
@@ -102,9 +102,7 @@ impl Folders {
         let secrets: Vec<_> =
             self.hidden.iter().map(|(path, what)| (path.as_path(), what.as_str())).chain(versions).collect();
         for skill in skills {
-            let is_staged =
-                |path: &Path| path != *skill && path.starts_with(skill) && !path.starts_with(skill.join(EVALS_FOLDER));
-            if let Some((path, what)) = secrets.iter().find(|(path, _)| is_staged(path)) {
+            if let Some((path, what)) = secrets.iter().find(|(path, _)| path != skill && is_staged(path, skill)) {
                 let remedy = format!("move {} under {}", path.display(), skill.join(EVALS_FOLDER).display());
                 return Err(suite.error(format!("the skill would show agents {what}; {remedy}")));
             }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::node::Node;
 use crate::error::{IoContext, Result};
-use crate::skills::{EVALS_FOLDER, skill_file};
+use crate::skills::skill_around;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scope {
@@ -20,8 +20,7 @@ impl Scope {
     /// For the paths in a file that lies in `folder`.
     pub fn of(folder: &Path) -> Result<Self> {
         let folder = Path::new(".").join(folder).canonicalize().cannot("read", folder)?;
-        let evals = folder.ancestors().filter(|above| above.ends_with(EVALS_FOLDER));
-        let skill = evals.filter_map(Path::parent).find(|above| skill_file(above).is_some());
+        let skill = skill_around(&folder);
         let root = skill.unwrap_or(&folder).to_owned();
         Ok(Self { in_skill: skill.is_some(), starts: vec![folder, root.clone()], root })
     }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, IoContext, Result};
 use crate::mode::Mode;
 use crate::own::read_skill;
-use crate::skills::{EVALS_FOLDER, Skill, folder_of};
+use crate::skills::{EVALS_FOLDER, Skill, folder_of, is_staged};
 use crate::tree::Tree;
 pub use make::Programs;
 
@@ -74,11 +74,6 @@ pub fn stale<'a>(skill: &Skill, folder: &Path, packed: impl Iterator<Item = (Mod
         made.iter().any(|(of, files)| of == mode && files.as_ref().is_ok_and(|files| *files != old.files))
     };
     packed.filter(differs).map(|(mode, _)| mode).collect()
-}
-
-/// Whether agents would be given `path` as part of `skill`.
-fn is_staged(path: &Path, skill: &Path) -> bool {
-    path.starts_with(skill) && !path.starts_with(skill.join(EVALS_FOLDER))
 }
 
 /// Where `path` is or would be, with links followed.

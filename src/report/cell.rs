@@ -84,7 +84,7 @@ impl Cell {
         Self {
             key: key.clone(),
             rate: Rate::of(exact.iter().copied()),
-            equivalent_or_better: Rate::of(scores_by(|grade| grade.is_pass() || grade == Grade::Equivalent, entries)),
+            equivalent_or_better: Rate::of(scores_by(Grade::is_equivalent_or_better, entries)),
             ungraded: entries.iter().map(Entry::ungraded).sum(),
             when_followed: Rate::of(scores(followed)).known(),
             repeats: Repeats::of(&exact, entries),

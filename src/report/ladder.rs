@@ -7,7 +7,6 @@ use serde::Serialize;
 use super::cost::Measure;
 use super::data::{Data, Entry, scores};
 use super::key::Series;
-use crate::grade::Grade;
 use crate::mode::Mode;
 use crate::record::TimingSource;
 use crate::stats::break_point::break_point;
@@ -96,9 +95,7 @@ fn pairs(measure: Measure, prose: &[Entry], code: &[Entry]) -> Vec<Pair> {
 /// as are those known to have used another method than their mode's.
 fn costs<'a>(measure: Measure, entries: &'a [Entry]) -> BTreeMap<(&'a [usize], Option<TimingSource>), f64> {
     let mut logarithms: BTreeMap<_, Vec<f64>> = BTreeMap::new();
-    for entry in
-        entries.iter().filter(|entry| entry.grades().all(|(_, grade)| grade.is_pass() || grade == Grade::Equivalent))
-    {
+    for entry in entries.iter().filter(|entry| entry.grades().all(|(_, grade)| grade.is_equivalent_or_better())) {
         let Some(row) = entry.row.filter(|row| row.followed_mode != Some(false)) else { continue };
         let clock = row.timing.filter(|_| measure == Measure::Seconds).map(|timing| timing.source);
         if let Some(cost) = measure.of(row).filter(|cost| *cost > 0.0 && clock != Some(TimingSource::Imported)) {

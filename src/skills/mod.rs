@@ -42,6 +42,17 @@ pub fn skill_file(folder: &Path) -> Option<std::path::PathBuf> {
     [SKILL_FILE, "skill.md"].iter().map(|name| folder.join(name)).find(|path| path.is_file())
 }
 
+/// The skill whose `evals/` is or holds `folder`. The path has no links.
+pub fn skill_around(folder: &Path) -> Option<&Path> {
+    let evals = folder.ancestors().filter(|above| above.ends_with(EVALS_FOLDER));
+    evals.filter_map(Path::parent).find(|above| skill_file(above).is_some())
+}
+
+/// Whether agents would be given `path` as part of `skill`.
+pub fn is_staged(path: &Path, skill: &Path) -> bool {
+    path.starts_with(skill) && !path.starts_with(skill.join(EVALS_FOLDER))
+}
+
 /// The folder that a user means by `path`, which may be that of its SKILL.md.
 pub fn folder_of(path: &Path) -> &Path {
     let is_file = path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_FILE)) && path.is_file();

@@ -34,11 +34,7 @@ impl Prose {
                 render(include_str!("../../templates/skill/run-inline-code.md"), values)
             }
             Some((path, _)) => {
-                let runner = match mode {
-                    Mode::Script => "python3 ",
-                    Mode::Wasm => "wasi-run ",
-                    _ => "",
-                };
+                let runner = mode.runner();
                 render(include_str!("../../templates/skill/run-program.md"), context! { path, runner })
             }
         };

@@ -147,7 +147,12 @@ impl<'a> Task<'a> {
 
     /// For an agent whose system prompt is its own: the author's goes before the task.
     pub fn prompt_with_system(&self) -> String {
-        self.system().map_or(String::new(), |system| format!("{}\n\n", system.trim())) + &self.prompt()
+        self.after_system(&self.prompt())
+    }
+
+    /// `text`, led by the system prompt if there is one.
+    pub fn after_system(&self, text: &str) -> String {
+        self.system().map_or(String::new(), |system| format!("{}\n\n", system.trim())) + text
     }
 
     /// The list of the trial's skills, if it has any.

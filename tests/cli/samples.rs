@@ -20,8 +20,7 @@ fn version_1_opens_whole() {
     for (run, scored, passed) in built_in.into_iter().chain([("run-own", 4, 3), ("run-flow", 4, 2), ("run-step", 1, 1)])
     {
         let totals = || {
-            let report: serde_json::Value =
-                serde_json::from_str(&scratch.run(&format!("report {run} --format json")).exits(0).stdout).unwrap();
+            let report: serde_json::Value = scratch.run(&format!("report {run} --format json")).exits(0).json();
             ["total", "passed"].map(|key| {
                 report["cells"].as_array().unwrap().iter().map(|cell| cell[key].as_u64().unwrap()).sum::<u64>()
             })

@@ -20,6 +20,12 @@ pub struct Ran {
 }
 
 impl Ran {
+    /// What it printed, as JSON.
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{}", self.stderr))
+    }
+
     pub fn of(command: &mut Command) -> Self {
         let output = command.timeout(std::time::Duration::from_secs(600)).output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();

@@ -109,6 +109,5 @@ impl MadeUp {
 }
 
 pub fn json_report(scratch: &Scratch, arguments: &str) -> serde_json::Value {
-    let ran = scratch.run(&format!("report {arguments} --format json"));
-    serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{}", ran.stderr))
+    scratch.run(&format!("report {arguments} --format json")).json()
 }

@@ -39,7 +39,7 @@ fn the_prose_example_runs_with_its_skill_and_without() {
     assert_eq!(case["criteria"]["assertions"].as_array().unwrap().len(), 4);
     assert_eq!(case["criteria"]["rubric"][0]["name"], "clarity");
 
-    let report: Value = serde_json::from_str(&scratch.run("report run --format json").exits(0).stdout).unwrap();
+    let report: Value = scratch.run("report run --format json").exits(0).json();
     assert!(report["cells"].as_array().unwrap().iter().all(|cell| cell["total"] == 0));
     let triggers = report["discovery"].as_array().unwrap().iter().find(|row| row["request"] == "trigger").unwrap();
     let counts = ["recall", "false_activation"].map(|rate| json!([triggers[rate]["passed"], triggers[rate]["total"]]));

@@ -126,7 +126,7 @@ fn a_failed_required_step_ends_the_case_and_counts_against_the_later_ones() {
 fn a_step_that_never_started_has_no_cost_and_does_not_stop_a_budget() {
     let harness = Harness::in_scratch(with_suite(SUITE), worker(["true"; 3]));
     harness.run_suite("words", "--trials 2 --jobs 1 --max-tokens 1000000").exits(0);
-    let report: Value = serde_json::from_str(&harness.scratch.run("report run --format json").stdout).unwrap();
+    let report: Value = harness.scratch.run("report run --format json").json();
     let cell = report["cells"].as_array().unwrap().iter().find(|cell| cell["operation"] == "words/sort").unwrap();
     assert_eq!([&cell["tokens"], &cell["trials"]["not_reached"]], [&Value::Null, &json!(2)]);
 }

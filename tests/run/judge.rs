@@ -53,7 +53,7 @@ fn judge(scratch: &Scratch, server: &Server, flags: &str) -> Ran {
 }
 
 fn report(scratch: &Scratch) -> Value {
-    serde_json::from_str(&scratch.run("report run --format json").stdout).unwrap()
+    scratch.run("report run --format json").json()
 }
 
 fn find(scratch: &Scratch, list: &str, measure: &str, mode: &str) -> Value {
