@@ -2,6 +2,7 @@
 
 mod resume;
 mod schedule;
+mod scratch;
 mod trial;
 
 use std::path::{Path, PathBuf};
@@ -18,6 +19,8 @@ use crate::sandbox::Sandbox;
 use crate::workspace::Materials;
 pub use schedule::Budget;
 use schedule::Schedule;
+use scratch::Scratch;
+use trial::TrialResult;
 
 pub struct Runner<'a> {
     pub planned: &'a Planned,
@@ -57,7 +60,7 @@ impl Runner<'_> {
         let writer = resume::open(self.out, manifest, &self.planned.cases)?;
         let pending = writer.run.pending().len();
         report(Event::Started { pending });
-        let scratch = resume::Scratch::new(self.out, &self.workspaces, self.jobs)?;
+        let scratch = Scratch::new(self.out, &self.workspaces, self.jobs)?;
         if pending > 0 {
             self.materials.install_runtime(scratch.root())?;
         }
@@ -79,16 +82,19 @@ impl Runner<'_> {
                     Ok(Gate::Waiting) => continue,
                     Err(error) => Err(error),
                 };
-                let result = match attempt {
+                let mut result = match attempt {
                     Ok(result) => result,
                     Err(error) => break schedule_now().stop(error.to_string()),
                 };
-                // On a full disk, the room that was set aside takes the trials that are already paid for.
-                let save = || result.save_files(self.out, trial).and_then(|()| schedule_now().record(index, &result));
-                let saved = save().or_else(|error| {
+                let record = |result: &TrialResult| schedule_now().record(index, result);
+                let saved = scratch.beside_others(|| result.save(self.out, trial, record)).or_else(|error| {
                     schedule_now().stop(error.to_string());
-                    scratch.release_reserve();
-                    save()
+                    scratch.with_reserve(|| {
+                        result.save(self.out, trial, record).or_else(|error| {
+                            result.give_up(trial, &error);
+                            record(&result)
+                        })
+                    })
                 });
                 result.row.iter().filter(|_| saved.is_ok()).for_each(|row| report(Event::Recorded(row)));
             }

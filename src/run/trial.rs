@@ -5,14 +5,14 @@ use std::path::Path;
 use super::Runner;
 use crate::agent::{Assignment, Stop};
 use crate::assess::{Evidence, assess};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::mode::Mode;
 use crate::plan::Trial;
 use crate::record::{CheckResult, EndedBy, Outcome, Row, Timing, TimingSource, TrialFolder};
 use crate::sandbox::Grant;
 use crate::trajectory::Trajectory;
 use crate::tree::Tree;
-use crate::workspace::{Leftovers, Task};
+use crate::workspace::{self, Leftovers, Task};
 
 pub struct TrialResult {
     pub stop: Stop,
@@ -87,14 +87,29 @@ pub fn attempt(runner: &Runner, root: &Path, trial: &Trial, received: Tree) -> R
 }
 
 impl TrialResult {
-    /// The files go to the disk before the row that stands for them.
-    pub fn save_files(&self, run: &Path, trial: &Trial) -> Result<()> {
-        let folder = TrialFolder::new(run, trial);
+    /// Writes the files, and then has `record` write the row that stands for them. If either fails, no file stays.
+    pub fn save(&self, run: &Path, trial: &Trial, record: impl Fn(&Self) -> Result<()>) -> Result<()> {
         if self.row.is_none() {
-            return Ok(());
+            return record(self);
         }
-        folder.keep_files(&self.leftovers)?;
-        self.events.iter().try_for_each(|events| folder.keep_events(events))?;
-        folder.keep_trajectory(&self.trajectory)
+        let folder = TrialFolder::new(run, trial);
+        let save = || {
+            folder.keep_files(&self.leftovers)?;
+            self.events.iter().try_for_each(|events| folder.keep_events(events))?;
+            folder.keep_trajectory(&self.trajectory)?;
+            record(self)
+        };
+        save().inspect_err(|_| drop(workspace::remove(folder.path())))
+    }
+
+    /// Makes a fault of a trial whose files cannot be kept. Its grade could never be checked, but its cost counts.
+    pub fn give_up(&mut self, trial: &Trial, error: &Error) {
+        if let Some(row) = self.row.take_if(|row| row.outcome != Outcome::Fault) {
+            let reason = format!("it ended, but could not be saved: {error}");
+            let Row { model, usage, retries, timing, .. } = row;
+            let fault = Row::new(trial, Outcome::Fault, EndedBy::Runner);
+            self.row = Some(Row { reason: Some(reason.clone()), model, usage, retries, timing, ..fault });
+            self.stop = Stop::Fault(reason);
+        }
     }
 }

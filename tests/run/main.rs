@@ -8,6 +8,7 @@ mod evals;
 mod factors;
 mod faults;
 mod flows;
+mod full_disk;
 mod harness;
 mod judge;
 mod own_answers;

@@ -6,7 +6,7 @@ use skillgauge::internal::random::Random;
 
 use crate::harness::{ANSWER, Harness, PROTOCOLS, answer, bash};
 use crate::server::{Reply, done};
-use crate::support::{Ran, SKILLGAUGE, skip, wait_until};
+use crate::support::wait_until;
 
 #[test]
 fn a_run_that_is_killed_at_random_moments_loses_and_repeats_nothing() {
@@ -113,32 +113,4 @@ fn budgets_stop_a_run_resumably_and_count_earlier_spending() {
     run("--max-cost 0.9").exits(3).says("$0.9600 is spent");
     run("").exits(0).says("6/6");
     assert_eq!(harness.server.requests().len(), 12);
-}
-
-#[test]
-fn a_full_disk_loses_no_ended_trial() {
-    for full in ["run", "tmp"] {
-        let harness = Harness::new(move |request| match request.results.len() {
-            0 if full == "tmp" && request.number == 4 => bash("head -c 9000000 /dev/zero > $TMPDIR/big"),
-            _ => answer(request),
-        });
-        let small = format!("mkdir -p {full} && mount -t tmpfs -o size=1200k small {full}");
-        if Ran::of(harness.scratch.program("unshare").args(["-rm", "sh", "-c", &small])).status != 0 {
-            return skip("this user cannot mount a small disk");
-        }
-        let run = format!("{SKILLGAUGE} {}", harness.line("openai", "--trials 40 --jobs 2"));
-        let script = format!(
-            "{small}; {run}; echo first $?; mount -o remount,size=20m {full}; {run}; echo second $?; cp run/trials.jsonl rows"
-        );
-        Ran::of(harness.scratch.program("unshare").args(["-rm", "sh", "-c", &script]))
-            .says(if full == "run" { "No space left" } else { "disk is full" })
-            .says("second 0");
-        let rows = harness.scratch.rows("rows");
-        let scored: Vec<_> = rows.iter().filter(|row| row["outcome"] != "fault").collect();
-        assert!(
-            scored.len() == 40 && scored.iter().all(|row| row["cases"][0]["grade"] == "exact"),
-            "{full}: {scored:?}"
-        );
-        assert!(full == "tmp" || harness.server.requests().len() == 80);
-    }
 }
