@@ -49,7 +49,8 @@ impl Repositories {
         let key = (source(node, scope)?, commit);
         if !self.0.contains_key(&key) {
             commands.list(node, &format!("git fetch {} {}", shell_word(Path::new(&key.0)), key.1));
-            let tree = fetch(&key.0, &key.1, commands).map_err(|error| node.place.error(error))?;
+            let mut tree = fetch(&key.0, &key.1, commands).map_err(|error| node.place.error(error))?;
+            crate::record::leave_out_results(&mut tree);
             self.0.insert(key.clone(), super::files::shared(tree));
         }
         Ok(self.0[&key].clone())

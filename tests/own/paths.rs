@@ -114,6 +114,8 @@ fn a_repository_gives_the_files_of_its_commit_and_no_history() {
     scratch.write("adder/evals/origin/src/a.py", "broken\n");
     scratch.write("adder/evals/origin/.agents/skills/other/SKILL.md", "");
     scratch.write("adder/evals/extra/notes.txt", "");
+    // A run that was committed holds answers.
+    scratch.run("dispatch --operation toposort --mode doc-only --size 4 --out adder/evals/origin/saved").exits(0);
     let [.., commit] = ["init -q", "add .", "commit -qm one", "rev-parse HEAD"].map(|line| git(&scratch, line));
     scratch.write("adder/evals/origin/src/a.py", "fixed\n");
     git(&scratch, "commit -qam two");
