@@ -138,7 +138,9 @@ impl Collect {
             endings.extend(Ending::parse_all(&path.display().to_string(), &text)?);
         }
 
-        let Collected { run, new_steps } = collect(&self.run, &endings, self.sandbox, &Tools::beside_this_program()?)?;
+        let Collected { run, new_steps, corrections } =
+            collect(&self.run, &endings, self.sandbox, &Tools::beside_this_program()?)?;
+        corrections.iter().for_each(|change| output::note(format!("warning: {}", text::visible(change))));
         if let Some(most) = self.hand_out {
             for next in hand_out(&self.run, most)? {
                 output::line(serde_json::json!({ "trial": next.trial, "prompt": next.prompt }))?;

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde_json::json;
 
 use super::restage::Stager;
 use super::{DISPATCH_FILE, HARNESS_FILES, Handout};
@@ -93,6 +94,19 @@ impl Ending {
         Ok(Self { fault: Some(problem), limit: None, ..self.clone() })
     }
 
+    /// What it would replace of an earlier ending's figures.
+    fn corrections(&self, earlier: &Row) -> Vec<String> {
+        let reported = earlier.timing.filter(|timing| timing.source == TimingSource::Orchestrator);
+        let pairs = [
+            ("model", json!(earlier.model), json!(self.model)),
+            ("tokens", json!(earlier.usage.total_tokens), json!(self.tokens)),
+            ("tool calls", json!(earlier.usage.tool_calls), json!(self.tool_calls)),
+            ("seconds", json!(reported.map(|timing| timing.seconds)), json!(self.seconds)),
+        ];
+        let changed = pairs.into_iter().filter(|(_, old, new)| !old.is_null() && !new.is_null() && old != new);
+        changed.map(|(name, old, new)| format!("trial {}: {name} changed from {old} to {new}", self.trial)).collect()
+    }
+
     fn attach_to(&self, row: &mut Row) {
         row.ended_by = EndedBy::Orchestrator;
         row.model = self.model.clone().or(row.model.take());
@@ -126,6 +140,8 @@ pub struct Collected {
     pub run: Run,
     /// The later steps of flows that were added to the hand-outs.
     pub new_steps: usize,
+    /// What repeated endings replaced.
+    pub corrections: Vec<String>,
 }
 
 /// Records every trial that has an answer or an ending. A bad ending is refused before anything changes.
@@ -140,12 +156,14 @@ pub fn collect(folder: &Path, endings: &[Ending], sandbox: Option<Kind>, tools: 
         ending.with_form_fault(&writer.run, &cases, &handouts[&ending.trial].workspace)
     };
     let endings: Vec<_> = endings.iter().map(checked).collect::<Result<_>>()?;
-    let (mut ending_of, mut any_check) = (HashMap::new(), false);
+    let (mut ending_of, mut any_check, mut corrections) = (HashMap::new(), false, Vec::new());
     for ending in &endings {
         if ending_of.insert(&ending.trial, ending).is_some() {
             return Err(Error::new(format!("trial {} is reported twice; report it once", ending.trial)));
         }
-        any_check |= ending.fault.is_none() && Task::bare(writer.run.trial(&ending.trial)?, &cases)?.check().is_some();
+        let trial = writer.run.trial(&ending.trial)?;
+        any_check |= ending.fault.is_none() && Task::bare(trial, &cases)?.check().is_some();
+        corrections.extend(writer.run.settled(trial).into_iter().flat_map(|earlier| ending.corrections(earlier)));
     }
     let python = any_check.then(|| recorded_python(&writer.run, tools)).transpose()?.flatten();
     let sandbox = any_check.then(|| Sandbox::choose(sandbox, python.as_ref(), &[folder.into()], tools)).transpose()?;
@@ -180,7 +198,7 @@ pub fn collect(folder: &Path, endings: &[Ending], sandbox: Option<Kind>, tools: 
     if run.trials().iter().all(|trial| run.settled(trial).is_some()) {
         root.into_iter().try_for_each(workspace::remove_root)?;
     }
-    Ok(Collected { run, new_steps })
+    Ok(Collected { run, new_steps, corrections })
 }
 
 /// If the checks were proved with Python, its absence now would fail them through no fault of an agent's.

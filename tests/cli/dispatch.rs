@@ -148,6 +148,18 @@ fn an_ended_trial_cannot_be_mended_or_run_again() {
 }
 
 #[test]
+fn a_repeated_ending_says_what_it_replaces() {
+    let scratch = Scratch::new();
+    let trial = &dispatch(&scratch, "--mode doc-only")[0];
+    let end = |flags: &str| scratch.run(&format!("collect run --ended {} {flags}", trial.id)).exits(0);
+    for adds_only in ["--model a", "--model a --tokens 9 --seconds 2", ""] {
+        assert!(!end(adds_only).stderr.contains("changed from"), "{adds_only}");
+    }
+    end("--model b --tokens 7").says(r#"model changed from "a" to "b""#).says("tokens changed from 9 to 7");
+    assert_eq!(last_row(&scratch, trial)["model"], "b");
+}
+
+#[test]
 fn the_planned_input_is_graded_even_if_the_copy_was_edited() {
     let scratch = Scratch::new();
     let trial = &dispatch(&scratch, "--mode doc-only")[0];
