@@ -15,15 +15,13 @@ use crate::named::named_enum;
 use crate::operation::{Definition, Kit, OperationName};
 use crate::plan::{Cases, Plan, Planned, Trial, name_trials};
 use crate::random::Random;
-use crate::record::{MANIFEST_FILE, Run};
+use crate::record::{JUDGING_FOLDER, MANIFEST_FILE, Run};
 use crate::suite::Suite;
 use crate::template::render;
 use crate::text::{digest, hex};
 use crate::tree::Tree;
 use crate::workspace::Task;
 
-/// The first round's folder. Later ones add `-2`, `-3` and so on.
-const FOLDER: &str = "judging";
 const SUBJECT: &str = "subject";
 
 named_enum! {
@@ -91,7 +89,7 @@ pub fn is_round(run: &Run) -> bool {
 
 /// The rounds' folders, oldest first.
 fn folders(run: &Path) -> Result<BTreeMap<usize, PathBuf>> {
-    let number = |name: &str| match name.strip_prefix(FOLDER)? {
+    let number = |name: &str| match name.strip_prefix(JUDGING_FOLDER)? {
         "" => Some(1),
         rest => rest.strip_prefix('-')?.parse().ok(),
     };
@@ -101,7 +99,8 @@ fn folders(run: &Path) -> Result<BTreeMap<usize, PathBuf>> {
 }
 
 pub fn next_folder(run: &Path) -> Result<PathBuf> {
-    Ok(run.join(folders(run)?.keys().last().map_or(FOLDER.into(), |last| format!("{FOLDER}-{}", last + 1))))
+    let suffix = folders(run)?.keys().last().map(|last| format!("-{}", last + 1)).unwrap_or_default();
+    Ok(run.join(format!("{JUDGING_FOLDER}{suffix}")))
 }
 
 impl Round {

@@ -12,6 +12,7 @@ mod writer;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use crate::arm::Arm;
 use crate::cases::Case;
@@ -32,12 +33,16 @@ pub use usage::Usage;
 pub use writer::{Writer, check_free, claim};
 
 pub const CASES_FILE: &str = "cases.jsonl";
+/// The folder of the first round of judging, which is a run itself. Later ones add `-2`, `-3` and so on.
+pub const JUDGING_FOLDER: &str = "judging";
 const TRIALS_FILE: &str = "trials.jsonl";
 
 /// A saved run, as it was when it was read.
 pub struct Run {
     pub folder: PathBuf,
     pub manifest: Manifest,
+    /// Where each trial is in the plan, by its id.
+    positions: OnceLock<HashMap<String, usize>>,
     /// Each trial's last row, which is the one that counts.
     rows: HashMap<String, Row>,
     /// The reasons of each trial's faults.
@@ -94,6 +99,7 @@ impl Run {
         Self {
             folder: folder.to_owned(),
             manifest,
+            positions: OnceLock::new(),
             rows: HashMap::new(),
             faults: HashMap::new(),
             spent: Spent::default(),
@@ -128,12 +134,15 @@ impl Run {
 
     pub fn trial(&self, id: &str) -> Result<&Trial> {
         let unknown = || {
-            Error::new(format!(
-                "{} has no trial {id:?}; its run.json lists them. A judgment belongs to the run in judging/",
-                self.folder.display()
-            ))
+            let (folder, judging) = (self.folder.display(), self.folder.join(JUDGING_FOLDER));
+            let hint = judging
+                .exists()
+                .then(|| format!(". A judgment belongs to a run of its own, such as {}", judging.display()));
+            Error::new(format!("{folder} has no trial {id:?}; its run.json lists them{}", hint.unwrap_or_default()))
         };
-        self.trials().iter().find(|trial| trial.id == id).ok_or_else(unknown)
+        let positions =
+            self.positions.get_or_init(|| self.trials().iter().map(|trial| trial.id.clone()).zip(0..).collect());
+        positions.get(id).map(|&position| &self.trials()[position]).ok_or_else(unknown)
     }
 
     /// The row that scores `trial`. There is none while it is pending, which it is again after a fault.
