@@ -57,6 +57,11 @@ impl Arm {
         self.request == TRIGGER_REQUEST && !self.negative
     }
 
+    /// Whether its trials ask for work, and not only whether a skill loads.
+    pub fn is_task(&self) -> bool {
+        !self.negative && !self.is_trigger()
+    }
+
     pub fn has_shell(&self) -> bool {
         (self.shell, self.mode) != (Shell::NotInDocOnly, Mode::DocOnly)
     }

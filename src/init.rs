@@ -13,7 +13,7 @@ use crate::own::{EVALS_FILE, SUITE_FILE, is_trigger_set, read_skill};
 use crate::pack::PACKAGINGS_FOLDER;
 use crate::skills::{EVALS_FOLDER, Skill, folder_of, program};
 use crate::template::render;
-use crate::text::{clip, shell_word, visible};
+use crate::text::{clip, shell_word, single_spaced, visible};
 
 /// Writes `evals/suite.toml`, unless it is there, and returns its path.
 pub fn init(folder: &Path) -> Result<PathBuf> {
@@ -59,7 +59,7 @@ fn suite(skill: &Skill, evals: &Path) -> String {
 
 /// A description's first sentence, on one line, and with nothing that a prompt would take for a parameter.
 fn purpose(description: &str) -> String {
-    let text = description.split_whitespace().collect::<Vec<_>>().join(" ").replace('{', "(").replace('}', ")");
+    let text = single_spaced(description).replace('{', "(").replace('}', ")");
     let mut ends = text.match_indices(". ").map(|(offset, _)| offset + 1);
     let is_end = |end: &usize| text[end + 1..].starts_with(char::is_uppercase) && !text[..*end].ends_with("e.g.");
     clip(&text[..ends.find(is_end).unwrap_or(text.len())], 300)

@@ -27,6 +27,11 @@ pub fn decode(bytes: &[u8]) -> std::result::Result<String, String> {
     if odd_byte.is_empty() { Ok(text) } else { Err(text) }
 }
 
+/// `decode`, or else UTF-8 with replacement characters.
+pub fn decode_lossy(bytes: &[u8]) -> String {
+    decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned())
+}
+
 /// Reads a file that a user wrote.
 pub fn read(path: &Path) -> Result<String> {
     let not_text = |before: &str| {
@@ -62,6 +67,11 @@ pub fn visible(text: &str) -> String {
 /// `visible`, keeping the line breaks.
 pub fn visible_lines(text: &str) -> String {
     text.split('\n').map(visible).collect::<Vec<_>>().join("\n")
+}
+
+/// The words of `text`, with one space between each two.
+pub fn single_spaced(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// At most `limit` characters of `text`, with an ellipsis if there was more.

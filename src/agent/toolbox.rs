@@ -31,6 +31,10 @@ pub struct Output {
 }
 
 impl Output {
+    fn text(text: impl Into<String>) -> Self {
+        Self { text: text.into(), is_error: false, image: None }
+    }
+
     fn error(problem: impl std::fmt::Display) -> Self {
         Self { text: format!("Error: {problem}"), is_error: true, image: None }
     }
@@ -38,8 +42,8 @@ impl Output {
     fn of(finished: &Finished) -> Self {
         let text = clip(&String::from_utf8_lossy(&[&finished.stdout[..], &finished.stderr].concat()));
         match finished.end {
-            End::Exit(0) if text.is_empty() => Self { text: "(no output)".into(), is_error: false, image: None },
-            End::Exit(0) => Self { text, is_error: false, image: None },
+            End::Exit(0) if text.is_empty() => Self::text("(no output)"),
+            End::Exit(0) => Self::text(text),
             end => Self { text: format!("{text}\n[{end}]"), is_error: true, image: None },
         }
     }
@@ -150,7 +154,7 @@ impl Toolbox<'_> {
             } else {
                 String::from_utf8_lossy(page)
             };
-            return Ok(Output { text: text.into(), is_error: false, image: None });
+            return Ok(Output::text(text));
         }
         // End at a line if there is one, and otherwise before the last character, which may be cut.
         let line_end = page.iter().rposition(|&byte| byte == b'\n').map(|end| end + 1);
@@ -163,7 +167,7 @@ impl Toolbox<'_> {
             "{}\n[Bytes {offset} to {next} of {size}. Read on with offset {next}.]",
             String::from_utf8_lossy(&page[..end])
         );
-        Ok(Output { text, is_error: false, image: None })
+        Ok(Output::text(text))
     }
 
     fn see(&self, path: &str, media_type: &'static str, size: u64, seconds: f64) -> Result<Output> {
@@ -196,10 +200,10 @@ impl Toolbox<'_> {
         let files: Vec<_> = skill.files.keys().map(String::as_str).collect();
         let text = format!(
             "<skill_content name=\"{name}\">\n{}\n\nSkill folder: {SKILLS_FOLDER}/{name}\nIts files: {}\n</skill_content>",
-            crate::skills::markdown::split_front_matter(&skill.text()).1.trim(),
+            skill.body(),
             files.join(", ")
         );
-        Output { text, is_error: false, image: None }
+        Output::text(text)
     }
 }
 

@@ -64,5 +64,5 @@ pub fn audit(trajectory: &Trajectory, arm: &Arm, target: &Target, declared: &[De
     let steps =
         declared.iter().filter(|step| step.applies_to(arm)).map(|step| step.find(trajectory, declared)).collect();
     let audit = Audit { skill_loaded, loads, method, method_step, steps, outside_reads: facts.outside_reads };
-    (audit, followed.filter(|_| target.has_method(arm.mode) && !arm.negative && !arm.is_trigger()))
+    (audit, followed.filter(|_| target.has_method(arm.mode) && arm.is_task()))
 }

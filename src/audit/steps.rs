@@ -78,10 +78,7 @@ impl DeclaredStep {
 
     pub fn applies_to(&self, arm: &Arm) -> bool {
         let in_mode = if self.modes.is_empty() { arm.mode.has_skill() } else { self.modes.contains(&arm.mode) };
-        in_mode
-            && !arm.negative
-            && !arm.is_trigger()
-            && (self.operations.is_empty() || self.operations.contains(&arm.operation))
+        in_mode && arm.is_task() && (self.operations.is_empty() || self.operations.contains(&arm.operation))
     }
 
     pub fn find(&self, trajectory: &Trajectory, all: &[Self]) -> StepFinding {

@@ -55,7 +55,7 @@ impl Dispatch {
              skillgauge collect {} --ended TRIAL",
             shell_word(&out)
         ));
-        let triggers = planned.plan.trials.iter().filter(|trial| trial.arm.negative || trial.arm.is_trigger()).count();
+        let triggers = planned.plan.trials.iter().filter(|trial| !trial.arm.is_task()).count();
         if triggers > 0 {
             output::note(format!(
                 "Whether the skill loads is all that {} can show, and that takes a transcript: `import FILE --into RUN`.",

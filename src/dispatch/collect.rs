@@ -77,11 +77,11 @@ impl Ending {
     fn with_form_fault(&self, run: &Run, cases: &Cases, workspace: &Path) -> Result<Self> {
         let trial = run.trial(&self.trial)?;
         let mut task = Task::bare(trial, cases)?;
-        let is_open = self.fault.is_none() && run.settled(trial).is_none();
-        if is_open {
-            receive(&mut task, run, cases)?;
+        if self.fault.is_some() || run.settled(trial).is_some() {
+            return Ok(self.clone());
         }
-        let Some(problem) = is_open.then(|| crate::form::fault(&task, workspace)).flatten() else {
+        receive(&mut task, run, cases)?;
+        let Some(problem) = crate::form::fault(&task, workspace) else {
             return Ok(self.clone());
         };
         if run.faults(trial) > 0 && !workspace.join(task.file_names(0).1).exists() {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cancel::Cancel;
 use crate::check::Checker;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result};
 use crate::mode::Mode;
 use crate::operation::OperationName;
 use crate::plan::Planned;
@@ -50,17 +50,6 @@ impl Handout {
     }
 }
 
-fn check_names(task: &Task) -> Result<()> {
-    let definition = task.definition;
-    let mut names = task.fixture().keys().chain(&definition.inputs).chain(&definition.outputs);
-    names.find(|name| HARNESS_FILES.contains(&name.as_str())).map_or(Ok(()), |name| {
-        let operation = task.trial.arm.operation;
-        Err(Error::new(format!(
-            "{operation} has a file called {name}, which sub-agents write too; rename it, or use `run`"
-        )))
-    })
-}
-
 /// Saves the plan as a run in `out`, and makes a workspace and a prompt for each trial that waits for no other.
 ///
 /// `sandbox` is for checks.
@@ -81,12 +70,8 @@ pub fn dispatch(
     let root = new_root(workspaces)?;
     materials.install_runtime(root.path())?;
     let mut handouts = String::new();
-    for trial in &planned.plan.trials {
+    for trial in planned.plan.trials.iter().filter(|trial| trial.after.is_none()) {
         let task = materials.task(trial, &planned.cases)?;
-        check_names(&task)?;
-        if trial.after.is_some() {
-            continue;
-        }
         let handout = Handout::stage(&task, materials, root.path())?;
         handouts += &(serde_json::to_string(&handout).cannot("record", &handout.workspace)? + "\n");
     }

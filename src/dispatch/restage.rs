@@ -64,14 +64,14 @@ impl<'a> Stager<'a> {
             Some(materials) => materials,
             none => {
                 let suite = Suite { library_folder: beside.library_folder.clone(), ..run.manifest.plan.suite.clone() };
-                none.insert(Materials::gather(&suite, &self.cases.kit, self.tools)?)
+                let materials = Materials::gather(&suite, &self.cases.kit, self.tools)?;
+                if materials.hashes() != run.manifest.hashes.skills {
+                    let remedy = "use the same build of skillgauge and the same library";
+                    return Err(Error::new(format!("the skills have changed since `dispatch`; {remedy}")));
+                }
+                none.insert(materials)
             }
         };
-        if materials.hashes() != run.manifest.hashes.skills {
-            return Err(Error::new(
-                "the skills have changed since `dispatch`; use the same build of skillgauge and the same library",
-            ));
-        }
         let root = beside.workspace.parent().unwrap_or(&beside.workspace);
         let handout = Handout::stage(&Task { received, ..materials.task(trial, self.cases)? }, materials, root)?;
         materials.install_runtime(root).map(|()| handout)

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::cases::own::Criteria;
 use crate::form;
 use crate::named::named_enum;
-use crate::text::decode;
+use crate::text::{decode_lossy, single_spaced};
 use crate::tree::Tree;
 
 pub const QUESTIONS_FILE: &str = "questions.json";
@@ -94,9 +94,8 @@ impl Citation {
         };
         let named = || staged.iter().filter(|(path, _)| is_named(path)).max_by_key(|(path, _)| path.len());
         let (path, file) = staged.get_key_value(&self.file).or_else(named)?;
-        let squeeze = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let text = || decode(&file.bytes).unwrap_or_else(|_| String::from_utf8_lossy(&file.bytes).into());
-        self.quote.as_ref().is_none_or(|quote| squeeze(&text()).contains(&squeeze(quote))).then_some(path)
+        let is_there = |quote: &String| single_spaced(&decode_lossy(&file.bytes)).contains(&single_spaced(quote));
+        self.quote.as_ref().is_none_or(is_there).then_some(path)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::own::{EVALS_FILE, SUITE_FILE};
 use crate::plan::Inputs;
 use crate::skills::{EVALS_FOLDER, Skill};
 use crate::suite::Suite;
-use crate::text::{decode, line_after};
+use crate::text::{decode, decode_lossy, line_after};
 use crate::tree::File;
 
 /// Shorter texts turn up by chance. These count characters other than white space.
@@ -95,7 +95,7 @@ impl Secrets {
     pub(crate) fn leaks(&self, skill: &Skill) -> Vec<Warning> {
         let mut warnings = Vec::new();
         for (path, file) in skill.files.iter().filter(|_| !self.0.is_empty()) {
-            let text = decode(&file.bytes).unwrap_or_else(|_| String::from_utf8_lossy(&file.bytes).into_owned());
+            let text = decode_lossy(&file.bytes);
             let squeezed = squeeze(&text);
             for (secret, what) in &self.0 {
                 let Some(start) = find(squeezed.as_bytes(), secret.as_bytes()) else { continue };

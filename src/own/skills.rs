@@ -115,7 +115,9 @@ impl Skills {
         let (folder, skill) = self.0.get(&Mode::Skill)?;
         let packagings = folder.join(EVALS_FOLDER).join(PACKAGINGS_FOLDER);
         let packed = self.0.iter().filter(|(mode, (place, _))| modes.contains(mode) && place.starts_with(&packagings));
-        let stale = pack::stale(skill, folder, packed.map(|(mode, (_, one))| (*mode, one)));
+        let mut packed = packed.map(|(mode, (_, one))| (*mode, one)).peekable();
+        packed.peek()?;
+        let stale = pack::stale(skill, folder, packed);
         let names = Vec::from_iter(stale.iter().map(|mode| mode.name())).join(", ");
         (!stale.is_empty()).then(|| {
             format!("warning: the packagings for {names} are not what the skill now gives; if you have edited it, run `pack --force`.")

@@ -31,6 +31,16 @@ pub struct Series {
     pub mode: Mode,
 }
 
+impl Series {
+    /// What sets it apart from an arm that differs from it in `factor` alone.
+    pub fn level_of(&self, factor: &str) -> String {
+        match FACTORS.iter().position(|known| *known == factor) {
+            Some(index) => format!("{factor} {}", self.setting.levels()[index]),
+            None => self.mode.to_string(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Key {
     #[serde(flatten)]

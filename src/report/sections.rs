@@ -8,7 +8,7 @@ use super::Report;
 use super::cell::{Cell, Chance};
 use super::comparison::Comparison;
 use super::cost::Measure;
-use super::key::{FACTORS, Labels, size_name};
+use super::key::{Labels, size_name};
 use super::table::{
     Table, bytes, fraction_with_interval, known, p_value, percent, percent_interval, points, points_interval,
 };
@@ -161,13 +161,9 @@ fn comparison_table<'a>(comparisons: impl Iterator<Item = &'a Comparison>, label
     let columns = ["mode", "against", "cases", "points", "95% interval", "adjusted p", "finding"];
     let mut table = Table::new(labels.header(columns));
     for pair in comparisons {
-        let against = match FACTORS.iter().position(|factor| *factor == pair.factor) {
-            Some(index) => format!("{} {}", pair.factor, pair.against.setting.levels()[index]),
-            None => pair.against.mode.to_string(),
-        };
         let row = [
             pair.arm.mode.to_string(),
-            against,
+            pair.against.level_of(pair.factor),
             pair.cases.to_string(),
             points(pair.difference),
             points_interval(pair.interval),

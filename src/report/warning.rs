@@ -49,9 +49,7 @@ const DOUBTS: [Doubt; 8] = [
     ),
     (
         "method-unverified",
-        |_, row| {
-            row.arm.mode == Mode::DocOnly && !row.arm.negative && !row.arm.is_trigger() && row.followed_mode.is_none()
-        },
+        |_, row| row.arm.mode == Mode::DocOnly && row.arm.is_task() && row.followed_mode.is_none(),
         "of doc-only had no audit. The method is unverified: the agent may have written code, so no by-hand pass \
          rate, break point or crossover is established.",
     ),
@@ -94,7 +92,7 @@ pub fn warnings(data: &Data, cells: &[Cell]) -> Vec<Warning> {
         (
             "ungraded",
             those(
-                &|entry| entry.ungraded() > 0 && !entry.trial.arm.negative && !entry.trial.arm.is_trigger(),
+                &|entry| entry.ungraded() > 0 && entry.trial.arm.is_task(),
                 "had no expected answer and no check. Such trials are in no pass rate, but their costs count.",
             ),
         ),

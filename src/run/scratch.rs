@@ -51,20 +51,16 @@ impl Scratch {
     /// or be holding it for files that will not fit.
     pub fn with_reserve(&self, save: impl FnOnce() -> Result<()>) -> Result<()> {
         let _alone = self.saving.write().unwrap_or_else(PoisonError::into_inner);
-        self.release_reserve();
-        save()
-    }
-
-    fn release_reserve(&self) {
         // Some file systems free a removed file's blocks only later.
         let _ = fs::File::options().write(true).truncate(true).open(&self.reserve).and_then(|file| file.sync_all());
         let _ = fs::remove_file(&self.reserve);
+        save()
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        self.release_reserve();
+        let _ = fs::remove_file(&self.reserve);
         if workspace::remove(&self.root).is_ok() {
             let _ = fs::remove_file(&self.note);
         }

@@ -39,23 +39,21 @@ pub fn attempt(runner: &Runner, root: &Path, trial: &Trial, received: Tree) -> R
     let mut attempt =
         agent.attempt(&Assignment { task: &task, limits: &suite.limits, cancel: &runner.cancel }, &mut cell);
 
+    let redacted = |text: String| {
+        let mut bytes = text.into_bytes();
+        agent.redact(&mut bytes);
+        String::from_utf8_lossy(&bytes).into_owned()
+    };
     if matches!(attempt.stop, Stop::Finished | Stop::Limit(_))
         && let Some(problem) = crate::form::fault(&task, &workspace)
     {
         let limit = if let Stop::Limit(limit) = attempt.stop { format!(" (limit: {limit})") } else { String::new() };
-        let mut reason = (problem + &limit).into_bytes();
-        agent.redact(&mut reason);
-        attempt.stop = Stop::Fault(String::from_utf8_lossy(&reason).into());
+        attempt.stop = Stop::Fault(redacted(problem + &limit));
     }
     let mut check = None;
     if matches!(attempt.stop, Stop::Finished | Stop::Limit(_)) {
-        let redacted = |result: CheckResult| {
-            let mut output = result.output.into_bytes();
-            agent.redact(&mut output);
-            CheckResult { output: String::from_utf8_lossy(&output).into(), ..result }
-        };
         match runner.checker(root).check(&task, &workspace, &[agent.skills_folder()]) {
-            Ok(result) => check = result.map(redacted),
+            Ok(result) => check = result.map(|result| CheckResult { output: redacted(result.output), ..result }),
             Err(_) if runner.cancel.is_set() => attempt.stop = Stop::Cancelled,
             Err(error) => attempt.stop = Stop::Fault(format!("the check could not be run: {error}")),
         }

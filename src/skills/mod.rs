@@ -81,8 +81,9 @@ impl Skill {
             files.extend(lower_case.map(|file| (SKILL_FILE.to_owned(), file)));
         }
         let name = folder.canonicalize().ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
-        let skill = Self::new(&name.unwrap_or_default(), files);
-        front_matter::description(&skill.text()).map_err(|(line, problem)| Error::at(path.display(), line, problem))?;
+        let mut skill = Self { name: name.unwrap_or_default(), description: String::new(), files };
+        let refuse = |(line, problem)| Error::at(path.display(), line, problem);
+        skill.description = front_matter::description(&skill.text()).map_err(refuse)?;
         Ok(skill)
     }
 

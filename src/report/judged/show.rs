@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use super::{Counts, Judged, Judgment, Measure};
 use crate::judge::verdict::{Citation, Finding};
-use crate::report::key::{FACTORS, Labels};
+use crate::report::key::Labels;
 use crate::report::sections::Section;
 use crate::report::table::{Table, known, p_value, percent_interval, points, points_interval};
-use crate::text::{clip, visible};
+use crate::text::{clip, single_spaced, visible};
 
 /// The bytes of evidence in one page.
 const BUDGET: usize = 8 << 20;
@@ -90,10 +90,6 @@ impl Judged {
         let columns = ["judge", "question", "mode", "against", "cases", "points", "95% interval", "adjusted p"];
         let mut table = Table::new(labels.header(columns.into_iter().chain(["blind", "finding"])));
         for pair in &self.differences {
-            let against = match FACTORS.iter().position(|factor| *factor == pair.factor) {
-                Some(index) => format!("{} {}", pair.factor, pair.against.setting.levels()[index]),
-                None => pair.against.mode.to_string(),
-            };
             let [difference, interval] = match pair.measure.is_rubric() {
                 true => [
                     format!("{:+.2}", pair.difference),
@@ -111,7 +107,7 @@ impl Judged {
                 pair.judge.clone(),
                 pair.measure.name(),
                 pair.arm.mode.to_string(),
-                against,
+                pair.against.level_of(pair.factor),
                 pair.cases.to_string(),
                 difference,
                 interval,
@@ -144,7 +140,7 @@ impl Judged {
 
     /// As many judgments as fit a page, and how many did not.
     pub fn evidence(&self, labels: &Labels) -> Value {
-        let text = |text: &str| visible(&clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), 1000));
+        let text = |text: &str| visible(&clip(&single_spaced(text), 1000));
         let citation = |one: &Citation, remark: &str| match &one.quote {
             Some(quote) => format!("{remark}{}: “{}”", text(&one.file), text(quote)),
             None => format!("{remark}{} as a whole", text(&one.file)),
