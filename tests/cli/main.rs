@@ -10,6 +10,7 @@ mod lint;
 mod pack;
 mod samples;
 mod skills;
+mod snapshots;
 mod study;
 #[allow(dead_code, reason = "it is shared with other test programs")]
 mod support;

@@ -2,12 +2,10 @@
 //!
 //! The runs were made with scripted agents, and are not results.
 
-use crate::support::{Ran, Scratch, project};
+use crate::support::{Ran, Scratch};
 
 fn copy_of(version: &str) -> Scratch {
-    let scratch = Scratch::new();
-    Ran::of(scratch.program("cp").arg("-R").arg(project(&format!("tests/samples/{version}/."))).arg(".")).exits(0);
-    scratch
+    Scratch::copy_of(&format!("tests/samples/{version}"))
 }
 
 #[test]
@@ -30,6 +28,28 @@ fn version_1_opens_whole() {
         assert_eq!(totals(), [scored, passed], "{run}");
     }
     scratch.run("collect dispatch").exits(0);
+}
+
+#[test]
+fn every_version_1_run_opens_and_regrading_changes_no_grade() {
+    let scratch = copy_of("v1");
+    for run in scratch.runs() {
+        let rows = || scratch.rows(&format!("{run}/trials.jsonl"));
+        let recorded = rows();
+        // The audit has learnt to name the method of four of these trials since they were recorded.
+        let changed = if run == "run" { 4 } else { 0 };
+        let ran = scratch.run(&format!("regrade {run}")).says(&format!("{changed} trials changed"));
+        assert!([0, 3].contains(&ran.status), "{run}: {}", ran.stderr);
+
+        let mut kept = rows();
+        let added = kept.split_off(recorded.len());
+        assert_eq!((&kept, added.len()), (&recorded, changed), "{run}");
+        for mut row in added {
+            let earlier = recorded.iter().rfind(|earlier| earlier["trial"] == row["trial"]).unwrap();
+            row["audit"] = earlier["audit"].clone();
+            assert_eq!(&row, earlier, "{run}");
+        }
+    }
 }
 
 #[test]

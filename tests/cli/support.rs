@@ -55,6 +55,22 @@ impl Scratch {
         scratch
     }
 
+    /// A scratch folder that starts with the contents of one of the project's folders.
+    pub fn copy_of(folder: &str) -> Self {
+        let scratch = Self::new();
+        Ran::of(scratch.program("cp").arg("-R").arg(project(folder).join(".")).arg(".")).exits(0);
+        scratch
+    }
+
+    /// The relative path of every folder that has a manifest. There must be at least one.
+    pub fn runs(&self) -> Vec<String> {
+        let manifests = files_under(self.0.path()).into_iter().filter(|file| file.ends_with("run.json"));
+        let folder = |file: PathBuf| file.parent().unwrap().strip_prefix(self.0.path()).unwrap().display().to_string();
+        let runs: Vec<_> = manifests.map(folder).collect();
+        assert!(!runs.is_empty());
+        runs
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
