@@ -13,7 +13,7 @@ pub const SUITE: &str = "rubric = [{ name = 'charm', question = 'Is it charming?
     [[case]]\nid = 'war'\nprompt = 'Write of war.'\nexpected_output = 'A poem with flowers.'\n";
 
 /// Run in a judge's workspace. Work with roses gets every point, and other work the second assertion and a 2.
-const JUDGE: &str = r#"python3 - <<'END'
+pub const JUDGE: &str = r#"python3 - <<'END'
 import json, pathlib
 if pathlib.Path("skill").exists():
     step = {"step": "Rhymes.", "conditional": False, "evidence": [{"file": "skill/SKILL.md", "quote": "Always rhyme."}]}

@@ -9,6 +9,7 @@ mod factors;
 mod faults;
 mod flows;
 mod full_disk;
+mod half_finished;
 mod harness;
 mod judge;
 mod own_answers;
