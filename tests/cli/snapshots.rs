@@ -9,7 +9,7 @@ const STUDY: &str = "outputs/study";
 
 /// Compares both streams and the exit status of a command with the snapshot `name` in `folder`.
 fn assert_snapshot(scratch: &Scratch, line: &str, folder: &str, name: &str) -> Ran {
-    let ran = scratch.run(line);
+    let ran = Ran::of(scratch.command(line).env_remove("CLICOLOR_FORCE"));
     let Ran { status, stdout, stderr } = &ran;
     assert!([0, 3].contains(status), "{line}: {stderr}");
     // Insta overlooks carriage returns and the space at a snapshot's end, so the first are shown and the status is last.
