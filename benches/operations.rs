@@ -11,9 +11,9 @@ use std::time::Duration;
 
 use criterion::{Bencher, BenchmarkId, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use serde_json::value::RawValue;
-use skillgauge::internal::bench::Packager;
-use skillgauge::internal::cases::generate::Shape;
-use skillgauge::internal::mode::Mode;
+use skillgauge::internal::author::bench::Packager;
+use skillgauge::internal::experiment::cases::generate::Shape;
+use skillgauge::internal::experiment::variant::Mode;
 use skillgauge::internal::process::{End, Job};
 use skillgauge::{Operation, reference};
 

@@ -10,11 +10,11 @@ mod support;
 use std::path::Path;
 
 use made_up::MadeUp;
+use skillgauge::internal::process::programs::Tools;
 use skillgauge::internal::process::{End, Job};
 use skillgauge::internal::report::Format;
+use skillgauge::internal::report::stats::quantile;
 use skillgauge::internal::report::table::Table;
-use skillgauge::internal::stats::quantile;
-use skillgauge::internal::tools::Tools;
 use support::{SKILLGAUGE, Scratch};
 
 /// The median seconds and peak bytes of three reports.

@@ -5,13 +5,13 @@
 mod support;
 
 use skillgauge::Operation::{self, Normalize, Toposort};
-use skillgauge::internal::bench::Packager;
-use skillgauge::internal::cases::generate::Shape;
-use skillgauge::internal::mode::Mode::{self, CompiledBinary, Script, Wasm};
+use skillgauge::internal::author::bench::Packager;
+use skillgauge::internal::experiment::cases::generate::Shape;
+use skillgauge::internal::experiment::variant::Mode::{self, CompiledBinary, Script, Wasm};
+use skillgauge::internal::process::programs::on_path;
 use skillgauge::internal::process::{End, Job};
+use skillgauge::internal::report::stats::quantile;
 use skillgauge::internal::report::table::Table;
-use skillgauge::internal::stats::quantile;
-use skillgauge::internal::tools::on_path;
 
 type Jobs<'a> = &'a dyn Fn(Operation, Mode) -> Job;
 

@@ -7,18 +7,19 @@
 
 #[path = "../tests/contract/agreement.rs"]
 mod agreement;
-#[path = "../src/error.rs"]
-mod error;
+#[path = "../src/contract/mod.rs"]
+mod contract;
 #[path = "../runners/kernel/mod.rs"]
 mod kernel;
-#[path = "../src/named.rs"]
-mod named;
-#[path = "../src/reference/mod.rs"]
-mod reference;
-#[path = "../src/text.rs"]
-mod text;
+#[path = "../src/util"]
+mod util {
+    pub mod error;
+    pub mod named;
+    pub mod raw_json;
+    pub mod text;
+}
 
-use reference::{ErrorCode, Operation, reference};
+use contract::{ErrorCode, Operation, reference};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     Operation::ALL.iter().for_each(|&operation| agreement::check_kernel(operation, input));

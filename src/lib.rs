@@ -17,56 +17,24 @@
 //! ```
 
 mod agent;
-mod arm;
-mod assess;
 mod audit;
-mod bench;
-mod cancel;
-mod cases;
-mod check;
-mod diff;
-mod dispatch;
-mod doctor;
-mod draft;
-mod error;
-mod flow;
-mod form;
-mod grade;
-mod import;
-mod init;
-mod json_rows;
+mod author;
+mod contract;
+mod experiment;
+mod grading;
 mod judge;
-mod lint;
+mod load;
 mod merge;
-mod mode;
-mod named;
-mod operation;
-mod own;
-mod pack;
-mod plan;
 mod process;
-mod random;
 mod record;
-mod reference;
-mod regrade;
 mod report;
-mod run;
 mod sandbox;
-mod shard;
-mod skills;
-mod stats;
-mod suite;
-mod template;
-mod text;
-mod tools;
-mod trajectory;
-mod transcript;
-mod tree;
-mod user_file;
+mod trials;
+mod util;
 mod workspace;
 
-pub use grade::{Grade, grade};
-pub use reference::{ContractError, ErrorCode, Operation, reference};
+pub use contract::grade::{Grade, grade};
+pub use contract::{ContractError, ErrorCode, Operation, reference};
 
 /// For this package's own programs, tests and benchmarks. It is not public API, and any release may change it.
 #[doc(hidden)]
@@ -75,8 +43,7 @@ pub mod internal {
         ($($module:ident),+) => { $(pub mod $module { pub use crate::$module::*; })+ };
     }
     expose!(
-        agent, arm, audit, bench, cancel, cases, dispatch, doctor, draft, error, flow, import, init, judge, lint,
-        merge, mode, operation, pack, plan, process, random, record, reference, regrade, report, run, sandbox, shard,
-        skills, stats, suite, text, tools, trajectory, transcript, tree, workspace
+        util, contract, process, grading, experiment, load, sandbox, workspace, record, agent, audit, trials, judge,
+        merge, report, author
     );
 }

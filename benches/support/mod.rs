@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use skillgauge::Operation;
-use skillgauge::internal::bench::{Mechanism, Packager};
-use skillgauge::internal::cases::generate::{Generator, Shape};
-use skillgauge::internal::mode::Mode;
+use skillgauge::internal::author::bench::{Mechanism, Packager};
+use skillgauge::internal::experiment::cases::generate::{Generator, Shape};
+use skillgauge::internal::experiment::variant::Mode;
 use skillgauge::internal::process::Job;
-use skillgauge::internal::tools::Tools;
+use skillgauge::internal::process::programs::Tools;
 
 pub fn tools() -> Tools {
     Tools::in_folder(Path::new(env!("CARGO_BIN_EXE_skillgauge")).parent().expect("a program is in a folder"))

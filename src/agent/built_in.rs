@@ -8,12 +8,12 @@ use super::client::Client;
 use super::protocol::{Conversation, Finish, Protocol};
 use super::toolbox::Toolbox;
 use super::{Assignment, Attempt, Connection, Stop};
-use crate::error::Result;
-use crate::operation::Tool;
+use crate::experiment::operation::Tool;
+use crate::record::trajectory::{Source, Trajectory};
 use crate::record::{OUTPUT_TOKENS, Usage};
 use crate::sandbox::Cell;
-use crate::template::render;
-use crate::trajectory::{Source, Trajectory};
+use crate::util::error::Result;
+use crate::util::template::render;
 
 /// A prompt under this many bytes cannot be what overflows a context.
 const SHORT_PROMPT: usize = 8000;

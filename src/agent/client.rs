@@ -7,12 +7,12 @@ use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderValue};
 
 use super::failure::{Failure, Remedy};
-use super::gate::Gate;
 use super::protocol::{Conversation, Protocol, Reply};
+use super::request_limiter::Gate;
 use super::{Attempt, Connection, Stop, redact};
-use crate::cancel::Cancel;
-use crate::error::{Error, Result};
 use crate::record::Usage;
+use crate::util::cancel::Cancel;
+use crate::util::error::{Error, Result};
 
 const MAX_BODY: usize = 64 << 20;
 /// A longer `Retry-After` stops the run, which can be resumed then.

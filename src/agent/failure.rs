@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Stop;
 use crate::record::OUTPUT_TOKENS;
-use crate::text::clip;
+use crate::util::text::clip;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Remedy {

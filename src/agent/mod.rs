@@ -3,31 +3,31 @@
 mod built_in;
 mod client;
 mod failure;
-mod gate;
 mod image;
-pub mod prices;
 mod profile;
 mod program;
 mod protocol;
+mod request_limiter;
 mod toolbox;
+pub mod transcript;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::cancel::Cancel;
-use crate::error::{Error, Result};
-use crate::named::unknown;
-use crate::plan::Planned;
+use crate::experiment::plan::Planned;
+use crate::experiment::suite::Limits;
 use crate::record::Usage;
+use crate::record::prices::Prices;
+use crate::record::trajectory::Trajectory;
 use crate::sandbox::{Cell, Grant, Sandbox};
-use crate::suite::Limits;
-use crate::trajectory::Trajectory;
+use crate::util::cancel::Cancel;
+use crate::util::error::{Error, Result};
+use crate::util::named::unknown;
 use crate::workspace::{SKILLS_FOLDER, Task};
 use built_in::BuiltIn;
 pub use failure::limit_in;
-use prices::Prices;
 use profile::{Feature, Profile};
 use program::Program;
 use protocol::Protocol;

@@ -5,11 +5,11 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::error::{Error, Result};
-use crate::named::named_enum;
-use crate::text::{digest, hex};
-use crate::transcript::Format;
-use crate::user_file::parse_toml;
+use crate::agent::transcript::Format;
+use crate::util::error::{Error, Result};
+use crate::util::named::named_enum;
+use crate::util::text::{digest, hex};
+use crate::util::user_file::parse_toml;
 use crate::workspace::SKILLS_FOLDER;
 
 pub const BUILT_IN: [(&str, &str); 5] = [
@@ -78,7 +78,7 @@ impl Profile {
         let path = from.join(name);
         let text = match BUILT_IN.iter().find(|(known, _)| *known == name) {
             Some((_, text)) => text.to_string(),
-            None if path.is_file() => crate::text::read(&path)?,
+            None if path.is_file() => crate::util::text::read(&path)?,
             None => return Ok(None),
         };
         let folder =

@@ -9,14 +9,14 @@ use super::client::{is_loopback, parse_url};
 use super::failure::fault_for;
 use super::profile::{Feature, Profile};
 use super::{Assignment, Attempt, Connection, Stop, redact};
-use crate::error::{Error, IoContext, Result};
-use crate::operation::{Definition, OperationName, Tool};
+use crate::agent::transcript::{self, Close, Transcript};
+use crate::experiment::operation::{Definition, OperationName, Tool};
+use crate::process::programs::on_path;
 use crate::process::{End, Finished};
+use crate::record::trajectory::{Source, Trajectory};
 use crate::sandbox::{Cell, Grant, Kind, Sandbox};
-use crate::template::try_render;
-use crate::tools::on_path;
-use crate::trajectory::{Source, Trajectory};
-use crate::transcript::{self, Close, Transcript};
+use crate::util::error::{Error, IoContext, Result};
+use crate::util::template::try_render;
 use crate::workspace::{BIN_FOLDER, new_root};
 
 const MAX_EVENTS: usize = 256 << 20;
@@ -126,7 +126,7 @@ impl Program {
         let finished = self.start(&cell, &self.profile.version_arguments, &values, "", 120.0)?;
         let version = String::from_utf8_lossy(&finished.stdout);
         match (finished.end, version.trim().lines().next()) {
-            (End::Exit(0), Some(line)) => self.version = crate::text::clip(line, 100),
+            (End::Exit(0), Some(line)) => self.version = crate::util::text::clip(line, 100),
             _ => {
                 let remedy = "list what it loads under `readable` in a profile, or set `version_arguments`";
                 return Err(Error::new(format!(

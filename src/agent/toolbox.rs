@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::image::{self, Image};
-use crate::error::Result;
 use crate::process::{End, Finished};
+use crate::record::trajectory::ToolCall;
 use crate::sandbox::Cell;
-use crate::trajectory::ToolCall;
+use crate::util::error::Result;
 use crate::workspace::{SKILLS_FOLDER, Task};
 
 /// The most that one result shows.

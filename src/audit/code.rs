@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::Target;
+use crate::experiment::skills::markdown::code_blocks;
 use crate::record::finding::Method;
-use crate::skills::markdown::code_blocks;
-use crate::trajectory::{Trajectory, text_of};
+use crate::record::trajectory::{Trajectory, text_of};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Code {

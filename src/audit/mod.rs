@@ -2,18 +2,18 @@
 
 mod code;
 mod commands;
-pub mod diagnosis;
+
 mod paths;
 mod replay;
 mod shell;
 pub mod steps;
 mod target;
 
-use crate::arm::Arm;
-use crate::mode::Mode;
+use crate::experiment::arm::Arm;
+use crate::experiment::skills::markdown::answer_blocks;
+use crate::experiment::variant::Mode;
 use crate::record::finding::{Audit, Load, Method};
-use crate::skills::markdown::answer_blocks;
-use crate::trajectory::Trajectory;
+use crate::record::trajectory::Trajectory;
 use code::Code;
 use replay::Replay;
 use steps::DeclaredStep;

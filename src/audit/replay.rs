@@ -11,7 +11,7 @@ use super::code::{Code, Recognizer};
 use super::paths::{ends_with, file_name, is_outside, is_skill_file, resolve};
 use super::shell::UNKNOWN;
 use crate::record::finding::OutsideRead;
-use crate::trajectory::{ToolCall, Trajectory, text_of};
+use crate::record::trajectory::{ToolCall, Trajectory, text_of};
 
 /// Tools that can neither run code nor do the task out of sight.
 const HARMLESS: [&str; 10] = [

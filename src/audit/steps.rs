@@ -4,11 +4,11 @@ use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::arm::Arm;
-use crate::mode::Mode;
-use crate::operation::OperationName;
+use crate::experiment::arm::Arm;
+use crate::experiment::operation::OperationName;
+use crate::experiment::variant::Mode;
 use crate::record::finding::{StepFinding, StepStatus};
-use crate::trajectory::Trajectory;
+use crate::record::trajectory::Trajectory;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

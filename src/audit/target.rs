@@ -1,9 +1,9 @@
 //! What the audit must know of an arm's skill.
 
-use crate::mode::Mode;
-use crate::operation::{Definition, Kit};
-use crate::skills::markdown::code_blocks;
-use crate::skills::{self, SKILL_FILE, built_in};
+use crate::experiment::operation::{Definition, Kit};
+use crate::experiment::skills::markdown::code_blocks;
+use crate::experiment::skills::{self, SKILL_FILE, built_in};
+use crate::experiment::variant::Mode;
 
 pub struct Target {
     /// `None` if the arm has no skill.

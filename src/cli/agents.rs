@@ -1,11 +1,10 @@
 //! The flags that choose and reach agents.
 
+use crate::factors::{checked, replace};
 use clap::Args;
 use skillgauge::internal::agent::{Agent, Agents, Connection, Settings, label};
-use skillgauge::internal::error::{Error, Result};
-use skillgauge::internal::suite::Suite;
-
-use crate::factors::{checked, replace};
+use skillgauge::internal::experiment::suite::Suite;
+use skillgauge::internal::util::error::{Error, Result};
 
 #[derive(Args)]
 #[command(next_help_heading = "Agents (write AGENT=VALUE to set a value for one of several)")]

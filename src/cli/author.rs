@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
+use crate::Status;
+use crate::output;
 use clap::Args;
-use skillgauge::internal::error::Result;
-use skillgauge::internal::init::init;
-use skillgauge::internal::lint::{Secrets, find, lint};
-use skillgauge::internal::pack::{Outcome, Programs, pack};
-use skillgauge::internal::skills::folder_of;
-use skillgauge::internal::text::{count, shell_word, visible};
-
-use crate::{Status, output};
+use skillgauge::internal::author::init::init;
+use skillgauge::internal::author::lint::{Secrets, find, lint};
+use skillgauge::internal::author::pack::{Outcome, pack};
+use skillgauge::internal::experiment::skills::folder_of;
+use skillgauge::internal::load::packagings::Programs;
+use skillgauge::internal::util::error::Result;
+use skillgauge::internal::util::text::{count, shell_word, visible};
 
 /// Check skills: the Agent Skills rules, links, executable bits and leaked answers
 #[derive(Args)]

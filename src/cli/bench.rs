@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
-use skillgauge::internal::bench::{TRACES_FILE, bench, narrow, summary};
-use skillgauge::internal::error::{Error, Result};
-use skillgauge::internal::text::{count, visible_lines};
-use skillgauge::internal::tools::Tools;
-
+use crate::Status;
 use crate::factors::Factors;
-use crate::{Status, output};
+use crate::output;
+use clap::Args;
+use skillgauge::internal::author::bench::{TRACES_FILE, bench, narrow, summary};
+use skillgauge::internal::process::programs::Tools;
+use skillgauge::internal::util::error::{Error, Result};
+use skillgauge::internal::util::text::{count, visible_lines};
 
 /// Check every packaging against the reference, with no agent
 #[derive(Args)]

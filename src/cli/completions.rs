@@ -1,10 +1,11 @@
 //! `skillgauge completions`.
 
+use crate::Cli;
+use crate::Status;
+use crate::output;
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
-use skillgauge::internal::error::Result;
-
-use crate::{Cli, Status, output};
+use skillgauge::internal::util::error::Result;
 
 /// Print a script that completes commands and flags in a shell
 #[derive(Args)]

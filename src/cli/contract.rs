@@ -3,18 +3,18 @@
 use std::io::Read;
 use std::path::PathBuf;
 
-use clap::Args;
-use skillgauge::internal::error::{IoContext, Result};
-use skillgauge::internal::mode::Mode;
-use skillgauge::internal::reference::MAX_BYTES;
-use skillgauge::internal::skills::built_in::export;
-use skillgauge::internal::suite::Suite;
-use skillgauge::internal::text::count;
-use skillgauge::internal::tools::Tools;
-use skillgauge::{Operation, reference};
-
+use crate::Status;
 use crate::factors::{Generated, one_of, replace};
-use crate::{Status, output};
+use crate::output;
+use clap::Args;
+use skillgauge::internal::contract::MAX_BYTES;
+use skillgauge::internal::experiment::skills::built_in::export;
+use skillgauge::internal::experiment::suite::Suite;
+use skillgauge::internal::experiment::variant::Mode;
+use skillgauge::internal::process::programs::Tools;
+use skillgauge::internal::util::error::{IoContext, Result};
+use skillgauge::internal::util::text::count;
+use skillgauge::{Operation, reference};
 
 /// Run the reference on standard input
 #[derive(Args)]

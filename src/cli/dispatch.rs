@@ -2,20 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
-use skillgauge::internal::dispatch::collect::{Collected, Ending, collect};
-use skillgauge::internal::dispatch::hand_out::hand_out;
-use skillgauge::internal::dispatch::{DISPATCH_FILE, dispatch};
-use skillgauge::internal::draft::is_draft;
-use skillgauge::internal::error::{Error, IoContext, Result};
-use skillgauge::internal::sandbox::Kind;
-use skillgauge::internal::text::{self, count, shell_word};
-use skillgauge::internal::tools::Tools;
-use skillgauge::internal::workspace::Materials;
-
+use crate::Status;
 use crate::factors::one_of;
+use crate::output;
 use crate::trials::{Trials, show_run};
-use crate::{Status, output};
+use clap::Args;
+use skillgauge::internal::author::draft::is_draft;
+use skillgauge::internal::process::programs::Tools;
+use skillgauge::internal::sandbox::Kind;
+use skillgauge::internal::trials::dispatch::collect::{Collected, Ending, collect};
+use skillgauge::internal::trials::dispatch::hand_out::hand_out;
+use skillgauge::internal::trials::dispatch::{DISPATCH_FILE, dispatch};
+use skillgauge::internal::util::error::{Error, IoContext, Result};
+use skillgauge::internal::util::text::{self, count, shell_word};
+use skillgauge::internal::workspace::Materials;
 
 /// Prepare trials for an orchestrator's sub-agents
 #[derive(Args)]

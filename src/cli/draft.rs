@@ -2,23 +2,23 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
-use skillgauge::internal::arm::Arm;
-use skillgauge::internal::dispatch::{DISPATCH_FILE, dispatch};
-use skillgauge::internal::draft::{Finished, Order, finish, is_review};
-use skillgauge::internal::error::{Error, Result};
-use skillgauge::internal::record::{Kind, Outcome, Run};
-use skillgauge::internal::run::{Event, Runner};
-use skillgauge::internal::sandbox::Sandbox;
-use skillgauge::internal::suite::Suite;
-use skillgauge::internal::text::{clip, count, shell_word, visible};
-use skillgauge::internal::tools::Tools;
-use skillgauge::internal::workspace::Materials;
-
+use crate::Status;
 use crate::agents::AgentFlags;
+use crate::output;
 use crate::run::Running;
 use crate::trials::Workspaces;
-use crate::{Status, output};
+use clap::Args;
+use skillgauge::internal::author::draft::{Finished, Order, finish, is_review};
+use skillgauge::internal::experiment::arm::Arm;
+use skillgauge::internal::experiment::suite::Suite;
+use skillgauge::internal::process::programs::Tools;
+use skillgauge::internal::record::{Kind, Outcome, Run};
+use skillgauge::internal::sandbox::Sandbox;
+use skillgauge::internal::trials::dispatch::{DISPATCH_FILE, dispatch};
+use skillgauge::internal::trials::run::{Event, Runner};
+use skillgauge::internal::util::error::{Error, Result};
+use skillgauge::internal::util::text::{clip, count, shell_word, visible};
+use skillgauge::internal::workspace::Materials;
 
 /// Have a model write a suite for a skill, and a fresh one review it; the same command resumes
 #[derive(Args)]

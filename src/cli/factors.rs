@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use skillgauge::Operation;
-use skillgauge::internal::cases::dataset::BUILT_IN;
-use skillgauge::internal::cases::generate::Shape;
-use skillgauge::internal::error::{Error, Result};
-use skillgauge::internal::mode::Mode;
-use skillgauge::internal::suite::Suite;
+use skillgauge::internal::experiment::cases::generate::Shape;
+use skillgauge::internal::experiment::suite::Suite;
+use skillgauge::internal::experiment::variant::Mode;
+use skillgauge::internal::load::dataset::BUILT_IN;
+use skillgauge::internal::util::error::{Error, Result};
 
 /// Parses one of `all` by name, and lists them in the help.
 pub fn one_of<T>(all: &[T]) -> impl TypedValueParser<Value = T>

@@ -2,17 +2,17 @@
 
 use std::path::PathBuf;
 
+use crate::Status;
+use crate::factors::one_of;
+use crate::output;
+use crate::trials::show_run;
 use clap::Args;
 use skillgauge::Operation;
-use skillgauge::internal::error::{Error, Result};
-use skillgauge::internal::import::{Options, attach, import, read_transcript};
-use skillgauge::internal::mode::Mode;
-use skillgauge::internal::suite::Suite;
-use skillgauge::internal::transcript::Format;
-
-use crate::factors::one_of;
-use crate::trials::show_run;
-use crate::{Status, output};
+use skillgauge::internal::agent::transcript::Format;
+use skillgauge::internal::experiment::suite::Suite;
+use skillgauge::internal::experiment::variant::Mode;
+use skillgauge::internal::trials::import::{Options, attach, import, read_transcript};
+use skillgauge::internal::util::error::{Error, Result};
 
 /// Bring in ATIF files, agent CLIs' logs or upstream's result files
 ///

@@ -3,25 +3,25 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use clap::Args;
-use skillgauge::internal::dispatch::{DISPATCH_FILE, dispatch};
-use skillgauge::internal::error::{Error, Result};
-use skillgauge::internal::judge::round::{self, Job, Round};
-use skillgauge::internal::judge::{Docket, Item, State};
-use skillgauge::internal::plan::Cases;
-use skillgauge::internal::record::{Kind, Outcome, Run, Spent};
-use skillgauge::internal::report::{Options, Report};
-use skillgauge::internal::run::{Budget, Event, Runner};
-use skillgauge::internal::sandbox::Sandbox;
-use skillgauge::internal::suite::Suite;
-use skillgauge::internal::text::{count, shell_word, visible};
-use skillgauge::internal::tools::Tools;
-use skillgauge::internal::workspace::{Materials, check_apart};
-
+use crate::Status;
 use crate::agents::AgentFlags;
+use crate::output;
 use crate::run::Running;
 use crate::trials::Workspaces;
-use crate::{Status, output};
+use clap::Args;
+use skillgauge::internal::experiment::plan::Cases;
+use skillgauge::internal::experiment::suite::Suite;
+use skillgauge::internal::judge::round::{self, Job, Round};
+use skillgauge::internal::judge::{Docket, Item, State};
+use skillgauge::internal::process::programs::Tools;
+use skillgauge::internal::record::{Kind, Outcome, Run, Spent};
+use skillgauge::internal::report::{Options, Report};
+use skillgauge::internal::sandbox::Sandbox;
+use skillgauge::internal::trials::dispatch::{DISPATCH_FILE, dispatch};
+use skillgauge::internal::trials::run::{Budget, Event, Runner};
+use skillgauge::internal::util::error::{Error, Result};
+use skillgauge::internal::util::text::{count, shell_word, visible};
+use skillgauge::internal::workspace::{Materials, check_apart};
 
 /// Have a model score a run's assertions and rubrics; the same command again judges what is left
 #[derive(Args)]

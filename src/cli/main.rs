@@ -21,8 +21,8 @@ mod trials;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use skillgauge::internal::error::Result;
-use skillgauge::internal::text::visible_lines;
+use skillgauge::internal::util::error::Result;
+use skillgauge::internal::util::text::visible_lines;
 
 /// Measures which packaging of an Agent Skill works best: prose, inline code, script, binary or WASM.
 #[derive(Parser)]

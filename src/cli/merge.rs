@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
-use skillgauge::internal::error::Result;
-use skillgauge::internal::merge::{Gap, Joined, merge};
-use skillgauge::internal::text::{count, visible};
-
+use crate::Status;
+use crate::output;
 use crate::trials::show_run;
-use crate::{Status, output};
+use clap::Args;
+use skillgauge::internal::merge::{Gap, Joined, merge};
+use skillgauge::internal::util::error::Result;
+use skillgauge::internal::util::text::{count, visible};
 
 /// Join the shards of a plan into one run; repeat it as more of them finish
 #[derive(Args)]

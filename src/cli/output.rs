@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use skillgauge::internal::error::{IoContext, Result};
+use skillgauge::internal::util::error::{IoContext, Result};
 
 /// Writes a result as it is. A reader that has gone, such as `head`, is no error.
 pub fn write(text: &str) -> Result<()> {

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
-use skillgauge::internal::error::{IoContext, Result};
-use skillgauge::internal::record::Run;
-use skillgauge::internal::report::{self, Format, Options, gate};
-use skillgauge::internal::text::count;
-
+use crate::Status;
 use crate::factors::one_of;
-use crate::{Status, output};
+use crate::output;
+use clap::Args;
+use skillgauge::internal::record::Run;
+use skillgauge::internal::report::{self, Format, Options, regression};
+use skillgauge::internal::util::error::{IoContext, Result};
+use skillgauge::internal::util::text::count;
 
 /// Say which packaging to ship, with the figures behind it
 #[derive(Args)]
@@ -80,7 +80,7 @@ pub struct Compare {
 
 impl Compare {
     pub fn run(self) -> Result<Status> {
-        let gate = gate::compare(&[Run::open(&self.old)?, Run::open(&self.new)?])?;
+        let gate = regression::compare(&[Run::open(&self.old)?, Run::open(&self.new)?])?;
         let (status, finding) = match (gate.regressions, gate.gaps.is_empty()) {
             (0, true) => (Status::Done, "No significant regression. The intervals show what could be missed.".into()),
             (0, false) => (Status::Incomplete, "These runs cannot show that nothing regressed.".into()),

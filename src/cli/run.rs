@@ -3,27 +3,27 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
+use crate::Status;
+use crate::agents::AgentFlags;
+use crate::factors::one_of;
+use crate::output;
+use crate::trials::{Trials, show_run};
 use clap::Args;
 use indicatif::ProgressBar;
 use skillgauge::internal::agent::Agents;
-use skillgauge::internal::cancel::Cancel;
-use skillgauge::internal::doctor::doctor;
-use skillgauge::internal::error::{Error, IoContext, Result};
+use skillgauge::internal::author::doctor::doctor;
+use skillgauge::internal::experiment::suite::Suite;
+use skillgauge::internal::process::programs::Tools;
 use skillgauge::internal::record::{Outcome, Row};
-use skillgauge::internal::regrade::regrade;
 use skillgauge::internal::report::table::Table;
-use skillgauge::internal::run::{Budget, Event, Runner};
 use skillgauge::internal::sandbox::{Kind, Sandbox};
-use skillgauge::internal::suite::Suite;
-use skillgauge::internal::text::{count, digest, hex, visible};
-use skillgauge::internal::tools::Tools;
+use skillgauge::internal::trials::regrade::regrade;
+use skillgauge::internal::trials::run::{Budget, Event, Runner};
+use skillgauge::internal::util::cancel::Cancel;
+use skillgauge::internal::util::error::{Error, IoContext, Result};
+use skillgauge::internal::util::text::{count, digest, hex, visible};
 use skillgauge::internal::workspace::Materials;
 use tokio::signal::unix::{SignalKind, signal};
-
-use crate::agents::AgentFlags;
-use crate::factors::one_of;
-use crate::trials::{Trials, show_run};
-use crate::{Status, output};
 
 /// Run trials in a sandbox; the same command again resumes
 #[derive(Args)]

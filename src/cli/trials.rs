@@ -2,21 +2,21 @@
 
 use std::path::PathBuf;
 
+use crate::Status;
+use crate::factors::{Factors, checked, one_of, replace};
+use crate::output;
 use clap::Args;
-use skillgauge::internal::arm::{Delivery, Library, Prompting, Shell};
-use skillgauge::internal::draft::is_draft;
-use skillgauge::internal::error::Result;
-use skillgauge::internal::flow::only_step;
+use skillgauge::internal::author::draft::is_draft;
+use skillgauge::internal::experiment::arm::{Delivery, Library, Prompting, Shell};
+use skillgauge::internal::experiment::plan::{Inputs, Planned, plan_inputs};
+use skillgauge::internal::experiment::shard::Shard;
+use skillgauge::internal::experiment::suite::Suite;
 use skillgauge::internal::judge::round::is_round;
-use skillgauge::internal::plan::{Inputs, Planned, plan_inputs};
 use skillgauge::internal::record::Run;
 use skillgauge::internal::report::{case_table, mode_table, plan_table};
-use skillgauge::internal::shard::Shard;
-use skillgauge::internal::suite::Suite;
-use skillgauge::internal::text::{count, visible, visible_lines};
-
-use crate::factors::{Factors, checked, one_of, replace};
-use crate::{Status, output};
+use skillgauge::internal::trials::flow::only_step;
+use skillgauge::internal::util::error::Result;
+use skillgauge::internal::util::text::{count, visible, visible_lines};
 
 #[derive(Args)]
 pub struct Trials {

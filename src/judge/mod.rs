@@ -1,21 +1,21 @@
 //! Has a model score what no program can check. `docs/judge.md` describes it.
 
-pub(crate) mod exhibits;
 pub mod round;
 pub mod verdict;
+pub(crate) mod workspace;
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::error::{Error, Result};
-use crate::mode::Mode;
-use crate::plan::{Cases, Trial};
+use crate::experiment::plan::{Cases, Trial};
+use crate::experiment::variant::Mode;
+use crate::process::programs::Tools;
 use crate::record::{Row, Run};
-use crate::tools::Tools;
-use crate::tree::Tree;
+use crate::util::error::{Error, Result};
+use crate::util::tree::Tree;
 use crate::workspace::Task;
-use exhibits::Work;
 use round::{Ask, Job, Round};
 use verdict::{Finding, Questions};
+use workspace::Work;
 
 /// How far one judge has come with one run.
 pub struct Docket<'a> {
@@ -142,7 +142,7 @@ impl<'a> Docket<'a> {
     fn grounds(&self, trial: &Trial, row: &Row, job: Job) -> Result<(Work, Option<String>)> {
         let trajectory = (job == Job::Adherence).then(|| self.run.trial_folder(trial).trajectory()).transpose()?;
         let whole = trajectory.flatten().filter(|trajectory| !trajectory.is_partial() && !trajectory.is_damaged());
-        Ok((Work::read(self.run, trial, row)?, whole.as_ref().map(exhibits::transcript)))
+        Ok((Work::read(self.run, trial, row)?, whole.as_ref().map(workspace::transcript)))
     }
 
     fn has_lost_reply(&self, trial: &Trial, work: &Work) -> Result<bool> {
@@ -175,7 +175,7 @@ impl<'a> Docket<'a> {
                 let folder = self.run.trial_folder(trial).files();
                 return Err(Error::new(format!("what the agent left is gone from {}; restore it", folder.display())));
             }
-            exhibits::of_trial(self.run, self.cases, trial, questions, &work, transcript.as_deref())
+            workspace::of_trial(self.run, self.cases, trial, questions, &work, transcript.as_deref())
         };
         let asks = self.wanted().into_iter().filter(|ask| !skip.contains(&ask.id));
         asks.map(|ask| files(&ask).map(|files| (ask, files))).collect()
@@ -183,8 +183,8 @@ impl<'a> Docket<'a> {
 
     fn skill_files(&self, hash: &str, tools: &Tools) -> Result<Tree> {
         let Skill { trial, mode, .. } = self.steps[hash];
-        let skill = crate::skills::of(&self.cases.kit, trial.arm.operation, mode, tools)?;
+        let skill = crate::experiment::skills::of(&self.cases.kit, trial.arm.operation, mode, tools)?;
         let changed = || Error::new(format!("the {mode} skill has changed since the run; use the build that made it"));
-        Ok(exhibits::inert("skill", &skill.filter(|skill| skill.files.hash() == hash).ok_or_else(changed)?.files))
+        Ok(workspace::inert("skill", &skill.filter(|skill| skill.files.hash() == hash).ok_or_else(changed)?.files))
     }
 }

@@ -5,21 +5,21 @@ use std::path::{Path, PathBuf};
 
 use minijinja::context;
 
-use crate::arm::{Arm, PLAIN_REQUEST};
-use crate::cases::Case;
-use crate::cases::own::Own;
-use crate::error::{Error, IoContext, Result};
-use crate::form::Form;
-use crate::mode::Mode;
-use crate::named::named_enum;
-use crate::operation::{Definition, Kit, OperationName};
-use crate::plan::{Cases, Plan, Planned, Trial, name_trials};
-use crate::random::Random;
+use crate::experiment::arm::{Arm, PLAIN_REQUEST};
+use crate::experiment::cases::Case;
+use crate::experiment::cases::own::Own;
+use crate::experiment::operation::{Definition, Kit, OperationName};
+use crate::experiment::plan::{Cases, Plan, Planned, Trial, name_trials};
+use crate::experiment::suite::Suite;
+use crate::experiment::variant::Mode;
 use crate::record::{JUDGING_FOLDER, MANIFEST_FILE, Run};
-use crate::suite::Suite;
-use crate::template::render;
-use crate::text::{digest, hex};
-use crate::tree::Tree;
+use crate::trials::answer_schema::Form;
+use crate::util::error::{Error, IoContext, Result};
+use crate::util::named::named_enum;
+use crate::util::random::Random;
+use crate::util::template::render;
+use crate::util::text::{digest, hex};
+use crate::util::tree::Tree;
 use crate::workspace::Task;
 
 const SUBJECT: &str = "subject";

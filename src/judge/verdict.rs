@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::cases::own::Criteria;
-use crate::form;
-use crate::named::named_enum;
-use crate::text::{decode_lossy, single_spaced};
-use crate::tree::Tree;
+use crate::experiment::cases::own::Criteria;
+use crate::trials::answer_schema;
+use crate::util::named::named_enum;
+use crate::util::text::{decode_lossy, single_spaced};
+use crate::util::tree::Tree;
 
 pub const QUESTIONS_FILE: &str = "questions.json";
 /// Holds all that the judged agent made.
@@ -150,8 +150,9 @@ pub fn read(answer: &[u8], staged: &Tree) -> Result<Vec<Finding>, String> {
         evidence: Option<Vec<Citation>>,
         verdict: Value,
     }
-    let Questions { questions, .. } = form::json(&staged.get(QUESTIONS_FILE).ok_or("has no questions")?.bytes)?;
-    let Verdict { mut answers } = form::json(answer)?;
+    let Questions { questions, .. } =
+        answer_schema::json(&staged.get(QUESTIONS_FILE).ok_or("has no questions")?.bytes)?;
+    let Verdict { mut answers } = answer_schema::json(answer)?;
     let mut finding = |question: Question| {
         let id = question.id.clone();
         let index = answers.iter().position(|answer| answer.id == id).ok_or(format!("does not answer {id}"))?;
@@ -197,7 +198,7 @@ pub fn read_steps(answer: &[u8], staged: &Tree) -> Result<Questions, String> {
         evidence: Option<Vec<Citation>>,
     }
     let mut questions = Questions::default();
-    for (number, Step { step, conditional, evidence }) in (1..).zip(form::json::<Steps>(answer)?.steps) {
+    for (number, Step { step, conditional, evidence }) in (1..).zip(answer_schema::json::<Steps>(answer)?.steps) {
         if step.trim().is_empty() || questions.questions.iter().any(|earlier| earlier.text == step) {
             return Err(format!("has a step {number} that is empty or a repeat"));
         } else if !sift(evidence, staged).0.iter().any(|found| found.quote.is_some()) {

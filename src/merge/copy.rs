@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::source::Source;
-use crate::error::{Error, IoContext, Result};
 use crate::judge::round::{Job, Round, next_folder};
-use crate::record::write_durably;
-use crate::text::count;
+use crate::util::durable::write_durably;
+use crate::util::error::{Error, IoContext, Result};
+use crate::util::text::count;
 use crate::workspace;
 
 /// Makes `to` a copy of `from`, which may be absent.

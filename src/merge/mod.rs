@@ -6,13 +6,12 @@ mod source;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, IoContext, Result};
-use crate::plan::{Plan, Trial};
-use crate::record::{
-    CASES_FILE, MANIFEST_FILE, Manifest, Merged, Origin, Run, Writer, check_free, timestamp, write_json,
-};
-use crate::regrade::reassess;
-use crate::shard::{Shard, assign};
+use crate::experiment::plan::{Plan, Trial};
+use crate::experiment::shard::{Shard, assign};
+use crate::record::{CASES_FILE, MANIFEST_FILE, Manifest, Merged, Origin, Run, Writer, check_free, timestamp};
+use crate::trials::regrade::reassess;
+use crate::util::durable::write_json;
+use crate::util::error::{Error, IoContext, Result};
 use source::Source;
 
 pub struct Joined {
@@ -84,7 +83,7 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Joined> {
             writer
         }
         None => {
-            let rows = crate::text::read(&first.run.folder.join(CASES_FILE))?;
+            let rows = crate::util::text::read(&first.run.folder.join(CASES_FILE))?;
             Writer::create(out, manifest, &cases, &[(CASES_FILE, &rows)])?
         }
     };

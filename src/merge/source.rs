@@ -5,10 +5,10 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::error::{Error, Result};
-use crate::plan::Trial;
+use crate::experiment::plan::Trial;
+use crate::experiment::shard::assign;
 use crate::record::{Origin, Row, Run, first_change};
-use crate::shard::assign;
+use crate::util::error::{Error, Result};
 
 pub struct Source {
     pub run: Run,

@@ -4,6 +4,7 @@
 //! less than its parent's at the fork, so only a small parent can measure a small program. The
 //! launcher also ends whatever the command left running, even if this process is killed.
 
+pub mod programs;
 pub mod protocol;
 
 use std::ffi::OsStr;
@@ -18,8 +19,8 @@ use std::sync::Mutex;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use crate::cancel::Cancel;
-use crate::error::{Error, IoContext, Result};
+use crate::util::cancel::Cancel;
+use crate::util::error::{Error, IoContext, Result};
 pub use protocol::End;
 use protocol::{Reply, Request};
 
@@ -46,7 +47,7 @@ impl Finished {
     /// How it ended and the last thing that it said, for a message.
     pub fn complaint(&self) -> String {
         let stderr = String::from_utf8_lossy(&self.stderr);
-        let last = stderr.trim().lines().next_back().map(|line| format!(": {}", crate::text::clip(line, 300)));
+        let last = stderr.trim().lines().next_back().map(|line| format!(": {}", crate::util::text::clip(line, 300)));
         format!("{}{}", self.end, last.unwrap_or_default())
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::error::{Error, IoContext, Result, json_problem};
+use crate::util::error::{Error, IoContext, Result, json_problem};
 
 pub struct Journal {
     path: PathBuf,

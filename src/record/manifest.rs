@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::agent::Settings;
-use crate::error::{Error, Result, json_problem};
-use crate::named::named_enum;
-use crate::plan::{Plan, Planned};
-use crate::text::{digest, hex};
+use crate::experiment::plan::{Plan, Planned};
+use crate::util::error::{Error, Result, json_problem};
+use crate::util::named::named_enum;
+use crate::util::text::{digest, hex};
 use crate::workspace::Materials;
 
 /// The version of all of a run's files. `tests/samples/` keeps a run of each version.
@@ -100,7 +100,7 @@ impl Manifest {
     pub fn new(kind: Kind, planned: &Planned, materials: &Materials) -> Self {
         let bare = Self::bare(kind, planned);
         Self {
-            versions: crate::tools::versions(materials.python.as_ref()),
+            versions: crate::process::programs::versions(materials.python.as_ref()),
             hashes: Hashes { skills: materials.hashes(), ..bare.hashes },
             package_bytes: materials.sizes(),
             ..bare
@@ -113,7 +113,7 @@ impl Manifest {
             format_version: FORMAT_VERSION,
             kind,
             created: timestamp(),
-            versions: crate::tools::versions(None),
+            versions: crate::process::programs::versions(None),
             sandbox: "none".into(),
             catalog_in_prompt: kind == Kind::Dispatch,
             agents: BTreeMap::new(),
@@ -155,7 +155,7 @@ impl Manifest {
         if !path.exists() {
             return refuse("is not a run: it has no run.json. Give the folder that --out named");
         }
-        let text = crate::text::read(&path)?;
+        let text = crate::util::text::read(&path)?;
         let broken = |error: serde_json::Error| {
             Error::at(path.display(), error.line(), json_problem(&error) + "; restore the file")
         };

@@ -1,11 +1,12 @@
 //! A run on disk. `docs/runs.md` describes the files.
 
-mod durable;
 pub mod finding;
 pub mod journal;
 mod manifest;
+pub mod prices;
 mod row;
-mod strays;
+pub mod trajectory;
+
 mod trial_folder;
 mod usage;
 mod writer;
@@ -14,20 +15,20 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::arm::Arm;
-use crate::cases::Case;
-use crate::cases::dataset::Loader;
-use crate::error::{Error, Result, json_problem};
-use crate::operation::Kit;
-use crate::plan::{Cases, Trial};
-use crate::reference::Operation;
+use crate::contract::Operation;
+use crate::experiment::arm::Arm;
+use crate::experiment::cases::Case;
+use crate::experiment::operation::Kit;
+use crate::experiment::plan::{Cases, Trial};
+use crate::load::dataset::Loader;
+use crate::util::error::{Error, Result, json_problem};
 use crate::workspace;
-pub use durable::{write_durably, write_json};
+
 pub use manifest::{
     FORMAT_VERSION, Hashes, Kind, MANIFEST_FILE, Manifest, Merged, Origin, first_change, hash_text, timestamp,
 };
 pub use row::{CaseResult, CheckResult, EndedBy, OUTPUT_TOKENS, Outcome, Row, Timing, TimingSource};
-pub use strays::leave_out_results;
+
 pub use trial_folder::TrialFolder;
 pub use usage::Usage;
 pub use writer::{Writer, check_free, claim};
@@ -215,7 +216,7 @@ impl Run {
     /// The planned inputs, checked against their hash.
     pub fn cases(&self) -> Result<Cases> {
         let path = self.folder.join(CASES_FILE);
-        let text = crate::text::read(&path)?.replace("\r\n", "\n");
+        let text = crate::util::text::read(&path)?.replace("\r\n", "\n");
         if hash_text(&text) != self.manifest.hashes.cases {
             return Err(Error::new(format!("{} has changed since the run was planned; restore it", path.display())));
         }

@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Usage;
 use super::finding::{Audit, Cause};
-use crate::arm::Arm;
-use crate::grade::Grade;
-use crate::named::named_enum;
-use crate::plan::Trial;
+use crate::contract::grade::Grade;
+use crate::experiment::arm::Arm;
+use crate::experiment::plan::Trial;
 use crate::process::End;
+use crate::util::named::named_enum;
 
 /// The `reason` of a trial whose reply was cut off.
 pub const OUTPUT_TOKENS: &str = "output-tokens";

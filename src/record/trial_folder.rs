@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{write_durably, write_json};
-use crate::error::{Error, Result, json_problem};
-use crate::plan::Trial;
-use crate::trajectory::Trajectory;
+use crate::experiment::plan::Trial;
+use crate::record::trajectory::Trajectory;
+use crate::util::durable::{write_durably, write_json};
+use crate::util::error::{Error, Result, json_problem};
 use crate::workspace::{self, Leftovers};
 
 pub struct TrialFolder(PathBuf);
@@ -46,6 +46,6 @@ impl TrialFolder {
         let broken = |error: serde_json::Error| {
             Error::at(path.display(), error.line(), json_problem(&error) + "; restore the file")
         };
-        path.exists().then(|| serde_json::from_str(&crate::text::read(&path)?).map_err(broken)).transpose()
+        path.exists().then(|| serde_json::from_str(&crate::util::text::read(&path)?).map_err(broken)).transpose()
     }
 }

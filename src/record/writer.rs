@@ -4,9 +4,10 @@ use std::fs::{self, File, TryLockError};
 use std::path::Path;
 
 use super::journal::Journal;
-use super::{CASES_FILE, MANIFEST_FILE, Manifest, Row, Run, TRIALS_FILE, write_durably, write_json};
-use crate::error::{Error, IoContext, Result};
-use crate::plan::Cases;
+use super::{CASES_FILE, MANIFEST_FILE, Manifest, Row, Run, TRIALS_FILE};
+use crate::experiment::plan::Cases;
+use crate::util::durable::{write_durably, write_json};
+use crate::util::error::{Error, IoContext, Result};
 
 const LOCK_FILE: &str = ".lock";
 

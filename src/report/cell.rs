@@ -7,11 +7,11 @@ use serde::Serialize;
 use super::cost::{Measure, Spread};
 use super::data::{Entry, scores, scores_by};
 use super::key::Key;
-use crate::grade::Grade;
+use crate::contract::grade::Grade;
 use crate::record::TimingSource;
 use crate::record::finding::Cause;
-use crate::stats::rate::{Rate, Score, by_case, pass_all, pass_any};
-use crate::stats::{mean, wilson};
+use crate::report::stats::rate::{Rate, Score, by_case, pass_all, pass_any};
+use crate::report::stats::{mean, wilson};
 
 #[derive(Debug, Serialize)]
 pub struct Cell {

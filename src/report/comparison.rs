@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::data::{Data, scores};
 use super::key::{FACTORS, Series};
-use crate::mode::Mode;
-use crate::stats::ALPHA;
-use crate::stats::paired::{Difference, holm};
+use crate::experiment::variant::Mode;
+use crate::report::stats::ALPHA;
+use crate::report::stats::paired::{Difference, holm};
 
 #[derive(Debug, Serialize)]
 pub struct Comparison {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::data::Data;
-use crate::text::{clip, count};
+use crate::util::text::{clip, count};
 
 /// Warns of cases at which several modes with a skill all failed, with the same first difference.
 pub fn same_wrong_answer(data: &Data) -> Option<String> {

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::data::Entry;
-use crate::named::named_enum;
 use crate::record::Row;
-use crate::stats::{median_interval, quantile};
+use crate::report::stats::{median_interval, quantile};
+use crate::util::named::named_enum;
 
 named_enum! {
     pub enum Measure {

@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use serde_json::json;
 
 use super::key::{Key, Labels, Series};
-use crate::error::{Error, Result};
-use crate::grade::Grade;
-use crate::operation::{Definition, OperationName};
-use crate::plan::{Cases, Trial};
+use crate::contract::grade::Grade;
+use crate::experiment::operation::{Definition, OperationName};
+use crate::experiment::plan::{Cases, Trial};
+use crate::experiment::shard::Shard;
 use crate::record::{OUTPUT_TOKENS, Row, Run};
-use crate::shard::Shard;
-use crate::stats::rate::Score;
-use crate::text::{count, digest};
+use crate::report::stats::rate::Score;
+use crate::util::error::{Error, Result};
+use crate::util::text::{count, digest};
 
 /// A planned trial and what became of it.
 pub struct Entry<'a> {

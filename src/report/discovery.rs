@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::data::{Data, Entry, scores};
 use super::key::Series;
 use crate::record::finding::Audit;
-use crate::stats::rate::{Rate, Score};
+use crate::report::stats::rate::{Rate, Score};
 
 /// A rate is null if no trial could show it.
 #[derive(Debug, Serialize)]

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::arm::{Arm, Delivery, Library, Prompting, Shell};
-use crate::mode::Mode;
-use crate::operation::OperationName;
+use crate::experiment::arm::{Arm, Delivery, Library, Prompting, Shell};
+use crate::experiment::operation::OperationName;
+use crate::experiment::variant::Mode;
 
 /// Every factor but mode and size: the conditions under which packagings compete.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -7,12 +7,12 @@ use serde::Serialize;
 use super::cost::Measure;
 use super::data::{Data, Entry, scores};
 use super::key::Series;
-use crate::mode::Mode;
+use crate::experiment::variant::Mode;
 use crate::record::TimingSource;
-use crate::stats::break_point::break_point;
-use crate::stats::crossover::{Pair, crossover};
-use crate::stats::rate::Rate;
-use crate::stats::{Crossing, mean};
+use crate::report::stats::break_point::break_point;
+use crate::report::stats::crossover::{Pair, crossover};
+use crate::report::stats::rate::Rate;
+use crate::report::stats::{Crossing, mean};
 
 #[derive(Debug, Serialize)]
 pub struct BreakPoint {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::data::{Data, scores};
-use crate::stats::rate::{Rate, Score};
+use crate::report::stats::rate::{Rate, Score};
 
 #[derive(Debug, Serialize)]
 pub struct Standing {

@@ -7,22 +7,23 @@ mod cost;
 mod data;
 mod discovery;
 mod format;
-pub mod gate;
 mod judged;
 mod key;
 mod ladder;
 mod leaderboard;
 mod package;
 mod progress;
+pub mod regression;
 mod sections;
+pub mod stats;
 pub mod table;
 mod verdict;
 mod warning;
 
 use serde::Serialize;
 
-use crate::error::Result;
 use crate::record::Run;
+use crate::util::error::Result;
 use data::Data;
 pub use format::Format;
 pub use progress::{case_table, mode_table, plan_table};

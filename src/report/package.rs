@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::data::Data;
-use crate::mode::Mode;
-use crate::operation::OperationName;
+use crate::experiment::operation::OperationName;
+use crate::experiment::variant::Mode;
 
 #[derive(Debug, Serialize)]
 pub struct Package {

@@ -7,9 +7,9 @@ use super::cost::Measure;
 use super::data::{Data, scores};
 use super::key::{Key, Labels, size_name};
 use super::table::{Table, UNKNOWN, fraction, known, percent_interval};
-use crate::plan::{Cases, Plan, Trial};
+use crate::experiment::plan::{Cases, Plan, Trial};
 use crate::record::Run;
-use crate::stats::rate::{Rate, Score, by_case};
+use crate::report::stats::rate::{Rate, Score, by_case};
 
 /// A row for each arm that has cases.
 pub fn mode_table(run: &Run) -> Table {

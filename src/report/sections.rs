@@ -12,7 +12,7 @@ use super::key::{Labels, size_name};
 use super::table::{
     Table, bytes, fraction_with_interval, known, p_value, percent, percent_interval, points, points_interval,
 };
-use crate::stats::{Crossing, Position};
+use crate::report::stats::{Crossing, Position};
 
 #[derive(Serialize)]
 pub struct Section {

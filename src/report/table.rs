@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::stats::rate::Rate;
-use crate::text::visible;
+use crate::report::stats::rate::Rate;
+use crate::util::text::visible;
 
 /// Stands for a figure that nobody reported.
 pub const UNKNOWN: &str = "-";

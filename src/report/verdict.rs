@@ -10,11 +10,11 @@ use super::comparison::Comparison;
 use super::cost::{Measure, Spread};
 use super::key::Setting;
 use super::table::{fraction_with_interval, percent, points, points_interval};
-use crate::arm::TRIGGER_REQUEST;
-use crate::mode::Mode;
-use crate::named::named_enum;
+use crate::experiment::arm::TRIGGER_REQUEST;
+use crate::experiment::variant::Mode;
 use crate::record::TimingSource;
-use crate::text::count;
+use crate::util::named::named_enum;
+use crate::util::text::count;
 
 named_enum! {
     pub enum Finding {

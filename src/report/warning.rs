@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::cell::Cell;
 use super::data::{Data, Entry};
-use crate::mode::Mode;
-use crate::operation::{Definition, Tool};
+use crate::experiment::operation::{Definition, Tool};
+use crate::experiment::variant::Mode;
 use crate::record::{EndedBy, Kind, Row, TimingSource};
-use crate::text::count;
+use crate::util::text::count;
 
 /// The share of an arm's attempts from which faults are many.
 const MANY_FAULTS: f64 = 0.1;

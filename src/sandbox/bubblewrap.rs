@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::view::View;
-use crate::error::{Error, Result};
 use crate::process::Job;
-use crate::tools::on_path;
+use crate::process::programs::on_path;
+use crate::util::error::{Error, Result};
 
 /// A folder of the trial's own: where it is, and where the trial finds it.
 pub struct Mount {

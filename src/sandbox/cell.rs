@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use super::bubblewrap::{self, Mount};
 use super::view::{NETWORK, SYSTEM_PATH};
 use super::{Kind, Sandbox};
-use crate::cancel::Cancel;
-use crate::error::{Error, IoContext, Result};
 use crate::process::protocol::{Caps, Walls};
 use crate::process::{End, Finished, Job};
+use crate::util::cancel::Cancel;
+use crate::util::error::{Error, IoContext, Result};
 use crate::workspace::{self, BIN_FOLDER, RUNTIME_FOLDER};
 
 const MAX_OUTPUT: usize = 8 << 20;

@@ -6,9 +6,9 @@ mod view;
 
 use std::path::PathBuf;
 
-use crate::error::{Error, Result};
-use crate::named::named_enum;
-use crate::tools::{Python, Tools};
+use crate::process::programs::{Python, Tools};
+use crate::util::error::{Error, Result};
+use crate::util::named::named_enum;
 pub use cell::{Cell, Grant};
 use view::View;
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::tools::{PROGRAMS, Python, Tools};
+use crate::process::programs::{PROGRAMS, Python, Tools};
 
 pub const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 

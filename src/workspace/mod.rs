@@ -1,16 +1,16 @@
 //! A trial's folder: what is put in it, and what may be taken out.
 
-mod leftovers;
-mod materials;
+mod outputs;
+mod stager;
 mod task;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, IoContext, Result};
-pub use leftovers::{Leftovers, read_file, read_within};
-pub use materials::{Materials, make_bin};
+use crate::util::error::{Error, IoContext, Result};
+pub use outputs::{Leftovers, read_file, read_within};
+pub use stager::{Materials, make_bin};
 pub use task::{ACCOUNT_FILE, REPLY_FILE, START_MARKER, Task};
 
 /// Holds what a workspace has beyond its case.

@@ -5,17 +5,17 @@ use std::path::Path;
 use minijinja::context;
 
 use super::{BIN_FOLDER, SKILLS_FOLDER};
-use crate::arm::{Delivery, PLAIN_REQUEST, Prompting};
-use crate::cases::Case;
-use crate::cases::own::{Check, Own};
-use crate::error::Result;
-use crate::mode::Mode;
-use crate::operation::{Definition, Kit, Tool, fill};
-use crate::plan::{Cases, Trial};
-use crate::skills::{SKILL_FILE, Skill};
-use crate::template::render;
-use crate::text::shell_word;
-use crate::tree::{File, Tree};
+use crate::experiment::arm::{Delivery, PLAIN_REQUEST, Prompting};
+use crate::experiment::cases::Case;
+use crate::experiment::cases::own::{Check, Own};
+use crate::experiment::operation::{Definition, Kit, Tool, fill};
+use crate::experiment::plan::{Cases, Trial};
+use crate::experiment::skills::{SKILL_FILE, Skill};
+use crate::experiment::variant::Mode;
+use crate::util::error::Result;
+use crate::util::template::render;
+use crate::util::text::shell_word;
+use crate::util::tree::{File, Tree};
 
 /// A dispatched sub-agent creates this file first, which dates its start.
 pub const START_MARKER: &str = "started";

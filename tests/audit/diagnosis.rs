@@ -1,6 +1,6 @@
 use skillgauge::Operation;
-use skillgauge::internal::audit::diagnosis::diagnose;
-use skillgauge::internal::cases::Case;
+use skillgauge::internal::experiment::cases::Case;
+use skillgauge::internal::grading::diagnosis::diagnose;
 
 fn causes(operation: Operation, input: &str, answer: Option<&str>) -> String {
     let case = Case::built_in("a".into(), operation, input.into());

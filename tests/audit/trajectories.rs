@@ -1,14 +1,14 @@
 use serde_json::{Map, Value, json};
 use skillgauge::Operation;
-use skillgauge::internal::arm::Arm;
 use skillgauge::internal::audit::steps::DeclaredStep;
 use skillgauge::internal::audit::{self, Target};
-use skillgauge::internal::mode::Mode;
-use skillgauge::internal::operation::{Definition, Kit};
+use skillgauge::internal::experiment::arm::Arm;
+use skillgauge::internal::experiment::operation::{Definition, Kit};
+use skillgauge::internal::experiment::skills::built_in::source;
+use skillgauge::internal::experiment::suite::Suite;
+use skillgauge::internal::experiment::variant::Mode;
 use skillgauge::internal::record::finding::Audit;
-use skillgauge::internal::skills::built_in::source;
-use skillgauge::internal::suite::Suite;
-use skillgauge::internal::trajectory::{Source, ToolCall, Trajectory};
+use skillgauge::internal::record::trajectory::{Source, ToolCall, Trajectory};
 
 fn audit(trajectory: &Trajectory, arm: &Arm, steps: &[DeclaredStep]) -> (Audit, Option<bool>) {
     audit::audit(trajectory, arm, &Target::new(Definition::of(Operation::Normalize), arm.mode, &Kit::default()), steps)

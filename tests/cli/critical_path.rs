@@ -1,7 +1,7 @@
 //! The example of an author's operation in every packaging that Python allows.
 
-use skillgauge::internal::skills::markdown::code_blocks;
-use skillgauge::internal::tree::Tree;
+use skillgauge::internal::experiment::skills::markdown::code_blocks;
+use skillgauge::internal::util::tree::Tree;
 
 use crate::support::{Ran, Scratch, project};
 

@@ -1,5 +1,5 @@
-use skillgauge::internal::skills::markdown::code_blocks;
-use skillgauge::internal::tree::Tree;
+use skillgauge::internal::experiment::skills::markdown::code_blocks;
+use skillgauge::internal::util::tree::Tree;
 
 use crate::support::Scratch;
 

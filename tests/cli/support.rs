@@ -118,7 +118,7 @@ impl Scratch {
 
 /// Finds an outside tool. Without it a test skips and says so, except in CI.
 pub fn tool(name: &str) -> Option<PathBuf> {
-    let found = skillgauge::internal::tools::on_path(name);
+    let found = skillgauge::internal::process::programs::on_path(name);
     if found.is_none() {
         assert!(std::env::var_os("CI").is_none(), "{name} is needed in CI");
         skip(&format!("{name} is not installed"));

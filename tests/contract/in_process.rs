@@ -100,7 +100,7 @@ fn ids_with_one_hash_stay_apart() {
 
 #[test]
 fn raw_members_keep_their_spelling_and_the_last_counts() {
-    use skillgauge::internal::reference::raw::member;
+    use skillgauge::internal::util::raw_json::member;
     let object = r#"{"a": 1, "b": [1.50], "\u0061" : 2E0 }"#;
     assert_eq!(["a", "b", "c"].map(|key| member(object, key)), [Some("2E0"), Some("[1.50]"), None]);
 }

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::prelude::*;
-use skillgauge::internal::reference::raw;
+use skillgauge::internal::util::raw_json;
 
 use crate::documents::{Tree, array_of, records};
 use crate::{Operation, config, reference};
@@ -11,7 +11,7 @@ fn normalize(input: &str) -> String {
 }
 
 fn fields(output: &str) -> Vec<BTreeMap<String, &str>> {
-    raw::parts(output).into_iter().map(|record| raw::members(record).into_iter().collect()).collect()
+    raw_json::parts(output).into_iter().map(|record| raw_json::members(record).into_iter().collect()).collect()
 }
 
 /// Gives each record its input position, under a key that is never generated.

@@ -5,10 +5,10 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use proptest::test_runner::TestRunner;
-use skillgauge::internal::bench::{Mechanism, Packager};
-use skillgauge::internal::mode::Mode;
+use skillgauge::internal::author::bench::{Mechanism, Packager};
+use skillgauge::internal::experiment::variant::Mode;
+use skillgauge::internal::process::programs::Tools;
 use skillgauge::internal::process::{End, Job};
-use skillgauge::internal::tools::Tools;
 
 use crate::agreement::{Behaviour, check};
 use crate::documents::{all_of_unicode_13, input};

@@ -1,9 +1,9 @@
 //! Figures against those of SciPy 1.17 and statsmodels 0.15. Each comment names the call.
 
-use skillgauge::internal::stats::break_point::break_point;
-use skillgauge::internal::stats::paired::{Cluster, Difference, Mean, holm};
-use skillgauge::internal::stats::rate::{Rate, Score, pass_all, pass_any};
-use skillgauge::internal::stats::{median_interval, quantile, wilson};
+use skillgauge::internal::report::stats::break_point::break_point;
+use skillgauge::internal::report::stats::paired::{Cluster, Difference, Mean, holm};
+use skillgauge::internal::report::stats::rate::{Rate, Score, pass_all, pass_any};
+use skillgauge::internal::report::stats::{median_interval, quantile, wilson};
 
 #[track_caller]
 fn close<const N: usize>(found: [f64; N], expected: [f64; N], tolerance: f64) {

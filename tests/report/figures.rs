@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use skillgauge::Grade::{Equivalent, Exact, Missing, Wrong};
-use skillgauge::internal::arm::{Arm, Library, Prompting};
-use skillgauge::internal::mode::Mode::{DocOnly, InPrompt, Script, Wasm};
+use skillgauge::internal::experiment::arm::{Arm, Library, Prompting};
+use skillgauge::internal::experiment::variant::Mode::{DocOnly, InPrompt, Script, Wasm};
 use skillgauge::internal::record::finding::{Audit, Load};
 use skillgauge::internal::record::{EndedBy, OUTPUT_TOKENS, Outcome, Run, TimingSource};
 use skillgauge::internal::report::{case_table, mode_table, plan_table};

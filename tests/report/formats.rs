@@ -1,8 +1,8 @@
 //! The written forms of a report.
 
 use skillgauge::Grade::{Exact, Wrong};
-use skillgauge::internal::arm::Arm;
-use skillgauge::internal::mode::Mode::Script;
+use skillgauge::internal::experiment::arm::Arm;
+use skillgauge::internal::experiment::variant::Mode::Script;
 use skillgauge::internal::record::Outcome;
 use skillgauge::internal::report::Format;
 

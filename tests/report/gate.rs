@@ -1,6 +1,6 @@
 //! `compare`.
 
-use skillgauge::internal::mode::Mode::{Script, Wasm};
+use skillgauge::internal::experiment::variant::Mode::{Script, Wasm};
 
 use crate::made_up::{MadeUp, arm};
 use crate::support::Ran;

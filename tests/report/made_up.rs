@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use skillgauge::internal::arm::Arm;
-use skillgauge::internal::cases::Case;
-use skillgauge::internal::mode::Mode;
-use skillgauge::internal::plan::{Cases, Trial};
+use skillgauge::internal::experiment::arm::Arm;
+use skillgauge::internal::experiment::cases::Case;
+use skillgauge::internal::experiment::plan::{Cases, Trial};
+use skillgauge::internal::experiment::variant::Mode;
 use skillgauge::internal::record::{
     CaseResult, EndedBy, MANIFEST_FILE, Manifest, Outcome, Row, Timing, TimingSource, hash_text,
 };

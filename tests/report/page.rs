@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use skillgauge::Grade;
-use skillgauge::internal::mode::Mode;
+use skillgauge::internal::experiment::variant::Mode;
 
 use crate::formats::{AWKWARD, awkward};
 use crate::made_up::{MadeUp, arm};

@@ -1,11 +1,11 @@
 //! Seeded simulations with a known truth. `--nocapture` shows the figures of `docs/method.md`.
 
-use skillgauge::internal::random::Random;
-use skillgauge::internal::stats::break_point::break_point;
-use skillgauge::internal::stats::crossover::{Pair, crossover};
-use skillgauge::internal::stats::paired::{Difference, holm};
-use skillgauge::internal::stats::rate::{Rate, Score};
-use skillgauge::internal::stats::{ALPHA, Crossing, quantile};
+use skillgauge::internal::report::stats::break_point::break_point;
+use skillgauge::internal::report::stats::crossover::{Pair, crossover};
+use skillgauge::internal::report::stats::paired::{Difference, holm};
+use skillgauge::internal::report::stats::rate::{Rate, Score};
+use skillgauge::internal::report::stats::{ALPHA, Crossing, quantile};
+use skillgauge::internal::util::random::Random;
 
 use crate::check_values::independent;
 

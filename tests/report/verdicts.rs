@@ -1,6 +1,6 @@
 //! What the verdict advises.
 
-use skillgauge::internal::mode::Mode::{self, DocOnly, InPrompt, Script, Wasm};
+use skillgauge::internal::experiment::variant::Mode::{self, DocOnly, InPrompt, Script, Wasm};
 
 use crate::made_up::{MadeUp, arm, timing};
 use crate::support::Scratch;

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use skillgauge::internal::skills::markdown::code_blocks;
+use skillgauge::internal::experiment::skills::markdown::code_blocks;
 use skillgauge::{Operation, reference};
 
 use crate::harness::{Harness, answer, bash};

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
-use skillgauge::internal::random::Random;
+use skillgauge::internal::util::random::Random;
 
 use crate::harness::{ANSWER, Harness, PROTOCOLS, answer, bash};
 use crate::server::{Reply, done};

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde_json::{Value, json};
-use skillgauge::internal::plan::plan;
-use skillgauge::internal::shard::assign;
-use skillgauge::internal::suite::Suite;
+use skillgauge::internal::experiment::plan::plan;
+use skillgauge::internal::experiment::shard::assign;
+use skillgauge::internal::experiment::suite::Suite;
 
 use crate::harness::{Harness, answer, bash};
 use crate::server::{Reply, Request, Server, done};

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::{Conversation, Finish, Output, Reply, text, texts};
 use crate::record::Usage;
-use crate::reference::raw;
-use crate::trajectory::ToolCall;
+use crate::record::trajectory::ToolCall;
+use crate::util::raw_json;
 
 pub fn settings(conversation: &Conversation) -> Value {
     let tools = conversation
@@ -60,6 +60,6 @@ pub fn reply(json: &Value, body: &str) -> Option<Reply> {
         finish,
         usage,
         model: json["model"].as_str().map(Into::into),
-        items: vec![format!("{{\"role\":\"assistant\",\"content\":{}}}", raw::member(body, "content")?)],
+        items: vec![format!("{{\"role\":\"assistant\",\"content\":{}}}", raw_json::member(body, "content")?)],
     })
 }

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Conversation, Finish, Output, Reply, openai_usage, text};
-use crate::reference::raw;
-use crate::trajectory::{ToolCall, text_of};
+use crate::record::trajectory::{ToolCall, text_of};
+use crate::util::raw_json;
 
 pub fn settings(conversation: &Conversation) -> Value {
     let tools = conversation.tools.iter().map(|tool| {
@@ -57,10 +57,10 @@ pub fn reply(json: &Value, body: &str) -> Option<Reply> {
         calls.push(call);
     }
 
-    let raw_message = raw::member(raw::parts(raw::member(body, "choices")?).first()?, "message")?;
+    let raw_message = raw_json::member(raw_json::parts(raw_json::member(body, "choices")?).first()?, "message")?;
     let kept = ["content", "reasoning_content", "reasoning", "reasoning_details"];
     let kept: String =
-        kept.iter().filter_map(|key| Some(format!(",\"{key}\":{}", raw::member(raw_message, key)?))).collect();
+        kept.iter().filter_map(|key| Some(format!(",\"{key}\":{}", raw_json::member(raw_message, key)?))).collect();
     Some(Reply {
         text: text_of(&message["content"]) + text(&message["refusal"]),
         reasoning: message["reasoning_content"].as_str().unwrap_or(text(&message["reasoning"])).into(),

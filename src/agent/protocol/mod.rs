@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 
 use super::failure::Failure;
 use super::toolbox::{Definition, Output};
-use crate::named::named_enum;
 use crate::record::Usage;
-use crate::text::clip;
-use crate::trajectory::ToolCall;
+use crate::record::trajectory::ToolCall;
+use crate::util::named::named_enum;
+use crate::util::text::clip;
 
 named_enum! {
     pub enum Protocol {

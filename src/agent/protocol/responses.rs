@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{Conversation, Finish, Output, Reply, openai_usage, text, texts};
-use crate::reference::raw;
-use crate::text::{digest, hex};
-use crate::trajectory::ToolCall;
+use crate::record::trajectory::ToolCall;
+use crate::util::raw_json;
+use crate::util::text::{digest, hex};
 
 pub fn settings(conversation: &Conversation) -> Value {
     let tools = conversation.tools.iter().map(|tool| {
@@ -51,6 +51,6 @@ pub fn reply(json: &Value, body: &str) -> Option<Reply> {
         finish,
         usage: openai_usage(&json["usage"], "input_tokens", "output_tokens"),
         model: json["model"].as_str().map(Into::into),
-        items: raw::parts(raw::member(body, "output")?).into_iter().map(Into::into).collect(),
+        items: raw_json::parts(raw_json::member(body, "output")?).into_iter().map(Into::into).collect(),
     })
 }

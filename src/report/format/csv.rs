@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::json;
 use crate::report::Report;
 use crate::report::cost::Measure;
-use crate::text::visible;
+use crate::util::text::visible;
 
 /// Each column as a path into a cell. Its name is the path with `_` for `/`, and `low` and `high` for an interval.
 fn paths() -> Vec<String> {

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, HashMap, hash_map};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::diff::diff;
-use crate::error::Result;
-use crate::plan::Cases;
+use crate::experiment::plan::Cases;
 use crate::report::data::{Data, Entry};
-use crate::text::{clip, visible_lines};
+use crate::util::diff::diff;
+use crate::util::error::Result;
+use crate::util::text::{clip, visible_lines};
 use crate::workspace::{REPLY_FILE, Task, read_file};
 
 /// The bytes of evidence in one page.

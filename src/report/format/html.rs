@@ -7,16 +7,16 @@ use serde_json::{Value, json};
 use super::evidence::{self, Evidence};
 use super::json;
 use super::prose::Opening;
-use crate::error::Result;
-use crate::grade::Grade;
-use crate::mode::Mode;
+use crate::contract::grade::Grade;
+use crate::experiment::variant::Mode;
 use crate::report::Report;
 use crate::report::cost::Measure;
 use crate::report::data::Entry;
 use crate::report::sections::sections;
 use crate::report::table::fraction_with_interval;
-use crate::template::render;
-use crate::text::{clip, visible};
+use crate::util::error::Result;
+use crate::util::template::render;
+use crate::util::text::{clip, visible};
 
 macro_rules! files {
     ($($name:literal),+) => { concat!($(include_str!(concat!("../../../templates/report/", $name)), "\n"),+) };

@@ -5,13 +5,13 @@ use std::io;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, Event};
 
-use crate::grade::Grade;
+use crate::contract::grade::Grade;
 use crate::record::{CaseResult, Row};
 use crate::report::Report;
 use crate::report::data::Entry;
 use crate::report::discovery::{loaded_any, loads};
 use crate::report::key::Labels;
-use crate::text::visible;
+use crate::util::text::visible;
 
 const FAILURE: &str = "failure";
 const ERROR: &str = "error";

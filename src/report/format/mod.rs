@@ -8,8 +8,8 @@ mod junit;
 mod prose;
 
 use super::Report;
-use crate::error::Result;
-use crate::named::named_enum;
+use crate::util::error::Result;
+use crate::util::named::named_enum;
 
 named_enum! {
     pub enum Format {

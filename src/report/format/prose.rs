@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::report::Report;
 use crate::report::sections::sections;
 use crate::report::table::{self, percent};
-use crate::text::{count, visible};
+use crate::util::text::{count, visible};
 
 /// What every report for people opens with.
 #[derive(Serialize)]

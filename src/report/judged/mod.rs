@@ -9,12 +9,12 @@ use serde::Serialize;
 use super::comparison::factor;
 use super::data::{Data, Entry};
 use super::key::Series;
-use crate::error::Result;
 use crate::judge::round::{Job, Round};
 use crate::judge::verdict::{Finding, Kind, Question};
 use crate::judge::{Docket, Item, State};
-use crate::stats::paired::{self, holm};
-use crate::stats::{ALPHA, mean, wilson};
+use crate::report::stats::paired::{self, holm};
+use crate::report::stats::{ALPHA, mean, wilson};
+use crate::util::error::Result;
 
 #[derive(Serialize)]
 pub struct Judged {

@@ -9,7 +9,7 @@ use crate::judge::verdict::{Citation, Finding};
 use crate::report::key::Labels;
 use crate::report::sections::Section;
 use crate::report::table::{Table, known, p_value, percent_interval, points, points_interval};
-use crate::text::{clip, single_spaced, visible};
+use crate::util::text::{clip, single_spaced, visible};
 
 /// The bytes of evidence in one page.
 const BUDGET: usize = 8 << 20;

@@ -1,0 +1,83 @@
+//! Limits how many requests are open at once: halved by a rate limit, and raised again slowly.
+
+use std::sync::{Condvar, Mutex, PoisonError};
+
+use crate::util::cancel::{Cancel, TICK};
+
+pub struct Gate {
+    most: usize,
+    state: Mutex<State>,
+    freed: Condvar,
+}
+
+struct State {
+    limit: f64,
+    open: usize,
+    /// Counts the halvings, so that a burst of refusals halves only once.
+    round: u64,
+}
+
+pub struct Pass<'a> {
+    gate: &'a Gate,
+    round: u64,
+}
+
+impl Gate {
+    pub fn new(most: usize) -> Self {
+        Self { most, state: Mutex::new(State { limit: most as f64, open: 0, round: 0 }), freed: Condvar::new() }
+    }
+
+    fn state(&self) -> std::sync::MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Waits for a place. `None` if the run is cancelled first.
+    pub fn enter(&self, cancel: &Cancel) -> Option<Pass<'_>> {
+        let mut state = self.state();
+        while state.open >= state.limit as usize && !cancel.is_set() {
+            state = self.freed.wait_timeout(state, TICK).unwrap_or_else(PoisonError::into_inner).0;
+        }
+        (!cancel.is_set()).then(|| {
+            state.open += 1;
+            Pass { gate: self, round: state.round }
+        })
+    }
+}
+
+impl Pass<'_> {
+    pub fn succeeded(&self) {
+        let mut state = self.gate.state();
+        state.limit = (state.limit + 0.25 / state.limit).min(self.gate.most as f64);
+    }
+
+    pub fn rate_limited(&self) {
+        let mut state = self.gate.state();
+        if state.round == self.round {
+            (state.limit, state.round) = ((state.limit / 2.0).max(1.0), state.round + 1);
+        }
+    }
+}
+
+impl Drop for Pass<'_> {
+    fn drop(&mut self) {
+        self.gate.state().open -= 1;
+        self.gate.freed.notify_one();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_burst_halves_once_and_success_recovers() {
+        let (gate, cancel) = (Gate::new(8), Cancel::default());
+        let burst: Vec<_> = (0..8).map(|_| gate.enter(&cancel).unwrap()).collect();
+        burst.into_iter().for_each(|pass| pass.rate_limited());
+        assert_eq!(gate.state().limit, 4.0);
+        (0..9).for_each(|_| gate.enter(&cancel).unwrap().rate_limited());
+        assert_eq!(gate.state().limit, 1.0);
+        (0..200).for_each(|_| gate.enter(&cancel).unwrap().succeeded());
+        assert_eq!(gate.state().limit, 8.0);
+    }
+}

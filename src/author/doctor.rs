@@ -1,0 +1,91 @@
+//! Checks this machine: what is installed, which sandboxes work, and each packaging inside one.
+
+use crate::contract::grade::{Grade, grade};
+use crate::contract::{Operation, reference};
+use crate::experiment::plan::plan;
+use crate::experiment::skills::built_in;
+use crate::experiment::suite::{Limits, Suite};
+use crate::experiment::variant::Mode;
+use crate::process::programs::{PROGRAMS, Tools};
+use crate::sandbox::{Grant, Kind, Sandbox};
+use crate::util::error::{Error, Result};
+use crate::workspace::{Materials, SKILLS_FOLDER, new_root};
+
+pub struct Check {
+    pub subject: String,
+    pub result: Result<String>,
+    /// Whether `run` needs it.
+    pub needed: bool,
+}
+
+pub fn doctor(wanted: Option<Kind>, tools: &Tools) -> Vec<Check> {
+    let check = |subject: &str, result, needed| Check { subject: subject.into(), result, needed };
+    let python = tools.python();
+    let found = python.as_ref().map(|python| format!("{} at {}", python.version_text(), python.program.display()));
+    let programs = PROGRAMS.iter().try_for_each(|name| tools.companion(name).map(drop));
+    let mut checks = vec![
+        check("programs", programs.map(|()| "all installed".into()), true),
+        check("python", found.map_err(Error::new), true),
+    ];
+
+    let python = python.as_ref().ok();
+    for kind in [Kind::Bubblewrap, Kind::Landlock] {
+        checks.push(check(kind.name(), Sandbox::try_kind(kind, python, &[], tools).map(|_| "works".into()), false));
+    }
+    if !cfg!(target_os = "linux") {
+        let problem = Error::new("those on memory and processes need Linux, and are not enforced");
+        checks.push(check("caps", Err(problem), false));
+    }
+    let sandbox = Sandbox::choose(wanted, python, &[], tools);
+    checks.push(check(
+        "sandbox in force",
+        sandbox.as_ref().map(|sandbox| sandbox.kind.to_string()).map_err(Error::new),
+        true,
+    ));
+    if let Ok(sandbox) = &sandbox {
+        checks.extend(Mode::PACKAGINGS.map(|mode| check(mode.name(), try_mode(mode, sandbox, tools), true)));
+    }
+    checks
+}
+
+/// Uses both of a mode's skills as an agent would, in a trial's own workspace.
+fn try_mode(mode: Mode, sandbox: &Sandbox, tools: &Tools) -> Result<String> {
+    let suite = Suite { modes: vec![mode], sizes: vec![8], cases: 1, ..Suite::default() };
+    let planned = plan(&suite)?;
+    let materials = Materials::gather(&suite, &planned.cases.kit, tools)?;
+    let root = new_root(&std::env::temp_dir())?;
+    materials.install_runtime(root.path())?;
+    for trial in &planned.plan.trials {
+        let task = materials.task(trial, &planned.cases)?;
+        materials.stage(root.path(), &task)?;
+        let grant =
+            Grant { runtime: mode == Mode::Wasm, memory_mib: Some(Limits::default().memory_mib), ..Grant::default() };
+        let operation = task.definition.built_in.expect("the suite has the built-in operations");
+        let finished = sandbox.cell(root.path(), &trial.id, grant)?.shell(&command(operation, mode), 60.0)?;
+        let expected = match mode {
+            Mode::DocOnly => task.skills[0].text().into_owned(),
+            _ => reference(operation, &task.cases[0].input).map_err(Error::new)?,
+        };
+        if grade(&expected, Some(&finished.stdout)) != Grade::Exact {
+            let output = crate::util::text::clip(String::from_utf8_lossy(&finished.stdout).trim(), 300);
+            return Err(Error::new(format!(
+                "{} failed in the sandbox ({}): {output}",
+                trial.arm.operation, finished.end
+            )));
+        }
+    }
+    Ok(if mode == Mode::DocOnly { "readable in the sandbox" } else { "gives the reference's bytes in the sandbox" }
+        .into())
+}
+
+fn command(operation: Operation, mode: Mode) -> String {
+    let folder = format!("{SKILLS_FOLDER}/{}", built_in::source(operation).name);
+    let program = format!("{folder}/{} < input.json", mode.program_path(operation).unwrap_or_default());
+    match mode {
+        Mode::InlineCode => {
+            format!("sed '1,/^```python/d;/^```/,$d' {folder}/SKILL.md > block.py && python3 block.py < input.json")
+        }
+        Mode::Script | Mode::CompiledBinary | Mode::Wasm => format!("{}{program}", mode.runner()),
+        _ => format!("cat {folder}/SKILL.md"),
+    }
+}

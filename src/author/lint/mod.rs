@@ -1,0 +1,73 @@
+//! What is wrong with a skill, found without running anything.
+
+mod files;
+mod leaks;
+mod spec;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use crate::experiment::skills::{SKILL_FILE, Skill, skill_file};
+use crate::util::error::{Error, Result};
+pub use leaks::Secrets;
+
+/// Something to mend in a skill that loads all the same.
+pub struct Warning {
+    pub file: PathBuf,
+    pub line: usize,
+    /// The problem, then the remedy.
+    pub message: String,
+}
+
+impl Warning {
+    fn new(file: &str, line: usize, message: impl Into<String>) -> Self {
+        Self { file: file.into(), line, message: message.into() }
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}:{}: {}", self.file.display(), self.line, self.message)
+    }
+}
+
+/// The skills that `path` stands for: itself, or else all that are below it.
+pub fn find(path: &Path) -> Result<Vec<PathBuf>> {
+    let path = crate::experiment::skills::folder_of(path);
+    let mut entries = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+    let mut found = Vec::new();
+    while let Some(entry) = entries.next() {
+        let Some(entry) = entry.ok().filter(|entry| entry.file_type().is_dir()) else { continue };
+        if skill_file(entry.path()).is_some() {
+            found.push(entry.into_path());
+            entries.skip_current_dir();
+        } else if entry.depth() > 0 && [".git", "node_modules"].iter().any(|name| entry.file_name() == *name) {
+            entries.skip_current_dir();
+        }
+    }
+    if found.is_empty() {
+        return Err(Error::new(format!("{} holds no skill: give a folder that has a {SKILL_FILE}", path.display())));
+    }
+    Ok(found)
+}
+
+/// The warnings in order of file and line. The error is why the skill cannot be loaded.
+/// With no `secrets`, they come from the skill's own `evals/`.
+pub fn lint(folder: &Path, secrets: Option<&Secrets>) -> Result<Vec<Warning>> {
+    let skill = Skill::read(folder)?;
+    let path = skill_file(folder).unwrap_or_default();
+    let mut warnings = spec::check(&skill);
+    if !path.ends_with(SKILL_FILE) {
+        warnings.push(Warning::new(SKILL_FILE, 1, "some agents look only for SKILL.md, in capitals; rename the file"));
+    }
+    warnings.extend(files::check(&skill, folder));
+    warnings.extend(match secrets {
+        Some(secrets) => secrets.leaks(&skill),
+        None => leaks::from_evals(&skill, folder),
+    });
+    warnings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+    for warning in &mut warnings {
+        warning.file = if warning.file == Path::new(SKILL_FILE) { path.clone() } else { folder.join(&warning.file) };
+    }
+    Ok(warnings)
+}

@@ -1,0 +1,8 @@
+//! The commands that help an author with a skill, a suite or a machine.
+
+pub mod bench;
+pub mod doctor;
+pub mod draft;
+pub mod init;
+pub mod lint;
+pub mod pack;

@@ -1,0 +1,59 @@
+//! The contract's errors.
+
+use crate::util::named::named_enum;
+
+named_enum! {
+    /// Why the contract refuses an input.
+    #[non_exhaustive]
+    pub enum ErrorCode {
+        /// More than 256 MiB.
+        TooLarge = "too-large",
+        /// More than 100 levels of nesting.
+        TooDeep = "too-deep",
+        /// Bad encoding or syntax.
+        InvalidJson = "invalid-json",
+        /// The top level is not an array.
+        NotAnArray = "not-an-array",
+        /// A record is not an object.
+        NotAnObject = "not-an-object",
+        /// An id is neither string nor number, or toposort finds none.
+        BadId = "bad-id",
+        /// `deps` is not an array of ids.
+        BadDeps = "bad-deps",
+        /// Two tasks have one id.
+        DuplicateId = "duplicate-id",
+        /// A dependency is no task's id.
+        UnknownDependency = "unknown-dependency",
+        /// Some tasks never become ready.
+        Cycle = "cycle",
+    }
+}
+
+/// A refusal, displayed as `CODE: detail`.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{code}: {detail}")]
+pub struct ContractError {
+    code: ErrorCode,
+    detail: String,
+}
+
+impl ContractError {
+    /// The part that all implementations agree on.
+    pub fn code(&self) -> ErrorCode {
+        self.code
+    }
+
+    pub(super) fn new(code: ErrorCode, detail: impl Into<String>) -> Self {
+        Self { code, detail: detail.into() }
+    }
+
+    pub(super) fn in_record(code: ErrorCode, index: usize, problem: &str) -> Self {
+        Self::new(code, format!("record {} {problem}", index + 1))
+    }
+
+    /// An error at the place that follows the text `before`.
+    pub(super) fn after(code: ErrorCode, before: &str, problem: &str) -> Self {
+        let column = 1 + before.rsplit('\n').next().unwrap_or_default().chars().count();
+        Self::new(code, format!("{problem} at line {} column {column}", crate::util::text::line_after(before)))
+    }
+}

@@ -1,0 +1,153 @@
+//! The factors of an experiment. An arm is one level of each.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::experiment::operation::OperationName;
+use crate::experiment::variant::Mode;
+use crate::util::named::named_enum;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Arm {
+    /// As `--agent` named it. Null for dispatched trials, whose rows may name a model.
+    pub agent: Option<String>,
+    pub operation: OperationName,
+    pub prompting: Prompting,
+    pub library: Library,
+    /// The name of the request's phrasing.
+    pub request: String,
+    /// Whether the request is one for which no skill should load. Its trials have no cases, unless an author wrote it as one.
+    pub negative: bool,
+    pub delivery: Delivery,
+    /// Cases in a trial.
+    pub batch: usize,
+    pub shell: Shell,
+    /// Null for the cases of datasets.
+    pub size: Option<usize>,
+    pub mode: Mode,
+}
+
+/// The phrasing that is used unless a suite asks for others.
+pub const PLAIN_REQUEST: &str = "plain";
+/// Stands for the phrasing in the arms of cases that are only to load the skill.
+pub const TRIGGER_REQUEST: &str = "trigger";
+/// And in the arms of cases that are not to.
+pub const NEGATIVE_REQUEST: &str = "negative";
+
+impl Arm {
+    /// The arm with every other factor at its default.
+    pub fn new(operation: impl Into<OperationName>, mode: Mode) -> Self {
+        Self {
+            agent: None,
+            operation: operation.into(),
+            prompting: Prompting::Default,
+            library: Library::Alone,
+            request: PLAIN_REQUEST.into(),
+            negative: false,
+            delivery: Delivery::Files,
+            batch: 1,
+            shell: Shell::Everywhere,
+            size: None,
+            mode,
+        }
+    }
+
+    pub fn is_trigger(&self) -> bool {
+        self.request == TRIGGER_REQUEST && !self.negative
+    }
+
+    /// Whether its trials ask for work, and not only whether a skill loads.
+    pub fn is_task(&self) -> bool {
+        !self.negative && !self.is_trigger()
+    }
+
+    pub fn has_shell(&self) -> bool {
+        (self.shell, self.mode) != (Shell::NotInDocOnly, Mode::DocOnly)
+    }
+}
+
+named_enum! {
+    pub enum Prompting {
+        /// The task alone.
+        Default = "default",
+        /// The task, and an order to use the skill.
+        Forced = "forced",
+    }
+}
+
+named_enum! {
+    /// Where the input and the answer are.
+    pub enum Delivery {
+        Files = "files",
+        Conversation = "conversation",
+    }
+}
+
+named_enum! {
+    pub enum Shell {
+        Everywhere = "everywhere",
+        NotInDocOnly = "not-in-doc-only",
+    }
+}
+
+/// Which other skills stand beside the right one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub enum Library {
+    Alone,
+    /// This many unrelated skills.
+    Among(usize),
+    NearDuplicates,
+    /// The near-duplicates, merged into a few.
+    Merged,
+}
+
+impl Library {
+    pub fn others(self) -> usize {
+        match self {
+            Self::Alone => 0,
+            Self::Among(count) => count,
+            Self::NearDuplicates => 9,
+            Self::Merged => 3,
+        }
+    }
+}
+
+impl fmt::Display for Library {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Alone => write!(out, "alone"),
+            Self::Among(count) => write!(out, "among-{count}"),
+            Self::NearDuplicates => write!(out, "near-duplicates"),
+            Self::Merged => write!(out, "merged"),
+        }
+    }
+}
+
+impl From<Library> for String {
+    fn from(library: Library) -> Self {
+        library.to_string()
+    }
+}
+
+impl std::str::FromStr for Library {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let among = text.strip_prefix("among-").and_then(|count| count.parse().ok()).filter(|count| *count > 0);
+        let named =
+            [Self::Alone, Self::NearDuplicates, Self::Merged].into_iter().find(|level| level.to_string() == text);
+        let unknown =
+            || crate::util::named::unknown("library", text, &["alone", "among-N", "near-duplicates", "merged"]);
+        among.map(Self::Among).or(named).ok_or_else(unknown)
+    }
+}
+
+impl TryFrom<String> for Library {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}

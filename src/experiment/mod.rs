@@ -1,0 +1,10 @@
+//! What an experiment is made of, as data and pure functions: skills, cases, arms, suites and plans.
+
+pub mod arm;
+pub mod cases;
+pub mod operation;
+pub mod plan;
+pub mod shard;
+pub mod skills;
+pub mod suite;
+pub mod variant;

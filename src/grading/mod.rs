@@ -1,0 +1,3 @@
+//! Graders, and the scores that they give.
+
+pub mod diagnosis;

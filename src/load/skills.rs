@@ -1,0 +1,154 @@
+//! An author's skill in each of its modes.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::node::{Node, Place};
+use super::scope::Scope;
+use crate::author::pack::{self, PACKAGINGS_FOLDER};
+use crate::experiment::skills::{EVALS_FOLDER, Skill, front_matter, skill_file};
+use crate::experiment::variant::Mode;
+use crate::util::error::{Error, IoContext, Result};
+use crate::util::named::unknown;
+use crate::util::tree::is_plain_path;
+
+/// Each with its folder. All have one name.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Skills(pub BTreeMap<Mode, (PathBuf, Skill)>);
+
+impl Skills {
+    /// What a suite has if it names none: the skill around it, and that skill's packagings.
+    pub fn around(scope: &Scope, place: &Place) -> Result<Self> {
+        let mut skills = Self::default();
+        if scope.in_skill {
+            skills.add(Mode::Skill, &scope.root)?;
+            let packagings = format!("{EVALS_FOLDER}/{PACKAGINGS_FOLDER}");
+            if scope.root.join(&packagings).is_dir() {
+                skills.add_by_mode(scope, &scope.root.join(packagings), None).map_err(|error| place.error(error))?;
+            }
+        }
+        Ok(skills)
+    }
+
+    /// `wanted` chooses where a mode's folder holds several.
+    pub fn named(node: &Node, scope: &Scope, wanted: Option<&str>) -> Result<Self> {
+        let mut skills = Self::default();
+        if node.is_table() {
+            for member in node.members()? {
+                let mode = mode_named(&member.key).map_err(|error| member.place.error(error))?;
+                skills.add(mode, &scope.find_folder(&member)?).map_err(|error| member.place.error(error))?;
+            }
+            return Ok(skills);
+        } else if !node.is_text() {
+            return Err(node.error("must be a folder, or a table such as { skill = \"new\", previous = \"old\" }"));
+        }
+        let folder = scope.find_folder(node)?;
+        let added = match skill_file(&folder) {
+            Some(_) => skills.add(Mode::Skill, &folder),
+            None => skills.add_by_mode(scope, &folder, wanted),
+        };
+        added.map_err(|error| node.place.error(error))?;
+        if skills.0.is_empty() {
+            return Err(node.error("holds no skill; give a folder that has SKILL.md, or MODE/NAME/SKILL.md"));
+        }
+        Ok(skills)
+    }
+
+    fn add_by_mode(&mut self, scope: &Scope, folder: &Path, wanted: Option<&str>) -> Result<()> {
+        for of_mode in entries(folder)?.into_iter().filter(|path| path.is_dir()) {
+            let mut found = entries(&of_mode)?;
+            found.push(of_mode.clone());
+            found.retain(|path| skill_file(path).is_some());
+            if found.is_empty() {
+                continue;
+            }
+            let refuse = |problem: &str| Error::new(format!("{}: {problem}", of_mode.display()));
+            let mode = mode_named(&folder_name(&of_mode)).map_err(|problem| refuse(&problem))?;
+            let wanted = self.name().or(wanted).unwrap_or_default();
+            let chosen = if let [only] = &found[..] {
+                Some(only)
+            } else {
+                found.iter().find(|path| path.ends_with(wanted) && !wanted.is_empty())
+            };
+            let chosen = chosen.ok_or_else(|| refuse("it holds several skills; choose one with the suite's `name`"))?;
+            if !chosen.canonicalize().is_ok_and(|path| path.starts_with(&scope.root)) {
+                return Err(refuse("a link there leaves the suite's folder; copy the skill in"));
+            }
+            self.add(mode, chosen)?;
+        }
+        Ok(())
+    }
+
+    pub fn add(&mut self, mode: Mode, folder: &Path) -> Result<()> {
+        let skill = read(folder)?;
+        if let Some((other, (_, first))) = self.0.iter().find(|(_, (_, first))| first.name != skill.name) {
+            return Err(Error::new(format!(
+                "the skill is named {:?} in {mode} but {:?} in {other}; agents see the name, so give both the same",
+                skill.name, first.name
+            )));
+        }
+        self.0.insert(mode, (folder.canonicalize().cannot("read", folder)?, skill));
+        Ok(())
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.0.values().next().map(|(_, skill)| skill.name.as_str())
+    }
+
+    /// What would make a comparison of these modes misleading.
+    pub fn doubts(&self, modes: &[Mode]) -> Vec<String> {
+        let used: Vec<_> =
+            self.0.iter().filter(|(mode, _)| modes.contains(mode)).map(|(mode, (_, one))| (mode, one)).collect();
+        let doubt = |index: usize| {
+            let (mode, skill) = used[index];
+            let twin = used[..index].iter().find(|(_, other)| other.files == skill.files);
+            let reworded = *mode != Mode::Previous && skill.description != used[0].1.description;
+            twin.map(|(other, _)| format!("The skills of {other} and {mode} are the same files.")).or_else(|| {
+                reworded.then(|| format!("The skills of {} and {mode} differ in their descriptions too.", used[0].0))
+            })
+        };
+        (1..used.len()).filter_map(doubt).chain(self.stale(modes)).collect()
+    }
+
+    /// Packagings are copies, so an edit of the skill does not reach them.
+    fn stale(&self, modes: &[Mode]) -> Option<String> {
+        let (folder, skill) = self.0.get(&Mode::Skill)?;
+        let packagings = folder.join(EVALS_FOLDER).join(PACKAGINGS_FOLDER);
+        let packed = self.0.iter().filter(|(mode, (place, _))| modes.contains(mode) && place.starts_with(&packagings));
+        let mut packed = packed.map(|(mode, (_, one))| (*mode, one)).peekable();
+        packed.peek()?;
+        let stale = pack::stale(skill, folder, packed);
+        let names = Vec::from_iter(stale.iter().map(|mode| mode.name())).join(", ");
+        (!stale.is_empty()).then(|| {
+            format!("warning: the packagings for {names} are not what the skill now gives; if you have edited it, run `pack --force`.")
+        })
+    }
+}
+
+/// A copy's folder often has another name, so the front matter's counts.
+pub fn read(folder: &Path) -> Result<Skill> {
+    let skill = Skill::read(folder)?;
+    let fields = front_matter::fields(&skill.text());
+    let stated = fields.iter().rfind(|field| field.key == "name").and_then(|field| field.text());
+    let usable = |name: &&str| is_plain_path(name) && !name.contains(['/', '\n']) && name.len() <= 200;
+    Ok(Skill { name: stated.filter(usable).map_or(skill.name.clone(), Into::into), ..skill })
+}
+
+fn mode_named(name: &str) -> std::result::Result<Mode, String> {
+    let modes = Mode::ALL.iter().filter(|mode| mode.has_skill());
+    let names: Vec<_> = modes.map(|mode| mode.name()).collect();
+    name.parse().ok().filter(|mode: &Mode| mode.has_skill()).ok_or_else(|| unknown("mode for a skill", name, &names))
+}
+
+pub fn folder_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// In order, without hidden ones.
+pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listed = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = listed.cannot("read", folder)?;
+    paths.retain(|path| !folder_name(path).starts_with('.'));
+    paths.sort();
+    Ok(paths)
+}

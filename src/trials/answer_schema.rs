@@ -1,0 +1,43 @@
+//! Answers that the harness itself goes on to read. One that lacks its form is a fault: retried, and never scored.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use crate::author::draft::answers::{DRAFT_FILE, read_draft, read_review};
+use crate::judge::verdict;
+use crate::util::named::named_enum;
+use crate::util::text::{clip, decode};
+use crate::workspace::{Task, read_within};
+
+const LARGEST: u64 = 4 << 20;
+
+named_enum! {
+    /// What an operation's first output must be.
+    pub enum Form {
+        Verdict = "verdict",
+        Steps = "steps",
+        Draft = "draft",
+        Review = "review",
+    }
+}
+
+/// Why the answer in `workspace` cannot be used, if its operation has a form.
+pub fn fault(task: &Task, workspace: &Path) -> Option<String> {
+    let (form, name) = (task.definition.form?, task.definition.outputs.first()?);
+    let check = |answer: Vec<u8>| match form {
+        Form::Verdict => verdict::read(&answer, task.fixture()).map(drop),
+        Form::Steps => verdict::read_steps(&answer, task.fixture()).map(drop),
+        Form::Draft => read_draft(&answer).map(drop),
+        Form::Review => read_review(&answer, task.received.get(DRAFT_FILE).map_or(&[], |file| &file.bytes)).map(drop),
+    };
+    let answer = read_within(workspace, name.as_ref(), LARGEST).and_then(|found| found.ok_or("was not written".into()));
+    answer.and_then(check).err().map(|problem| clip(&format!("{name} {problem}"), 400))
+}
+
+/// Reads JSON that a model wrote, which may be in a code fence. The error follows the file's name in a sentence.
+pub fn json<T: DeserializeOwned>(answer: &[u8]) -> Result<T, String> {
+    let text = decode(answer).map_err(|_| "is not text")?;
+    let fenced = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
+    serde_json::from_str(fenced.map_or(&text, |(_, inside)| inside)).map_err(|error| format!("is unreadable: {error}"))
+}

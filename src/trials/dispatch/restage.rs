@@ -1,0 +1,79 @@
+//! Makes workspaces after `dispatch` has ended: for a trial that met a fault, and for a flow's later steps.
+
+use std::collections::HashMap;
+
+use super::{DISPATCH_FILE, Handout};
+use crate::experiment::plan::{Cases, Trial};
+use crate::experiment::suite::Suite;
+use crate::process::programs::Tools;
+use crate::record::journal::Journal;
+use crate::record::{Run, Writer};
+use crate::trials::flow::{Gate, gate};
+use crate::util::error::{Error, Result};
+use crate::util::tree::Tree;
+use crate::workspace::{Materials, Task};
+
+pub struct Stager<'a> {
+    cases: &'a Cases,
+    tools: &'a Tools,
+    /// Gathered when they are first needed.
+    materials: Option<Materials>,
+}
+
+impl<'a> Stager<'a> {
+    pub fn new(cases: &'a Cases, tools: &'a Tools) -> Self {
+        Self { cases, tools, materials: None }
+    }
+
+    /// Makes a handed-out trial's workspace afresh.
+    pub fn again(&mut self, run: &Run, trial: &Trial, handout: &Handout) -> Result<()> {
+        let Gate::Open(received) = gate(run, self.cases, trial)? else {
+            return Err(Error::new(format!("the steps before trial {} have changed; restore the run", trial.id)));
+        };
+        self.stage(run, trial, received, handout).map(drop)
+    }
+
+    /// Hands out each step whose turn has come, and records those whose flow has ended. Returns how many it handed out.
+    pub fn advance(&mut self, writer: &mut Writer, handouts: &HashMap<String, Handout>) -> Result<usize> {
+        let Some(beside) = handouts.values().next() else { return Ok(0) };
+        let mut waiting: Vec<_> =
+            writer.run.pending().into_iter().filter(|trial| !handouts.contains_key(&trial.id)).cloned().collect();
+        let mut staged = 0;
+        // To record one step can settle the next, wherever that is in the plan.
+        loop {
+            let before = waiting.len();
+            for trial in std::mem::take(&mut waiting) {
+                match gate(&writer.run, self.cases, &trial)? {
+                    Gate::Waiting => waiting.push(trial),
+                    Gate::Closed(row) => writer.append(*row)?,
+                    Gate::Open(received) => {
+                        let handout = self.stage(&writer.run, &trial, received, beside)?;
+                        Journal::open(&writer.run.folder.join(DISPATCH_FILE))?.append(&handout)?;
+                        staged += 1;
+                    }
+                }
+            }
+            if waiting.len() == before {
+                return Ok(staged);
+            }
+        }
+    }
+
+    fn stage(&mut self, run: &Run, trial: &Trial, received: Tree, beside: &Handout) -> Result<Handout> {
+        let materials = match &mut self.materials {
+            Some(materials) => materials,
+            none => {
+                let suite = Suite { library_folder: beside.library_folder.clone(), ..run.manifest.plan.suite.clone() };
+                let materials = Materials::gather(&suite, &self.cases.kit, self.tools)?;
+                if materials.hashes() != run.manifest.hashes.skills {
+                    let remedy = "use the same build of skillgauge and the same library";
+                    return Err(Error::new(format!("the skills have changed since `dispatch`; {remedy}")));
+                }
+                none.insert(materials)
+            }
+        };
+        let root = beside.workspace.parent().unwrap_or(&beside.workspace);
+        let handout = Handout::stage(&Task { received, ..materials.task(trial, self.cases)? }, materials, root)?;
+        materials.install_runtime(root).map(|()| handout)
+    }
+}

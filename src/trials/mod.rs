@@ -1,0 +1,10 @@
+//! Carries out trials: run here, dispatched to sub-agents, or imported from another tool.
+
+pub mod answer_schema;
+pub mod assess;
+pub mod checker;
+pub mod dispatch;
+pub mod flow;
+pub mod import;
+pub mod regrade;
+pub mod run;
