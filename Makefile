@@ -35,6 +35,7 @@ lint: $(VENV)/ready ## Run rustfmt, clippy, ruff and mypy
 	cargo fmt --check
 	rustfmt --check --edition 2024 runners/kernel/bin/wasm.rs
 	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --no-default-features -- -D warnings
 	cargo fmt --check $(FUZZ)
 	cargo clippy --locked $(FUZZ) --target-dir target --no-default-features -- -D warnings
 	$(VENV)/bin/ruff check

@@ -15,28 +15,65 @@
 //! assert_eq!(refused.code(), ErrorCode::Cycle);
 //! # Ok::<(), skillgauge::ContractError>(())
 //! ```
+//!
+//! With `default-features = false`, those are all that is built.
 
-mod agent;
-mod audit;
-mod author;
-mod contract;
-mod experiment;
-mod grading;
-mod judge;
-mod load;
-mod merge;
-mod process;
-mod record;
-mod report;
-mod sandbox;
-mod trials;
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports, reason = "the higher layers use the rest"))]
+
+// The layers, from the lowest to the highest. Each may import only those above it in this list, and
+// `tests/layers.rs` reads the order from here. The blank lines keep rustfmt from sorting them.
+
 mod util;
+
+mod contract;
+
+#[cfg(feature = "cli")]
+mod process;
+
+#[cfg(feature = "cli")]
+mod grading;
+
+#[cfg(feature = "cli")]
+mod experiment;
+
+#[cfg(feature = "cli")]
+mod load;
+
+#[cfg(feature = "cli")]
+mod sandbox;
+
+#[cfg(feature = "cli")]
 mod workspace;
+
+#[cfg(feature = "cli")]
+mod record;
+
+#[cfg(feature = "cli")]
+mod agent;
+
+#[cfg(feature = "cli")]
+mod audit;
+
+#[cfg(feature = "cli")]
+mod trials;
+
+#[cfg(feature = "cli")]
+mod judge;
+
+#[cfg(feature = "cli")]
+mod merge;
+
+#[cfg(feature = "cli")]
+mod report;
+
+#[cfg(feature = "cli")]
+mod author;
 
 pub use contract::grade::{Grade, grade};
 pub use contract::{ContractError, ErrorCode, Operation, reference};
 
 /// For this package's own programs, tests and benchmarks. It is not public API, and any release may change it.
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod internal {
     macro_rules! expose {

@@ -40,10 +40,10 @@ struct Response {
 pub fn parse_url(text: &str) -> Result<Url> {
     match Url::parse(text) {
         Ok(url) if url.password().is_some() || !url.username().is_empty() => {
-            Err(Error::new("--base-url holds a user name or password; give the key in a variable instead"))
+            Err(Error::input("--base-url holds a user name or password; give the key in a variable instead"))
         }
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        _ => Err(Error::new("--base-url must be an http or https address, such as http://127.0.0.1:8080/v1")),
+        _ => Err(Error::input("--base-url must be an http or https address, such as http://127.0.0.1:8080/v1")),
     }
 }
 
@@ -59,13 +59,13 @@ impl Client {
         let variable = connection.key_variable.as_deref().unwrap_or(protocol.key_variable());
         let key = std::env::var(variable).unwrap_or_default().trim().to_owned();
         if key.is_empty() && !is_loopback(&url) {
-            return Err(Error::new(format!("{variable} is not set; only a server on this machine needs no key")));
+            return Err(Error::input(format!("{variable} is not set; only a server on this machine needs no key")));
         }
 
         let mut headers = HeaderMap::new();
         for (name, value) in protocol.headers(&key, connection.api_version.as_deref()) {
             let mut value = HeaderValue::try_from(value).map_err(|_| {
-                Error::new(format!("{variable} or --api-version holds a character that cannot be sent"))
+                Error::input(format!("{variable} or --api-version holds a character that cannot be sent"))
             })?;
             value.set_sensitive(true);
             headers.insert(name, value);
@@ -83,7 +83,8 @@ impl Client {
         if url.scheme() == "http" {
             builder = builder.tls_certs_only([]);
         }
-        let http = builder.build().map_err(|error| Error::new(format!("cannot set up HTTP: {}", describe(error))))?;
+        let http =
+            builder.build().map_err(|error| Error::environment(format!("cannot set up HTTP: {}", describe(error))))?;
         let (retries, request_seconds) = (connection.retries, connection.request_seconds);
         Ok(Self {
             http,

@@ -16,6 +16,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::experiment::names::SKILLS_FOLDER;
 use crate::experiment::plan::Planned;
 use crate::experiment::suite::Limits;
 use crate::record::Usage;
@@ -25,7 +26,7 @@ use crate::sandbox::{Cell, Grant, Sandbox};
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, Result};
 use crate::util::named::unknown;
-use crate::workspace::{SKILLS_FOLDER, Task};
+use crate::workspace::Task;
 use built_in::BuiltIn;
 pub use failure::limit_in;
 use profile::{Feature, Profile};
@@ -115,7 +116,7 @@ impl Agent {
         let (kind, model) = name.split_once(':').unwrap_or((name, ""));
         let driver = if let Ok(protocol) = kind.parse() {
             if model.is_empty() {
-                return Err(Error::new(format!("agent {name} needs a model, as in {kind}:MODEL")));
+                return Err(Error::input(format!("agent {name} needs a model, as in {kind}:MODEL")));
             }
             settings.version = env!("CARGO_PKG_VERSION").into();
             Driver::BuiltIn(BuiltIn::new(protocol, model, settings.effort.clone(), connection, runtime)?.into())
@@ -128,7 +129,7 @@ impl Agent {
                 .map(|protocol| protocol.name())
                 .chain(profile::BUILT_IN.map(|(name, _)| name))
                 .collect();
-            return Err(Error::new(format!("{} (or give the path of a profile)", unknown("agent", kind, &known))));
+            return Err(Error::input(format!("{} (or give the path of a profile)", unknown("agent", kind, &known))));
         };
         Ok(Self { settings, driver })
     }

@@ -6,11 +6,12 @@ use std::path::{Component, Path, PathBuf};
 use serde::Deserialize;
 
 use crate::agent::transcript::Format;
+use crate::experiment::names::SKILLS_FOLDER;
+use crate::util::encoding::read_text;
 use crate::util::error::{Error, Result};
+use crate::util::hash::{digest, hex};
 use crate::util::named::named_enum;
-use crate::util::text::{digest, hex};
 use crate::util::user_file::parse_toml;
-use crate::workspace::SKILLS_FOLDER;
 
 pub const BUILT_IN: [(&str, &str); 5] = [
     ("claude-code", include_str!("../../runners/agents/claude-code.toml")),
@@ -23,9 +24,9 @@ pub const BUILT_IN: [(&str, &str); 5] = [
 named_enum! {
     /// What a profile must declare, so that a setting is never ignored in silence.
     pub enum Feature {
-        NoShell = "no-shell",
-        BaseUrl = "base-url",
-        Effort = "effort",
+        NoShell,
+        BaseUrl,
+        Effort,
     }
 }
 
@@ -78,7 +79,7 @@ impl Profile {
         let path = from.join(name);
         let text = match BUILT_IN.iter().find(|(known, _)| *known == name) {
             Some((_, text)) => text.to_string(),
-            None if path.is_file() => crate::util::text::read(&path)?,
+            None if path.is_file() => read_text(&path)?,
             None => return Ok(None),
         };
         let folder =
@@ -88,7 +89,7 @@ impl Profile {
         let escaping =
             paths.into_iter().find(|path| !path.components().all(|part| matches!(part, Component::Normal(_))));
         match escaping {
-            Some(path) => Err(Error::new(format!("{name}: {} must be a relative path without `..`", path.display()))),
+            Some(path) => Err(Error::input(format!("{name}: {} must be a relative path without `..`", path.display()))),
             None => Ok(Some(profile)),
         }
     }

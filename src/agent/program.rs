@@ -10,14 +10,15 @@ use super::failure::fault_for;
 use super::profile::{Feature, Profile};
 use super::{Assignment, Attempt, Connection, Stop, redact};
 use crate::agent::transcript::{self, Close, Transcript};
+use crate::experiment::names::BIN_FOLDER;
 use crate::experiment::operation::{Definition, OperationName, Tool};
 use crate::process::programs::on_path;
 use crate::process::{End, Finished};
 use crate::record::trajectory::{Source, Trajectory};
 use crate::sandbox::{Cell, Grant, Kind, Sandbox};
 use crate::util::error::{Error, IoContext, Result};
+use crate::util::files::new_root;
 use crate::util::template::try_render;
-use crate::workspace::{BIN_FOLDER, new_root};
 
 const MAX_EVENTS: usize = 256 << 20;
 
@@ -52,7 +53,7 @@ impl Program {
             };
             let found = on_path(&path).and_then(|path| path.canonicalize().ok());
             let found = found.ok_or_else(|| {
-                Error::new(format!("agent {name} needs the program `{program}`; install it, or put it on PATH"))
+                Error::environment(format!("agent {name} needs the program `{program}`; install it, or put it on PATH"))
             })?;
             Ok((program.rsplit('/').next().unwrap_or(program).to_owned(), found))
         };
@@ -80,7 +81,7 @@ impl Program {
 
     pub fn require(&self, feature: Feature, wanted: bool) -> Result<()> {
         if wanted && !self.profile.supports.contains(&feature) {
-            return Err(Error::new(format!(
+            return Err(Error::input(format!(
                 "the profile of {} does not list `{feature}` under `supports`; leave that setting out",
                 self.name
             )));
@@ -92,7 +93,7 @@ impl Program {
     pub fn require_tools(&self, operation: OperationName, definition: &Definition) -> Result<()> {
         let matters = |tool: Tool| tool != Tool::Bash && (tool != Tool::LoadSkill || !definition.skill_name.is_empty());
         match Tool::ALL.iter().find(|tool| matters(**tool) && !definition.allows(**tool)) {
-            Some(tool) => Err(Error::new(format!(
+            Some(tool) => Err(Error::input(format!(
                 "{operation} is to run without {tool}, which {} cannot enforce; add it to `tools`, or use the built-in agent",
                 self.name
             ))),
@@ -129,7 +130,7 @@ impl Program {
             (End::Exit(0), Some(line)) => self.version = crate::util::text::clip(line, 100),
             _ => {
                 let remedy = "list what it loads under `readable` in a profile, or set `version_arguments`";
-                return Err(Error::new(format!(
+                return Err(Error::environment(format!(
                     "agent {} gave no version in the sandbox ({}); {remedy}",
                     self.name,
                     finished.complaint()
@@ -150,7 +151,7 @@ impl Program {
 
     fn render(&self, template: &str, values: &Value) -> Result<String> {
         try_render(template, values.clone()).map_err(|error| {
-            Error::new(format!("the profile of {} has a bad template {template:?}: {error}", self.name))
+            Error::input(format!("the profile of {} has a bad template {template:?}: {error}", self.name))
         })
     }
 
@@ -235,7 +236,7 @@ impl Program {
             match self.start(cell, &self.profile.setup, &values, "", 120.0)? {
                 Finished { end: End::Exit(0), .. } => {}
                 cancelled @ Finished { end: End::Cancelled, .. } => return Ok(cancelled),
-                failed => return Err(Error::new(format!("its set-up failed: {}", failed.complaint()))),
+                failed => return Err(Error::environment(format!("its set-up failed: {}", failed.complaint()))),
             }
         }
         let finished = self.start(cell, &self.profile.arguments, &values, prompt, assignment.limits.seconds)?;
@@ -278,7 +279,7 @@ fn credential(profile: &Profile, named: Option<&String>, loopback: bool) -> Resu
         if profile.key_variables.contains(source) { source } else { profile.key_variables.first().unwrap_or(source) };
     match std::env::var(source).unwrap_or_default().trim() {
         "" if loopback => Ok(Some((target.clone(), "none".into()))),
-        "" => Err(Error::new(format!("{source} is not set; set it, or name another variable with --key-variable"))),
+        "" => Err(Error::input(format!("{source} is not set; set it, or name another variable with --key-variable"))),
         key => Ok(Some((target.clone(), key.into()))),
     }
 }

@@ -3,11 +3,12 @@
 use serde_json::{Value, json};
 
 use super::image::{self, Image};
+use crate::experiment::names::SKILLS_FOLDER;
 use crate::process::{End, Finished};
 use crate::record::trajectory::ToolCall;
 use crate::sandbox::Cell;
 use crate::util::error::Result;
-use crate::workspace::{SKILLS_FOLDER, Task};
+use crate::workspace::Task;
 
 /// The most that one result shows.
 const PAGE: usize = 32_000;

@@ -1,8 +1,9 @@
 //! What the audit must know of an arm's skill.
 
+use crate::experiment::names::SKILL_FILE;
 use crate::experiment::operation::{Definition, Kit};
 use crate::experiment::skills::markdown::code_blocks;
-use crate::experiment::skills::{self, SKILL_FILE, built_in};
+use crate::experiment::skills::{self, built_in};
 use crate::experiment::variant::Mode;
 
 pub struct Target {

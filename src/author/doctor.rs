@@ -2,6 +2,7 @@
 
 use crate::contract::grade::{Grade, grade};
 use crate::contract::{Operation, reference};
+use crate::experiment::names::SKILLS_FOLDER;
 use crate::experiment::plan::plan;
 use crate::experiment::skills::built_in;
 use crate::experiment::suite::{Limits, Suite};
@@ -9,7 +10,8 @@ use crate::experiment::variant::Mode;
 use crate::process::programs::{PROGRAMS, Tools};
 use crate::sandbox::{Grant, Kind, Sandbox};
 use crate::util::error::{Error, Result};
-use crate::workspace::{Materials, SKILLS_FOLDER, new_root};
+use crate::util::files::new_root;
+use crate::workspace::Materials;
 
 pub struct Check {
     pub subject: String,
@@ -25,7 +27,7 @@ pub fn doctor(wanted: Option<Kind>, tools: &Tools) -> Vec<Check> {
     let programs = PROGRAMS.iter().try_for_each(|name| tools.companion(name).map(drop));
     let mut checks = vec![
         check("programs", programs.map(|()| "all installed".into()), true),
-        check("python", found.map_err(Error::new), true),
+        check("python", found.map_err(Error::clone), true),
     ];
 
     let python = python.as_ref().ok();
@@ -33,13 +35,13 @@ pub fn doctor(wanted: Option<Kind>, tools: &Tools) -> Vec<Check> {
         checks.push(check(kind.name(), Sandbox::try_kind(kind, python, &[], tools).map(|_| "works".into()), false));
     }
     if !cfg!(target_os = "linux") {
-        let problem = Error::new("those on memory and processes need Linux, and are not enforced");
+        let problem = Error::environment("those on memory and processes need Linux, and are not enforced");
         checks.push(check("caps", Err(problem), false));
     }
     let sandbox = Sandbox::choose(wanted, python, &[], tools);
     checks.push(check(
         "sandbox in force",
-        sandbox.as_ref().map(|sandbox| sandbox.kind.to_string()).map_err(Error::new),
+        sandbox.as_ref().map(|sandbox| sandbox.kind.to_string()).map_err(Error::clone),
         true,
     ));
     if let Ok(sandbox) = &sandbox {
@@ -64,11 +66,11 @@ fn try_mode(mode: Mode, sandbox: &Sandbox, tools: &Tools) -> Result<String> {
         let finished = sandbox.cell(root.path(), &trial.id, grant)?.shell(&command(operation, mode), 60.0)?;
         let expected = match mode {
             Mode::DocOnly => task.skills[0].text().into_owned(),
-            _ => reference(operation, &task.cases[0].input).map_err(Error::new)?,
+            _ => reference(operation, &task.cases[0].input).map_err(Error::environment)?,
         };
         if grade(&expected, Some(&finished.stdout)) != Grade::Exact {
             let output = crate::util::text::clip(String::from_utf8_lossy(&finished.stdout).trim(), 300);
-            return Err(Error::new(format!(
+            return Err(Error::environment(format!(
                 "{} failed in the sandbox ({}): {output}",
                 trial.arm.operation, finished.end
             )));

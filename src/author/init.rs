@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use minijinja::context;
 use serde_json::json;
 
-use crate::author::pack::PACKAGINGS_FOLDER;
-use crate::experiment::skills::{EVALS_FOLDER, Skill, folder_of, program};
+use crate::experiment::names::{EVALS_FILE, EVALS_FOLDER, PACKAGINGS_FOLDER, SUITE_FILE};
+use crate::experiment::skills::{Skill, folder_of, program};
 use crate::experiment::variant::Mode;
-use crate::load::{EVALS_FILE, SUITE_FILE, is_trigger_set, read_skill};
+use crate::load::{is_trigger_set, read_skill};
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::template::render;
 use crate::util::text::{clip, shell_word, single_spaced, visible};
@@ -23,7 +23,7 @@ pub fn init(folder: &Path) -> Result<PathBuf> {
     fs::create_dir_all(&evals).cannot("create", &evals)?;
     match fs::File::create_new(&path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            Err(Error::new(format!("{} already exists; edit it, or move it away to start again", path.display())))
+            Err(Error::input(format!("{} already exists; edit it, or move it away to start again", path.display())))
         }
         file => file.and_then(|mut file| file.write_all(text.as_bytes())).cannot("write", &path).map(|()| path),
     }

@@ -3,15 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::experiment::skills::{EVALS_FOLDER, Skill, folder_of, is_staged};
+use crate::experiment::names::{EVALS_FOLDER, PACKAGINGS_FOLDER};
+use crate::experiment::skills::{Skill, folder_of, is_staged};
 use crate::experiment::variant::Mode;
 use crate::load::packagings::{Programs, packagings};
 use crate::load::read_skill;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::tree::Tree;
-
-/// The default place, within a skill's `evals/`.
-pub const PACKAGINGS_FOLDER: &str = "packagings";
 
 pub enum Outcome {
     Written(PathBuf),
@@ -30,7 +28,7 @@ pub fn pack(folder: &Path, programs: &Programs, out: Option<&Path>, force: bool)
         let target = out.join(mode.name()).join(&skill.name);
         let (place, shown) = (real(&target)?, target.display());
         if place != source && (source.starts_with(&place) || is_staged(&place, &source)) {
-            return Err(Error::new(format!(
+            return Err(Error::input(format!(
                 "{shown} would overlap the skill; choose an --out in its evals/, or outside it"
             )));
         }
@@ -43,7 +41,7 @@ pub fn pack(folder: &Path, programs: &Programs, out: Option<&Path>, force: bool)
                 "{shown} is the skill itself, and its wording is not the template's; choose another --out to get all alike"
             )),
             Ok(_) if !force && !old.is_empty() => {
-                return Err(Error::new(format!("{shown} exists with other contents; pass --force to replace it")));
+                return Err(Error::input(format!("{shown} exists with other contents; pass --force to replace it")));
             }
             Ok(files) => {
                 changes.push((target.clone(), old, files));

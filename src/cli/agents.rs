@@ -74,11 +74,11 @@ impl AgentFlags {
                 values.iter().rev().find_map(|value| own(name, value)).or(shared.cloned())
             };
             let prices = value(&self.price).map(|text| text.parse()).transpose();
-            let prices = prices.map_err(|problem| Error::new(format!("--price: {problem}")))?;
+            let prices = prices.map_err(|problem| Error::input(format!("--price: {problem}")))?;
             // `--key-variable $KEY` would otherwise put the key itself into the next message.
             let is_name = |name: &str| name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
             if value(&self.key_variable).is_some_and(|name| !is_name(&name) && std::env::var_os(&name).is_none()) {
-                return Err(Error::new(
+                return Err(Error::input(
                     "--key-variable takes the name of a variable that is set, such as MY_KEY, not the key",
                 ));
             }

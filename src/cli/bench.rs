@@ -35,7 +35,10 @@ impl Bench {
     pub fn run(self) -> Result<Status> {
         let mut suite = self.factors.suite(&self.suite)?;
         if let Some(skills) = self.skills.as_ref().filter(|skills| !skills.is_dir()) {
-            return Err(Error::new(format!("{} is not a folder; `skillgauge export DIR` makes one", skills.display())));
+            return Err(Error::input(format!(
+                "{} is not a folder; `skillgauge export DIR` makes one",
+                skills.display()
+            )));
         }
         let mut inputs = crate::trials::gather(&suite, self.dry_run)?;
         let left_out = narrow(&mut suite, &mut inputs)?;

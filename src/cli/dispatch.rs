@@ -13,6 +13,7 @@ use skillgauge::internal::sandbox::Kind;
 use skillgauge::internal::trials::dispatch::collect::{Collected, Ending, collect};
 use skillgauge::internal::trials::dispatch::hand_out::hand_out;
 use skillgauge::internal::trials::dispatch::{DISPATCH_FILE, dispatch};
+use skillgauge::internal::util::encoding::read_text;
 use skillgauge::internal::util::error::{Error, IoContext, Result};
 use skillgauge::internal::util::text::{self, count, shell_word};
 use skillgauge::internal::workspace::Materials;
@@ -32,7 +33,7 @@ impl Dispatch {
     pub fn run(self) -> Result<Status> {
         let suite = self.trials.suite()?;
         if !suite.agents.is_empty() {
-            return Err(Error::new(
+            return Err(Error::input(
                 "the suite names agents, but a dispatched trial's agent is the orchestrator's; remove `agents`, or use `run`",
             ));
         }
@@ -122,11 +123,11 @@ const ABOUT_ENDED: &str = "About the --ended trial";
 impl Collect {
     pub fn run(self) -> Result<Status> {
         let Self { model, tokens, tool_calls, seconds, account, limit, fault, .. } = self;
-        let reply = self.reply.as_deref().map(text::read).transpose()?;
+        let reply = self.reply.as_deref().map(read_text).transpose()?;
         if self.ended.len() > 1
             && (reply.is_some() || tokens.or(tool_calls).is_some() || seconds.is_some() || account.is_some())
         {
-            return Err(Error::new(
+            return Err(Error::input(
                 "--tokens, --tool-calls, --seconds, --account and --reply describe one trial; use --endings for several",
             ));
         }
@@ -134,7 +135,7 @@ impl Collect {
         let mut endings: Vec<_> = self.ended.into_iter().map(|trial| Ending { trial, ..shared.clone() }).collect();
         if let Some(path) = &self.endings {
             let stdin = || std::io::read_to_string(std::io::stdin()).cannot("read", "standard input".as_ref());
-            let text = if path == Path::new("-") { stdin()? } else { text::read(path)? };
+            let text = if path == Path::new("-") { stdin()? } else { read_text(path)? };
             endings.extend(Ending::parse_all(&path.display().to_string(), &text)?);
         }
 

@@ -52,7 +52,7 @@ impl Draft {
     pub fn run(self) -> Result<Status> {
         let suite = self.agents.apply(Suite::default())?;
         if !self.dispatch && suite.agents.len() != 1 {
-            return Err(Error::new("name one agent, such as --agent anthropic:MODEL, or pass --dispatch"));
+            return Err(Error::input("name one agent, such as --agent anthropic:MODEL, or pass --dispatch"));
         }
         let order = Order::new(&self.skill, &self.artifact, self.cases.into(), self.out)?;
         let (planned, out, tools) = (&order.plan(&suite), &order.run_folder(), Tools::beside_this_program()?);

@@ -59,7 +59,7 @@ impl Generated {
         suite.seed = self.seed.unwrap_or(suite.seed);
         suite.trap_density = self.trap_density.unwrap_or(suite.trap_density);
         if suite.sizes.is_empty() && (self.cases.is_some() || self.trap_density.is_some() || !self.shape.is_empty()) {
-            return Err(Error::new("--cases, --shape and --trap-density are for generated cases; add --size N"));
+            return Err(Error::input("--cases, --shape and --trap-density are for generated cases; add --size N"));
         }
         checked(suite)
     }
@@ -76,7 +76,7 @@ pub fn checked(suite: Suite) -> Result<Suite> {
         "turns" | "seconds" | "tokens" => format!("trial-{key}"),
         _ => key.replace('_', "-"),
     };
-    Err(Error::new(format!("--{flag} {problem}")))
+    Err(Error::input(format!("--{flag} {problem}")))
 }
 
 #[derive(Args)]
@@ -106,7 +106,7 @@ impl Factors {
         let mut suite = Suite::load(name)?;
         replace(&mut suite.operations, &self.operation.iter().map(|&operation| operation.into()).collect::<Vec<_>>());
         if let Some(folder) = &self.previous {
-            let alone = || Error::new("--previous is for your own skill; give its folder too, as in `run SKILL`");
+            let alone = || Error::input("--previous is for your own skill; give its folder too, as in `run SKILL`");
             suite.own.as_mut().ok_or_else(alone)?.add_previous(folder)?;
             suite.modes.extend((!suite.modes.contains(&Mode::Previous)).then_some(Mode::Previous));
         }

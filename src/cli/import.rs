@@ -61,7 +61,7 @@ impl Import {
             )
             .map(|_| Status::Done);
         }
-        let [file] = &self.files[..] else { return Err(Error::new("several files need --out; --into takes one")) };
+        let [file] = &self.files[..] else { return Err(Error::input("several files need --out; --into takes one")) };
         let transcript = read_transcript(file, self.format)?;
         match self.into.zip(self.trial) {
             Some((run, trial)) => {

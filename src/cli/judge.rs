@@ -55,7 +55,7 @@ impl Judge {
                 false => "so add some and run it again, or pass --adherence",
             };
             let run = self.run.display();
-            return Err(Error::new(format!(
+            return Err(Error::input(format!(
                 "no case of {run} has assertions, an expected_output or a rubric, {remedy}"
             )));
         }
@@ -92,7 +92,9 @@ impl Judge {
         let rounds = Round::all(&self.run)?;
         let own = || rounds.iter().filter(|round| round.judge() == judge);
         if own().any(|round| round.run.manifest.kind != Kind::Dispatch) {
-            return Err(Error::new(format!("{judge} has judged this run as an --agent; give --dispatch another name")));
+            return Err(Error::input(format!(
+                "{judge} has judged this run as an --agent; give --dispatch another name"
+            )));
         }
         let out = own().flat_map(Round::pending).map(String::from).collect();
         let asks = Docket::new(run, cases, &rounds, judge, self.adherence)?.stage(&out, tools)?;
@@ -120,7 +122,7 @@ impl Judge {
     fn work(&self, run: &Run, cases: &Cases, tools: &Tools) -> Result<String> {
         let suite = self.agents.apply(Suite::default())?;
         if suite.agents.len() != 1 {
-            return Err(Error::new("name one judge, such as --agent anthropic:MODEL, or pass --dispatch"));
+            return Err(Error::input("name one judge, such as --agent anthropic:MODEL, or pass --dispatch"));
         }
         let (mut agents, cancel) = self.running.start(&self.agents, &suite)?;
         let (label, effort) =

@@ -21,7 +21,8 @@ use skillgauge::internal::trials::regrade::regrade;
 use skillgauge::internal::trials::run::{Budget, Event, Runner};
 use skillgauge::internal::util::cancel::Cancel;
 use skillgauge::internal::util::error::{Error, IoContext, Result};
-use skillgauge::internal::util::text::{count, digest, hex, visible};
+use skillgauge::internal::util::hash::{digest, hex};
+use skillgauge::internal::util::text::{count, visible};
 use skillgauge::internal::workspace::Materials;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -41,7 +42,7 @@ impl Run {
     pub fn run(self) -> Result<Status> {
         let suite = self.agents.apply(self.trials.suite()?)?;
         if suite.agents.is_empty() && !self.trials.dry_run {
-            return Err(Error::new("no agent is named; pass one, such as --agent anthropic:MODEL"));
+            return Err(Error::input("no agent is named; pass one, such as --agent anthropic:MODEL"));
         }
         let Some(planned) = self.trials.plan(&suite)? else { return Ok(Status::Done) };
         let (tools, (mut agents, cancel)) = (Tools::beside_this_program()?, self.running.start(&self.agents, &suite)?);
@@ -107,7 +108,9 @@ impl Running {
             .max_cost
             .is_some_and(|most| most.is_nan() || agents.values().any(|agent| agent.settings.prices.is_none()))
         {
-            return Err(Error::new("--max-cost needs a number, and --price for each agent: prices are never guessed"));
+            return Err(Error::input(
+                "--max-cost needs a number, and --price for each agent: prices are never guessed",
+            ));
         }
         Ok((agents, cancel))
     }

@@ -7,25 +7,25 @@ named_enum! {
     #[non_exhaustive]
     pub enum ErrorCode {
         /// More than 256 MiB.
-        TooLarge = "too-large",
+        TooLarge,
         /// More than 100 levels of nesting.
-        TooDeep = "too-deep",
+        TooDeep,
         /// Bad encoding or syntax.
-        InvalidJson = "invalid-json",
+        InvalidJson,
         /// The top level is not an array.
-        NotAnArray = "not-an-array",
+        NotAnArray,
         /// A record is not an object.
-        NotAnObject = "not-an-object",
+        NotAnObject,
         /// An id is neither string nor number, or toposort finds none.
-        BadId = "bad-id",
+        BadId,
         /// `deps` is not an array of ids.
-        BadDeps = "bad-deps",
+        BadDeps,
         /// Two tasks have one id.
-        DuplicateId = "duplicate-id",
+        DuplicateId,
         /// A dependency is no task's id.
-        UnknownDependency = "unknown-dependency",
+        UnknownDependency,
         /// Some tasks never become ready.
-        Cycle = "cycle",
+        Cycle,
     }
 }
 

@@ -9,19 +9,19 @@ named_enum! {
     #[non_exhaustive]
     pub enum Grade {
         /// The same bytes, a final line end aside. No other answer passes.
-        Exact = "exact",
+        Exact,
         /// The same JSON value in other bytes.
-        Equivalent = "equivalent",
+        Equivalent,
         /// Any other answer.
-        Wrong = "wrong",
+        Wrong,
         /// No answer.
-        Missing = "missing",
+        Missing,
         /// The case's check command succeeded.
-        Passed = "passed",
+        Passed,
         /// It did not.
-        Failed = "failed",
+        Failed,
         /// The case has nothing that a machine can grade. It is neither a pass nor a failure.
-        Ungraded = "ungraded",
+        Ungraded,
     }
 }
 

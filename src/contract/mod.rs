@@ -1,5 +1,6 @@
 //! The plain implementation of `docs/contract.md`, written to be checked against it by eye.
 
+pub(crate) mod decode;
 mod error;
 pub mod grade;
 pub(crate) mod id;
@@ -19,9 +20,9 @@ named_enum! {
     #[non_exhaustive]
     pub enum Operation {
         /// Cleans task records and sorts them by id.
-        Normalize = "normalize",
+        Normalize,
         /// Lists task ids in dependency order.
-        Toposort = "toposort",
+        Toposort,
     }
 }
 

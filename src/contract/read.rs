@@ -15,7 +15,7 @@ pub fn read(input: &[u8]) -> Result<Json, ContractError> {
     if input.len() > MAX_BYTES {
         return Err(ContractError::new(ErrorCode::TooLarge, "the input is over 256 MiB"));
     }
-    let text = crate::util::text::decode(input)
+    let text = crate::contract::decode::decode(input)
         .map_err(|before| ContractError::after(ErrorCode::InvalidJson, &before, "bad encoding"))?;
     check_depth(&text)?;
     let document = Document(&text);

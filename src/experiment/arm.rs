@@ -70,24 +70,24 @@ impl Arm {
 named_enum! {
     pub enum Prompting {
         /// The task alone.
-        Default = "default",
+        Default,
         /// The task, and an order to use the skill.
-        Forced = "forced",
+        Forced,
     }
 }
 
 named_enum! {
     /// Where the input and the answer are.
     pub enum Delivery {
-        Files = "files",
-        Conversation = "conversation",
+        Files,
+        Conversation,
     }
 }
 
 named_enum! {
     pub enum Shell {
-        Everywhere = "everywhere",
-        NotInDocOnly = "not-in-doc-only",
+        Everywhere,
+        NotInDocOnly,
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub mod arm;
 pub mod cases;
+pub mod names;
 pub mod operation;
 pub mod plan;
 pub mod shard;

@@ -82,7 +82,7 @@ impl Cases {
     pub fn of<'a>(&'a self, trial: &Trial) -> Result<Vec<&'a Case>> {
         let find = |id: &String| {
             let case = self.cases.get(&(trial.arm.operation, id.clone()));
-            case.ok_or_else(|| Error::new(format!("the run has no case {id:?}; restore its cases.jsonl")))
+            case.ok_or_else(|| Error::damaged_run(format!("the run has no case {id:?}; restore its cases.jsonl")))
         };
         trial.cases.iter().map(find).collect()
     }
@@ -133,7 +133,7 @@ pub fn plan(suite: &Suite) -> Result<Planned> {
 pub fn plan_inputs(suite: &Suite, Inputs { cases, kit, proofs, .. }: Inputs) -> Result<Planned> {
     let (left_out, cases): (Vec<Case>, Vec<Case>) = cases.into_iter().partition(Case::expects_error);
     if cases.is_empty() {
-        return Err(Error::new("every case expects an error, and those are for `bench` alone; add valid ones"));
+        return Err(Error::input("every case expects an error, and those are for `bench` alone; add valid ones"));
     }
     let mut ids: BTreeMap<Group, Vec<String>> = BTreeMap::new();
     cases
@@ -145,7 +145,7 @@ pub fn plan_inputs(suite: &Suite, Inputs { cases, kit, proofs, .. }: Inputs) -> 
         // Every arm cuts the same list in the same way, which pairs them.
         let batches = group.map_or(vec![&[][..]], |group| ids[&group].chunks(arm.batch).collect());
         if batches.len().saturating_mul(suite.trials) > MAX_TRIALS - trials.len() {
-            return Err(Error::new(format!(
+            return Err(Error::input(format!(
                 "the plan has over {MAX_TRIALS} trials; use fewer levels, cases or --trials"
             )));
         }
@@ -154,7 +154,9 @@ pub fn plan_inputs(suite: &Suite, Inputs { cases, kit, proofs, .. }: Inputs) -> 
         }
     }
     if trials.is_empty() {
-        return Err(Error::new("the cases only test whether a skill loads, and no mode has one; add a mode that does"));
+        return Err(Error::input(
+            "the cases only test whether a skill loads, and no mode has one; add a mode that does",
+        ));
     }
     Random::new(suite.seed, "trial order").shuffle(&mut trials);
     if suite.stop_when_broken {

@@ -137,7 +137,7 @@ impl Suite {
             None if Path::new(name).exists() => load::read_suite(Path::new(name)),
             None => {
                 let names = BUILT_IN.map(|(name, _)| name).join(", ");
-                Err(Error::new(format!("no suite {name}: give a TOML file, a skill's folder, or one of {names}")))
+                Err(Error::input(format!("no suite {name}: give a TOML file, a skill's folder, or one of {names}")))
             }
         }
     }
@@ -222,7 +222,7 @@ impl Suite {
         }
         if loader.cases.is_empty() {
             let operations: Vec<_> = self.operations.iter().map(|operation| operation.name()).collect();
-            return Err(Error::new(format!(
+            return Err(Error::input(format!(
                 "there are no cases for {}; give --dataset or --size",
                 operations.join(" or ")
             )));

@@ -5,16 +5,16 @@ use crate::util::named::named_enum;
 named_enum! {
     /// Listed from the most portable packaging to the least, then an author's skill as it is, then the baselines.
     pub enum Mode {
-        DocOnly = "doc-only",
-        InlineCode = "inline-code",
-        Script = "script",
-        CompiledBinary = "compiled-binary",
-        Wasm = "wasm",
-        Skill = "skill",
+        DocOnly,
+        InlineCode,
+        Script,
+        CompiledBinary,
+        Wasm,
+        Skill,
         /// An older version of that skill.
-        Previous = "previous",
-        InPrompt = "in-prompt",
-        None = "none",
+        Previous,
+        InPrompt,
+        None,
     }
 }
 

@@ -36,7 +36,7 @@ pub fn diagnose(case: &Case, expected: &str, answer: Option<&[u8]>) -> Vec<Cause
         Ok(Json::Array(got)) if got.iter().all(|record| matches!(record, Json::Object(_))) => {
             let mut causes = records(&expected, &got);
             causes.extend(
-                (!keys_in_order(crate::util::text::decode(answer).unwrap_or_default().trim()))
+                (!keys_in_order(crate::contract::decode::decode(answer).unwrap_or_default().trim()))
                     .then_some(Cause::KeyOrder),
             );
             causes

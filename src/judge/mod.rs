@@ -173,7 +173,10 @@ impl<'a> Docket<'a> {
             let (work, transcript) = self.grounds(trial, row, ask.job)?;
             if ask.job == Job::Criteria && (work.is_nothing() || self.has_lost_reply(trial, &work)?) {
                 let folder = self.run.trial_folder(trial).files();
-                return Err(Error::new(format!("what the agent left is gone from {}; restore it", folder.display())));
+                return Err(Error::damaged_run(format!(
+                    "what the agent left is gone from {}; restore it",
+                    folder.display()
+                )));
             }
             workspace::of_trial(self.run, self.cases, trial, questions, &work, transcript.as_deref())
         };
@@ -184,7 +187,8 @@ impl<'a> Docket<'a> {
     fn skill_files(&self, hash: &str, tools: &Tools) -> Result<Tree> {
         let Skill { trial, mode, .. } = self.steps[hash];
         let skill = crate::experiment::skills::of(&self.cases.kit, trial.arm.operation, mode, tools)?;
-        let changed = || Error::new(format!("the {mode} skill has changed since the run; use the build that made it"));
+        let changed =
+            || Error::input(format!("the {mode} skill has changed since the run; use the build that made it"));
         Ok(workspace::inert("skill", &skill.filter(|skill| skill.files.hash() == hash).ok_or_else(changed)?.files))
     }
 }

@@ -8,17 +8,18 @@ use minijinja::context;
 use crate::experiment::arm::{Arm, PLAIN_REQUEST};
 use crate::experiment::cases::Case;
 use crate::experiment::cases::own::Own;
+use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::operation::{Definition, Kit, OperationName};
 use crate::experiment::plan::{Cases, Plan, Planned, Trial, name_trials};
 use crate::experiment::suite::Suite;
 use crate::experiment::variant::Mode;
-use crate::record::{JUDGING_FOLDER, MANIFEST_FILE, Run};
+use crate::record::{JUDGING_FOLDER, Run};
 use crate::trials::answer_schema::Form;
 use crate::util::error::{Error, IoContext, Result};
+use crate::util::hash::{digest, hex};
 use crate::util::named::named_enum;
 use crate::util::random::Random;
 use crate::util::template::render;
-use crate::util::text::{digest, hex};
 use crate::util::tree::Tree;
 use crate::workspace::Task;
 
@@ -27,9 +28,12 @@ const SUBJECT: &str = "subject";
 named_enum! {
     /// A round's operations.
     pub enum Job {
-        Criteria = "judge:criteria",
-        Steps = "judge:steps",
-        Adherence = "judge:adherence",
+        #[strum(serialize = "judge:criteria")]
+        Criteria,
+        #[strum(serialize = "judge:steps")]
+        Steps,
+        #[strum(serialize = "judge:adherence")]
+        Adherence,
     }
 }
 
@@ -106,7 +110,7 @@ pub fn next_folder(run: &Path) -> Result<PathBuf> {
 impl Round {
     pub fn all(run: &Path) -> Result<Vec<Self>> {
         let open = |folder: &PathBuf| {
-            let remedy = |error| Error::new(format!("{error}. Or remove {}, and judge again", folder.display()));
+            let remedy = |error: Error| error.followed_by(format!(". Or remove {}, and judge again", folder.display()));
             Self::open(folder).map_err(remedy)
         };
         folders(run)?.values().map(open).collect()
@@ -115,7 +119,7 @@ impl Round {
     fn open(folder: &Path) -> Result<Self> {
         let run = Run::open(folder)?;
         if !is_round(&run) {
-            return Err(Error::new(format!("{} was not made by `judge`; move it", folder.display())));
+            return Err(Error::input(format!("{} was not made by `judge`; move it", folder.display())));
         }
         let (cases, mut subjects) = (run.cases()?, BTreeMap::<_, Vec<_>>::new());
         for (index, trial) in run.trials().iter().enumerate() {

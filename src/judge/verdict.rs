@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use crate::experiment::cases::own::Criteria;
 use crate::trials::answer_schema;
+use crate::util::encoding::decode_lossy;
 use crate::util::named::named_enum;
-use crate::util::text::{decode_lossy, single_spaced};
+use crate::util::text::single_spaced;
 use crate::util::tree::Tree;
 
 pub const QUESTIONS_FILE: &str = "questions.json";
@@ -18,11 +19,11 @@ const NOT_APPLICABLE: &str = "not-applicable";
 
 named_enum! {
     pub enum Kind {
-        Assertion = "assertion",
-        Rubric = "rubric",
-        Step = "step",
+        Assertion,
+        Rubric,
+        Step,
         /// A step that the skill asks for only in some cases.
-        ConditionalStep = "conditional-step",
+        ConditionalStep,
     }
 }
 

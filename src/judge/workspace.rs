@@ -7,14 +7,16 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::verdict::{ANSWER_FOLDER, QUESTIONS_FILE, Questions};
+use crate::experiment::names::REPLY_FILE;
 use crate::experiment::plan::{Cases, Trial};
 use crate::record::trajectory::{Source, Trajectory, text_of};
 use crate::record::{Row, Run};
 use crate::trials::flow::receive;
 use crate::util::error::{Error, IoContext, Result};
-use crate::util::text::{digest, hex};
+use crate::util::files::read_file;
+use crate::util::hash::{digest, hex};
 use crate::util::tree::{File, Tree};
-use crate::workspace::{REPLY_FILE, Task, read_file};
+use crate::workspace::Task;
 
 /// With what is added to it, a name this long still fits a file system.
 const LONGEST_PATH: usize = 240;
@@ -32,7 +34,8 @@ impl Work {
         for entry in entries.take_while(|_| folder.exists()) {
             let entry = entry.cannot("read", &folder)?;
             if !entry.file_type().is_dir() && entry.file_name() != ".DS_Store" {
-                let unreadable = |problem| Error::new(format!("{} {problem}; restore it", entry.path().display()));
+                let unreadable =
+                    |problem| Error::damaged_run(format!("{} {problem}; restore it", entry.path().display()));
                 let bytes = read_file(entry.path(), u64::MAX).map_err(unreadable)?.unwrap_or_default();
                 files.push((entry.path().strip_prefix(&folder).unwrap_or(entry.path()).to_owned(), bytes));
             }

@@ -7,13 +7,14 @@ use super::gather::Gatherer;
 use super::node::{Fields, Node};
 use super::placeholders::{INPUT, is_in_name};
 use super::rows::Row;
-use super::step::{RESERVED, Step};
+use super::step::Step;
 use super::{ONE_GRADER, criteria};
 use crate::contract::grade::{Grade, grade};
 use crate::contract::reference;
 use crate::experiment::arm::Delivery;
 use crate::experiment::cases::own::{Check, Own, Role};
 use crate::experiment::cases::{Case, one_item_a_line};
+use crate::experiment::names::RESERVED_IN_WORKSPACE;
 use crate::experiment::operation::{Tool, fill};
 use crate::trials::checker::Proof;
 use crate::util::diff::first_difference;
@@ -108,7 +109,7 @@ impl Gatherer<'_> {
         let (source, fields) = (self.source, &row.fields);
         let mut files = self.repositories.files(fields, &row.scope, &mut self.commands)?;
         // Nobody can rename what a pinned commit holds.
-        files.retain(|path, _| !std::path::Path::new(path).starts_with(crate::workspace::OWN_FOLDER));
+        files.retain(|path, _| !std::path::Path::new(path).starts_with(crate::experiment::names::HARNESS_FOLDER));
         let shared = source.top.get("fixture").filter(|_| !row.is_eval).map(|node| (node, &source.scope));
         if let Some((node, scope)) = fields.get("fixture").map(|node| (node, &row.scope)).or(shared) {
             files.append(&mut *self.folders.fixture(node, scope)?);
@@ -128,7 +129,7 @@ impl Gatherer<'_> {
             let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
             let skills = || source.steps.iter().flat_map(|step| step.skills.0.values());
             let is_copy = skills().any(|(_, skill)| {
-                skill.files.get(crate::experiment::skills::SKILL_FILE).is_some_and(|ours| ours.bytes == file.bytes)
+                skill.files.get(crate::experiment::names::SKILL_FILE).is_some_and(|ours| ours.bytes == file.bytes)
             });
             let is_named = || names.iter().any(|name| !name.is_empty() && folder.rsplit('/').next() == Some(name));
             is_copy || name.eq_ignore_ascii_case("skill.md") && is_named()
@@ -138,7 +139,7 @@ impl Gatherer<'_> {
                 "the case's files hold the skill, at {path}, so every arm would have it; leave it out"
             ));
         } else if let Some(path) =
-            files.keys().find(|path| RESERVED.iter().any(|name| path.split('/').next() == Some(name)))
+            files.keys().find(|path| RESERVED_IN_WORKSPACE.iter().any(|name| path.split('/').next() == Some(name)))
         {
             return refuse(format!(
                 "the case's files have {path}, a name that skillgauge uses in workspaces; rename it"

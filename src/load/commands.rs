@@ -53,7 +53,7 @@ impl Commands<'_> {
         job.request.environment.extend(variables.chain([("PYTHONDONTWRITEBYTECODE".into(), "1".into())]));
         (job.request.folder, job.request.max_seconds) = (self.folder.into(), self.seconds);
         let run = || {
-            let finished = tools.run(&job, stdin).map_err(|error| node.place.error(error))?;
+            let finished = tools.run(&job, stdin).map_err(|error| error.placed(node.place.clone()))?;
             let remedy = match finished.end {
                 End::Exit(0) => return Ok(finished.stdout),
                 End::OutOfTime => "raise `command_seconds` under [limits]".into(),

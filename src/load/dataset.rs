@@ -11,6 +11,7 @@ use crate::contract::{ErrorCode, Operation, read};
 use crate::experiment::cases::Case;
 use crate::experiment::operation::OperationName;
 use crate::util::diff::first_difference;
+use crate::util::encoding::read_text;
 use crate::util::error::{Error, Result, json_problem};
 use crate::util::named::nearest;
 use crate::util::{json_rows, raw_json};
@@ -60,9 +61,9 @@ impl<'a> Loader<'a> {
         let path = folder.join(name);
         if !path.exists() {
             let names = BUILT_IN.map(|(name, _)| name).join(", ");
-            return Err(Error::new(format!("no dataset {}: give a file, or one of {names}", path.display())));
+            return Err(Error::input(format!("no dataset {}: give a file, or one of {names}", path.display())));
         }
-        self.parse(&path.display().to_string(), &crate::util::text::read(&path)?)
+        self.parse(&path.display().to_string(), &read_text(&path)?)
     }
 
     pub fn parse(&mut self, file: &str, text: &str) -> Result<()> {
@@ -81,7 +82,7 @@ impl<'a> Loader<'a> {
     pub fn add(&mut self, case: Case, place: String) -> Result<()> {
         if let Some(first) = self.first_seen.insert((case.operation, case.id.clone()), place.clone()) {
             let id = &case.id;
-            return Err(Error::new(format!("{place}: the case id {id:?} is already used at {first}; rename one")));
+            return Err(Error::input(format!("{place}: the case id {id:?} is already used at {first}; rename one")));
         }
         if case.operation.built_in().is_some_and(|operation| self.operations.contains(&operation)) {
             self.cases.push(case);

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::node::{Fields, Node, Place};
+use super::node::{Fields, Node};
 use super::scope::Scope;
 use super::skills::folder_name;
-use crate::experiment::skills::{EVALS_FOLDER, is_staged};
-use crate::util::error::Result;
+use crate::experiment::names::EVALS_FOLDER;
+use crate::experiment::skills::is_staged;
+use crate::util::error::{Place, Result};
 use crate::util::tree::{File, Tree, is_plain_path};
 
 #[derive(Default)]
@@ -27,7 +28,10 @@ impl Folders {
 
     fn tree(&mut self, folder: &Path, node: &Node) -> Result<Tree> {
         if !self.read.contains_key(folder) {
-            self.read.insert(folder.into(), shared(Tree::read(folder, &[]).map_err(|error| node.place.error(error))?));
+            self.read.insert(
+                folder.into(),
+                shared(Tree::read(folder, &[]).map_err(|error| error.placed(node.place.clone()))?),
+            );
         }
         Ok(self.read[folder].clone())
     }
@@ -67,7 +71,7 @@ impl Folders {
                     add(tree, format!("{name}/{path}"), file.clone(), item)?;
                 }
             } else {
-                add(tree, name.clone(), File::read(&source).map_err(|error| item.place.error(error))?, item)?;
+                add(tree, name.clone(), File::read(&source).map_err(|error| error.placed(item.place.clone()))?, item)?;
             }
             names.push(name);
         }

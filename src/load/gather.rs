@@ -144,7 +144,7 @@ impl Gatherer<'_> {
                         let (id, input) = suite.generator().input(operation, size, index)?;
                         (id, crate::experiment::cases::one_item_a_line(&input))
                     }
-                    (None, None) => return Err(Error::new("sizes need a `generator` in the suite; add one")),
+                    (None, None) => return Err(Error::input("sizes need a `generator` in the suite; add one")),
                 };
                 let fields =
                     Fields::of(&Node::from_json(place.clone(), "case", &json!({ "input": input }).to_string()))?;

@@ -1,6 +1,6 @@
 //! `skillgauge run .` saves its run within the skill, and `report --out` its report. Both hold answers.
 
-use crate::record::{CASES_FILE, MANIFEST_FILE};
+use crate::experiment::names::{CASES_FILE, MANIFEST_FILE};
 use crate::util::tree::Tree;
 
 /// How each form of report starts, and what else its first lines hold.

@@ -4,11 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::rows::{is_near_trigger_set, is_trigger_set};
 use super::skills::{entries, folder_name};
-use crate::experiment::skills::{EVALS_FOLDER, folder_of, skill_file};
+use crate::experiment::names::{DRAFT_FOLDER, EVALS_FILE, EVALS_FOLDER, SUITE_FILE};
+use crate::experiment::skills::{folder_of, skill_file};
 use crate::util::error::{Error, Result};
-
-pub const SUITE_FILE: &str = "suite.toml";
-pub const EVALS_FILE: &str = "evals.json";
 
 pub struct Located {
     /// The suite, or without one the first file of cases.
@@ -29,7 +27,7 @@ pub fn locate(path: &Path) -> Result<Located> {
         let file = if path.is_dir() { path.join(SUITE_FILE) } else { path.into() };
         if !file.exists() {
             let problem = format!("has neither a SKILL.md nor a {SUITE_FILE}; give a skill's folder, or a suite");
-            return Err(Error::new(format!("{} {problem}", path.display())));
+            return Err(Error::input(format!("{} {problem}", path.display())));
         }
         let datasets = Vec::from_iter(is_json(&file).then(|| folder_name(&file)));
         return Ok(Located { is_toml: datasets.is_empty(), file, datasets, passed_over: Vec::new() });
@@ -40,7 +38,7 @@ pub fn locate(path: &Path) -> Result<Located> {
     let is_toml = suite.exists() || skill.join(SUITE_FILE).exists() && !evals.exists();
     if is_toml && !suite.exists() {
         let problem = format!("would be given to agents with the skill; move it to {}", suite.display());
-        return Err(Error::new(format!("{} {problem}", skill.join(SUITE_FILE).display())));
+        return Err(Error::input(format!("{} {problem}", skill.join(SUITE_FILE).display())));
     }
     let mut sets = if evals.is_dir() { entries(&evals)? } else { Vec::new() };
     sets.retain(|path| path.extension().is_some_and(|ending| ending == "json") && !path.ends_with(EVALS_FILE));
@@ -53,12 +51,12 @@ pub fn locate(path: &Path) -> Result<Located> {
     let file = if is_toml { Some(suite) } else { datasets.first().map(|name| evals.join(name)) };
     let file = file.ok_or_else(|| {
         let (shown, word) = (skill.display(), crate::util::text::shell_word(skill));
-        let draft = evals.join(crate::author::draft::DEFAULT_FOLDER);
+        let draft = evals.join(DRAFT_FOLDER);
         let remedy = match draft.join(SUITE_FILE).exists() {
             true => format!("for the drafted suite, name {}", draft.display()),
             false => format!("`skillgauge init {word}` writes a suite"),
         };
-        Error::new(format!("{shown} has no evals/{SUITE_FILE} or evals/{EVALS_FILE}; {remedy}"))
+        Error::input(format!("{shown} has no evals/{SUITE_FILE} or evals/{EVALS_FILE}; {remedy}"))
     })?;
     Ok(Located { file, is_toml, datasets, passed_over })
 }

@@ -22,6 +22,7 @@ mod suite_file;
 use std::path::{Path, PathBuf};
 
 use crate::experiment::arm::{Delivery, PLAIN_REQUEST};
+use crate::experiment::names::{EVALS_FILE, SUITE_FILE};
 use crate::experiment::operation::OperationName;
 use crate::experiment::suite::Suite;
 use crate::experiment::variant::Mode;
@@ -29,7 +30,7 @@ use crate::util::error::{Error, Result};
 use crate::util::named::unknown;
 pub use commands::Command;
 use locate::Located;
-pub use locate::{EVALS_FILE, SUITE_FILE};
+
 use node::{Fields, Node};
 pub use rows::is_trigger_set;
 use scope::Scope;
@@ -136,7 +137,7 @@ impl Source {
         let known: Vec<_> = self.steps.iter().filter_map(|step| step.skills.name()).collect();
         if !known.contains(&name.as_str()) {
             let (folder, known) = (folder.display(), known.first().unwrap_or(&"your own skill"));
-            return Err(Error::new(format!(
+            return Err(Error::input(format!(
                 "--previous {folder} is named {name:?}; give an older version of {known}, under that name"
             )));
         }

@@ -1,42 +1,15 @@
 //! A value from an author's TOML or JSON, with the line that it is on.
 
-use std::fmt::{self, Display};
-use std::sync::Arc;
+use std::fmt::Display;
 
 use serde_json::json;
 use toml::Spanned;
 use toml::de::DeValue;
 
-use crate::util::error::{Error, Result, json_problem};
+use crate::util::error::{Error, Place, Result, json_problem};
 use crate::util::named::{nearest, unknown};
 use crate::util::raw_json;
 use crate::util::text::line_after;
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Place {
-    file: Arc<str>,
-    line: usize,
-}
-
-impl Place {
-    pub fn new(file: impl Display, line: usize) -> Self {
-        Self { file: file.to_string().into(), line }
-    }
-
-    fn below(&self, lines: usize) -> Self {
-        Self { file: self.file.clone(), line: self.line + lines }
-    }
-
-    pub fn error(&self, message: impl Display) -> Error {
-        Error::at(&self.file, self.line, message)
-    }
-}
-
-impl Display for Place {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}:{}", self.file, self.line)
-    }
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {

@@ -51,7 +51,7 @@ impl Shelf {
                 continue;
             }
             let remedy = "put similar skills in a --library-folder, and use among-N";
-            let lacking = || Error::new(format!("the {level} library is only for the built-in operations; {remedy}"));
+            let lacking = || Error::input(format!("the {level} library is only for the built-in operations; {remedy}"));
             let groups = source.near[&operation.built_in().ok_or_else(lacking)?].iter();
             let merge = |group: &Group| {
                 let sections = group.members.iter().map(|[name, _, body]| format!("## {name}\n\n{body}"));
@@ -73,7 +73,7 @@ impl Shelf {
             };
             if shelf.unrelated.len() < most {
                 let count = shelf.unrelated.len();
-                return Err(Error::new(format!(
+                return Err(Error::input(format!(
                     "among-{most} needs more than the library's {count} skills; ask for fewer, or give a larger --library-folder"
                 )));
             }
@@ -109,7 +109,7 @@ fn read_folder(folder: &Path, measured: &[&str]) -> Result<Vec<Skill>> {
             || skill.as_ref().is_some_and(|skill| measured.contains(&&*skill.name))
             || Operation::ALL.iter().any(|&operation| built_in::source(operation).name == name)
         {
-            return Err(Error::new(format!(
+            return Err(Error::input(format!(
                 "{} would be a second packaging of a measured skill; move it out",
                 path.display()
             )));

@@ -49,7 +49,7 @@ impl Repositories {
         let key = (source(node, scope)?, commit);
         if !self.0.contains_key(&key) {
             commands.list(node, &format!("git fetch {} {}", shell_word(Path::new(&key.0)), key.1));
-            let mut tree = fetch(&key.0, &key.1, commands).map_err(|error| node.place.error(error))?;
+            let mut tree = fetch(&key.0, &key.1, commands).map_err(|error| error.placed(node.place.clone()))?;
             crate::load::left_out::leave_out_results(&mut tree);
             self.0.insert(key.clone(), super::files::shared(tree));
         }
@@ -70,7 +70,7 @@ fn source(node: &Node, scope: &Scope) -> Result<String> {
 
 fn fetch(source: &str, commit: &str, commands: &Commands) -> Result<Tree> {
     let Some(tools) = commands.tools else { return Ok(Tree::default()) };
-    let error = crate::util::error::Error::new;
+    let error = crate::util::error::Error::environment;
     let program = on_path("git").ok_or_else(|| error("`repository` needs git; install it".into()))?;
     let folder = tempfile::tempdir().cannot("write to", &std::env::temp_dir())?;
     let git = |arguments: &[&str]| {

@@ -5,9 +5,10 @@ use std::path::Path;
 
 use serde::de::IgnoredAny;
 
-use super::node::{Fields, Node, Place};
+use super::node::{Fields, Node};
 use super::scope::Scope;
-use crate::util::error::{Error, Result, json_problem};
+use crate::util::encoding::read_text;
+use crate::util::error::{Error, Place, Result, json_problem};
 use crate::util::text::{line_after, visible};
 use crate::util::{json_rows, raw_json};
 
@@ -71,8 +72,7 @@ fn id(fields: &Fields) -> Result<Option<String>> {
 }
 
 fn mentions_triggers(path: &Path) -> Option<String> {
-    let text = crate::util::text::read(path)
-        .or_else(|_| std::fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into()));
+    let text = read_text(path).or_else(|_| std::fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into()));
     text.ok().filter(|text| text.contains("\"should_trigger\""))
 }
 
@@ -93,7 +93,7 @@ pub fn is_near_trigger_set(path: &Path) -> bool {
 
 /// A file that `is_found` and not listed is taken to be another tool's, whatever its rows look like.
 pub fn read(path: &Path, is_found: bool, scope: &Scope, skill_name: &str, notes: &mut Vec<String>) -> Result<Vec<Row>> {
-    let (file, text) = (path.display().to_string(), crate::util::text::read(path)?);
+    let (file, text) = (path.display().to_string(), read_text(path)?);
     let (nodes, mut shared) = split(&file, &text)?;
     if nodes.is_empty() {
         return Err(Error::at(&file, 1, "there are no cases here; add one, such as {\"prompt\": \"...\"}"));

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::node::{Node, Place};
+use super::node::Node;
 use super::scope::Scope;
-use crate::author::pack::{self, PACKAGINGS_FOLDER};
-use crate::experiment::skills::{EVALS_FOLDER, Skill, front_matter, skill_file};
+use crate::author::pack;
+use crate::experiment::names::{EVALS_FOLDER, PACKAGINGS_FOLDER};
+use crate::experiment::skills::{Skill, front_matter, skill_file};
 use crate::experiment::variant::Mode;
-use crate::util::error::{Error, IoContext, Result};
+use crate::util::error::{Error, IoContext, Place, Result};
 use crate::util::named::unknown;
 use crate::util::tree::is_plain_path;
 
@@ -24,7 +25,9 @@ impl Skills {
             skills.add(Mode::Skill, &scope.root)?;
             let packagings = format!("{EVALS_FOLDER}/{PACKAGINGS_FOLDER}");
             if scope.root.join(&packagings).is_dir() {
-                skills.add_by_mode(scope, &scope.root.join(packagings), None).map_err(|error| place.error(error))?;
+                skills
+                    .add_by_mode(scope, &scope.root.join(packagings), None)
+                    .map_err(|error| error.placed(place.clone()))?;
             }
         }
         Ok(skills)
@@ -35,8 +38,8 @@ impl Skills {
         let mut skills = Self::default();
         if node.is_table() {
             for member in node.members()? {
-                let mode = mode_named(&member.key).map_err(|error| member.place.error(error))?;
-                skills.add(mode, &scope.find_folder(&member)?).map_err(|error| member.place.error(error))?;
+                let mode = mode_named(&member.key).map_err(|problem| member.place.error(problem))?;
+                skills.add(mode, &scope.find_folder(&member)?).map_err(|error| error.placed(member.place.clone()))?;
             }
             return Ok(skills);
         } else if !node.is_text() {
@@ -47,7 +50,7 @@ impl Skills {
             Some(_) => skills.add(Mode::Skill, &folder),
             None => skills.add_by_mode(scope, &folder, wanted),
         };
-        added.map_err(|error| node.place.error(error))?;
+        added.map_err(|error| error.placed(node.place.clone()))?;
         if skills.0.is_empty() {
             return Err(node.error("holds no skill; give a folder that has SKILL.md, or MODE/NAME/SKILL.md"));
         }
@@ -62,7 +65,7 @@ impl Skills {
             if found.is_empty() {
                 continue;
             }
-            let refuse = |problem: &str| Error::new(format!("{}: {problem}", of_mode.display()));
+            let refuse = |problem: &str| Error::input(format!("{}: {problem}", of_mode.display()));
             let mode = mode_named(&folder_name(&of_mode)).map_err(|problem| refuse(&problem))?;
             let wanted = self.name().or(wanted).unwrap_or_default();
             let chosen = if let [only] = &found[..] {
@@ -82,7 +85,7 @@ impl Skills {
     pub fn add(&mut self, mode: Mode, folder: &Path) -> Result<()> {
         let skill = read(folder)?;
         if let Some((other, (_, first))) = self.0.iter().find(|(_, (_, first))| first.name != skill.name) {
-            return Err(Error::new(format!(
+            return Err(Error::input(format!(
                 "the skill is named {:?} in {mode} but {:?} in {other}; agents see the name, so give both the same",
                 skill.name, first.name
             )));

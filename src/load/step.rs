@@ -7,11 +7,12 @@ use super::scope::Scope;
 use super::skills::Skills;
 use crate::contract::Operation;
 use crate::experiment::arm::{PLAIN_REQUEST, TRIGGER_REQUEST};
+use crate::experiment::names::RESERVED_IN_WORKSPACE;
 use crate::experiment::operation::{ANSWER_FILE, Definition, FlowStep, INPUT_FILE, OperationName, Tool};
 use crate::experiment::variant::Mode;
+use crate::util::encoding::read_text;
 use crate::util::error::Result;
 use crate::util::tree::is_plain_path;
-use crate::workspace::{ACCOUNT_FILE, OWN_FOLDER, REPLY_FILE, START_MARKER};
 
 pub const KEYS: [&str; 13] = [
     "name",
@@ -28,8 +29,6 @@ pub const KEYS: [&str; 13] = [
     "check",
     "check_files",
 ];
-/// Names in a workspace that are not a case's to use.
-pub const RESERVED: [&str; 4] = [OWN_FOLDER, START_MARKER, ACCOUNT_FILE, REPLY_FILE];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
@@ -134,7 +133,7 @@ impl Step {
         definition.system = setting("system").map(Node::text).transpose()?;
         definition.tools = setting("tools").map(|node| node.items().iter().map(Node::named).collect()).transpose()?;
         if let Some(node) = if definition.built_in.is_some() { fields.get("contract") } else { setting("contract") } {
-            let text = crate::util::text::read(&scope.find(node)?).map_err(|error| node.place.error(error))?;
+            let text = read_text(&scope.find(node)?).map_err(|error| error.placed(node.place.clone()))?;
             definition.contract = Some(text.replace("\r\n", "\n"));
         }
         let can_load = [Tool::Bash, Tool::ReadFile, Tool::LoadSkill].into_iter().any(|tool| definition.allows(tool));
@@ -180,7 +179,7 @@ fn file_name(node: &Node) -> Result<String> {
         name if !is_plain_path(&name) || name.contains('/') || name.len() > 200 => {
             Err(node.error(format!("has {name:?}; give a short file name, without folders")))
         }
-        name if RESERVED.contains(&&*name) => {
+        name if RESERVED_IN_WORKSPACE.contains(&&*name) => {
             Err(node.error(format!("has {name:?}, which skillgauge uses; choose another name")))
         }
         name => Ok(name),

@@ -6,13 +6,14 @@ use toml::Spanned;
 use toml::de::DeValue;
 
 use super::locate::locate;
-use super::node::{Fields, Node, Place};
+use super::node::{Fields, Node};
 use super::scope::Scope;
 use super::skills::entries;
 use super::{KEYS, Source};
 use crate::experiment::suite::Suite;
 use crate::load::dataset::BUILT_IN;
-use crate::util::error::Result;
+use crate::util::encoding::read_text;
+use crate::util::error::{Place, Result};
 use crate::util::named::nearest;
 use crate::util::user_file::{parse_table, read_table};
 
@@ -27,8 +28,7 @@ pub fn read_suite(path: &Path) -> Result<Suite> {
     let located = locate(path)?;
     let file = located.file.display().to_string();
     // A checkout's line ends must not change a prompt or an answer.
-    let text =
-        if located.is_toml { crate::util::text::read(&located.file)?.replace("\r\n", "\n") } else { String::new() };
+    let text = if located.is_toml { read_text(&located.file)?.replace("\r\n", "\n") } else { String::new() };
     let mut table = parse_table(&file, &text)?;
     let line_ends: Vec<_> = text.match_indices('\n').map(|(offset, _)| offset).collect();
     let whole = Spanned::new(0..0, DeValue::Table(table.get_ref().clone()));

@@ -10,12 +10,12 @@ use super::source::Source;
 use crate::judge::round::{Job, Round, next_folder};
 use crate::util::durable::write_durably;
 use crate::util::error::{Error, IoContext, Result};
+use crate::util::files::remove_folder;
 use crate::util::text::count;
-use crate::workspace;
 
 /// Makes `to` a copy of `from`, which may be absent.
 pub fn replace(from: &Path, to: &Path) -> Result<()> {
-    workspace::remove(to)?;
+    remove_folder(to)?;
     if from.symlink_metadata().is_err() {
         return Ok(());
     }
@@ -26,7 +26,7 @@ pub fn replace(from: &Path, to: &Path) -> Result<()> {
             let name = path.strip_prefix(from).expect("the walk stays in its folder");
             write_durably(&to.join(name), &fs::read(path).cannot("read", path)?)?;
         } else if !entry.file_type().is_dir() {
-            return Err(Error::new(format!(
+            return Err(Error::damaged_run(format!(
                 "{} is not a plain file, as all of a run's are; restore it",
                 path.display()
             )));

@@ -6,11 +6,13 @@ mod source;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use crate::experiment::names::{CASES_FILE, MANIFEST_FILE};
 use crate::experiment::plan::{Plan, Trial};
 use crate::experiment::shard::{Shard, assign};
-use crate::record::{CASES_FILE, MANIFEST_FILE, Manifest, Merged, Origin, Run, Writer, check_free, timestamp};
+use crate::record::{Manifest, Merged, Origin, Run, Writer, check_free, timestamp};
 use crate::trials::regrade::reassess;
 use crate::util::durable::write_json;
+use crate::util::encoding::read_text;
 use crate::util::error::{Error, IoContext, Result};
 use source::Source;
 
@@ -47,7 +49,7 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Joined> {
         }
     }
     if sources.is_empty() {
-        return Err(Error::new("none of the folders holds a run; give those that `--shard` made"));
+        return Err(Error::input("none of the folders holds a run; give those that `--shard` made"));
     }
     let earlier = open_earlier(out)?;
     if earlier.is_some() {
@@ -83,7 +85,7 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Joined> {
             writer
         }
         None => {
-            let rows = crate::util::text::read(&first.run.folder.join(CASES_FILE))?;
+            let rows = read_text(&first.run.folder.join(CASES_FILE))?;
             Writer::create(out, manifest, &cases, &[(CASES_FILE, &rows)])?
         }
     };
@@ -105,7 +107,7 @@ fn open_earlier(out: &Path) -> Result<Option<Writer>> {
     let nearest = absolute.ancestors().find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
     match nearest.ancestors().find(|folder| Manifest::read(folder).is_ok()) {
         Some(run) => {
-            Err(Error::new(format!("{} is inside the run {}; choose another --out", out.display(), run.display())))
+            Err(Error::input(format!("{} is inside the run {}; choose another --out", out.display(), run.display())))
         }
         None => Ok(None),
     }
@@ -118,7 +120,7 @@ fn origins(sources: &[Source]) -> Result<BTreeMap<usize, Origin>> {
         for (index, origin, has_rows) in source.origins() {
             match all.get(&index) {
                 Some((other, known, true)) if has_rows && known.created != origin.created => {
-                    return Err(Error::new(format!(
+                    return Err(Error::input(format!(
                         "shard {} was run twice, for {} and for {}. Only one can count: leave one out, and choose \
                          another --out if that one is already merged",
                         Shard { index, count: source.count },
@@ -139,7 +141,7 @@ fn latest<'a>(sources: &'a [Source], trial: &Trial) -> Result<&'a Source> {
     sources[1..].iter().try_fold(&sources[0], |best, source| match (best.history(trial), source.history(trial)) {
         (known, rows) if known.starts_with(rows) => Ok(best),
         (known, rows) if rows.starts_with(known) => Ok(source),
-        _ => Err(Error::new(format!(
+        _ => Err(Error::input(format!(
             "{} and {} have different results for trial {}: a copy of its shard went on by itself. Only one can \
              count: leave one out, and choose another --out if that one is already merged",
             best.name(),

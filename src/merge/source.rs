@@ -23,7 +23,7 @@ impl Source {
     pub fn open(folder: &Path) -> Result<Self> {
         let mut histories: HashMap<_, Vec<_>> = HashMap::new();
         let run = Run::open_with(folder, |row| histories.entry(row.trial.clone()).or_default().push(row.clone()))?;
-        let refuse = |problem| Err(Error::new(format!("{} {problem}", folder.display())));
+        let refuse = |problem| Err(Error::input(format!("{} {problem}", folder.display())));
         let count = match (&run.manifest.plan.part_of, &run.manifest.merged) {
             (Some(whole), _) => {
                 let shares = whole.trials.iter().zip(assign(&whole.trials, whole.shard.count));
@@ -86,7 +86,7 @@ impl Source {
         let change = change.map(|(key, old, new)| format!("{key} is {old} in the first and {new} in the second"));
         match change.or_else(|| (first.whole() != self.whole()).then(|| "their trials differ".into())) {
             None => Ok(()),
-            Some(change) => Err(Error::new(format!(
+            Some(change) => Err(Error::input(format!(
                 "{} and {} are of different plans: {change}. Run every shard with the same command, files and programs",
                 first.name(),
                 self.name()

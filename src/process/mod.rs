@@ -105,7 +105,8 @@ impl Job {
 
         let [stdout, stderr, reply] = talk.cannot("run", program)?;
         let reply: Reply = serde_json::from_slice(&reply).unwrap_or_else(|_| Err("its launcher was killed".into()));
-        let report = reply.map_err(|problem| Error::new(format!("cannot run {}: {problem}", program.display())))?;
+        let report =
+            reply.map_err(|problem| Error::environment(format!("cannot run {}: {problem}", program.display())))?;
         let flooded = stdout.len().max(stderr.len()) > self.max_output;
         let end = if flooded { End::TooMuchOutput } else { report.end };
         Ok(Finished { end, stdout, stderr, seconds: report.seconds, peak_bytes: report.peak_bytes })

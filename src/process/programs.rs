@@ -41,7 +41,7 @@ impl Tools {
             return Ok(path);
         }
         let remedy = "install all of skillgauge's programs with `cargo install`, or run `make build`";
-        Err(Error::new(format!("{} is missing; {remedy}", path.display())))
+        Err(Error::environment(format!("{} is missing; {remedy}", path.display())))
     }
 
     pub fn run(&self, job: &Job, stdin: &[u8]) -> Result<Finished> {
@@ -52,7 +52,9 @@ impl Tools {
     pub fn output(&self, job: &Job) -> Result<Vec<u8>> {
         match self.run(job, b"")? {
             Finished { end: End::Exit(0), stdout, .. } => Ok(stdout),
-            failed => Err(Error::new(format!("{} failed: {}", job.request.program.display(), failed.complaint()))),
+            failed => {
+                Err(Error::environment(format!("{} failed: {}", job.request.program.display(), failed.complaint())))
+            }
         }
     }
 
@@ -62,7 +64,7 @@ impl Tools {
             print(json.dumps({'program': os.path.realpath(sys.executable), 'prefix': os.path.realpath(sys.base_prefix), \
             'version': sys.version_info[:3]}))";
         let remedy = |problem: String| {
-            Error::new(format!("{problem}; install Python 3.9 or later as python3, or set SKILLGAUGE_PYTHON"))
+            Error::environment(format!("{problem}; install Python 3.9 or later as python3, or set SKILLGAUGE_PYTHON"))
         };
         let name = std::env::var("SKILLGAUGE_PYTHON").unwrap_or_else(|_| "python3".into());
         let mut job =

@@ -29,11 +29,11 @@ pub struct Load {
 named_enum! {
     /// How the agent got its answer.
     pub enum Method {
-        ShippedProgram = "shipped-program",
-        BlockVerbatim = "block-verbatim",
-        BlockAltered = "block-altered",
-        OwnCode = "own-code",
-        ByHand = "by-hand",
+        ShippedProgram,
+        BlockVerbatim,
+        BlockAltered,
+        OwnCode,
+        ByHand,
     }
 }
 
@@ -47,9 +47,9 @@ pub struct StepFinding {
 
 named_enum! {
     pub enum StepStatus {
-        Followed = "followed",
-        Skipped = "skipped",
-        Contradicted = "contradicted",
+        Followed,
+        Skipped,
+        Contradicted,
     }
 }
 
@@ -62,25 +62,27 @@ pub struct OutsideRead {
 named_enum! {
     /// Why an answer is not exact, in the contract's terms.
     pub enum Cause {
-        NoAnswer = "no-answer",
-        NotJson = "not-json",
-        WrongShape = "wrong-shape",
-        Miscopied = "program-output-miscopied",
-        RecordDropped = "record-dropped",
-        RecordAdded = "record-added",
-        FieldDropped = "field-dropped",
-        FieldAdded = "field-added",
-        LabelMismapped = "label-mismapped",
-        NotTrimmed = "not-trimmed",
-        InnerSpaceCollapsed = "inner-space-collapsed",
-        IdNotString = "id-not-string",
-        NumberRespelt = "number-respelt",
-        ValueChanged = "value-changed",
-        KeyOrder = "key-order",
-        TextOrder = "text-order-for-numbers",
-        RecordOrder = "record-order",
-        DependencyBroken = "dependency-broken",
-        WrongTieBreak = "wrong-tie-break",
-        Formatting = "formatting",
+        NoAnswer,
+        NotJson,
+        WrongShape,
+        #[strum(serialize = "program-output-miscopied")]
+        Miscopied,
+        RecordDropped,
+        RecordAdded,
+        FieldDropped,
+        FieldAdded,
+        LabelMismapped,
+        NotTrimmed,
+        InnerSpaceCollapsed,
+        IdNotString,
+        NumberRespelt,
+        ValueChanged,
+        KeyOrder,
+        #[strum(serialize = "text-order-for-numbers")]
+        TextOrder,
+        RecordOrder,
+        DependencyBroken,
+        WrongTieBreak,
+        Formatting,
     }
 }

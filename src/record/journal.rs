@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::util::error::{Error, IoContext, Result, json_problem};
+use crate::util::error::{Error, IoContext, Place, Result, json_problem};
 
 pub struct Journal {
     path: PathBuf,
@@ -27,7 +27,8 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Vec<(usize, T)>> {
     let parse = |(number, line)| match serde_json::from_slice(line) {
         Ok(row) => Ok((number, row)),
         Err(error) => {
-            Err(Error::at(path.display(), number, format!("{}; restore or remove the line", json_problem(&error))))
+            let problem = format!("{}; restore or remove the line", json_problem(&error));
+            Err(Error::damaged_run(problem).placed(Place::new(path.display(), number)))
         }
     };
     lines.map(parse).collect()

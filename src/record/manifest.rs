@@ -8,23 +8,24 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::agent::Settings;
+use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::plan::{Plan, Planned};
-use crate::util::error::{Error, Result, json_problem};
+use crate::util::encoding::read_text;
+use crate::util::error::{Error, Result, damaged_json};
+use crate::util::hash::hash_text;
 use crate::util::named::named_enum;
-use crate::util::text::{digest, hex};
 use crate::workspace::Materials;
 
 /// The version of all of a run's files. `tests/samples/` keeps a run of each version.
 pub const FORMAT_VERSION: u32 = 1;
-pub const MANIFEST_FILE: &str = "run.json";
 
 named_enum! {
     /// The command that made a run.
     pub enum Kind {
-        Bench = "bench",
-        Dispatch = "dispatch",
-        Run = "run",
-        Import = "import",
+        Bench,
+        Dispatch,
+        Run,
+        Import,
     }
 }
 
@@ -73,10 +74,6 @@ pub struct Hashes {
     /// Of an author's operations, with all their files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub operations: Option<String>,
-}
-
-pub fn hash_text(text: &str) -> String {
-    hex(&digest([text]))
 }
 
 pub fn timestamp() -> String {
@@ -151,14 +148,12 @@ impl Manifest {
             kind: Option<String>,
         }
         let path = folder.join(MANIFEST_FILE);
-        let refuse = |problem: &str| Err(Error::new(format!("{} {problem}", folder.display())));
+        let refuse = |problem: &str| Err(Error::input(format!("{} {problem}", folder.display())));
         if !path.exists() {
             return refuse("is not a run: it has no run.json. Give the folder that --out named");
         }
-        let text = crate::util::text::read(&path)?;
-        let broken = |error: serde_json::Error| {
-            Error::at(path.display(), error.line(), json_problem(&error) + "; restore the file")
-        };
+        let text = read_text(&path)?;
+        let broken = |error| damaged_json(&path, &error);
         let header: Header = serde_json::from_str(&text).map_err(broken)?;
         if header.format_version > FORMAT_VERSION {
             let version = header.format_version;

@@ -18,22 +18,22 @@ use std::sync::OnceLock;
 use crate::contract::Operation;
 use crate::experiment::arm::Arm;
 use crate::experiment::cases::Case;
+use crate::experiment::names::CASES_FILE;
 use crate::experiment::operation::Kit;
 use crate::experiment::plan::{Cases, Trial};
 use crate::load::dataset::Loader;
-use crate::util::error::{Error, Result, json_problem};
-use crate::workspace;
+use crate::util::encoding::read_text;
+use crate::util::error::{Error, Place, Result, json_problem};
+use crate::util::files::read_within;
+use crate::util::hash::hash_text;
 
-pub use manifest::{
-    FORMAT_VERSION, Hashes, Kind, MANIFEST_FILE, Manifest, Merged, Origin, first_change, hash_text, timestamp,
-};
+pub use manifest::{FORMAT_VERSION, Hashes, Kind, Manifest, Merged, Origin, first_change, timestamp};
 pub use row::{CaseResult, CheckResult, EndedBy, OUTPUT_TOKENS, Outcome, Row, Timing, TimingSource};
 
 pub use trial_folder::TrialFolder;
 pub use usage::Usage;
 pub use writer::{Writer, check_free, claim};
 
-pub const CASES_FILE: &str = "cases.jsonl";
 /// The folder of the first round of judging, which is a run itself. Later ones add `-2`, `-3` and so on.
 pub const JUDGING_FOLDER: &str = "judging";
 const TRIALS_FILE: &str = "trials.jsonl";
@@ -87,7 +87,7 @@ impl Run {
         let fits = |row: &Row| planned.get(row.trial.as_str()).is_some_and(|trial| row.fits(trial));
         if let Some((line, row)) = rows.iter().find(|(_, row)| !fits(row)) {
             let problem = format!("the row of trial {:?} does not match the plan; remove or restore it", row.trial);
-            return Err(Error::at(path.display(), *line, problem));
+            return Err(Error::damaged_run(problem).placed(Place::new(path.display(), *line)));
         }
         for (_, row) in rows {
             see(&row);
@@ -125,7 +125,7 @@ impl Run {
     /// A merged run's trials belong to its shards, which may still be at work on them.
     pub fn check_not_merged(&self, action: &str) -> Result<()> {
         let folder = self.folder.display();
-        let refusal = || Error::new(format!("{folder} was made by `merge`; {action} its shards, and merge again"));
+        let refusal = || Error::input(format!("{folder} was made by `merge`; {action} its shards, and merge again"));
         self.manifest.merged.as_ref().map_or(Ok(()), |_| Err(refusal()))
     }
 
@@ -139,7 +139,7 @@ impl Run {
             let hint = judging
                 .exists()
                 .then(|| format!(". A judgment belongs to a run of its own, such as {}", judging.display()));
-            Error::new(format!("{folder} has no trial {id:?}; its run.json lists them{}", hint.unwrap_or_default()))
+            Error::input(format!("{folder} has no trial {id:?}; its run.json lists them{}", hint.unwrap_or_default()))
         };
         let positions =
             self.positions.get_or_init(|| self.trials().iter().map(|trial| trial.id.clone()).zip(0..).collect());
@@ -210,15 +210,18 @@ impl Run {
 
     /// A file that the trial's agent left, by its path in the workspace.
     pub fn left_file(&self, trial: &Trial, name: &str) -> Option<Vec<u8>> {
-        workspace::read_within(&self.trial_folder(trial).files(), name.as_ref(), u64::MAX).ok().flatten()
+        read_within(&self.trial_folder(trial).files(), name.as_ref(), u64::MAX).ok().flatten()
     }
 
     /// The planned inputs, checked against their hash.
     pub fn cases(&self) -> Result<Cases> {
         let path = self.folder.join(CASES_FILE);
-        let text = crate::util::text::read(&path)?.replace("\r\n", "\n");
+        let text = read_text(&path)?.replace("\r\n", "\n");
         if hash_text(&text) != self.manifest.hashes.cases {
-            return Err(Error::new(format!("{} has changed since the run was planned; restore it", path.display())));
+            return Err(Error::damaged_run(format!(
+                "{} has changed since the run was planned; restore it",
+                path.display()
+            )));
         }
         if let Some(hash) = &self.manifest.hashes.operations {
             let read = |(line, row)| {

@@ -15,11 +15,11 @@ pub const OUTPUT_TOKENS: &str = "output-tokens";
 
 named_enum! {
     pub enum Outcome {
-        Finished = "finished",
+        Finished,
         /// Turns, time, tokens or context ran out. It is scored and not retried.
-        Limit = "limit",
+        Limit,
         /// The harness failed, not the agent. It is never scored.
-        Fault = "fault",
+        Fault,
     }
 }
 
@@ -27,27 +27,27 @@ named_enum! {
     /// How the trial is known to have ended.
     pub enum EndedBy {
         /// Only by its answer being there. A later `collect` takes a changed one.
-        Answer = "answer",
-        Orchestrator = "orchestrator",
+        Answer,
+        Orchestrator,
         /// `skillgauge run` saw it end.
-        Runner = "runner",
+        Runner,
         /// It came, already ended, from another tool's files.
-        Import = "import",
+        Import,
         /// It never started, because a required step before it failed.
-        Flow = "flow",
+        Flow,
     }
 }
 
 named_enum! {
     pub enum TimingSource {
         /// Reported by the orchestrator.
-        Orchestrator = "orchestrator",
+        Orchestrator,
         /// From the sub-agent's start marker to the last write of its answer.
-        FirstAct = "first-act",
+        FirstAct,
         /// Measured by `skillgauge run`, less any waiting to retry.
-        Runner = "runner",
+        Runner,
         /// Stated by an imported file. It may include time in a queue.
-        Imported = "imported",
+        Imported,
     }
 }
 

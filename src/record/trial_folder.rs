@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use crate::experiment::plan::Trial;
 use crate::record::trajectory::Trajectory;
 use crate::util::durable::{write_durably, write_json};
-use crate::util::error::{Error, Result, json_problem};
-use crate::workspace::{self, Leftovers};
+use crate::util::encoding::read_text;
+use crate::util::error::{Result, damaged_json};
+use crate::util::files::remove_folder;
+use crate::workspace::Leftovers;
 
 pub struct TrialFolder(PathBuf);
 
@@ -29,7 +31,7 @@ impl TrialFolder {
 
     /// Replaces the kept files.
     pub fn keep_files(&self, leftovers: &Leftovers) -> Result<()> {
-        workspace::remove(&self.files())?;
+        remove_folder(&self.files())?;
         leftovers.files.iter().try_for_each(|(path, bytes)| write_durably(&self.files().join(path), bytes))
     }
 
@@ -43,9 +45,7 @@ impl TrialFolder {
 
     pub fn trajectory(&self) -> Result<Option<Trajectory>> {
         let path = self.trajectory_path();
-        let broken = |error: serde_json::Error| {
-            Error::at(path.display(), error.line(), json_problem(&error) + "; restore the file")
-        };
-        path.exists().then(|| serde_json::from_str(&crate::util::text::read(&path)?).map_err(broken)).transpose()
+        let broken = |error| damaged_json(&path, &error);
+        path.exists().then(|| serde_json::from_str(&read_text(&path)?).map_err(broken)).transpose()
     }
 }

@@ -4,7 +4,8 @@ use std::fs::{self, File, TryLockError};
 use std::path::Path;
 
 use super::journal::Journal;
-use super::{CASES_FILE, MANIFEST_FILE, Manifest, Row, Run, TRIALS_FILE};
+use super::{Manifest, Row, Run, TRIALS_FILE};
+use crate::experiment::names::{CASES_FILE, MANIFEST_FILE};
 use crate::experiment::plan::Cases;
 use crate::util::durable::{write_durably, write_json};
 use crate::util::error::{Error, IoContext, Result};
@@ -64,10 +65,10 @@ fn try_lock(lock: &File, folder: &Path) -> Result<()> {
     let name = folder.display();
     lock.try_lock().map_err(|error| match error {
         TryLockError::WouldBlock => {
-            Error::new(format!("another process is working on {name}; wait for it, or choose another --out"))
+            Error::input(format!("another process is working on {name}; wait for it, or choose another --out"))
         }
         TryLockError::Error(error) => {
-            Error::new(format!("cannot lock {name}: {error}; choose an --out on a file system that has flock"))
+            Error::environment(format!("cannot lock {name}: {error}; choose an --out on a file system that has flock"))
         }
     })
 }
@@ -84,7 +85,7 @@ pub fn check_free(folder: &Path) -> Result<()> {
         return Ok(());
     }
     let what = if folder.join(MANIFEST_FILE).exists() { "already holds a run" } else { "is not empty" };
-    Err(Error::new(format!("{} {what}; choose another --out", folder.display())))
+    Err(Error::input(format!("{} {what}; choose another --out", folder.display())))
 }
 
 /// Makes `folder` this process's own for a new run, for as long as the returned lock lives.

@@ -9,10 +9,12 @@ use crate::util::named::named_enum;
 
 named_enum! {
     pub enum Measure {
-        Seconds = "seconds",
-        Tokens = "tokens",
-        ToolCalls = "tool_calls",
-        CostUsd = "cost_usd",
+        Seconds,
+        Tokens,
+        #[strum(serialize = "tool_calls")]
+        ToolCalls,
+        #[strum(serialize = "cost_usd")]
+        CostUsd,
     }
 }
 

@@ -12,7 +12,8 @@ use crate::experiment::shard::Shard;
 use crate::record::{OUTPUT_TOKENS, Row, Run};
 use crate::report::stats::rate::Score;
 use crate::util::error::{Error, Result};
-use crate::util::text::{count, digest};
+use crate::util::hash::digest;
+use crate::util::text::count;
 
 /// A planned trial and what became of it.
 pub struct Entry<'a> {
@@ -116,7 +117,7 @@ impl<'a> Data<'a> {
             };
             if run.manifest.shares_origin(&earlier.manifest) && differs() {
                 let (one, other) = (earlier.folder.display(), run.folder.display());
-                return Err(Error::new(format!(
+                return Err(Error::input(format!(
                     "{one} and {other} are two states of one run; give only the later one"
                 )));
             }
@@ -276,7 +277,7 @@ fn check_one_version(runs: &[Run]) -> Result<()> {
             let (known, earlier) = first.entry((operation, mode)).or_insert((skill.clone(), run));
             if known != skill {
                 let (one, other) = (earlier.folder.display(), run.folder.display());
-                return Err(Error::new(format!(
+                return Err(Error::input(format!(
                     "{one} and {other} gave {operation} different skills in the mode {mode}, and no rate holds for \
                      both; report each alone, or use `compare`"
                 )));

@@ -19,12 +19,12 @@ use crate::util::text::count;
 named_enum! {
     pub enum Finding {
         /// A packaging's lower bound clears the bar.
-        Ship = "ship",
+        Ship,
         /// There is a leader, but too little evidence.
-        Provisional = "provisional",
+        Provisional,
         /// Every packaging's upper bound is under the bar.
-        NoneReliable = "none-reliable",
-        NoData = "no-data",
+        NoneReliable,
+        NoData,
     }
 }
 

@@ -15,7 +15,7 @@ pub struct Mount {
 
 /// A job that lacks only the command.
 pub fn job(view: &View, [workspace, temporary]: [&Mount; 2], runtime: Option<&Mount>, network: bool) -> Result<Job> {
-    let mut job = Job::new(on_path("bwrap").ok_or_else(|| Error::new("bwrap is not installed"))?);
+    let mut job = Job::new(on_path("bwrap").ok_or_else(|| Error::environment("bwrap is not installed"))?);
     let mut add = |flags: &str, paths: &[&Path]| {
         job.request.arguments.extend(flags.split(' ').map(String::from));
         job.request.arguments.extend(paths.iter().map(|path| path.to_string_lossy().into_owned()));

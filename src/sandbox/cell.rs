@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use super::bubblewrap::{self, Mount};
 use super::view::{NETWORK, SYSTEM_PATH};
 use super::{Kind, Sandbox};
+use crate::experiment::names::{BIN_FOLDER, RUNTIME_FOLDER};
 use crate::process::protocol::{Caps, Walls};
 use crate::process::{End, Finished, Job};
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, IoContext, Result};
-use crate::workspace::{self, BIN_FOLDER, RUNTIME_FOLDER};
+use crate::util::files::{DISK_FULL, check_room, remove_folder};
 
 const MAX_OUTPUT: usize = 8 << 20;
 const MAX_FILE: u64 = 1 << 30;
@@ -44,7 +45,7 @@ impl Sandbox {
         let mount = |name: &str| Mount { outside: root.join(name), inside: inside.join(name) };
         let (workspace, temporary) = (mount(name), mount(&format!("{name}.tmp")));
         let runtime = grant.runtime.then(|| mount(RUNTIME_FOLDER));
-        workspace::remove(&temporary.outside)?;
+        remove_folder(&temporary.outside)?;
         for folder in [&workspace.outside, &temporary.outside.join("home")] {
             std::fs::create_dir_all(folder).cannot("create", folder)?;
         }
@@ -123,20 +124,20 @@ impl Cell<'_> {
         if finished.stdout.starts_with(b".") {
             finished.stdout.remove(0);
         } else if !matches!(finished.end, End::Cancelled | End::OutOfTime) {
-            return Err(Error::new(format!("the sandbox did not start: {}", finished.complaint())));
+            return Err(Error::environment(format!("the sandbox did not start: {}", finished.complaint())));
         }
         // The room can be back by now, if another trial had taken it.
         let no_room = |stream: &[u8]| memchr::memmem::find(stream, b"No space left on device").is_some();
         if finished.end != End::Exit(0) && (no_room(&finished.stdout) || no_room(&finished.stderr)) {
-            return Err(Error::new(workspace::DISK_FULL));
+            return Err(Error::environment(DISK_FULL));
         }
-        workspace::check_room(&self.workspace.outside).map(|()| finished)
+        check_room(&self.workspace.outside).map(|()| finished)
     }
 }
 
 impl Drop for Cell<'_> {
     fn drop(&mut self) {
         // What cannot be removed now goes with the root.
-        let _ = workspace::remove(&self.temporary.outside).and(workspace::remove(&self.workspace.outside));
+        let _ = remove_folder(&self.temporary.outside).and(remove_folder(&self.workspace.outside));
     }
 }

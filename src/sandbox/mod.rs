@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use crate::process::programs::{Python, Tools};
 use crate::util::error::{Error, Result};
+use crate::util::files::new_root;
 use crate::util::named::named_enum;
 pub use cell::{Cell, Grant};
 use view::View;
@@ -15,9 +16,9 @@ use view::View;
 named_enum! {
     /// In order of preference.
     pub enum Kind {
-        Bubblewrap = "bubblewrap",
-        Landlock = "landlock",
-        None = "none",
+        Bubblewrap,
+        Landlock,
+        None,
     }
 }
 
@@ -41,7 +42,7 @@ impl Sandbox {
             }
         }
         let remedy = if cfg!(target_os = "linux") { "Install bubblewrap" } else { "Use Linux" };
-        Err(Error::new(format!(
+        Err(Error::environment(format!(
             "no sandbox works here ({}). {remedy}, or pass --sandbox none to let agents run commands as you",
             problems.join("; ")
         )))
@@ -50,12 +51,12 @@ impl Sandbox {
     /// A kind that has just been seen to start a command.
     pub fn try_kind(kind: Kind, python: Option<&Python>, secrets: &[PathBuf], tools: &Tools) -> Result<Self> {
         if kind != Kind::None && !cfg!(target_os = "linux") {
-            return Err(Error::new("it needs Linux"));
+            return Err(Error::environment("it needs Linux"));
         }
-        let bash =
-            view::system_program("bash").ok_or_else(|| Error::new("bash is not in a system folder; install it"))?;
+        let bash = view::system_program("bash")
+            .ok_or_else(|| Error::environment("bash is not in a system folder; install it"))?;
         let sandbox = Self { kind, view: View::new(python, secrets, tools), bash, tools: tools.clone() };
-        let root = crate::workspace::new_root(&std::env::temp_dir())?;
+        let root = new_root(&std::env::temp_dir())?;
         sandbox.cell(root.path(), "probe", Grant::default())?.shell("true", 30.0)?;
         Ok(sandbox)
     }

@@ -6,19 +6,21 @@ use serde::de::DeserializeOwned;
 
 use crate::author::draft::answers::{DRAFT_FILE, read_draft, read_review};
 use crate::judge::verdict;
+use crate::util::encoding::decode;
+use crate::util::files::read_within;
 use crate::util::named::named_enum;
-use crate::util::text::{clip, decode};
-use crate::workspace::{Task, read_within};
+use crate::util::text::clip;
+use crate::workspace::Task;
 
 const LARGEST: u64 = 4 << 20;
 
 named_enum! {
     /// What an operation's first output must be.
     pub enum Form {
-        Verdict = "verdict",
-        Steps = "steps",
-        Draft = "draft",
-        Review = "review",
+        Verdict,
+        Steps,
+        Draft,
+        Review,
     }
 }
 
@@ -37,7 +39,7 @@ pub fn fault(task: &Task, workspace: &Path) -> Option<String> {
 
 /// Reads JSON that a model wrote, which may be in a code fence. The error follows the file's name in a sentence.
 pub fn json<T: DeserializeOwned>(answer: &[u8]) -> Result<T, String> {
-    let text = decode(answer).map_err(|_| "is not text")?;
+    let text = decode(answer).ok_or("is not text")?;
     let fenced = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
     serde_json::from_str(fenced.map_or(&text, |(_, inside)| inside)).map_err(|error| format!("is unreadable: {error}"))
 }

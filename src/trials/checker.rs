@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::experiment::cases::own::Check;
+use crate::experiment::names::HARNESS_FOLDER;
 use crate::experiment::operation::Kit;
 use crate::experiment::plan::Planned;
 use crate::experiment::suite::Limits;
@@ -13,10 +14,11 @@ use crate::process::programs::Python;
 use crate::record::CheckResult;
 use crate::sandbox::{Grant, Sandbox};
 use crate::util::cancel::Cancel;
-use crate::util::error::{Error, IoContext, Result};
+use crate::util::error::{Error, ErrorKind, IoContext, Result};
+use crate::util::files::{check_room, new_root};
 use crate::util::text::clip;
 use crate::util::tree::{Tree, is_plain_path};
-use crate::workspace::{self, OWN_FOLDER, Task, make_bin, new_root};
+use crate::workspace::{Task, make_bin};
 
 /// The end of the output is kept, where test runners put their summary.
 const KEPT_OUTPUT: usize = 2000;
@@ -74,7 +76,7 @@ impl Checker<'_> {
             self.run(&proof.check, &proof.input, |copy| trees.iter().try_for_each(|tree| tree.write(copy)))
         };
         let refuse = |problem: &str, result: &CheckResult| {
-            Err(Error::new(format!("{}: {problem}\n{}", proof.place, clip(result.output.trim(), KEPT_OUTPUT))))
+            Err(Error::input(format!("{}: {problem}\n{}", proof.place, clip(result.output.trim(), KEPT_OUTPUT))))
         };
         let before = run(&[&proof.untouched])?;
         match before.end {
@@ -110,11 +112,11 @@ impl Checker<'_> {
         let cell = self.sandbox.cell(root.path(), "check", grant)?;
         let finished = cell.run(SCRIPT, &[&check.command], input, self.limits.check_seconds)?;
         if finished.end == End::Cancelled {
-            return Err(Error::new("the run was stopped"));
+            return Err(Error::new(ErrorKind::Cancelled, "the run was stopped"));
         }
         let output = String::from_utf8_lossy(&finished.stdout).replace(&*cell.workspace().to_string_lossy(), ".");
         let start = output.ceil_char_boundary(output.len().saturating_sub(KEPT_OUTPUT));
-        workspace::check_room(self.scratch).map(|()| CheckResult { end: finished.end, output: output[start..].into() })
+        check_room(self.scratch).map(|()| CheckResult { end: finished.end, output: output[start..].into() })
     }
 }
 
@@ -131,7 +133,7 @@ fn copy_left(workspace: &Path, copy: &Path, tests: &Tree, ours: &[&str]) -> Resu
         let (kind, relative) = (entry.file_type(), entry.path().strip_prefix(workspace).unwrap_or(entry.path()));
         let replaced = relative
             .to_str()
-            .is_some_and(|path| path == OWN_FOLDER || ours.contains(&path) || tests.contains_key(path));
+            .is_some_and(|path| path == HARNESS_FOLDER || ours.contains(&path) || tests.contains_key(path));
         let target = copy.join(relative);
         let copied = if replaced || (folders.contains(relative) && !kind.is_dir()) {
             if kind.is_dir() {

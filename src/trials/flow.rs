@@ -47,7 +47,7 @@ pub fn gate(run: &Run, cases: &Cases, trial: &Trial) -> Result<Gate> {
         let outputs: Vec<_> = definition.outputs.iter().map(|name| (name, run.left_file(earlier, name))).collect();
         if outputs.first().is_some_and(|(_, file)| file.is_none()) && row.cases.iter().any(CaseResult::had_answer) {
             let folder = run.trial_folder(earlier).files();
-            return Err(Error::new(format!("a step's output is gone from {}; restore it", folder.display())));
+            return Err(Error::damaged_run(format!("a step's output is gone from {}; restore it", folder.display())));
         }
         let failed =
             row.cases.iter().any(|case| case.grade.is_failure()) || outputs.iter().any(|(_, file)| file.is_none());
@@ -93,12 +93,17 @@ pub fn only_step(planned: &mut Planned, step: &str, from: Option<&Run>) -> Resul
     let steps: Vec<_> = plan.suite.operations.iter().filter_map(short).collect();
     let Some(&operation) = plan.suite.operations.iter().find(|operation| short(operation) == Some(step)) else {
         let problem = crate::util::named::unknown("step", step, &steps);
-        return Err(Error::new(if steps.is_empty() { "--step is for a suite that has a [[flow]]" } else { &problem }));
+        return Err(Error::input(if steps.is_empty() {
+            "--step is for a suite that has a [[flow]]"
+        } else {
+            &problem
+        }));
     };
     plan.trials.retain(|trial| trial.arm.operation == operation);
     let planned_count = plan.trials.len();
     if plan.trials.iter().any(|trial| trial.after.is_some()) {
-        let unfed = || Error::new(format!("{step} needs the outputs of earlier steps; name their run with --from RUN"));
+        let unfed =
+            || Error::input(format!("{step} needs the outputs of earlier steps; name their run with --from RUN"));
         let run = from.ok_or_else(unfed)?;
         let old_cases = run.cases()?;
         let mut kept = Vec::new();
@@ -107,7 +112,7 @@ pub fn only_step(planned: &mut Planned, step: &str, from: Option<&Run>) -> Resul
             let content = |cases: &Cases, trial| Ok::<_, Error>(cases.of(trial)?[0].content().into_owned());
             if content(&old_cases, old)? != content(cases, trial)? {
                 let (id, folder) = (&trial.cases[0], run.folder.display());
-                return Err(Error::new(format!(
+                return Err(Error::input(format!(
                     "the case {id:?} has changed since {folder}; run the whole flow again"
                 )));
             }
@@ -116,7 +121,7 @@ pub fn only_step(planned: &mut Planned, step: &str, from: Option<&Run>) -> Resul
             }
         }
         if kept.is_empty() {
-            return Err(Error::new(format!("no case of {} reached {operation}; check --from", run.folder.display())));
+            return Err(Error::input(format!("no case of {} reached {operation}; check --from", run.folder.display())));
         }
         plan.trials = kept;
     }

@@ -30,13 +30,16 @@ pub fn reassess(run: &Run, cases: &Cases, trial: &Trial, old: &Row) -> Result<Ro
     let answers: Vec<_> = (0..trial.cases.len()).map(|index| run.left_file(trial, &task.file_names(index).1)).collect();
     let trajectory = folder.trajectory()?;
     if answers.iter().zip(&old.cases).any(|(answer, case)| answer.is_none() && case.had_answer()) {
-        return Err(Error::new(format!(
+        return Err(Error::damaged_run(format!(
             "an answer that was graded is gone from {}; restore it",
             folder.files().display()
         )));
     }
     if old.audit.is_some() && trajectory.is_none() {
-        return Err(Error::new(format!("{} was audited and is gone; restore it", folder.trajectory_path().display())));
+        return Err(Error::damaged_run(format!(
+            "{} was audited and is gone; restore it",
+            folder.trajectory_path().display()
+        )));
     }
     let mut row = old.clone();
     let answers = answers.iter().map(Option::as_deref).collect();

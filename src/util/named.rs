@@ -1,45 +1,24 @@
 //! Enums whose variants have one spelling in flags, suites, records and reports.
 
-/// Declares such an enum, with `ALL`, `name`, `Display`, `FromStr` and serde support.
+/// Declares such an enum with the derives that all of them need. A variant's spelling is its name in kebab case,
+/// unless `#[strum(serialize = "...")]` gives another.
 macro_rules! named_enum {
-    ($(#[$meta:meta])* pub enum $type:ident { $($(#[$doc:meta])* $variant:ident = $name:literal,)+ }) => {
-        $(#[$meta])*
+    ($(#[$attribute:meta])* pub enum $type:ident $variants:tt) => {
+        $(#[$attribute])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray, strum::VariantNames)]
+        #[strum(serialize_all = "kebab-case")]
+        #[strum(parse_err_ty = String, parse_err_fn = $crate::util::named::unknown_value::<$type>)]
         #[serde(into = "&str", try_from = "String")]
-        pub enum $type {
-            $($(#[$doc])* $variant,)+
-        }
+        pub enum $type $variants
 
         impl $type {
             /// Every variant.
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
+            pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 
             /// The spelling in flags and files.
             pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)+
-                }
-            }
-        }
-
-        impl From<$type> for &'static str {
-            fn from(value: $type) -> Self {
-                value.name()
-            }
-        }
-
-        impl std::fmt::Display for $type {
-            fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-                formatter.pad(self.name())
-            }
-        }
-
-        impl std::str::FromStr for $type {
-            type Err = String;
-
-            fn from_str(text: &str) -> std::result::Result<Self, String> {
-                let found = Self::ALL.iter().find(|variant| variant.name() == text);
-                found.copied().ok_or_else(|| $crate::util::named::unknown("value", text, &[$($name),+]))
+                self.into()
             }
         }
 
@@ -53,6 +32,11 @@ macro_rules! named_enum {
     };
 }
 pub(crate) use named_enum;
+
+/// The message for a word that is none of an enum's spellings.
+pub fn unknown_value<T: strum::VariantNames>(word: &str) -> String {
+    unknown("value", word, T::VARIANTS)
+}
 
 /// The known word that `word` is probably a misspelling of.
 pub fn nearest<'a>(word: &str, known: &[&'a str]) -> Option<&'a str> {

@@ -6,7 +6,7 @@
 use rand_pcg::Pcg64;
 use rand_pcg::rand_core::{Rng, SeedableRng};
 
-use crate::util::text::digest;
+use crate::util::hash::digest;
 
 pub struct Random(Pcg64);
 

@@ -10,7 +10,7 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     environment.set_trim_blocks(true);
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.add_filter("xml", |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"));
-    environment.add_filter("json", crate::contract::json::quote);
+    environment.add_filter("json", |text: &str| serde_json::Value::from(text).to_string());
     environment
 });
 

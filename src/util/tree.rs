@@ -8,7 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use crate::util::error::{Error, IoContext, Result};
-use crate::util::text::{digest, hex};
+use crate::util::hash::{digest, hex};
 
 /// Every trial gets a copy, and so does the run.
 const MAX_BYTES: u64 = 512 << 20;
@@ -49,9 +49,9 @@ impl Tree {
         for entry in
             walkdir::WalkDir::new(&root).follow_links(true).into_iter().filter_entry(|entry| wanted(entry.path()))
         {
-            let entry = entry.map_err(|error| Error::new(format!("{error}; mend or remove it")))?;
+            let entry = entry.map_err(|error| Error::input(format!("{error}; mend or remove it")))?;
             let relative = entry.path().strip_prefix(&root).unwrap_or(entry.path());
-            let refuse = |problem: &str| Error::new(format!("{} {problem}", folder.join(relative).display()));
+            let refuse = |problem: &str| Error::input(format!("{} {problem}", folder.join(relative).display()));
             if entry.path_is_symlink() && !entry.path().canonicalize().is_ok_and(|target| wanted(&target)) {
                 return Err(refuse(
                     "is a link that leads out of what agents are given; copy the file in, or remove it",

@@ -1,16 +1,15 @@
 //! Takes what an agent left out of its workspace, trusting none of it.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
+
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Mode, OFlags};
-
-use super::{OWN_FOLDER, REPLY_FILE, Task};
+use super::Task;
 use crate::experiment::arm::Delivery;
 use crate::experiment::cases::Case;
+use crate::experiment::names::{HARNESS_FOLDER, REPLY_FILE};
 use crate::experiment::skills::markdown::{answer_blocks, code_blocks};
+use crate::util::files::{read_file, read_within};
 use crate::util::text::count;
 
 /// An answer may be this much larger than four times its input.
@@ -20,38 +19,8 @@ const OTHERS: (usize, u64) = (100, 4 << 20);
 /// In an author's case they can be the work itself.
 const OWN_OTHERS: (usize, u64) = (1000, 64 << 20);
 const DEEPEST: usize = 32;
-const LITTER: [&str; 3] = [OWN_FOLDER, "__pycache__", "node_modules"];
+const LITTER: [&str; 3] = [HARNESS_FOLDER, "__pycache__", "node_modules"];
 const NAMED_DELETIONS: usize = 20;
-
-/// Reads a regular file of at most `limit` bytes. It follows no link and waits for no pipe.
-/// The error says what is there in its place.
-pub fn read_file(path: &Path, limit: u64) -> Result<Option<Vec<u8>>, String> {
-    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let file = match rustix::fs::open(path, flags, Mode::empty()) {
-        Ok(file) => File::from(file),
-        Err(rustix::io::Errno::NOENT) => return Ok(None),
-        Err(rustix::io::Errno::LOOP) => return Err("is a symbolic link".into()),
-        Err(error) => return Err(format!("cannot be opened: {error}")),
-    };
-    match file.metadata() {
-        Ok(found) if found.len() > limit => Err(format!("has {} bytes, over the limit of {limit}", found.len())),
-        Ok(found) if found.is_file() => {
-            let mut bytes = Vec::new();
-            file.take(limit).read_to_end(&mut bytes).map_err(|error| format!("cannot be read: {error}"))?;
-            Ok(Some(bytes))
-        }
-        _ => Err("is not a regular file".into()),
-    }
-}
-
-/// `read_file` for a path within `folder`. No link on the way to it is followed either.
-pub fn read_within(folder: &Path, path: &Path, limit: u64) -> Result<Option<Vec<u8>>, String> {
-    let mut above = path.ancestors().skip(1).filter(|above| !above.as_os_str().is_empty());
-    if above.any(|above| folder.join(above).is_symlink()) {
-        return Err("is behind a symbolic link".into());
-    }
-    read_file(&folder.join(path), limit)
-}
 
 #[derive(Default)]
 pub struct Leftovers {

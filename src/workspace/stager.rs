@@ -5,7 +5,8 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use super::{BIN_FOLDER, RUNTIME_FOLDER, SKILLS_FOLDER, Task, check_room, remove};
+use super::Task;
+use crate::experiment::names::{BIN_FOLDER, RUNTIME_FOLDER, SKILLS_FOLDER};
 use crate::experiment::operation::{Kit, OperationName};
 use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::skills::{self, Skill};
@@ -14,6 +15,7 @@ use crate::experiment::variant::Mode;
 use crate::load::other_skills::Shelf;
 use crate::process::programs::{Python, Tools};
 use crate::util::error::{IoContext, Result};
+use crate::util::files::{check_room, remove_folder};
 use crate::util::random::Random;
 use crate::util::tree::Tree;
 
@@ -96,7 +98,7 @@ impl Materials {
 
     pub fn stage_with_skills_in(&self, skills_folder: &str, root: &Path, task: &Task) -> Result<PathBuf> {
         let workspace = root.join(&task.trial.id);
-        remove(&workspace)?;
+        remove_folder(&workspace)?;
         task.fixture().write(&workspace)?;
         task.given_files().write(&workspace)?;
         let bin = make_bin(&workspace, self.python.as_ref())?;

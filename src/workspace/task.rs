@@ -4,25 +4,18 @@ use std::path::Path;
 
 use minijinja::context;
 
-use super::{BIN_FOLDER, SKILLS_FOLDER};
 use crate::experiment::arm::{Delivery, PLAIN_REQUEST, Prompting};
 use crate::experiment::cases::Case;
 use crate::experiment::cases::own::{Check, Own};
+use crate::experiment::names::{ACCOUNT_FILE, BIN_FOLDER, REPLY_FILE, SKILL_FILE, SKILLS_FOLDER, START_MARKER};
 use crate::experiment::operation::{Definition, Kit, Tool, fill};
 use crate::experiment::plan::{Cases, Trial};
-use crate::experiment::skills::{SKILL_FILE, Skill};
+use crate::experiment::skills::Skill;
 use crate::experiment::variant::Mode;
 use crate::util::error::Result;
 use crate::util::template::render;
 use crate::util::text::shell_word;
 use crate::util::tree::{File, Tree};
-
-/// A dispatched sub-agent creates this file first, which dates its start.
-pub const START_MARKER: &str = "started";
-/// Where it describes its own method, which spares the orchestrator copying that.
-pub const ACCOUNT_FILE: &str = "account.txt";
-/// Where it saves its reply, if a judge may need that.
-pub const REPLY_FILE: &str = "final-reply.txt";
 
 pub struct Task<'a> {
     pub trial: &'a Trial,

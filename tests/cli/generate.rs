@@ -1,5 +1,5 @@
 use serde_json::Value;
-use skillgauge::internal::util::text::{digest, hex};
+use skillgauge::internal::util::hash::{digest, hex};
 
 use crate::support::Scratch;
 

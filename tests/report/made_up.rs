@@ -5,11 +5,11 @@ use std::path::Path;
 
 use skillgauge::internal::experiment::arm::Arm;
 use skillgauge::internal::experiment::cases::Case;
+use skillgauge::internal::experiment::names::MANIFEST_FILE;
 use skillgauge::internal::experiment::plan::{Cases, Trial};
 use skillgauge::internal::experiment::variant::Mode;
-use skillgauge::internal::record::{
-    CaseResult, EndedBy, MANIFEST_FILE, Manifest, Outcome, Row, Timing, TimingSource, hash_text,
-};
+use skillgauge::internal::record::{CaseResult, EndedBy, Manifest, Outcome, Row, Timing, TimingSource};
+use skillgauge::internal::util::hash::hash_text;
 use skillgauge::{Grade, Operation};
 
 use crate::support::Scratch;

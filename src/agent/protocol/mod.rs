@@ -15,9 +15,11 @@ use crate::util::text::clip;
 
 named_enum! {
     pub enum Protocol {
-        Chat = "openai",
-        Responses = "openai-responses",
-        Anthropic = "anthropic",
+        #[strum(serialize = "openai")]
+        Chat,
+        #[strum(serialize = "openai-responses")]
+        Responses,
+        Anthropic,
     }
 }
 

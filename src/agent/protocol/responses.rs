@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::{Conversation, Finish, Output, Reply, openai_usage, text, texts};
 use crate::record::trajectory::ToolCall;
+use crate::util::hash::{digest, hex};
 use crate::util::raw_json;
-use crate::util::text::{digest, hex};
 
 pub fn settings(conversation: &Conversation) -> Value {
     let tools = conversation.tools.iter().map(|tool| {

@@ -14,12 +14,13 @@ use crate::util::named::named_enum;
 
 named_enum! {
     pub enum Format {
-        Atif = "atif",
-        ClaudeCode = "claude-code",
-        Codex = "codex",
-        Gemini = "gemini",
-        OpenCode = "opencode",
-        Letta = "letta",
+        Atif,
+        ClaudeCode,
+        Codex,
+        Gemini,
+        #[strum(serialize = "opencode")]
+        OpenCode,
+        Letta,
     }
 }
 

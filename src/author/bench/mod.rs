@@ -10,17 +10,19 @@ use serde::Serialize;
 
 use crate::contract::ContractError;
 use crate::contract::grade::{Grade, grade};
+use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::operation::OperationName;
 use crate::experiment::plan::Inputs;
 use crate::experiment::suite::Suite;
 use crate::experiment::variant::Mode;
 use crate::process::programs::{Tools, versions};
 use crate::process::{End, Finished};
-use crate::record::{FORMAT_VERSION, Kind, MANIFEST_FILE, claim};
+use crate::record::{FORMAT_VERSION, Kind, claim};
 use crate::util::diff::diff;
 use crate::util::durable::write_json;
 use crate::util::error::{Error, IoContext, Result};
-use crate::util::text::{clip, digest, hex, visible};
+use crate::util::hash::{digest, hex};
+use crate::util::text::{clip, visible};
 pub use packaging::{Mechanism, Packager, Packaging};
 
 pub const TRACES_FILE: &str = "traces.jsonl";
@@ -56,7 +58,7 @@ impl Bench {
 /// Cuts an author's suite down to what a machine can run: packagings, and cases that are an input and its answer.
 /// Returns how many cases were left out.
 pub fn narrow(suite: &mut Suite, inputs: &mut Inputs) -> Result<usize> {
-    let refuse = |problem: &str| Err(Error::new(problem));
+    let refuse = |problem: &str| Err(Error::input(problem));
     if inputs.kit.definitions.values().any(|definition| definition.step.is_some()) {
         return refuse(
             "a flow needs an agent between its steps; use `run` or `dispatch`, or bench each step's own suite",

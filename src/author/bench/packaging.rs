@@ -4,14 +4,16 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 use crate::contract::{Operation, reference};
+use crate::experiment::names::SKILL_FILE;
 use crate::experiment::operation::{Kit, OperationName};
 use crate::experiment::skills::markdown::code_blocks;
-use crate::experiment::skills::{self, SKILL_FILE, Skill};
+use crate::experiment::skills::{self, Skill};
 use crate::experiment::variant::Mode;
 use crate::process::Job;
 use crate::process::programs::{Python, Tools};
 use crate::util::diff::diff;
 use crate::util::error::{Error, IoContext, Result};
+use crate::util::files::new_root;
 
 pub struct Packaging {
     pub operation: OperationName,
@@ -39,12 +41,12 @@ pub struct Packager<'a> {
 
 impl<'a> Packager<'a> {
     pub fn new(skills: Option<&'a Path>, tools: &'a Tools) -> Result<Self> {
-        let scratch = crate::workspace::new_root(&std::env::temp_dir())?;
+        let scratch = new_root(&std::env::temp_dir())?;
         Ok(Self { skills, tools, scratch, python: OnceCell::new() })
     }
 
     pub fn python(&self) -> Result<&Python> {
-        self.python.get_or_init(|| self.tools.python()).as_ref().map_err(Error::new)
+        self.python.get_or_init(|| self.tools.python()).as_ref().map_err(Error::clone)
     }
 
     pub fn prepare(&self, kit: &Kit, operation: OperationName, mode: Mode) -> Packaging {
@@ -56,9 +58,9 @@ impl<'a> Packager<'a> {
         };
         let skill = match self.skills {
             Some(skills) => Skill::read(&skills.join(mode.name()).join(&name))
-                .map_err(|error| Error::new(format!("{error}; {remedy}"))),
+                .map_err(|error| error.followed_by(format!("; {remedy}"))),
             None => skills::of(kit, operation, mode, self.tools)
-                .and_then(|skill| skill.ok_or_else(|| Error::new(format!("the suite has no such skill; {remedy}")))),
+                .and_then(|skill| skill.ok_or_else(|| Error::input(format!("the suite has no such skill; {remedy}")))),
         };
         let (size, hash) = skill.as_ref().ok().map(|skill| (skill.files.size(), skill.files.hash())).unzip();
         let mechanism = skill.and_then(|skill| self.mechanism(operation, mode, &skill));
@@ -69,13 +71,15 @@ impl<'a> Packager<'a> {
         let relative = match mode.program_path(operation) {
             Some(_) if operation.built_in().is_none() => {
                 let remedy = "ship one (a .py file, a file in bin/, or a .wasm file), or name only one in SKILL.md";
-                let unclear = || Error::new(format!("it is not clear which file is the program; {remedy}"));
+                let unclear = || Error::input(format!("it is not clear which file is the program; {remedy}"));
                 skills::program(&skill.files, mode).ok_or_else(unclear)?.into()
             }
             path => path.unwrap_or(SKILL_FILE.into()),
         };
         if let Some(absent) = [SKILL_FILE, &relative].iter().find(|path| !skill.files.contains_key(**path)) {
-            return Err(Error::new(format!("{absent} is missing; `make build` or `skillgauge export DIR` writes it")));
+            return Err(Error::input(format!(
+                "{absent} is missing; `make build` or `skillgauge export DIR` writes it"
+            )));
         }
         let folder = self.scratch.path().join(mode.name());
         skill.write(&folder)?;
@@ -83,7 +87,9 @@ impl<'a> Packager<'a> {
         let job = match mode {
             Mode::InlineCode => {
                 let [block] = &code_blocks(&skill.text(), "python")[..] else {
-                    return Err(Error::new("SKILL.md must have exactly one `python` block, holding the whole program"));
+                    return Err(Error::input(
+                        "SKILL.md must have exactly one `python` block, holding the whole program",
+                    ));
                 };
                 let script = folder.join(format!("{}.py", skill.name));
                 std::fs::write(&script, block).cannot("write", &script)?;
@@ -91,7 +97,7 @@ impl<'a> Packager<'a> {
             }
             Mode::Script => self.python()?.job(&program),
             Mode::CompiledBinary if !skill.files[&relative].executable => {
-                return Err(Error::new(format!("{relative} is not executable; use `chmod +x` on it")));
+                return Err(Error::input(format!("{relative} is not executable; use `chmod +x` on it")));
             }
             Mode::CompiledBinary => Job::new(program),
             Mode::Wasm => {
@@ -114,13 +120,13 @@ impl<'a> Packager<'a> {
 
 fn check_example(operation: Operation, skill: &Skill) -> Result<()> {
     let [input, shown] = &code_blocks(&skill.text(), "json")[..] else {
-        return Err(Error::new("SKILL.md must have two `json` blocks: the worked example's input and its result"));
+        return Err(Error::input("SKILL.md must have two `json` blocks: the worked example's input and its result"));
     };
     match reference(operation, input.as_bytes()) {
         Ok(answer) if answer == *shown => Ok(()),
         Ok(answer) => {
-            Err(Error::new(format!("the worked example is wrong: {}", diff(answer.as_bytes(), shown.as_bytes()))))
+            Err(Error::input(format!("the worked example is wrong: {}", diff(answer.as_bytes(), shown.as_bytes()))))
         }
-        Err(error) => Err(Error::new(format!("the worked example's input is refused: {error}"))),
+        Err(error) => Err(Error::input(format!("the worked example's input is refused: {error}"))),
     }
 }

@@ -175,9 +175,9 @@ fn path_problem(path: &str) -> Option<&'static str> {
 
 named_enum! {
     pub enum Verdict {
-        Keep = "keep",
-        Incoherent = "incoherent",
-        Leaking = "leaking",
+        Keep,
+        Incoherent,
+        Leaking,
     }
 }
 

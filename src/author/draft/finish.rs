@@ -16,10 +16,12 @@ use super::suite_text::{self, Kept};
 use super::{ARTIFACT, TASKS, is_review, skill_above};
 use crate::author::lint::Secrets;
 use crate::experiment::cases::Case;
+use crate::experiment::names::{EVALS_FOLDER, SUITE_FILE};
 use crate::experiment::plan::{Inputs, Trial};
-use crate::experiment::skills::{EVALS_FOLDER, Skill};
-use crate::load::{SUITE_FILE, read_skill, read_suite};
+use crate::experiment::skills::Skill;
+use crate::load::{read_skill, read_suite};
 use crate::record::Run;
+use crate::util::encoding::read_text;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::text::clip;
 use crate::util::tree::Tree;
@@ -64,7 +66,7 @@ impl Reason {
 /// Writes the suite and the rejected cases beside `run`, whose trials have all ended. It can be repeated.
 pub fn finish(run: &Run) -> Result<Finished> {
     let found = run.folder.canonicalize().cannot("read", &run.folder)?;
-    let moved = || Error::new(format!("{} is no longer in a skill's evals/; move it back", run.folder.display()));
+    let moved = || Error::input(format!("{} is no longer in a skill's evals/; move it back", run.folder.display()));
     let (folder, skill_folder) = found.parent().and_then(|out| Some((out, skill_above(out)?))).ok_or_else(moved)?;
     // Messages keep the user's spelling of the path where they can.
     let out = run.folder.parent().filter(|out| out.canonicalize().is_ok_and(|out| out == folder)).unwrap_or(folder);
@@ -96,7 +98,7 @@ pub fn finish(run: &Run) -> Result<Finished> {
     let mut files = vec![(rejected_file.clone(), serde_json::to_string_pretty(&list).expect("it is JSON") + "\n")];
     let suite = (!kept.is_empty()).then(|| out.join(SUITE_FILE));
     if let Some(path) = &suite {
-        proving.load(&kept)?.map_err(|problem| Error::new(format!("the drafted suite does not load: {problem}")))?;
+        proving.load(&kept)?.map_err(|problem| Error::input(format!("the drafted suite does not load: {problem}")))?;
         files.push((path.clone(), suite_text::suite(&kept)));
     }
     place(out, files)?;
@@ -109,7 +111,8 @@ type Reading<T> = std::result::Result<T, String>;
 fn answer<T>(run: &Run, trial: &Trial, name: &str, read: impl Fn(&[u8]) -> Reading<T>) -> Result<(Vec<u8>, T)> {
     let path = run.trial_folder(trial).files().join(name);
     let found = run.left_file(trial, name).ok_or("is gone".to_owned()).and_then(|bytes| Ok((read(&bytes)?, bytes)));
-    let (value, bytes) = found.map_err(|problem| Error::new(format!("{} {problem}; restore it", path.display())))?;
+    let (value, bytes) =
+        found.map_err(|problem| Error::damaged_run(format!("{} {problem}; restore it", path.display())))?;
     Ok((bytes, value))
 }
 
@@ -193,7 +196,7 @@ impl Proving {
         let folder = fs::create_dir_all(&evals).and_then(|()| tempfile::tempdir_in(&evals));
         let this = Self(folder.cannot("write to", &evals)?);
         let case = Drafted { prompt: "Hello.".into(), ..Drafted::default() };
-        this.load(&[Kept { id: "trial".into(), artifact: None, case }])?.map(|_| this).map_err(Error::new)
+        this.load(&[Kept { id: "trial".into(), artifact: None, case }])?.map(|_| this).map_err(Error::input)
     }
 
     /// What a suite of these cases comes to, or why it is refused.
@@ -223,10 +226,10 @@ impl Proving {
 /// Writes the files that are not there yet, each whole, and none if one would replace other text.
 fn place(folder: &Path, mut files: Vec<(PathBuf, String)>) -> Result<()> {
     files.retain(|(path, text)| {
-        !crate::util::text::read(path).is_ok_and(|old| old.replace("\r\n", "\n") == text.replace("\r\n", "\n"))
+        !read_text(path).is_ok_and(|old| old.replace("\r\n", "\n") == text.replace("\r\n", "\n"))
     });
     if let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
-        return Err(Error::new(format!(
+        return Err(Error::input(format!(
             "{} differs from the draft, and is left as it is. To get the draft's, move it away and repeat this command",
             path.display()
         )));

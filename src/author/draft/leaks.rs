@@ -2,8 +2,9 @@
 
 use super::answers::Drafted;
 use super::passages::{Passages, Words};
-use crate::experiment::skills::{SKILL_FILE, Skill};
-use crate::util::text::decode;
+use crate::experiment::names::SKILL_FILE;
+use crate::experiment::skills::Skill;
+use crate::util::encoding::decode_lossy;
 use crate::util::tree::{File, Tree};
 
 /// So many words in a row are not shared by chance.
@@ -19,9 +20,7 @@ pub struct Screen<'a> {
 }
 
 fn words_in(files: &Tree) -> Vec<Words> {
-    // Text that is not Unicode is most often Latin-1.
-    let text =
-        |file: &File| decode(&file.bytes).unwrap_or_else(|_| file.bytes.iter().map(|&byte| char::from(byte)).collect());
+    let text = |file: &File| decode_lossy(&file.bytes);
     // Compressed data is about a tenth control characters. A stray one must not hide a text.
     let is_text = |text: &String| {
         let controls = text.bytes().filter(|byte| matches!(byte, 1..=8 | 14..=26)).count();

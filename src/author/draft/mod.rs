@@ -11,18 +11,18 @@ use std::path::{Path, PathBuf};
 
 use minijinja::context;
 
-use crate::author::pack::PACKAGINGS_FOLDER;
 use crate::experiment::arm::{Arm, PLAIN_REQUEST};
 use crate::experiment::cases::Case;
 use crate::experiment::cases::own::Own;
+use crate::experiment::names::{DRAFT_FOLDER, EVALS_FOLDER, MANIFEST_FILE, PACKAGINGS_FOLDER};
 use crate::experiment::operation::{Definition, FlowStep, Kit, OperationName};
 use crate::experiment::plan::{Cases, Plan, Planned, Trial, name_trials};
-use crate::experiment::skills::{EVALS_FOLDER, Skill, folder_of, skill_around};
+use crate::experiment::skills::{Skill, folder_of, skill_around};
 use crate::experiment::suite::Suite;
 use crate::experiment::variant::Mode;
 use crate::judge::workspace::inert;
 use crate::load::read_skill;
-use crate::record::{Kind, MANIFEST_FILE, Manifest, Run};
+use crate::record::{Kind, Manifest, Run};
 use crate::trials::answer_schema::Form;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::template::render;
@@ -31,8 +31,6 @@ use crate::workspace::Materials;
 use answers::{DRAFT_FILE, REVIEW_FILE};
 pub use finish::{Finished, Rejected, finish};
 
-/// Within `evals/`.
-pub const DEFAULT_FOLDER: &str = "draft";
 const RUN_FOLDER: &str = "drafting";
 const WRITE: &str = "skillgauge:draft/write";
 const REVIEW: &str = "skillgauge:draft/review";
@@ -57,13 +55,13 @@ impl Order {
     pub fn new(skill: &Path, artifacts: &[PathBuf], tasks: usize, out: Option<PathBuf>) -> Result<Self> {
         let folder = folder_of(skill);
         let (skill, evals) = (read_skill(folder)?, folder.join(EVALS_FOLDER));
-        let out = out.unwrap_or_else(|| evals.join(DEFAULT_FOLDER));
+        let out = out.unwrap_or_else(|| evals.join(DRAFT_FOLDER));
         let (skill_folder, target) = (folder.canonicalize().cannot("read", folder)?, resolved(&out)?);
         if skill_above(&target) != Some(&skill_folder)
             || target.starts_with(skill_folder.join(EVALS_FOLDER).join(PACKAGINGS_FOLDER))
         {
             let (out, example) = (out.display(), evals.join("draft-2"));
-            return Err(Error::new(format!(
+            return Err(Error::input(format!(
                 "a suite in {out} would not find the skill; give --out a new folder in its evals/, such as {}",
                 example.display()
             )));
@@ -71,7 +69,7 @@ impl Order {
         let mut entries = std::fs::read_dir(&out).into_iter().flatten().flatten();
         let is_taken = out.is_file() || entries.any(|entry| entry.file_name() != RUN_FOLDER);
         if is_taken && !out.join(RUN_FOLDER).join(MANIFEST_FILE).exists() {
-            return Err(Error::new(format!("{} is already in use; choose another --out", out.display())));
+            return Err(Error::input(format!("{} is already in use; choose another --out", out.display())));
         }
         let mut order = Self { skill, skill_folder, artifacts: Vec::new(), tasks, out };
         artifacts.iter().try_for_each(|path| order.add_artifact(path, &target))?;
@@ -79,7 +77,7 @@ impl Order {
     }
 
     fn add_artifact(&mut self, path: &Path, out: &Path) -> Result<()> {
-        let refuse = |problem: &str| Err(Error::new(format!("the artifact {} {problem}", path.display())));
+        let refuse = |problem: &str| Err(Error::input(format!("the artifact {} {problem}", path.display())));
         let found = path.canonicalize().cannot("read", path)?;
         let name = path.file_name().or(found.file_name()).unwrap_or_default().to_string_lossy().into_owned();
         let files = match () {
@@ -151,7 +149,7 @@ impl Order {
             }
             _ => return Ok(Some(run)),
         };
-        Err(Error::new(format!("{} holds a draft that was made {other}; choose another --out", self.out.display())))
+        Err(Error::input(format!("{} holds a draft that was made {other}; choose another --out", self.out.display())))
     }
 }
 

@@ -7,8 +7,9 @@ use percent_encoding::percent_decode_str;
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
 
 use super::Warning;
+use crate::experiment::names::{EVALS_FOLDER, SKILL_FILE};
+use crate::experiment::skills::Skill;
 use crate::experiment::skills::markdown::split_front_matter;
-use crate::experiment::skills::{EVALS_FOLDER, SKILL_FILE, Skill};
 use crate::util::text::line_after;
 use crate::util::tree::Tree;
 

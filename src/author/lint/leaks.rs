@@ -8,14 +8,15 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::Warning;
 use crate::experiment::cases::Case;
+use crate::experiment::names::{EVALS_FILE, EVALS_FOLDER, SUITE_FILE};
 use crate::experiment::operation::Kit;
 use crate::experiment::plan::Inputs;
-use crate::experiment::skills::{EVALS_FOLDER, Skill};
+use crate::experiment::skills::Skill;
 use crate::experiment::suite::Suite;
-use crate::load::{EVALS_FILE, SUITE_FILE};
 use crate::trials::checker::Proof;
+use crate::util::encoding::{decode, decode_lossy};
 use crate::util::error::Result;
-use crate::util::text::{decode, decode_lossy, line_after};
+use crate::util::text::line_after;
 use crate::util::tree::File;
 
 /// Shorter texts turn up by chance. These count characters other than white space.

@@ -7,7 +7,8 @@ mod spec;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::experiment::skills::{SKILL_FILE, Skill, skill_file};
+use crate::experiment::names::SKILL_FILE;
+use crate::experiment::skills::{Skill, skill_file};
 use crate::util::error::{Error, Result};
 pub use leaks::Secrets;
 
@@ -46,7 +47,7 @@ pub fn find(path: &Path) -> Result<Vec<PathBuf>> {
         }
     }
     if found.is_empty() {
-        return Err(Error::new(format!("{} holds no skill: give a folder that has a {SKILL_FILE}", path.display())));
+        return Err(Error::input(format!("{} holds no skill: give a folder that has a {SKILL_FILE}", path.display())));
     }
     Ok(found)
 }

@@ -1,8 +1,9 @@
 //! The rules of the Agent Skills specification.
 
 use super::Warning;
+use crate::experiment::names::SKILL_FILE;
+use crate::experiment::skills::Skill;
 use crate::experiment::skills::front_matter::{Field, Value, fields};
-use crate::experiment::skills::{SKILL_FILE, Skill};
 use crate::util::named::nearest;
 use crate::util::text::{clip, line_after};
 

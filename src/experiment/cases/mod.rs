@@ -99,7 +99,7 @@ impl Case {
         if self.own.is_some() {
             return String::from_utf8_lossy(&self.input).into_owned();
         }
-        one_item_a_line(&crate::util::text::decode(&self.input).expect("a planned input is text"))
+        one_item_a_line(&crate::contract::decode::decode(&self.input).expect("a planned input is text"))
     }
 
     /// The case as a row of `cases.jsonl`. It panics where `staged_input` does.

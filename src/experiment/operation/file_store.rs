@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::{Definition, OperationName};
 use crate::experiment::skills::Skill;
 use crate::experiment::variant::Mode;
-use crate::util::error::{Error, Result, json_problem};
-use crate::util::text::{digest, hex};
+use crate::util::encoding::read_text;
+use crate::util::error::{Error, Result, damaged_json};
+use crate::util::hash::{digest, hex};
 use crate::util::tree::{File, Tree, is_plain_path};
 
 const INDEX_FILE: &str = "operations.json";
@@ -58,7 +59,8 @@ impl Kit {
 
     pub fn definition(&self, name: OperationName) -> Result<&Definition> {
         let built_in = || name.built_in().map(Definition::of);
-        let lost = || Error::new(format!("the run does not define the operation {name}; restore its {INDEX_FILE}"));
+        let lost =
+            || Error::damaged_run(format!("the run does not define the operation {name}; restore its {INDEX_FILE}"));
         self.definitions.get(&name).or_else(built_in).ok_or_else(lost)
     }
 
@@ -98,12 +100,12 @@ impl Kit {
 
     /// The kit that was saved in `run` with this hash.
     pub fn load(run: &Path, hash: &str) -> Result<Self> {
-        let changed =
-            |path: &Path| Error::new(format!("{} has changed since the run was planned; restore it", path.display()));
+        let changed = |path: &Path| {
+            Error::damaged_run(format!("{} has changed since the run was planned; restore it", path.display()))
+        };
         let path = run.join(INDEX_FILE);
-        let text = crate::util::text::read(&path)?.replace("\r\n", "\n");
-        let index: Index = serde_json::from_str(&text)
-            .map_err(|error| Error::at(path.display(), error.line(), json_problem(&error) + "; restore the file"))?;
+        let text = read_text(&path)?.replace("\r\n", "\n");
+        let index: Index = serde_json::from_str(&text).map_err(|error| damaged_json(&path, &error))?;
         // These become paths in workspaces.
         let named =
             index.operations.values().flat_map(|one| one.inputs.iter().chain(&one.outputs).chain([&one.skill_name]));

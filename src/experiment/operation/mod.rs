@@ -57,10 +57,13 @@ pub struct FlowStep {
 named_enum! {
     /// The built-in agent's tools.
     pub enum Tool {
-        Bash = "bash",
-        ReadFile = "read_file",
-        WriteFile = "write_file",
-        LoadSkill = "load_skill",
+        Bash,
+        #[strum(serialize = "read_file")]
+        ReadFile,
+        #[strum(serialize = "write_file")]
+        WriteFile,
+        #[strum(serialize = "load_skill")]
+        LoadSkill,
     }
 }
 

@@ -90,7 +90,7 @@ pub fn skill(operation: Operation, mode: Mode, tools: &Tools) -> Result<Skill> {
         Mode::InlineCode | Mode::Script => Some(File::plain(source.program())),
         Mode::CompiledBinary => Some(File::read(&tools.companion(&format!("skillgauge-{operation}"))?)?),
         Mode::Wasm => Some(File { bytes: source.module.into(), executable: false }),
-        _ => return Err(Error::new(format!("{operation} has no skill in the mode {mode}; choose a packaging"))),
+        _ => return Err(Error::input(format!("{operation} has no skill in the mode {mode}; choose a packaging"))),
     };
     let path = mode.program_path(operation).or(Mode::Script.program_path(operation));
     let front_matter = format!("name: {}\ndescription: {}", source.name, source.description);
@@ -108,7 +108,7 @@ pub fn export(folder: &Path, operations: &[Operation], modes: &[Mode], force: bo
             let path = skills_folder.join(&skill.name).join(relative);
             if !force && std::fs::read(&path).is_ok_and(|bytes| bytes != *file.bytes) {
                 let remedy = "choose another folder, or pass --force to replace it";
-                return Err(Error::new(format!("{} exists with other contents; {remedy}", path.display())));
+                return Err(Error::input(format!("{} exists with other contents; {remedy}", path.display())));
             }
         }
         skills.push((skills_folder, skill));

@@ -9,16 +9,12 @@ pub mod packaging;
 use std::borrow::Cow;
 use std::path::Path;
 
+use crate::experiment::names::{EVALS_FILE, EVALS_FOLDER, SKILL_FILE, SUITE_FILE};
 use crate::experiment::operation::{Kit, OperationName};
 use crate::experiment::variant::Mode;
-use crate::load::{EVALS_FILE, SUITE_FILE};
 use crate::process::programs::Tools;
 use crate::util::error::{Error, Result};
 use crate::util::tree::{File, Tree};
-
-pub const SKILL_FILE: &str = "SKILL.md";
-/// Where an author keeps cases and answers. It is never part of what an agent gets.
-pub const EVALS_FOLDER: &str = "evals";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Skill {
@@ -71,7 +67,7 @@ impl Skill {
 
     /// Reads a skill's folder, as leniently as agents do.
     pub fn read(folder: &Path) -> Result<Self> {
-        let absent = || Error::new(format!("{} is not a skill: give a folder that has a SKILL.md", folder.display()));
+        let absent = || Error::input(format!("{} is not a skill: give a folder that has a SKILL.md", folder.display()));
         let path = skill_file(folder).ok_or_else(absent)?;
         let mut files = Tree::read(folder, &[EVALS_FOLDER])?;
         crate::load::left_out::leave_out_results(&mut files);

@@ -2,7 +2,7 @@
 
 use minijinja::context;
 
-use super::SKILL_FILE;
+use crate::experiment::names::SKILL_FILE;
 use crate::experiment::variant::Mode;
 use crate::util::template::render;
 use crate::util::tree::{File, Tree};

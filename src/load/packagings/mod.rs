@@ -4,9 +4,10 @@ mod prose;
 
 use std::path::{Path, PathBuf};
 
+use crate::experiment::names::SKILL_FILE;
 use crate::experiment::skills::markdown::code_blocks;
 use crate::experiment::skills::packaging::HOW_TO_RUN;
-use crate::experiment::skills::{SKILL_FILE, Skill, program, skill_file};
+use crate::experiment::skills::{Skill, program, skill_file};
 use crate::experiment::variant::Mode;
 use crate::util::error::{Error, Result};
 use crate::util::tree::{File, Tree};
@@ -147,7 +148,7 @@ fn find(skill: &Skill, folder: &Path, mode: Mode, given: Option<&Path>) -> Resul
         _ => return Ok(Ok((name, file))),
     };
     let problem = format!("{} {problem}; name another file with {flag}", source.display());
-    if given.is_some() { Err(Error::new(problem)) } else { Ok(Err(problem)) }
+    if given.is_some() { Err(Error::input(problem)) } else { Ok(Err(problem)) }
 }
 
 /// Whether any of its Python could. A script that takes only file names would make broken packagings.

@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, HashMap, hash_map};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::experiment::names::REPLY_FILE;
 use crate::experiment::plan::Cases;
 use crate::report::data::{Data, Entry};
 use crate::util::diff::diff;
 use crate::util::error::Result;
+use crate::util::files::read_file;
 use crate::util::text::{clip, visible_lines};
-use crate::workspace::{REPLY_FILE, Task, read_file};
+use crate::workspace::Task;
 
 /// The bytes of evidence in one page.
 const BUDGET: usize = 16 << 20;

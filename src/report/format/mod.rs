@@ -13,12 +13,12 @@ use crate::util::named::named_enum;
 
 named_enum! {
     pub enum Format {
-        Text = "text",
-        Markdown = "markdown",
-        Html = "html",
-        Json = "json",
-        Csv = "csv",
-        Junit = "junit",
+        Text,
+        Markdown,
+        Html,
+        Json,
+        Csv,
+        Junit,
     }
 }
 

@@ -17,11 +17,11 @@ pub const ALPHA: f64 = 0.05;
 named_enum! {
     /// Where a crossing lies among the sizes that were tried.
     pub enum Position {
-        Below = "below",
-        Within = "within",
-        Above = "above",
+        Below,
+        Within,
+        Above,
         /// The sizes show no single direction.
-        Unclear = "unclear",
+        Unclear,
     }
 }
 

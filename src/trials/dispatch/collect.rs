@@ -9,6 +9,7 @@ use serde_json::json;
 use super::restage::Stager;
 use super::{DISPATCH_FILE, HARNESS_FILES, Handout};
 use crate::experiment::arm::Delivery;
+use crate::experiment::names::{ACCOUNT_FILE, START_MARKER};
 use crate::experiment::plan::{Cases, Trial};
 use crate::process::programs::{Python, Tools};
 use crate::record::{EndedBy, Outcome, Row, Run, Timing, TimingSource, Writer, journal};
@@ -18,7 +19,8 @@ use crate::trials::checker::Checker;
 use crate::trials::flow::receive;
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, Result, json_problem};
-use crate::workspace::{self, ACCOUNT_FILE, Leftovers, START_MARKER, Task};
+use crate::util::files::remove_folder;
+use crate::workspace::{self, Leftovers, Task};
 
 /// The orchestrator's word that a sub-agent has ended, with whatever it knows about it.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -51,7 +53,10 @@ impl Ending {
     fn check(&self, run: &Run, handouts: &HashMap<String, Handout>) -> Result<()> {
         let trial = run.trial(&self.trial)?;
         let Some(Handout { workspace, .. }) = handouts.get(&trial.id) else {
-            return Err(Error::new(format!("trial {} is a step that has not been handed out; check the id", trial.id)));
+            return Err(Error::input(format!(
+                "trial {} is a step that has not been handed out; check the id",
+                trial.id
+            )));
         };
         let unanswered = self.reply.is_none() && self.fault.is_none() && self.limit.is_none();
         let settled = run.settled(trial);
@@ -70,7 +75,7 @@ impl Ending {
         } else {
             return Ok(());
         };
-        Err(Error::new(format!("trial {}: {problem}", self.trial)))
+        Err(Error::input(format!("trial {}: {problem}", self.trial)))
     }
 
     /// Makes it a fault if the answer lacks the form that its operation needs.
@@ -85,7 +90,7 @@ impl Ending {
             return Ok(self.clone());
         };
         if run.faults(trial) > 0 && !workspace.join(task.file_names(0).1).exists() {
-            return Err(Error::new(format!(
+            return Err(Error::input(format!(
                 "trial {} has no answer since its last fault; give its prompt to a fresh sub-agent. \
                  If one has had it and wrote nothing, say so with --fault REASON",
                 trial.id
@@ -131,7 +136,9 @@ pub fn handouts(run: &Run) -> Result<HashMap<String, Handout>> {
     }
     let handouts: HashMap<_, _> = rows.into_iter().map(|(_, row)| (row.trial.clone(), row)).collect();
     match run.trials().iter().find(|trial| trial.after.is_none() && !handouts.contains_key(&trial.id)) {
-        Some(trial) => Err(Error::new(format!("{} lacks trial {}; restore the file", path.display(), trial.id))),
+        Some(trial) => {
+            Err(Error::damaged_run(format!("{} lacks trial {}; restore the file", path.display(), trial.id)))
+        }
         None => Ok(handouts),
     }
 }
@@ -159,7 +166,7 @@ pub fn collect(folder: &Path, endings: &[Ending], sandbox: Option<Kind>, tools: 
     let (mut ending_of, mut any_check, mut corrections) = (HashMap::new(), false, Vec::new());
     for ending in &endings {
         if ending_of.insert(&ending.trial, ending).is_some() {
-            return Err(Error::new(format!("trial {} is reported twice; report it once", ending.trial)));
+            return Err(Error::input(format!("trial {} is reported twice; report it once", ending.trial)));
         }
         let trial = writer.run.trial(&ending.trial)?;
         any_check |= ending.fault.is_none() && Task::bare(trial, &cases)?.check().is_some();
@@ -252,7 +259,7 @@ fn record(
         writer.append(row)?;
     }
     // An answer left lying about could be seen by a later sub-agent.
-    if ending.is_some() { workspace::remove(workspace) } else { Ok(()) }
+    if ending.is_some() { remove_folder(workspace) } else { Ok(()) }
 }
 
 /// From the start marker to the last write of the files that end the work. Unknown if either is absent, or the marker came late.

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::experiment::names::{ACCOUNT_FILE, REPLY_FILE, START_MARKER};
 use crate::experiment::operation::OperationName;
 use crate::experiment::plan::Planned;
 use crate::experiment::variant::Mode;
@@ -16,7 +17,8 @@ use crate::sandbox::{self, Sandbox};
 use crate::trials::checker::Checker;
 use crate::util::cancel::Cancel;
 use crate::util::error::{IoContext, Result};
-use crate::workspace::{ACCOUNT_FILE, Materials, REPLY_FILE, START_MARKER, Task, check_apart, new_root};
+use crate::util::files::new_root;
+use crate::workspace::{Materials, Task, check_apart};
 
 pub const DISPATCH_FILE: &str = "dispatch.jsonl";
 /// What a sub-agent writes for the harness, and not for its task.

@@ -28,7 +28,10 @@ impl<'a> Stager<'a> {
     /// Makes a handed-out trial's workspace afresh.
     pub fn again(&mut self, run: &Run, trial: &Trial, handout: &Handout) -> Result<()> {
         let Gate::Open(received) = gate(run, self.cases, trial)? else {
-            return Err(Error::new(format!("the steps before trial {} have changed; restore the run", trial.id)));
+            return Err(Error::damaged_run(format!(
+                "the steps before trial {} have changed; restore the run",
+                trial.id
+            )));
         };
         self.stage(run, trial, received, handout).map(drop)
     }
@@ -67,7 +70,7 @@ impl<'a> Stager<'a> {
                 let materials = Materials::gather(&suite, &self.cases.kit, self.tools)?;
                 if materials.hashes() != run.manifest.hashes.skills {
                     let remedy = "use the same build of skillgauge and the same library";
-                    return Err(Error::new(format!("the skills have changed since `dispatch`; {remedy}")));
+                    return Err(Error::input(format!("the skills have changed since `dispatch`; {remedy}")));
                 }
                 none.insert(materials)
             }

@@ -15,6 +15,7 @@ use crate::record::trajectory::{Source, Trajectory};
 use crate::record::{EndedBy, Kind, Manifest, Outcome, Row, Run, Writer};
 use crate::trials::assess::{Evidence, assess};
 use crate::trials::regrade::reassess;
+use crate::util::encoding::read_text;
 use crate::util::error::{Error, Result};
 use crate::workspace::{Leftovers, Task};
 
@@ -27,8 +28,8 @@ pub struct Options {
 
 /// Reads an ATIF file or a CLI's log.
 pub fn read_transcript(path: &Path, format: Option<Format>) -> Result<Transcript> {
-    let text = crate::util::text::read(path)?;
-    let refuse = |problem: &str| Error::new(format!("{}: {problem}", path.display()));
+    let text = read_text(path)?;
+    let refuse = |problem: &str| Error::input(format!("{}: {problem}", path.display()));
     let unknown = || match crate::util::json_rows::split(&path.display().to_string(), &text) {
         Ok(_) => refuse("this is neither ATIF nor a known CLI's log; check the file, or pass --format"),
         Err(broken) => broken,
@@ -52,7 +53,7 @@ pub fn attach(folder: &Path, id: &str, mut transcript: Transcript) -> Result<Run
     let mut writer = Writer::open(folder)?;
     let run = &writer.run;
     let trial = run.trial(id)?;
-    let problem = |problem: &str| Error::new(format!("trial {id} {problem}"));
+    let problem = |problem: &str| Error::input(format!("trial {id} {problem}"));
     let old = run.scored(trial).filter(|row| row.ended_by == EndedBy::Orchestrator);
     let old =
         old.ok_or_else(|| problem("is not a dispatched trial that has ended; report it first with `collect --ended`"))?;
@@ -95,7 +96,7 @@ impl Imported {
 /// `suite` gives the one operation and the cases; for transcripts, also the one mode.
 pub fn import(files: &[PathBuf], options: Options, suite: &Suite, out: &Path) -> Result<Run> {
     let &[Some(operation)] = &suite.operations.iter().map(|name| name.built_in()).collect::<Vec<_>>()[..] else {
-        return Err(Error::new("say which operation the files are of, with one --operation"));
+        return Err(Error::input("say which operation the files are of, with one --operation"));
     };
     let cases = if suite.datasets.is_empty() { Vec::new() } else { suite.load_cases()? };
     let cases: Vec<_> = cases.into_iter().filter(|case| !case.expects_error()).collect();
@@ -103,7 +104,10 @@ pub fn import(files: &[PathBuf], options: Options, suite: &Suite, out: &Path) ->
     for (index, path) in files.iter().enumerate() {
         if files[..index].iter().any(|earlier| earlier.canonicalize().ok() == path.canonicalize().ok() && path.exists())
         {
-            return Err(Error::new(format!("{} is given twice, and would count twice; give it once", path.display())));
+            return Err(Error::input(format!(
+                "{} is given twice, and would count twice; give it once",
+                path.display()
+            )));
         }
         all.push(match upstream::read(path, operation, &cases)?.filter(|_| options.format.is_none()) {
             Some(result) => result,
@@ -111,7 +115,7 @@ pub fn import(files: &[PathBuf], options: Options, suite: &Suite, out: &Path) ->
                 answer_beside(earlier, &cases).is_some_and(|answer| Some(answer) == answer_beside(path, &cases))
             }) =>
             {
-                return Err(Error::new(format!(
+                return Err(Error::input(format!(
                     "{} would share its answer file with another transcript; give each a folder",
                     path.display()
                 )));
@@ -164,7 +168,7 @@ fn from_transcript(path: &Path, options: Options, suite: &Suite, cases: &[Case])
     let replied =
         transcript.trajectory.steps.last().is_some_and(|step| step.source == Source::Agent && step.calls().is_empty());
     let &[mode] = &suite.modes[..] else {
-        return Err(Error::new(format!("say which mode {} is of, with one --mode", path.display())));
+        return Err(Error::input(format!("say which mode {} is of, with one --mode", path.display())));
     };
     let agent = &transcript.trajectory.agent;
     let name = agent.model_name.as_ref().map_or(agent.name.clone(), |model| format!("{}:{model}", agent.name));
@@ -189,7 +193,7 @@ fn from_transcript(path: &Path, options: Options, suite: &Suite, cases: &[Case])
         // An answer that was not kept is unknown, which is not the same as missing.
         if answer.is_none() && one.row.outcome == Outcome::Finished && !options.allow_missing {
             let remedy = "put it there, or pass --allow-missing if the agent gave none";
-            return Err(Error::new(format!(
+            return Err(Error::input(format!(
                 "there is no answer in the last reply or at {}; {remedy}",
                 beside.display()
             )));

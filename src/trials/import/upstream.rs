@@ -10,6 +10,7 @@ use crate::experiment::arm::{Arm, Delivery, Prompting};
 use crate::experiment::cases::Case;
 use crate::experiment::variant::Mode;
 use crate::record::{Timing, TimingSource};
+use crate::util::encoding::read_text;
 use crate::util::error::{Error, Result, json_problem};
 use crate::util::raw_json;
 
@@ -25,13 +26,13 @@ struct ResultFile {
 
 /// `None` if the file is not one of these. Its trial had all of `cases`.
 pub fn read(path: &Path, operation: Operation, cases: &[Case]) -> Result<Option<Imported>> {
-    let text = crate::util::text::read(path)?;
+    let text = read_text(path)?;
     let is_object = text.trim_start().starts_with('{') && serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
     let Some(outputs) = raw_json::member(&text, "outputs").filter(|outputs| is_object && outputs.starts_with('{'))
     else {
         return Ok(None);
     };
-    let refuse = |problem: String| Error::new(format!("{}: {problem}", path.display()));
+    let refuse = |problem: String| Error::input(format!("{}: {problem}", path.display()));
     let file: ResultFile =
         serde_json::from_str(&text).map_err(|error| Error::at(path.display(), error.line(), json_problem(&error)))?;
     let mode = match file.mode.as_str() {

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::plan::Cases;
-use crate::record::{Kind, MANIFEST_FILE, Manifest, Writer, first_change};
+use crate::record::{Kind, Manifest, Writer, first_change};
 use crate::util::error::{Error, Result};
 
 pub fn open(out: &Path, manifest: Manifest, cases: &Cases) -> Result<Writer> {
@@ -30,7 +31,7 @@ pub fn open(out: &Path, manifest: Manifest, cases: &Cases) -> Result<Writer> {
         });
     match change {
         None => Ok(writer),
-        Some(change) => Err(Error::new(format!(
+        Some(change) => Err(Error::input(format!(
             "{} holds another plan: {change}. Repeat the command that made it, or choose another --out",
             out.display()
         ))),

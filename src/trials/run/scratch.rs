@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock};
 
 use crate::util::error::{IoContext, Result};
-use crate::workspace;
+use crate::util::files::{new_root, remove_folder};
 
 pub struct Scratch {
     root: PathBuf,
@@ -23,9 +23,9 @@ impl Scratch {
         if let Ok(old) = fs::read_to_string(&note).map(PathBuf::from)
             && old.join(".run").read_link().ok() == Some(out.canonicalize().cannot("find", out)?)
         {
-            workspace::remove(&old)?;
+            remove_folder(&old)?;
         }
-        let this = Self { root: workspace::new_root(workspaces)?.keep(), note, reserve, saving: RwLock::default() };
+        let this = Self { root: new_root(workspaces)?.keep(), note, reserve, saving: RwLock::default() };
         let block = vec![1; RESERVE_PER_JOB];
         let fill = |mut file: fs::File| (0..jobs).try_for_each(|_| std::io::Write::write_all(&mut file, &block));
         out.canonicalize()
@@ -61,7 +61,7 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.reserve);
-        if workspace::remove(&self.root).is_ok() {
+        if remove_folder(&self.root).is_ok() {
             let _ = fs::remove_file(&self.note);
         }
     }

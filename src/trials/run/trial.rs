@@ -11,8 +11,9 @@ use crate::record::{CheckResult, EndedBy, Outcome, Row, Timing, TimingSource, Tr
 use crate::sandbox::Grant;
 use crate::trials::assess::{Evidence, assess};
 use crate::util::error::{Error, Result};
+use crate::util::files::remove_folder;
 use crate::util::tree::Tree;
-use crate::workspace::{self, Leftovers, Task};
+use crate::workspace::{Leftovers, Task};
 
 pub struct TrialResult {
     pub stop: Stop,
@@ -97,7 +98,7 @@ impl TrialResult {
             folder.keep_trajectory(&self.trajectory)?;
             record(self)
         };
-        save().inspect_err(|_| drop(workspace::remove(folder.path())))
+        save().inspect_err(|_| drop(remove_folder(folder.path())))
     }
 
     /// Makes a fault of a trial whose files cannot be kept. Its grade could never be checked, but its cost counts.

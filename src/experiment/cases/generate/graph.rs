@@ -7,13 +7,13 @@ use crate::util::random::Random;
 named_enum! {
     pub enum Shape {
         /// Layers of about √n tasks, each needing one to three of the layer before.
-        Layered = "layered",
+        Layered,
         /// Each task needs up to three earlier ones.
-        Random = "random",
+        Random,
         /// About √n roots, and all others need one or two of them, so many are ready at once.
-        Wide = "wide",
+        Wide,
         /// Each task needs the one before.
-        Chain = "chain",
+        Chain,
     }
 }
 

@@ -31,7 +31,7 @@ impl Generator<'_> {
     /// That case's id and input.
     pub fn input(&self, operation: Operation, size: usize, index: usize) -> Result<(String, String)> {
         if size > MAX_SIZE {
-            return Err(Error::new(format!("size {size} could pass the contract's 256 MiB; use at most {MAX_SIZE}")));
+            return Err(Error::input(format!("size {size} could pass the contract's 256 MiB; use at most {MAX_SIZE}")));
         }
         let shape = self.shapes[index % self.shapes.len()];
         let kind = match operation {

@@ -1,0 +1,39 @@
+//! The names of files and folders that several layers must agree on.
+
+// In a skill's folder.
+
+pub const SKILL_FILE: &str = "SKILL.md";
+/// Where an author keeps cases and answers. It is never part of what an agent gets.
+pub const EVALS_FOLDER: &str = "evals";
+
+// In a skill's `evals/`.
+
+pub const SUITE_FILE: &str = "suite.toml";
+pub const EVALS_FILE: &str = "evals.json";
+/// Where `pack` writes by default.
+pub const PACKAGINGS_FOLDER: &str = "packagings";
+/// Where `draft` writes by default.
+pub const DRAFT_FOLDER: &str = "draft";
+
+// In a run's folder.
+
+pub const MANIFEST_FILE: &str = "run.json";
+pub const CASES_FILE: &str = "cases.jsonl";
+
+// In a trial's workspace, or beside it.
+
+/// Holds what a workspace has beyond its case.
+pub const HARNESS_FOLDER: &str = ".agents";
+pub const SKILLS_FOLDER: &str = ".agents/skills";
+/// First on every trial's path. It holds `python3`, and `wasi-run` in the wasm arm.
+pub const BIN_FOLDER: &str = ".agents/bin";
+/// Beside the workspaces, for the one copy of `wasi-run`.
+pub const RUNTIME_FOLDER: &str = ".runtime";
+/// A dispatched sub-agent creates this file first, which dates its start.
+pub const START_MARKER: &str = "started";
+/// Where it describes its own method, which spares the orchestrator copying that.
+pub const ACCOUNT_FILE: &str = "account.txt";
+/// Where it saves its reply, if a judge may need that.
+pub const REPLY_FILE: &str = "final-reply.txt";
+/// Names in a workspace that are not a case's to use.
+pub const RESERVED_IN_WORKSPACE: [&str; 4] = [HARNESS_FOLDER, START_MARKER, ACCOUNT_FILE, REPLY_FILE];
