@@ -20,7 +20,7 @@ use skillgauge::{Operation, reference};
 /// Times the process as the launcher saw it, from fork to exit.
 fn time_process(bencher: &mut Bencher, job: &Job, input: &[u8]) {
     let once = |_| {
-        let finished = support::tools().run(job, input).expect("the program starts");
+        let finished = support::programs().run(job, input).expect("the program starts");
         assert_eq!(finished.end, End::Exit(0), "{}", finished.complaint());
         Duration::from_secs_f64(finished.seconds)
     };
@@ -35,8 +35,8 @@ fn serde_json_floor(input: &[u8]) -> usize {
 }
 
 fn operations(criterion: &mut Criterion) {
-    let tools = support::tools();
-    let packager = Packager::new(None, &tools).expect("there is a temporary folder");
+    let programs = support::programs();
+    let packager = Packager::new(None, &programs).expect("there is a temporary folder");
     let kernels: [(_, kernel::Operation); 2] =
         [(Operation::Normalize, kernel::normalize), (Operation::Toposort, kernel::toposort)];
     for (operation, kernel) in kernels {
@@ -65,8 +65,8 @@ fn operations(criterion: &mut Criterion) {
 }
 
 fn start(criterion: &mut Criterion) {
-    let tools = support::tools();
-    let packager = Packager::new(None, &tools).expect("there is a temporary folder");
+    let programs = support::programs();
+    let packager = Packager::new(None, &programs).expect("there is a temporary folder");
     let input = support::input(Operation::Normalize, 1, Shape::Random);
     let mut group = criterion.benchmark_group("start");
     group.sampling_mode(SamplingMode::Flat);

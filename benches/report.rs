@@ -10,7 +10,7 @@ mod support;
 use std::path::Path;
 
 use made_up::MadeUp;
-use skillgauge::internal::process::programs::Tools;
+use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::process::{End, Job};
 use skillgauge::internal::report::Format;
 use skillgauge::internal::report::stats::quantile;
@@ -19,11 +19,11 @@ use support::{SKILLGAUGE, Scratch};
 
 /// The median seconds and peak bytes of three reports.
 fn measure(scratch: &Scratch, format: Format) -> [f64; 2] {
-    let tools = Tools::in_folder(Path::new(SKILLGAUGE).parent().expect("a program is in a folder"));
+    let programs = Programs::in_folder(Path::new(SKILLGAUGE).parent().expect("a program is in a folder"));
     let mut job = Job::new(SKILLGAUGE).arg("report").arg(scratch.path("run")).arg("--format").arg(format.name());
     job.request.discard_output = true;
     let rounds = [(); 3].map(|()| {
-        let finished = tools.run(&job, b"").expect("the program starts");
+        let finished = programs.run(&job, b"").expect("the program starts");
         assert_eq!(finished.end, End::Exit(0), "{}", finished.complaint());
         [finished.seconds, finished.peak_bytes as f64]
     });

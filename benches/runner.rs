@@ -21,7 +21,7 @@ use skillgauge::Grade;
 use skillgauge::internal::process::{End, Finished, Job};
 use skillgauge::internal::record::{Outcome, Run};
 use skillgauge::internal::report::table::Table;
-use skillgauge::internal::sandbox::{Kind, Sandbox};
+use skillgauge::internal::sandbox::{Sandbox, SandboxKind};
 
 const JOBS: usize = 16;
 const FEW: usize = 200;
@@ -40,7 +40,7 @@ all MB:  the program and all its descendants (launchers, bwrap, shells): the lar
 enum Tool {
     /// `defaults` or `tuned`.
     Inspect(&'static str),
-    Skillgauge(Kind),
+    Skillgauge(SandboxKind),
 }
 
 impl Tool {
@@ -100,7 +100,7 @@ impl Tool {
         });
         let folder = tempfile::tempdir().expect("there is a temporary folder");
         let job = self.job(folder.path(), &server.url, trials);
-        let finished = support::tools().run(&job, b"").expect("the program starts");
+        let finished = support::programs().run(&job, b"").expect("the program starts");
         assert_eq!(finished.end, End::Exit(0), "{}", String::from_utf8_lossy(&finished.stderr));
 
         let (name, requests) = (self.name(), server.requests());
@@ -119,8 +119,8 @@ impl Tool {
         let mut peak = 0;
         while !running.is_finished() {
             // The child of this process is only the launcher that times the tool.
-            let tools = children("self").into_iter().flat_map(|launcher| children(&launcher));
-            peak = peak.max(tools.map(|tool| tree_bytes(&tool)).sum());
+            let programs = children("self").into_iter().flat_map(|launcher| children(&launcher));
+            peak = peak.max(programs.map(|tool| tree_bytes(&tool)).sum());
             std::thread::sleep(Duration::from_millis(10));
         }
         running.join().expect("the round passed its checks");
@@ -165,8 +165,8 @@ impl Cost {
     }
 }
 
-fn measure(tools: &[Tool], trials: usize, rounds: usize) -> Vec<Cost> {
-    let round = |_| tools.iter().map(|tool| tool.run(trials)).collect();
+fn measure(programs: &[Tool], trials: usize, rounds: usize) -> Vec<Cost> {
+    let round = |_| programs.iter().map(|tool| tool.run(trials)).collect();
     let rounds: Vec<Vec<_>> = (0..rounds).map(round).collect();
     let cost = |(index, tool): (usize, &Tool)| {
         let mut seconds: Vec<_> = rounds.iter().map(|round| round[index].seconds).collect();
@@ -174,25 +174,25 @@ fn measure(tools: &[Tool], trials: usize, rounds: usize) -> Vec<Cost> {
         let one = rounds.iter().map(|round| round[index].peak_bytes).max().expect("there was a round");
         Cost { seconds, one_mb: one as f64 / 1e6, all_mb: tool.peak_of_all(trials) as f64 / 1e6 }
     };
-    tools.iter().enumerate().map(cost).collect()
+    programs.iter().enumerate().map(cost).collect()
 }
 
 fn main() -> ExitCode {
-    let mut tools = vec![Tool::Inspect("defaults"), Tool::Inspect("tuned")];
-    for kind in [Kind::Bubblewrap, Kind::Landlock] {
-        match Sandbox::try_kind(kind, None, &[], &support::tools()) {
-            Ok(_) => tools.push(Tool::Skillgauge(kind)),
+    let mut programs = vec![Tool::Inspect("defaults"), Tool::Inspect("tuned")];
+    for kind in [SandboxKind::Bubblewrap, SandboxKind::Landlock] {
+        match Sandbox::try_kind(kind, None, &[], &support::programs()) {
+            Ok(_) => programs.push(Tool::Skillgauge(kind)),
             Err(error) => println!("{kind} is left out: {error}"),
         }
     }
-    if tools.len() == 2 {
+    if programs.len() == 2 {
         return ExitCode::FAILURE;
     }
     // One trial fills the page cache, and a second shows how much of the time is start-up.
     let start_up = |tool: &Tool| [tool.run(1), tool.run(1)][1].seconds;
-    let start_ups: Vec<_> = tools.iter().map(start_up).collect();
+    let start_ups: Vec<_> = programs.iter().map(start_up).collect();
 
-    let few = measure(&tools, FEW, ROUNDS);
+    let few = measure(&programs, FEW, ROUNDS);
     let mut table = Table::new([
         &format!("{FEW} trials"),
         "seconds",
@@ -203,7 +203,7 @@ fn main() -> ExitCode {
         "all MB",
         "1 trial, s",
     ]);
-    for ((tool, cost), start_up) in tools.iter().zip(&few).zip(start_ups) {
+    for ((tool, cost), start_up) in programs.iter().zip(&few).zip(start_ups) {
         table.row([
             tool.name(),
             format!("{:.2}", cost.median()),
@@ -217,9 +217,9 @@ fn main() -> ExitCode {
     }
     println!("{}\n", table.to_text());
 
-    let many = measure(&tools[2..], MANY, 1);
+    let many = measure(&programs[2..], MANY, 1);
     let mut table = Table::new([&format!("{MANY} trials (growth)"), "seconds", "one MB", "all MB"]);
-    for ((tool, few), many) in tools[2..].iter().zip(&few[2..]).zip(&many) {
+    for ((tool, few), many) in programs[2..].iter().zip(&few[2..]).zip(&many) {
         let figures = [(few.median(), many.median()), (few.one_mb, many.one_mb), (few.all_mb, many.all_mb)];
         table
             .row([tool.name()].into_iter().chain(figures.map(|(few, many)| format!("{many:.1} ({:.2}x)", many / few))));

@@ -28,7 +28,7 @@ fn measure<const N: usize>(rounds: usize, status: i32, runs: [(&Job, &[u8]); N])
         for ((job, input), (seconds, bytes)) in runs.iter().zip(&mut samples) {
             let mut job = Job::clone(job);
             job.request.discard_output = true;
-            let finished = support::tools().run(&job, input).expect("the program starts");
+            let finished = support::programs().run(&job, input).expect("the program starts");
             assert_eq!(finished.end, End::Exit(status), "{}", finished.complaint());
             seconds.push(finished.seconds);
             bytes.push(finished.peak_bytes as f64);
@@ -146,8 +146,8 @@ fn refusals(job: Jobs) -> Table {
 }
 
 fn main() {
-    let tools = support::tools();
-    let packager = Packager::new(None, &tools).expect("there is a temporary folder");
+    let programs = support::programs();
+    let packager = Packager::new(None, &programs).expect("there is a temporary folder");
     let job = |operation, mode| support::job(&packager, operation, mode);
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
     let tables = [throughput, start, scaling, refusals];

@@ -7,10 +7,10 @@ use skillgauge::internal::author::bench::{Mechanism, Packager};
 use skillgauge::internal::experiment::cases::generate::{Generator, Shape};
 use skillgauge::internal::experiment::variant::Mode;
 use skillgauge::internal::process::Job;
-use skillgauge::internal::process::programs::Tools;
+use skillgauge::internal::process::programs::Programs;
 
-pub fn tools() -> Tools {
-    Tools::in_folder(Path::new(env!("CARGO_BIN_EXE_skillgauge")).parent().expect("a program is in a folder"))
+pub fn programs() -> Programs {
+    Programs::in_folder(Path::new(env!("CARGO_BIN_EXE_skillgauge")).parent().expect("a program is in a folder"))
 }
 
 pub fn job(packager: &Packager, operation: Operation, mode: Mode) -> Job {

@@ -9,7 +9,7 @@ use super::protocol::{Conversation, Finish, Protocol};
 use super::toolbox::Toolbox;
 use super::{Assignment, Attempt, Connection, Stop};
 use crate::experiment::operation::Tool;
-use crate::record::trajectory::{Source, Trajectory};
+use crate::record::trajectory::{Speaker, Trajectory};
 use crate::record::{OUTPUT_TOKENS, Usage};
 use crate::sandbox::Cell;
 use crate::util::error::Result;
@@ -66,8 +66,8 @@ impl BuiltIn {
         // Only the server names the model. Its name and the one asked for can differ, and reports keep
         // models apart, so a trial that got no reply would otherwise leave its arm.
         let mut trajectory = Trajectory::new("skillgauge", env!("CARGO_PKG_VERSION"), None);
-        trajectory.push(Source::System, &system);
-        trajectory.push(Source::User, &prompt);
+        trajectory.push(Speaker::System, &system);
+        trajectory.push(Speaker::User, &prompt);
         let mut attempt = Attempt {
             stop: Stop::Finished,
             trajectory,
@@ -107,7 +107,7 @@ impl BuiltIn {
         let reply = self.client.ask(conversation, limits.seconds - attempt.seconds, assignment.cancel, attempt)?;
         attempt.usage.add(&Usage { turns: Some(1), tool_calls: Some(reply.calls.len() as u64), ..reply.usage });
         attempt.trajectory.agent.model_name = attempt.trajectory.agent.model_name.take().or(reply.model);
-        let step = attempt.trajectory.push(Source::Agent, &reply.text);
+        let step = attempt.trajectory.push(Speaker::Agent, &reply.text);
         step.set_usage(&reply.usage);
         step.reasoning_content = Some(reply.reasoning).filter(|text| !text.is_empty());
         reply.calls.iter().for_each(|call| step.add_call(call.clone()));

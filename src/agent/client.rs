@@ -8,7 +8,7 @@ use reqwest::header::{HeaderMap, HeaderValue};
 
 use super::failure::{Failure, Remedy};
 use super::protocol::{Conversation, Protocol, Reply};
-use super::request_limiter::Gate;
+use super::request_limiter::RequestLimiter;
 use super::{Attempt, Connection, Stop, redact};
 use crate::record::Usage;
 use crate::util::cancel::Cancel;
@@ -24,7 +24,7 @@ pub struct Client {
     key: String,
     retries: u32,
     request_seconds: f64,
-    gate: Gate,
+    limiter: RequestLimiter,
     /// Whether a reply has come since a trial last ran out of time waiting for one.
     alive: AtomicBool,
     runtime: tokio::runtime::Handle,
@@ -92,7 +92,7 @@ impl Client {
             key,
             retries,
             request_seconds,
-            gate: Gate::new(connection.jobs),
+            limiter: RequestLimiter::new(connection.jobs),
             alive: false.into(),
             runtime: runtime.clone(),
         })
@@ -109,7 +109,7 @@ impl Client {
         let body = conversation.request();
         let (mut failures, mut timed_out) = (0, false);
         loop {
-            let pass = self.gate.enter(cancel).ok_or(Stop::Cancelled)?;
+            let pass = self.limiter.enter(cancel).ok_or(Stop::Cancelled)?;
             let started = Instant::now();
             let limit = Duration::from_secs_f64(seconds_left.min(self.request_seconds));
             let sent = self.runtime.block_on(async {

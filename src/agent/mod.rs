@@ -138,7 +138,7 @@ impl Agent {
     pub fn check(&mut self, Planned { plan, cases, .. }: &Planned, sandbox: &Sandbox) -> Result<()> {
         if let Driver::Program(program) = &mut self.driver {
             program.require(Feature::NoShell, plan.trials.iter().any(|trial| !trial.arm.has_shell()))?;
-            for (name, definition) in &cases.kit.definitions {
+            for (name, definition) in &cases.store.definitions {
                 if plan.trials.iter().any(|trial| trial.arm.operation == *name) {
                     program.require_tools(*name, definition)?;
                 }

@@ -14,8 +14,8 @@ use crate::experiment::names::BIN_FOLDER;
 use crate::experiment::operation::{Definition, OperationName, Tool};
 use crate::process::programs::on_path;
 use crate::process::{End, Finished};
-use crate::record::trajectory::{Source, Trajectory};
-use crate::sandbox::{Cell, Grant, Kind, Sandbox};
+use crate::record::trajectory::{Speaker, Trajectory};
+use crate::sandbox::{Cell, Grant, Sandbox, SandboxKind};
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::files::new_root;
 use crate::util::template::try_render;
@@ -116,7 +116,7 @@ impl Program {
 
     /// Starts the program once in the sandbox, so that one which cannot run is found before any trial.
     pub fn find_version(&mut self, sandbox: &Sandbox) -> Result<()> {
-        self.sandboxed = sandbox.kind != Kind::None;
+        self.sandboxed = sandbox.kind != SandboxKind::None;
         let root = new_root(&std::env::temp_dir())?;
         let mut cell = sandbox.cell(root.path(), "probe", self.extend(Grant::default()))?;
         let values = self.values(&cell, "", 1, true);
@@ -207,7 +207,7 @@ impl Program {
     pub fn attempt(&self, assignment: &Assignment, cell: &mut Cell) -> Attempt {
         let prompt = assignment.task.prompt_with_system();
         let mut trajectory = Trajectory::new(&self.name, &self.version, None);
-        trajectory.push(Source::User, &prompt);
+        trajectory.push(Speaker::User, &prompt);
         let mut transcript = Transcript::new(trajectory);
         let (stop, seconds, events) = match self.converse(assignment, cell, &prompt, &mut transcript) {
             Ok(finished) => (self.judge(&finished, &transcript, assignment), finished.seconds, Some(finished.stdout)),
@@ -251,7 +251,7 @@ impl Program {
     /// A trial is scored only if both the events and the exit status say that the program worked.
     fn judge(&self, finished: &Finished, transcript: &Transcript, assignment: &Assignment) -> Stop {
         let has_events = self.profile.events.is_some();
-        let acted = !has_events || transcript.trajectory.steps.iter().any(|step| step.source == Source::Agent);
+        let acted = !has_events || transcript.trajectory.steps.iter().any(|step| step.source == Speaker::Agent);
         let unseen = |listed: &Vec<String>| assignment.task.skills.iter().find(|skill| !listed.contains(&skill.name));
         if let Some(skill) = transcript.skills.as_ref().and_then(unseen) {
             return Stop::Fatal(format!(

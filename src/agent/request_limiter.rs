@@ -4,7 +4,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 
 use crate::util::cancel::{Cancel, TICK};
 
-pub struct Gate {
+pub struct RequestLimiter {
     most: usize,
     state: Mutex<State>,
     freed: Condvar,
@@ -18,11 +18,11 @@ struct State {
 }
 
 pub struct Pass<'a> {
-    gate: &'a Gate,
+    limiter: &'a RequestLimiter,
     round: u64,
 }
 
-impl Gate {
+impl RequestLimiter {
     pub fn new(most: usize) -> Self {
         Self { most, state: Mutex::new(State { limit: most as f64, open: 0, round: 0 }), freed: Condvar::new() }
     }
@@ -39,19 +39,19 @@ impl Gate {
         }
         (!cancel.is_set()).then(|| {
             state.open += 1;
-            Pass { gate: self, round: state.round }
+            Pass { limiter: self, round: state.round }
         })
     }
 }
 
 impl Pass<'_> {
     pub fn succeeded(&self) {
-        let mut state = self.gate.state();
-        state.limit = (state.limit + 0.25 / state.limit).min(self.gate.most as f64);
+        let mut state = self.limiter.state();
+        state.limit = (state.limit + 0.25 / state.limit).min(self.limiter.most as f64);
     }
 
     pub fn rate_limited(&self) {
-        let mut state = self.gate.state();
+        let mut state = self.limiter.state();
         if state.round == self.round {
             (state.limit, state.round) = ((state.limit / 2.0).max(1.0), state.round + 1);
         }
@@ -60,8 +60,8 @@ impl Pass<'_> {
 
 impl Drop for Pass<'_> {
     fn drop(&mut self) {
-        self.gate.state().open -= 1;
-        self.gate.freed.notify_one();
+        self.limiter.state().open -= 1;
+        self.limiter.freed.notify_one();
     }
 }
 
@@ -71,13 +71,13 @@ mod tests {
 
     #[test]
     fn a_burst_halves_once_and_success_recovers() {
-        let (gate, cancel) = (Gate::new(8), Cancel::default());
-        let burst: Vec<_> = (0..8).map(|_| gate.enter(&cancel).unwrap()).collect();
+        let (limiter, cancel) = (RequestLimiter::new(8), Cancel::default());
+        let burst: Vec<_> = (0..8).map(|_| limiter.enter(&cancel).unwrap()).collect();
         burst.into_iter().for_each(|pass| pass.rate_limited());
-        assert_eq!(gate.state().limit, 4.0);
-        (0..9).for_each(|_| gate.enter(&cancel).unwrap().rate_limited());
-        assert_eq!(gate.state().limit, 1.0);
-        (0..200).for_each(|_| gate.enter(&cancel).unwrap().succeeded());
-        assert_eq!(gate.state().limit, 8.0);
+        assert_eq!(limiter.state().limit, 4.0);
+        (0..9).for_each(|_| limiter.enter(&cancel).unwrap().rate_limited());
+        assert_eq!(limiter.state().limit, 1.0);
+        (0..200).for_each(|_| limiter.enter(&cancel).unwrap().succeeded());
+        assert_eq!(limiter.state().limit, 8.0);
     }
 }

@@ -1,7 +1,7 @@
 //! What the audit must know of an arm's skill.
 
 use crate::experiment::names::SKILL_FILE;
-use crate::experiment::operation::{Definition, Kit};
+use crate::experiment::operation::{Definition, FileStore};
 use crate::experiment::skills::markdown::code_blocks;
 use crate::experiment::skills::{self, built_in};
 use crate::experiment::variant::Mode;
@@ -19,8 +19,8 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn new(definition: &Definition, mode: Mode, kit: &Kit) -> Self {
-        let own = definition.skills.get(&mode).map(|stored| kit.tree(stored));
+    pub fn new(definition: &Definition, mode: Mode, store: &FileStore) -> Self {
+        let own = definition.skills.get(&mode).map(|stored| store.tree(stored));
         let built_in = definition.built_in.filter(|_| own.is_none() && mode.has_skill());
         let is_inline = mode == Mode::InlineCode;
         let (program, block) = match (own, built_in) {

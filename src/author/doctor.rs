@@ -7,11 +7,11 @@ use crate::experiment::plan::plan;
 use crate::experiment::skills::built_in;
 use crate::experiment::suite::{Limits, Suite};
 use crate::experiment::variant::Mode;
-use crate::process::programs::{PROGRAMS, Tools};
-use crate::sandbox::{Grant, Kind, Sandbox};
+use crate::process::programs::{PROGRAMS, Programs};
+use crate::sandbox::{Grant, Sandbox, SandboxKind};
 use crate::util::error::{Error, Result};
 use crate::util::files::new_root;
-use crate::workspace::Materials;
+use crate::workspace::Stager;
 
 pub struct Check {
     pub subject: String,
@@ -20,46 +20,46 @@ pub struct Check {
     pub needed: bool,
 }
 
-pub fn doctor(wanted: Option<Kind>, tools: &Tools) -> Vec<Check> {
+pub fn doctor(wanted: Option<SandboxKind>, programs: &Programs) -> Vec<Check> {
     let check = |subject: &str, result, needed| Check { subject: subject.into(), result, needed };
-    let python = tools.python();
+    let python = programs.python();
     let found = python.as_ref().map(|python| format!("{} at {}", python.version_text(), python.program.display()));
-    let programs = PROGRAMS.iter().try_for_each(|name| tools.companion(name).map(drop));
+    let installed = PROGRAMS.iter().try_for_each(|name| programs.companion(name).map(drop));
     let mut checks = vec![
-        check("programs", programs.map(|()| "all installed".into()), true),
+        check("programs", installed.map(|()| "all installed".into()), true),
         check("python", found.map_err(Error::clone), true),
     ];
 
     let python = python.as_ref().ok();
-    for kind in [Kind::Bubblewrap, Kind::Landlock] {
-        checks.push(check(kind.name(), Sandbox::try_kind(kind, python, &[], tools).map(|_| "works".into()), false));
+    for kind in [SandboxKind::Bubblewrap, SandboxKind::Landlock] {
+        checks.push(check(kind.name(), Sandbox::try_kind(kind, python, &[], programs).map(|_| "works".into()), false));
     }
     if !cfg!(target_os = "linux") {
         let problem = Error::environment("those on memory and processes need Linux, and are not enforced");
         checks.push(check("caps", Err(problem), false));
     }
-    let sandbox = Sandbox::choose(wanted, python, &[], tools);
+    let sandbox = Sandbox::choose(wanted, python, &[], programs);
     checks.push(check(
         "sandbox in force",
         sandbox.as_ref().map(|sandbox| sandbox.kind.to_string()).map_err(Error::clone),
         true,
     ));
     if let Ok(sandbox) = &sandbox {
-        checks.extend(Mode::PACKAGINGS.map(|mode| check(mode.name(), try_mode(mode, sandbox, tools), true)));
+        checks.extend(Mode::PACKAGINGS.map(|mode| check(mode.name(), try_mode(mode, sandbox, programs), true)));
     }
     checks
 }
 
 /// Uses both of a mode's skills as an agent would, in a trial's own workspace.
-fn try_mode(mode: Mode, sandbox: &Sandbox, tools: &Tools) -> Result<String> {
+fn try_mode(mode: Mode, sandbox: &Sandbox, programs: &Programs) -> Result<String> {
     let suite = Suite { modes: vec![mode], sizes: vec![8], cases: 1, ..Suite::default() };
     let planned = plan(&suite)?;
-    let materials = Materials::gather(&suite, &planned.cases.kit, tools)?;
+    let stager = Stager::new(&suite, &planned.cases.store, programs)?;
     let root = new_root(&std::env::temp_dir())?;
-    materials.install_runtime(root.path())?;
+    stager.install_runtime(root.path())?;
     for trial in &planned.plan.trials {
-        let task = materials.task(trial, &planned.cases)?;
-        materials.stage(root.path(), &task)?;
+        let task = stager.task(trial, &planned.cases)?;
+        stager.stage(root.path(), &task)?;
         let grant =
             Grant { runtime: mode == Mode::Wasm, memory_mib: Some(Limits::default().memory_mib), ..Grant::default() };
         let operation = task.definition.built_in.expect("the suite has the built-in operations");

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::experiment::names::{EVALS_FOLDER, PACKAGINGS_FOLDER};
 use crate::experiment::skills::{Skill, folder_of, is_staged};
 use crate::experiment::variant::Mode;
-use crate::load::packagings::{Programs, packagings};
+use crate::load::packagings::{GivenPrograms, packagings};
 use crate::load::read_skill;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::tree::Tree;
@@ -19,12 +19,12 @@ pub enum Outcome {
 }
 
 /// Writes packagings as `out/MODE/NAME/`. Unless `force` is set it changes none that is there, and it never changes the skill.
-pub fn pack(folder: &Path, programs: &Programs, out: Option<&Path>, force: bool) -> Result<Vec<(Mode, Outcome)>> {
+pub fn pack(folder: &Path, given: &GivenPrograms, out: Option<&Path>, force: bool) -> Result<Vec<(Mode, Outcome)>> {
     let folder = folder_of(folder);
     let (skill, source) = (read_skill(folder)?, real(folder)?);
     let out = out.map_or_else(|| folder.join(EVALS_FOLDER).join(PACKAGINGS_FOLDER), Path::to_owned);
     let (mut outcomes, mut changes) = (Vec::new(), Vec::new());
-    for (mode, files) in packagings(&skill, folder, programs)? {
+    for (mode, files) in packagings(&skill, folder, given)? {
         let target = out.join(mode.name()).join(&skill.name);
         let (place, shown) = (real(&target)?, target.display());
         if place != source && (source.starts_with(&place) || is_staged(&place, &source)) {
@@ -62,7 +62,7 @@ pub fn pack(folder: &Path, programs: &Programs, out: Option<&Path>, force: bool)
 
 /// The modes among `packed` for which `pack` would now write something else.
 pub fn stale<'a>(skill: &Skill, folder: &Path, packed: impl Iterator<Item = (Mode, &'a Skill)>) -> Vec<Mode> {
-    let Ok(made) = packagings(skill, folder, &Programs::default()) else {
+    let Ok(made) = packagings(skill, folder, &GivenPrograms::default()) else {
         return packed.map(|(mode, _)| mode).collect();
     };
     let differs = |(mode, old): &(Mode, &Skill)| {

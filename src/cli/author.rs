@@ -9,7 +9,7 @@ use skillgauge::internal::author::init::init;
 use skillgauge::internal::author::lint::{Secrets, find, lint};
 use skillgauge::internal::author::pack::{Outcome, pack};
 use skillgauge::internal::experiment::skills::folder_of;
-use skillgauge::internal::load::packagings::Programs;
+use skillgauge::internal::load::packagings::GivenPrograms;
 use skillgauge::internal::util::error::Result;
 use skillgauge::internal::util::text::{count, shell_word, visible};
 
@@ -101,8 +101,8 @@ pub struct Pack {
 
 impl Pack {
     pub fn run(self) -> Result<Status> {
-        let programs = Programs { script: self.script, binary: self.binary, module: self.module };
-        for (mode, outcome) in pack(&self.skill, &programs, self.out.as_deref(), self.force)? {
+        let given = GivenPrograms { script: self.script, binary: self.binary, module: self.module };
+        for (mode, outcome) in pack(&self.skill, &given, self.out.as_deref(), self.force)? {
             let told = match outcome {
                 Outcome::Written(folder) => format!("wrote {}", folder.display()),
                 Outcome::Current(folder) => format!("up to date in {}", folder.display()),

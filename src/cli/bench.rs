@@ -7,7 +7,7 @@ use crate::factors::Factors;
 use crate::output;
 use clap::Args;
 use skillgauge::internal::author::bench::{TRACES_FILE, bench, narrow, summary};
-use skillgauge::internal::process::programs::Tools;
+use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::util::error::{Error, Result};
 use skillgauge::internal::util::text::{count, visible_lines};
 
@@ -57,7 +57,7 @@ impl Bench {
         let out = output::run_folder(self.out, "bench");
         let bar = output::progress(cases.len(), "cases");
         let result =
-            bench(&suite, &inputs, self.skills.as_deref(), &out, &Tools::beside_this_program()?, || bar.inc(1));
+            bench(&suite, &inputs, self.skills.as_deref(), &out, &Programs::beside_this_program()?, || bar.inc(1));
         bar.finish_and_clear();
         let result = result?;
 

@@ -11,7 +11,7 @@ use skillgauge::internal::contract::MAX_BYTES;
 use skillgauge::internal::experiment::skills::built_in::export;
 use skillgauge::internal::experiment::suite::Suite;
 use skillgauge::internal::experiment::variant::Mode;
-use skillgauge::internal::process::programs::Tools;
+use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::util::error::{IoContext, Result};
 use skillgauge::internal::util::text::count;
 use skillgauge::{Operation, reference};
@@ -87,7 +87,7 @@ impl Export {
         let (mut operations, mut modes) = (Operation::ALL.to_vec(), Mode::PACKAGINGS.to_vec());
         replace(&mut operations, &self.operation);
         replace(&mut modes, &self.mode);
-        let written = export(&self.folder, &operations, &modes, self.force, &Tools::beside_this_program()?)?;
+        let written = export(&self.folder, &operations, &modes, self.force, &Programs::beside_this_program()?)?;
         output::note(format!("Wrote {} under {}", count(written, "skill"), self.folder.display()));
         Ok(Status::Done)
     }

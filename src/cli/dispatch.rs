@@ -8,23 +8,23 @@ use crate::output;
 use crate::trials::{Trials, show_run};
 use clap::Args;
 use skillgauge::internal::author::draft::is_draft;
-use skillgauge::internal::process::programs::Tools;
-use skillgauge::internal::sandbox::Kind;
-use skillgauge::internal::trials::dispatch::collect::{Collected, Ending, collect};
+use skillgauge::internal::process::programs::Programs;
+use skillgauge::internal::sandbox::SandboxKind;
+use skillgauge::internal::trials::dispatch::collect::{Collected, EndingReport, collect};
 use skillgauge::internal::trials::dispatch::hand_out::hand_out;
 use skillgauge::internal::trials::dispatch::{DISPATCH_FILE, dispatch};
 use skillgauge::internal::util::encoding::read_text;
 use skillgauge::internal::util::error::{Error, IoContext, Result};
 use skillgauge::internal::util::text::{self, count, shell_word};
-use skillgauge::internal::workspace::Materials;
+use skillgauge::internal::workspace::Stager;
 
 /// Prepare trials for an orchestrator's sub-agents
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgauge dispatch --mode doc-only --mode script --size 32 --out outputs/first")]
 pub struct Dispatch {
     /// The sandbox for checks [default: the first of these that works, but never none]
-    #[arg(long, value_parser = one_of(Kind::ALL))]
-    sandbox: Option<Kind>,
+    #[arg(long, value_parser = one_of(SandboxKind::ALL))]
+    sandbox: Option<SandboxKind>,
     #[command(flatten)]
     trials: Trials,
 }
@@ -45,7 +45,7 @@ impl Dispatch {
         );
         dispatch(
             &planned,
-            &Materials::gather(&suite, &planned.cases.kit, &Tools::beside_this_program()?)?,
+            &Stager::new(&suite, &planned.cases.store, &Programs::beside_this_program()?)?,
             &out,
             &self.trials.workspaces.folder(),
             self.sandbox,
@@ -90,8 +90,8 @@ pub struct Collect {
     #[arg(long, value_name = "N")]
     hand_out: Option<usize>,
     /// The sandbox for checks [default: the first of these that works, but never none]
-    #[arg(long, value_parser = one_of(Kind::ALL))]
-    sandbox: Option<Kind>,
+    #[arg(long, value_parser = one_of(SandboxKind::ALL))]
+    sandbox: Option<SandboxKind>,
     /// The sub-agents' model
     #[arg(long, requires = "ended", help_heading = ABOUT_ENDED)]
     model: Option<String>,
@@ -131,16 +131,18 @@ impl Collect {
                 "--tokens, --tool-calls, --seconds, --account and --reply describe one trial; use --endings for several",
             ));
         }
-        let shared = Ending { trial: String::new(), model, tokens, tool_calls, seconds, account, reply, limit, fault };
-        let mut endings: Vec<_> = self.ended.into_iter().map(|trial| Ending { trial, ..shared.clone() }).collect();
+        let shared =
+            EndingReport { trial: String::new(), model, tokens, tool_calls, seconds, account, reply, limit, fault };
+        let mut endings: Vec<_> =
+            self.ended.into_iter().map(|trial| EndingReport { trial, ..shared.clone() }).collect();
         if let Some(path) = &self.endings {
             let stdin = || std::io::read_to_string(std::io::stdin()).cannot("read", "standard input".as_ref());
             let text = if path == Path::new("-") { stdin()? } else { read_text(path)? };
-            endings.extend(Ending::parse_all(&path.display().to_string(), &text)?);
+            endings.extend(EndingReport::parse_all(&path.display().to_string(), &text)?);
         }
 
         let Collected { run, new_steps, corrections } =
-            collect(&self.run, &endings, self.sandbox, &Tools::beside_this_program()?)?;
+            collect(&self.run, &endings, self.sandbox, &Programs::beside_this_program()?)?;
         corrections.iter().for_each(|change| output::note(format!("warning: {}", text::visible(change))));
         if let Some(most) = self.hand_out {
             for next in hand_out(&self.run, most)? {

@@ -11,14 +11,14 @@ use clap::Args;
 use skillgauge::internal::author::draft::{Finished, Order, finish, is_review};
 use skillgauge::internal::experiment::arm::Arm;
 use skillgauge::internal::experiment::suite::Suite;
-use skillgauge::internal::process::programs::Tools;
-use skillgauge::internal::record::{Kind, Outcome, Run};
+use skillgauge::internal::process::programs::Programs;
+use skillgauge::internal::record::{Outcome, Run, RunKind};
 use skillgauge::internal::sandbox::Sandbox;
 use skillgauge::internal::trials::dispatch::{DISPATCH_FILE, dispatch};
 use skillgauge::internal::trials::run::{Event, Runner};
 use skillgauge::internal::util::error::{Error, Result};
 use skillgauge::internal::util::text::{clip, count, shell_word, visible};
-use skillgauge::internal::workspace::Materials;
+use skillgauge::internal::workspace::Stager;
 
 /// Have a model write a suite for a skill, and a fresh one review it; the same command resumes
 #[derive(Args)]
@@ -55,13 +55,13 @@ impl Draft {
             return Err(Error::input("name one agent, such as --agent anthropic:MODEL, or pass --dispatch"));
         }
         let order = Order::new(&self.skill, &self.artifact, self.cases.into(), self.out)?;
-        let (planned, out, tools) = (&order.plan(&suite), &order.run_folder(), Tools::beside_this_program()?);
-        let materials = &Materials::gather(&planned.plan.suite, &planned.cases.kit, &tools)?;
+        let (planned, out, programs) = (&order.plan(&suite), &order.run_folder(), Programs::beside_this_program()?);
+        let stager = &Stager::new(&planned.plan.suite, &planned.cases.store, &programs)?;
         let workspaces = self.workspaces.folder();
-        let started = order.started(if self.dispatch { Kind::Dispatch } else { Kind::Run }, planned, materials)?;
+        let started = order.started(if self.dispatch { RunKind::Dispatch } else { RunKind::Run }, planned, stager)?;
         if self.dispatch {
             if started.is_none() {
-                dispatch(planned, materials, out, &workspaces, None)?;
+                dispatch(planned, stager, out, &workspaces, None)?;
             }
             let run = Run::open(out)?;
             if run.pending().is_empty() {
@@ -74,10 +74,10 @@ impl Draft {
         let (mut agents, cancel) = self.running.start(&self.agents, &suite)?;
         // The author's own cases would only be copied.
         let secrets = std::slice::from_ref(&order.skill_folder);
-        let sandbox = &Sandbox::choose(self.running.sandbox, materials.python.as_ref(), secrets, &tools)?;
+        let sandbox = &Sandbox::choose(self.running.sandbox, stager.python.as_ref(), secrets, &programs)?;
         agents.values_mut().try_for_each(|agent| agent.check(planned, sandbox))?;
         let (jobs, budget) = (self.running.jobs.into(), self.running.budget());
-        let runner = Runner { planned, materials, agents: &agents, sandbox, out, workspaces, jobs, budget, cancel };
+        let runner = Runner { planned, stager, agents: &agents, sandbox, out, workspaces, jobs, budget, cancel };
         let ended = runner.run(&|event| match event {
             Event::Started { pending: 0 } => {}
             Event::Started { .. } => output::note(format!("Drafting in {}; sandbox: {}", out.display(), sandbox.kind)),
@@ -106,7 +106,7 @@ pub fn show(run: &Run) -> Result<Status> {
     if pending.is_empty() {
         let suite = conclude(run)?;
         return suite.map_or(Ok(Status::CheckFailed), |suite| output::line(suite.display()).map(|()| Status::Done));
-    } else if run.manifest.kind != Kind::Dispatch {
+    } else if run.manifest.kind != RunKind::Dispatch {
         output::note("The draft is not finished; repeat the `draft` command.");
         return Ok(Status::Incomplete);
     }

@@ -12,16 +12,16 @@ use clap::Args;
 use skillgauge::internal::experiment::plan::Cases;
 use skillgauge::internal::experiment::suite::Suite;
 use skillgauge::internal::judge::round::{self, Job, Round};
-use skillgauge::internal::judge::{Docket, Item, State};
-use skillgauge::internal::process::programs::Tools;
-use skillgauge::internal::record::{Kind, Outcome, Run, Spent};
+use skillgauge::internal::judge::{Item, JudgingStatus, State};
+use skillgauge::internal::process::programs::Programs;
+use skillgauge::internal::record::{Outcome, Run, RunKind, Spent};
 use skillgauge::internal::report::{Options, Report};
 use skillgauge::internal::sandbox::Sandbox;
 use skillgauge::internal::trials::dispatch::{DISPATCH_FILE, dispatch};
 use skillgauge::internal::trials::run::{Budget, Event, Runner};
 use skillgauge::internal::util::error::{Error, Result};
 use skillgauge::internal::util::text::{count, shell_word, visible};
-use skillgauge::internal::workspace::{Materials, check_apart};
+use skillgauge::internal::workspace::{Stager, check_apart};
 
 /// Have a model score a run's assertions and rubrics; the same command again judges what is left
 #[derive(Args)]
@@ -47,9 +47,9 @@ pub struct Judge {
 impl Judge {
     pub fn run(self) -> Result<Status> {
         let run = Run::open(&self.run)?;
-        let (cases, tools) = (run.cases()?, Tools::beside_this_program()?);
+        let (cases, programs) = (run.cases()?, Programs::beside_this_program()?);
         check_apart(&self.workspaces.folder(), &self.run)?;
-        if Docket::new(&run, &cases, &[], "", self.adherence)?.items.is_empty() {
+        if JudgingStatus::new(&run, &cases, &[], "", self.adherence)?.items.is_empty() {
             let remedy = match self.adherence {
                 true => "and it records no skill to derive steps from",
                 false => "so add some and run it again, or pass --adherence",
@@ -60,14 +60,14 @@ impl Judge {
             )));
         }
         let judge = match &self.dispatch {
-            Some(name) => self.hand_over(&run, &cases, name, &tools).map(|()| name.clone())?,
-            None => self.work(&run, &cases, &tools)?,
+            Some(name) => self.hand_over(&run, &cases, name, &programs).map(|()| name.clone())?,
+            None => self.work(&run, &cases, &programs)?,
         };
         let rounds = Round::all(&self.run)?;
-        let docket = Docket::new(&run, &cases, &rounds, &judge, self.adherence)?;
-        let is_handed_over = self.dispatch.is_some() && !docket.wanted().is_empty();
+        let status = JudgingStatus::new(&run, &cases, &rounds, &judge, self.adherence)?;
+        let is_handed_over = self.dispatch.is_some() && !status.wanted().is_empty();
         let tally = |is: fn(&Item) -> bool| {
-            HashSet::<&str>::from_iter(docket.items.iter().filter(|item| is(item)).map(|item| &*item.trial.id)).len()
+            HashSet::<&str>::from_iter(status.items.iter().filter(|item| is(item)).map(|item| &*item.trial.id)).len()
         };
         let [pending, unjudged] =
             [tally(|item| matches!(item.state, State::Pending)), tally(|item| item.is_unjudged())];
@@ -88,22 +88,22 @@ impl Judge {
     }
 
     /// Dispatches what is wanted and not yet out.
-    fn hand_over(&self, run: &Run, cases: &Cases, judge: &str, tools: &Tools) -> Result<()> {
+    fn hand_over(&self, run: &Run, cases: &Cases, judge: &str, programs: &Programs) -> Result<()> {
         let rounds = Round::all(&self.run)?;
         let own = || rounds.iter().filter(|round| round.judge() == judge);
-        if own().any(|round| round.run.manifest.kind != Kind::Dispatch) {
+        if own().any(|round| round.run.manifest.kind != RunKind::Dispatch) {
             return Err(Error::input(format!(
                 "{judge} has judged this run as an --agent; give --dispatch another name"
             )));
         }
         let out = own().flat_map(Round::pending).map(String::from).collect();
-        let asks = Docket::new(run, cases, &rounds, judge, self.adherence)?.stage(&out, tools)?;
+        let asks = JudgingStatus::new(run, cases, &rounds, judge, self.adherence)?.stage(&out, programs)?;
         let mut open: Vec<_> = own().map(|round| (round.run.folder.clone(), round.pending().len())).collect();
         if !asks.is_empty() {
             let (suite, folder) = (round::suite_for(judge, Suite::default()), round::next_folder(&self.run)?);
             let planned = round::plan(&suite, asks);
-            let materials = Materials::gather(&suite, &planned.cases.kit, tools)?;
-            dispatch(&planned, &materials, &folder, &self.workspaces.folder(), None)?;
+            let stager = Stager::new(&suite, &planned.cases.store, programs)?;
+            dispatch(&planned, &stager, &folder, &self.workspaces.folder(), None)?;
             open.push((folder, planned.plan.trials.len()));
         }
         for (folder, pending) in open.iter().filter(|(_, pending)| *pending > 0) {
@@ -119,7 +119,7 @@ impl Judge {
     }
 
     /// Runs rounds until all that is wanted has had its attempts. Returns the judge's name.
-    fn work(&self, run: &Run, cases: &Cases, tools: &Tools) -> Result<String> {
+    fn work(&self, run: &Run, cases: &Cases, programs: &Programs) -> Result<String> {
         let suite = self.agents.apply(Suite::default())?;
         if suite.agents.len() != 1 {
             return Err(Error::input("name one judge, such as --agent anthropic:MODEL, or pass --dispatch"));
@@ -131,18 +131,18 @@ impl Judge {
         let judge = effort.and_then(Option::as_ref).map_or(label.clone(), |effort| format!("{label}, effort {effort}"));
         let suite = round::suite_for(&judge, suite);
         let blank = round::plan(&suite, Vec::new());
-        let materials = &Materials::gather(&suite, &blank.cases.kit, tools)?;
+        let stager = &Stager::new(&suite, &blank.cases.store, programs)?;
         let secrets = std::slice::from_ref(&self.run);
-        let sandbox = &Sandbox::choose(self.running.sandbox, materials.python.as_ref(), secrets, tools)?;
+        let sandbox = &Sandbox::choose(self.running.sandbox, stager.python.as_ref(), secrets, programs)?;
         agents.values_mut().try_for_each(|agent| agent.check(&blank, sandbox))?;
 
         let mut tried = HashSet::new();
         loop {
             let mut rounds = Round::all(&self.run)?;
             rounds.retain(|round| round.judge() == judge);
-            let docket = Docket::new(run, cases, &rounds, &judge, self.adherence)?;
+            let status = JudgingStatus::new(run, cases, &rounds, &judge, self.adherence)?;
             let wanted: HashSet<_> =
-                docket.wanted().into_iter().map(|ask| ask.id).filter(|id| !tried.contains(id)).collect();
+                status.wanted().into_iter().map(|ask| ask.id).filter(|id| !tried.contains(id)).collect();
             if wanted.is_empty() {
                 return Ok(judge);
             }
@@ -159,14 +159,14 @@ impl Judge {
                     let round = rounds.remove(index);
                     (round.run.folder.clone(), round.into_planned())
                 }
-                None => (round::next_folder(&self.run)?, round::plan(&suite, docket.stage(&tried, tools)?)),
+                None => (round::next_folder(&self.run)?, round::plan(&suite, status.stage(&tried, programs)?)),
             };
             tried.extend(planned.cases.all().map(|case| case.id.clone()));
             let used = rounds.iter().map(|round| round.run.spent).fold(Spent::default(), Spent::and);
             let (budget, jobs) = (Budget { used, ..self.running.budget() }, self.running.jobs.into());
             let (planned, agents, out, workspaces, cancel) =
                 (&planned, &agents, &out, self.workspaces.folder(), cancel.clone());
-            if !run_round(&Runner { planned, materials, agents, sandbox, out, workspaces, jobs, budget, cancel })? {
+            if !run_round(&Runner { planned, stager, agents, sandbox, out, workspaces, jobs, budget, cancel })? {
                 return Ok(judge);
             }
         }

@@ -13,17 +13,17 @@ use indicatif::ProgressBar;
 use skillgauge::internal::agent::Agents;
 use skillgauge::internal::author::doctor::doctor;
 use skillgauge::internal::experiment::suite::Suite;
-use skillgauge::internal::process::programs::Tools;
+use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::record::{Outcome, Row};
 use skillgauge::internal::report::table::Table;
-use skillgauge::internal::sandbox::{Kind, Sandbox};
+use skillgauge::internal::sandbox::{Sandbox, SandboxKind};
 use skillgauge::internal::trials::regrade::regrade;
 use skillgauge::internal::trials::run::{Budget, Event, Runner};
 use skillgauge::internal::util::cancel::Cancel;
 use skillgauge::internal::util::error::{Error, IoContext, Result};
 use skillgauge::internal::util::hash::{digest, hex};
 use skillgauge::internal::util::text::{count, visible};
-use skillgauge::internal::workspace::Materials;
+use skillgauge::internal::workspace::Stager;
 use tokio::signal::unix::{SignalKind, signal};
 
 /// Run trials in a sandbox; the same command again resumes
@@ -45,26 +45,26 @@ impl Run {
             return Err(Error::input("no agent is named; pass one, such as --agent anthropic:MODEL"));
         }
         let Some(planned) = self.trials.plan(&suite)? else { return Ok(Status::Done) };
-        let (tools, (mut agents, cancel)) = (Tools::beside_this_program()?, self.running.start(&self.agents, &suite)?);
+        let (programs, (mut agents, cancel)) =
+            (Programs::beside_this_program()?, self.running.start(&self.agents, &suite)?);
         // The default is named by the plan, not by the time, so that the same command finds it again.
         let parts = || [serde_json::json!(planned.plan.suite).to_string(), planned.cases.to_rows()];
-        let name = || hex(&digest(parts().into_iter().chain(planned.cases.kit.hash()))[..4]);
+        let name = || hex(&digest(parts().into_iter().chain(planned.cases.store.hash()))[..4]);
         let part = planned.plan.shard().map(|shard| format!("-shard-{}-of-{}", shard.index, shard.count));
         let default = || Path::new("outputs").join(format!("run-{}{}", name(), part.unwrap_or_default()));
         let out = self.trials.out.clone().unwrap_or_else(default);
-        let materials = Materials::gather(&suite, &planned.cases.kit, &tools)?;
+        let stager = Stager::new(&suite, &planned.cases.store, &programs)?;
         std::fs::create_dir_all(&out).cannot("create", &out)?;
         let authors = suite.own.iter().flat_map(|own| own.folders());
         let datasets = suite.datasets.iter().map(|name| suite.folder.join(name));
         let secrets: Vec<_> = datasets.chain(authors).chain([out.clone()]).collect();
-        let sandbox = Sandbox::choose(self.running.sandbox, materials.python.as_ref(), &secrets, &tools)?;
+        let sandbox = Sandbox::choose(self.running.sandbox, stager.python.as_ref(), &secrets, &programs)?;
 
         agents.values_mut().try_for_each(|agent| agent.check(&planned, &sandbox))?;
 
         let (jobs, budget) = (self.running.jobs.into(), self.running.budget());
-        let (planned, materials, agents, workspaces) = (&planned, &materials, &agents, self.trials.workspaces.folder());
-        let runner =
-            Runner { planned, materials, agents, sandbox: &sandbox, out: &out, workspaces, jobs, budget, cancel };
+        let (planned, stager, agents, workspaces) = (&planned, &stager, &agents, self.trials.workspaces.folder());
+        let runner = Runner { planned, stager, agents, sandbox: &sandbox, out: &out, workspaces, jobs, budget, cancel };
         let bar = output::progress(0, "trials");
         let ended = runner.run(&|event| match event {
             Event::Started { pending } => {
@@ -88,8 +88,8 @@ pub struct Running {
     #[arg(long, short, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=512))]
     pub jobs: u16,
     /// The sandbox [default: the first of these that works, but never none]
-    #[arg(long, value_parser = one_of(Kind::ALL))]
-    pub sandbox: Option<Kind>,
+    #[arg(long, value_parser = one_of(SandboxKind::ALL))]
+    pub sandbox: Option<SandboxKind>,
     /// Start no trial once the run has cost this many dollars; needs --price
     #[arg(long, value_name = "USD")]
     max_cost: Option<f64>,
@@ -174,13 +174,13 @@ impl Regrade {
 #[command(after_help = "Example:\n  skillgauge doctor --sandbox landlock")]
 pub struct Doctor {
     /// Try the packagings in this sandbox [default: the one that `run` would choose]
-    #[arg(long, value_parser = one_of(Kind::ALL))]
-    sandbox: Option<Kind>,
+    #[arg(long, value_parser = one_of(SandboxKind::ALL))]
+    sandbox: Option<SandboxKind>,
 }
 
 impl Doctor {
     pub fn run(self) -> Result<Status> {
-        let checks = doctor(self.sandbox, &Tools::beside_this_program()?);
+        let checks = doctor(self.sandbox, &Programs::beside_this_program()?);
         let mut table = Table::new(["check", "", "detail"]);
         for check in &checks {
             let failed = if check.needed { "FAILED" } else { "no" };

@@ -8,7 +8,7 @@ use crate::output;
 use clap::Args;
 use skillgauge::internal::author::draft::is_draft;
 use skillgauge::internal::experiment::arm::{Delivery, Library, Prompting, Shell};
-use skillgauge::internal::experiment::plan::{Inputs, Planned, plan_inputs};
+use skillgauge::internal::experiment::plan::{LoadedCases, Planned, plan_inputs};
 use skillgauge::internal::experiment::shard::Shard;
 use skillgauge::internal::experiment::suite::Suite;
 use skillgauge::internal::judge::round::is_round;
@@ -140,8 +140,8 @@ impl Trials {
 }
 
 /// Loads a suite's cases and shows its notes. A dry run lists the commands, and runs none.
-pub fn gather(suite: &Suite, dry_run: bool) -> Result<Inputs> {
-    let inputs = if dry_run { suite.gather(None)? } else { Inputs::of(suite)? };
+pub fn gather(suite: &Suite, dry_run: bool) -> Result<LoadedCases> {
+    let inputs = if dry_run { suite.gather(None)? } else { LoadedCases::of(suite)? };
     inputs.notes.iter().for_each(|note| output::note(visible(note)));
     for command in inputs.commands.iter().filter(|_| dry_run) {
         let side = if command.sandboxed { "in the sandbox" } else { "outside the sandbox" };

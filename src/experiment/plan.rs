@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use crate::experiment::arm::{Arm, Delivery, Library, NEGATIVE_REQUEST, Prompting, TRIGGER_REQUEST};
 use crate::experiment::cases::Case;
 use crate::experiment::cases::own::Role;
-use crate::experiment::operation::{Kit, OperationName, Stored};
+use crate::experiment::operation::{FileStore, OperationName, TreeId};
 use crate::experiment::shard::{Shard, Whole};
 use crate::experiment::suite::Suite;
 use crate::load::Command;
-use crate::process::programs::Tools;
-use crate::trials::checker::Proof;
+use crate::process::programs::Programs;
+use crate::trials::checker::CheckProof;
 use crate::util::error::{Error, Result};
 use crate::util::random::Random;
 
@@ -34,7 +34,7 @@ pub struct Trial {
     pub after: Option<String>,
     /// What earlier steps wrote in another run, for a step that is run alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub given: Option<Stored>,
+    pub given: Option<TreeId>,
 }
 
 impl Trial {
@@ -67,12 +67,12 @@ impl Plan {
 #[derive(Default)]
 pub struct Cases {
     cases: BTreeMap<(OperationName, String), Case>,
-    pub kit: Kit,
+    pub store: FileStore,
 }
 
 impl Cases {
-    pub fn new(cases: impl IntoIterator<Item = Case>, kit: Kit) -> Self {
-        Self { cases: cases.into_iter().map(|case| ((case.operation, case.id.clone()), case)).collect(), kit }
+    pub fn new(cases: impl IntoIterator<Item = Case>, store: FileStore) -> Self {
+        Self { cases: cases.into_iter().map(|case| ((case.operation, case.id.clone()), case)).collect(), store }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Case> {
@@ -95,7 +95,7 @@ impl Cases {
 
 impl FromIterator<Case> for Cases {
     fn from_iter<T: IntoIterator<Item = Case>>(cases: T) -> Self {
-        Self::new(cases, Kit::default())
+        Self::new(cases, FileStore::default())
     }
 }
 
@@ -105,32 +105,32 @@ pub struct Planned {
     pub cases: Cases,
     /// Cases that expect an error are for `bench` alone.
     pub left_out: usize,
-    pub proofs: Vec<Proof>,
+    pub proofs: Vec<CheckProof>,
 }
 
 /// All that a suite's files come to.
 #[derive(Default)]
-pub struct Inputs {
+pub struct LoadedCases {
     pub cases: Vec<Case>,
-    pub kit: Kit,
+    pub store: FileStore,
     /// One for each case that has a check.
-    pub proofs: Vec<Proof>,
+    pub proofs: Vec<CheckProof>,
     pub commands: Vec<Command>,
     /// What the author should know, though it stops nothing.
     pub notes: Vec<String>,
 }
 
-impl Inputs {
+impl LoadedCases {
     pub fn of(suite: &Suite) -> Result<Self> {
-        suite.gather(Some(&Tools::beside_this_program()?))
+        suite.gather(Some(&Programs::beside_this_program()?))
     }
 }
 
 pub fn plan(suite: &Suite) -> Result<Planned> {
-    plan_inputs(suite, Inputs::of(suite)?)
+    plan_inputs(suite, LoadedCases::of(suite)?)
 }
 
-pub fn plan_inputs(suite: &Suite, Inputs { cases, kit, proofs, .. }: Inputs) -> Result<Planned> {
+pub fn plan_inputs(suite: &Suite, LoadedCases { cases, store, proofs, .. }: LoadedCases) -> Result<Planned> {
     let (left_out, cases): (Vec<Case>, Vec<Case>) = cases.into_iter().partition(Case::expects_error);
     if cases.is_empty() {
         return Err(Error::input("every case expects an error, and those are for `bench` alone; add valid ones"));
@@ -141,7 +141,7 @@ pub fn plan_inputs(suite: &Suite, Inputs { cases, kit, proofs, .. }: Inputs) -> 
         .for_each(|case| ids.entry((case.operation, case.size, case.role())).or_default().push(case.id.clone()));
 
     let mut trials = Vec::new();
-    for (arm, group) in arms(suite, &kit, ids.keys().copied())? {
+    for (arm, group) in arms(suite, &store, ids.keys().copied())? {
         // Every arm cuts the same list in the same way, which pairs them.
         let batches = group.map_or(vec![&[][..]], |group| ids[&group].chunks(arm.batch).collect());
         if batches.len().saturating_mul(suite.trials) > MAX_TRIALS - trials.len() {
@@ -163,7 +163,7 @@ pub fn plan_inputs(suite: &Suite, Inputs { cases, kit, proofs, .. }: Inputs) -> 
         trials.sort_by_key(|trial| trial.arm.size);
     }
     name_trials(&mut trials, suite.seed);
-    let cases = Cases::new(cases, kit);
+    let cases = Cases::new(cases, store);
     crate::trials::flow::link(&mut trials, &cases);
     Ok(Planned { plan: Plan::new(suite.portable(), trials), cases, left_out: left_out.len(), proofs })
 }
@@ -180,10 +180,14 @@ pub fn name_trials(trials: &mut [Trial], seed: u64) {
 type Group = (OperationName, Option<usize>, Role);
 
 /// Each arm with its cases. A factor that cannot apply to an arm stays at its default there.
-fn arms(suite: &Suite, kit: &Kit, groups: impl Iterator<Item = Group>) -> Result<BTreeSet<(Arm, Option<Group>)>> {
+fn arms(
+    suite: &Suite,
+    store: &FileStore,
+    groups: impl Iterator<Item = Group>,
+) -> Result<BTreeSet<(Arm, Option<Group>)>> {
     let mut all = BTreeSet::new();
     for group @ (operation, size, role) in groups {
-        let definition = kit.definition(operation)?;
+        let definition = store.definition(operation)?;
         // A request that stands alone cannot wait for an earlier step.
         let is_first = definition.step.as_ref().is_none_or(|step| step.after.is_none());
         for arm in crossed(suite, operation, size) {

@@ -11,11 +11,11 @@ use crate::experiment::arm::{Delivery, Library, PLAIN_REQUEST, Prompting, Shell}
 use crate::experiment::cases::Case;
 use crate::experiment::cases::generate::{Generator, Shape};
 use crate::experiment::operation::{Definition, OperationName};
-use crate::experiment::plan::Inputs;
+use crate::experiment::plan::LoadedCases;
 use crate::experiment::variant::Mode;
 use crate::load::dataset::Loader;
-use crate::load::{self, Source};
-use crate::process::programs::Tools;
+use crate::load::{self, AuthorSuite};
+use crate::process::programs::Programs;
 use crate::util::error::{Error, Result};
 use crate::util::named::unknown;
 use crate::util::user_file::{USER_FORMAT_VERSION, parse_toml};
@@ -66,7 +66,7 @@ pub struct Suite {
     pub folder: PathBuf,
     /// An author's operations and cases. A run keeps what they come to instead.
     #[serde(skip)]
-    pub own: Option<Box<Source>>,
+    pub own: Option<Box<AuthorSuite>>,
 }
 
 /// What one trial of `run` may use.
@@ -194,11 +194,11 @@ impl Suite {
         foreign.map(|problem| ("operations", format!("has an {problem}"))).or(stray).or(own_mode)
     }
 
-    /// Its cases and all that they need. Without `tools` no command runs, and what one would give is a stand-in.
-    pub fn gather(&self, tools: Option<&Tools>) -> Result<Inputs> {
+    /// Its cases and all that they need. Without `programs` no command runs, and what one would give is a stand-in.
+    pub fn gather(&self, programs: Option<&Programs>) -> Result<LoadedCases> {
         match &self.own {
-            Some(own) => own.gather(self, tools),
-            None => Ok(Inputs { cases: self.load_cases()?, ..Inputs::default() }),
+            Some(own) => own.gather(self, programs),
+            None => Ok(LoadedCases { cases: self.load_cases()?, ..LoadedCases::default() }),
         }
     }
 

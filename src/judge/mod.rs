@@ -8,17 +8,17 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::variant::Mode;
-use crate::process::programs::Tools;
+use crate::process::programs::Programs;
 use crate::record::{Row, Run};
 use crate::util::error::{Error, Result};
 use crate::util::tree::Tree;
 use crate::workspace::Task;
-use round::{Ask, Job, Round};
+use round::{Job, JudgmentRequest, Round};
 use verdict::{Finding, Questions};
 use workspace::Work;
 
 /// How far one judge has come with one run.
-pub struct Docket<'a> {
+pub struct JudgingStatus<'a> {
     run: &'a Run,
     cases: &'a Cases,
     rounds: Vec<&'a Round>,
@@ -55,7 +55,7 @@ pub enum State {
     AwaitingSteps,
     /// `changed` if it was judged in another state.
     Wanted {
-        ask: Ask,
+        ask: JudgmentRequest,
         changed: bool,
     },
     /// It produced nothing. That gets the lowest scores and no judge, who might find "says nothing false" true of it.
@@ -74,7 +74,7 @@ impl Item<'_> {
     }
 }
 
-impl<'a> Docket<'a> {
+impl<'a> JudgingStatus<'a> {
     /// Adherence is on it if it is asked for now, or ever was of this judge.
     pub fn new(run: &'a Run, cases: &'a Cases, rounds: &'a [Round], judge: &str, adherence: bool) -> Result<Self> {
         let rounds: Vec<_> = rounds.iter().filter(|round| round.judge() == judge).collect();
@@ -91,7 +91,7 @@ impl<'a> Docket<'a> {
             let hash = run.manifest.hashes.skills.get(&format!("{mode}/{}", task.definition.skill_name));
             if let Some(hash) = hash.filter(|_| adherence && !trial.arm.is_trigger() && !task.cases.is_empty()) {
                 if !this.steps.contains_key(hash.as_str()) {
-                    let steps = this.answer(&Ask::new(Job::Steps, hash, &[]), verdict::read_steps);
+                    let steps = this.answer(&JudgmentRequest::new(Job::Steps, hash, &[]), verdict::read_steps);
                     this.steps.insert(hash, Skill { trial, mode, steps });
                 }
                 this.add(&task, Job::Adherence, this.steps[hash.as_str()].steps.clone())?;
@@ -101,7 +101,7 @@ impl<'a> Docket<'a> {
     }
 
     /// The first answer that can be read stands, so that to judge again changes no score.
-    fn answer<T>(&self, ask: &Ask, read: fn(&[u8], &Tree) -> std::result::Result<T, String>) -> Option<T> {
+    fn answer<T>(&self, ask: &JudgmentRequest, read: fn(&[u8], &Tree) -> std::result::Result<T, String>) -> Option<T> {
         self.rounds.iter().filter_map(|round| round.answer(ask)).find_map(|(answer, shown)| read(&answer, shown).ok())
     }
 
@@ -114,7 +114,11 @@ impl<'a> Docket<'a> {
             let case = task.cases[0].to_row();
             // Steps are a model's work too, and can be derived again if they are lost.
             let steps = if job == Job::Adherence { item.questions.to_json() } else { String::new() };
-            let ask = Ask::new(job, &trial.id, &[&case, &work.hash(), transcript.as_deref().unwrap_or(""), &steps]);
+            let ask = JudgmentRequest::new(
+                job,
+                &trial.id,
+                &[&case, &work.hash(), transcript.as_deref().unwrap_or(""), &steps],
+            );
             let mut changed = false;
             for (run, earlier) in self.rounds.iter().flat_map(|round| round.about(&ask).map(|one| (&round.run, one))) {
                 item.faults += run.faults(earlier);
@@ -151,7 +155,7 @@ impl<'a> Docket<'a> {
     }
 
     /// The judgments that can be made now.
-    pub fn wanted(&self) -> Vec<Ask> {
+    pub fn wanted(&self) -> Vec<JudgmentRequest> {
         let of_trials = self.items.iter().filter_map(|item| match &item.state {
             State::Wanted { ask, .. } => Some(ask.clone()),
             _ => None,
@@ -159,15 +163,15 @@ impl<'a> Docket<'a> {
         // No steps are derived while no transcript waits for them.
         let any_waits = self.items.iter().any(|item| matches!(item.state, State::AwaitingSteps));
         let underived = self.steps.iter().filter(|(_, skill)| any_waits && skill.steps.is_none());
-        of_trials.chain(underived.map(|(hash, _)| Ask::new(Job::Steps, hash, &[]))).collect()
+        of_trials.chain(underived.map(|(hash, _)| JudgmentRequest::new(Job::Steps, hash, &[]))).collect()
     }
 
     /// What is wanted, less the ids in `skip`, each with its workspace's files.
-    pub fn stage(&self, skip: &HashSet<String>, tools: &Tools) -> Result<Vec<(Ask, Tree)>> {
+    pub fn stage(&self, skip: &HashSet<String>, programs: &Programs) -> Result<Vec<(JudgmentRequest, Tree)>> {
         let items: BTreeMap<_, _> = self.items.iter().map(|item| ((item.job, &*item.trial.id), item)).collect();
-        let files = |ask: &Ask| {
+        let files = |ask: &JudgmentRequest| {
             let Some(Item { trial, questions, .. }) = items.get(&(ask.job, &*ask.subject)) else {
-                return self.skill_files(&ask.subject, tools);
+                return self.skill_files(&ask.subject, programs);
             };
             let row = self.run.settled(trial).expect("only a trial that has ended is wanted");
             let (work, transcript) = self.grounds(trial, row, ask.job)?;
@@ -184,9 +188,9 @@ impl<'a> Docket<'a> {
         asks.map(|ask| files(&ask).map(|files| (ask, files))).collect()
     }
 
-    fn skill_files(&self, hash: &str, tools: &Tools) -> Result<Tree> {
+    fn skill_files(&self, hash: &str, programs: &Programs) -> Result<Tree> {
         let Skill { trial, mode, .. } = self.steps[hash];
-        let skill = crate::experiment::skills::of(&self.cases.kit, trial.arm.operation, mode, tools)?;
+        let skill = crate::experiment::skills::of(&self.cases.store, trial.arm.operation, mode, programs)?;
         let changed =
             || Error::input(format!("the {mode} skill has changed since the run; use the build that made it"));
         Ok(workspace::inert("skill", &skill.filter(|skill| skill.files.hash() == hash).ok_or_else(changed)?.files))

@@ -9,12 +9,12 @@ use crate::experiment::arm::{Arm, PLAIN_REQUEST};
 use crate::experiment::cases::Case;
 use crate::experiment::cases::own::Own;
 use crate::experiment::names::MANIFEST_FILE;
-use crate::experiment::operation::{Definition, Kit, OperationName};
+use crate::experiment::operation::{Definition, FileStore, OperationName};
 use crate::experiment::plan::{Cases, Plan, Planned, Trial, name_trials};
 use crate::experiment::suite::Suite;
 use crate::experiment::variant::Mode;
 use crate::record::{JUDGING_FOLDER, Run};
-use crate::trials::answer_schema::Form;
+use crate::trials::answer_schema::AnswerSchema;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::hash::{digest, hex};
 use crate::util::named::named_enum;
@@ -44,8 +44,10 @@ impl Job {
 
     fn definition(self) -> Definition {
         let (form, template) = match self {
-            Self::Steps => (Form::Steps, include_str!("../../templates/judge/steps.md")),
-            Self::Criteria | Self::Adherence => (Form::Verdict, include_str!("../../templates/judge/verdict.md")),
+            Self::Steps => (AnswerSchema::Steps, include_str!("../../templates/judge/steps.md")),
+            Self::Criteria | Self::Adherence => {
+                (AnswerSchema::Verdict, include_str!("../../templates/judge/verdict.md"))
+            }
         };
         let request = render(template, context! { adherence => self == Self::Adherence });
         Definition {
@@ -60,7 +62,7 @@ impl Job {
 
 /// One judgment that is wanted.
 #[derive(Clone)]
-pub struct Ask {
+pub struct JudgmentRequest {
     pub job: Job,
     /// The judged trial's id, or the skill's hash.
     pub subject: String,
@@ -68,7 +70,7 @@ pub struct Ask {
     pub id: String,
 }
 
-impl Ask {
+impl JudgmentRequest {
     pub fn new(job: Job, subject: &str, grounds: &[&str]) -> Self {
         Self { job, subject: subject.into(), id: hex(&digest([&[job.name(), subject], grounds].concat())[..12]) }
     }
@@ -138,13 +140,13 @@ impl Round {
     }
 
     /// Its trials of the same job and subject, whatever state the subject was in.
-    pub fn about(&self, ask: &Ask) -> impl Iterator<Item = &Trial> {
+    pub fn about(&self, ask: &JudgmentRequest) -> impl Iterator<Item = &Trial> {
         let trials = self.subjects.get(&ask.subject).into_iter().flatten().map(|&index| &self.run.trials()[index]);
         trials.filter(|trial| trial.arm.operation.name() == ask.job.name())
     }
 
     /// What the judge wrote for `ask`, and the files that it was shown.
-    pub fn answer(&self, ask: &Ask) -> Option<(Vec<u8>, &Tree)> {
+    pub fn answer(&self, ask: &JudgmentRequest) -> Option<(Vec<u8>, &Tree)> {
         let trial = self.about(ask).find(|trial| trial.cases == [&*ask.id] && self.run.settled(trial).is_some())?;
         let task = Task::bare(trial, &self.cases).ok()?;
         Some((self.run.left_file(trial, &task.file_names(0).1)?, task.fixture()))
@@ -161,19 +163,19 @@ impl Round {
 }
 
 /// A new round. Its order and its ids owe nothing to the judged run's.
-pub fn plan(suite: &Suite, asks: Vec<(Ask, Tree)>) -> Planned {
-    let mut kit = Kit::default();
-    kit.definitions.extend(Job::ALL.iter().map(|job| (job.operation(), job.definition())));
+pub fn plan(suite: &Suite, asks: Vec<(JudgmentRequest, Tree)>) -> Planned {
+    let mut store = FileStore::default();
+    store.definitions.extend(Job::ALL.iter().map(|job| (job.operation(), job.definition())));
     let (suite, mut cases, mut trials) = (suite.portable(), Vec::new(), Vec::new());
-    for (Ask { job, subject, id }, files) in asks {
+    for (JudgmentRequest { job, subject, id }, files) in asks {
         let arm = Arm { agent: suite.agents.first().cloned(), ..Arm::new(job.operation(), Mode::None) };
         trials.push(Trial::new(arm, 1, vec![id.clone()]));
         let own =
-            Own { parameters: [(SUBJECT.into(), subject)].into(), files: Some(kit.store(files)), ..Own::default() };
+            Own { parameters: [(SUBJECT.into(), subject)].into(), files: Some(store.add(files)), ..Own::default() };
         cases.push(Case::own(id, job.operation(), Vec::new(), own));
     }
     trials.sort_by(|one, other| one.cases.cmp(&other.cases));
     Random::new(suite.seed, &format!("order for {}", suite.name)).shuffle(&mut trials);
     name_trials(&mut trials, suite.seed);
-    Planned { plan: Plan::new(suite, trials), cases: Cases::new(cases, kit), left_out: 0, proofs: Vec::new() }
+    Planned { plan: Plan::new(suite, trials), cases: Cases::new(cases, store), left_out: 0, proofs: Vec::new() }
 }

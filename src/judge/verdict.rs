@@ -18,7 +18,7 @@ pub const ANSWER_FOLDER: &str = "answer";
 const NOT_APPLICABLE: &str = "not-applicable";
 
 named_enum! {
-    pub enum Kind {
+    pub enum QuestionKind {
         Assertion,
         Rubric,
         Step,
@@ -30,7 +30,7 @@ named_enum! {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Question {
     pub id: String,
-    pub kind: Kind,
+    pub kind: QuestionKind,
     pub text: String,
     /// A rubric's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -52,15 +52,15 @@ impl Questions {
         let mut this = Self { expected_output: expected_output.clone(), questions: Vec::new() };
         let alone = expected_output.iter().filter(|_| assertions.is_empty());
         let alone = alone.map(|text| format!("The result fits this description: {text}"));
-        assertions.iter().cloned().chain(alone).for_each(|text| _ = this.add(Kind::Assertion, text));
+        assertions.iter().cloned().chain(alone).for_each(|text| _ = this.add(QuestionKind::Assertion, text));
         for one in rubric {
-            let question = this.add(Kind::Rubric, one.question.clone());
+            let question = this.add(QuestionKind::Rubric, one.question.clone());
             (question.name, question.levels) = (Some(one.name.clone()), one.levels.clone());
         }
         this
     }
 
-    fn add(&mut self, kind: Kind, text: String) -> &mut Question {
+    fn add(&mut self, kind: QuestionKind, text: String) -> &mut Question {
         let index = self.questions.len();
         self.questions.push(Question {
             id: format!("q{}", index + 1),
@@ -128,7 +128,7 @@ pub struct Finding {
 
 impl Finding {
     pub fn lowest(question: Question, reason: &str) -> Self {
-        let verdict = if question.kind == Kind::Rubric { 1.into() } else { false.into() };
+        let verdict = if question.kind == QuestionKind::Rubric { 1.into() } else { false.into() };
         Self { question, verdict, reason: reason.into(), evidence: Vec::new(), rejected: Vec::new() }
     }
 
@@ -161,10 +161,10 @@ pub fn read(answer: &[u8], staged: &Tree) -> Result<Vec<Finding>, String> {
         // Models often put "4" or "true" in quotes.
         let verdict = verdict.as_str().and_then(|text| text.parse().ok()).unwrap_or(verdict);
         let (fits, allowed) = match question.kind {
-            Kind::Rubric => {
+            QuestionKind::Rubric => {
                 (verdict.as_f64().is_some_and(|n| [1.0, 2.0, 3.0, 4.0, 5.0].contains(&n)), "1, 2, 3, 4 or 5")
             }
-            Kind::ConditionalStep if verdict == NOT_APPLICABLE => (true, ""),
+            QuestionKind::ConditionalStep if verdict == NOT_APPLICABLE => (true, ""),
             _ => (verdict.is_boolean(), "true or false"),
         };
         let (evidence, rejected) = sift(evidence, staged);
@@ -205,9 +205,9 @@ pub fn read_steps(answer: &[u8], staged: &Tree) -> Result<Questions, String> {
         } else if !sift(evidence, staged).0.iter().any(|found| found.quote.is_some()) {
             return Err(format!("quotes nothing that is in the skill for step {number}"));
         }
-        questions.add(if conditional { Kind::ConditionalStep } else { Kind::Step }, step);
+        questions.add(if conditional { QuestionKind::ConditionalStep } else { QuestionKind::Step }, step);
     }
     // Otherwise an agent that did nothing might have nothing to fail.
-    let any_certain = questions.questions.iter().any(|question| question.kind == Kind::Step);
+    let any_certain = questions.questions.iter().any(|question| question.kind == QuestionKind::Step);
     if any_certain { Ok(questions) } else { Err("has no step that always applies".into()) }
 }

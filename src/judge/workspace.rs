@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::verdict::{ANSWER_FOLDER, QUESTIONS_FILE, Questions};
 use crate::experiment::names::REPLY_FILE;
 use crate::experiment::plan::{Cases, Trial};
-use crate::record::trajectory::{Source, Trajectory, text_of};
+use crate::record::trajectory::{Speaker, Trajectory, text_of};
 use crate::record::{Row, Run};
 use crate::trials::flow::receive;
 use crate::util::error::{Error, IoContext, Result};
@@ -133,7 +133,7 @@ pub fn transcript(trajectory: &Trajectory) -> String {
         let _ = writeln!(text, "{heading}");
         body.split(['\n', '\r']).for_each(|line| _ = writeln!(text, "    {line}"));
     };
-    for (turn, step) in (1..).zip(trajectory.steps.iter().filter(|step| step.source == Source::Agent)) {
+    for (turn, step) in (1..).zip(trajectory.steps.iter().filter(|step| step.source == Speaker::Agent)) {
         add(format!("TURN {turn}: the agent says"), &text_of(&step.message));
         for call in step.calls() {
             let argument = |(key, value): (&String, &Value)| {

@@ -16,7 +16,7 @@ use crate::experiment::cases::own::{Check, Own, Role};
 use crate::experiment::cases::{Case, one_item_a_line};
 use crate::experiment::names::RESERVED_IN_WORKSPACE;
 use crate::experiment::operation::{Tool, fill};
-use crate::trials::checker::Proof;
+use crate::trials::checker::CheckProof;
 use crate::util::diff::first_difference;
 use crate::util::error::Result;
 use crate::util::tree::{File, Tree};
@@ -46,7 +46,7 @@ impl Gatherer<'_> {
         let tables = [Some(fields), row.shared.as_ref().filter(|_| is_task), Some(&source.top).filter(|_| is_task)];
         let filled = |text: String| fill(&text, |name| parameters.get(name).map(String::as_str));
         let criteria = criteria::read(&Vec::from_iter(tables.into_iter().flatten()), row.is_eval, filled)?;
-        let stored = (!files.is_empty()).then(|| self.inputs.kit.store(files.clone()));
+        let stored = (!files.is_empty()).then(|| self.inputs.store.add(files.clone()));
         let base =
             Own { prompt, parameters, has_input: input.is_some(), files: stored, should_trigger, ..Own::default() };
 
@@ -185,13 +185,13 @@ impl Gatherer<'_> {
             self.commands.list(node, &command);
             let [tests, solution] = ["check_files", "solution"]
                 .map(|key| setting(key).map(|(node, scope)| self.folders.secret(node, scope)));
-            let check = Check { command, files: tests.transpose()?.map(|tests| self.inputs.kit.store(tests)) };
+            let check = Check { command, files: tests.transpose()?.map(|tests| self.inputs.store.add(tests)) };
             let mut untouched = draft.files.clone();
             let known = draft.right.iter().filter(|(name, _)| step.definition.inputs.contains(name));
             untouched.extend(known.map(|(name, text)| (name.clone(), File::plain(text.as_str()))));
             let place = of_case("check").map_or(draft.row.fields.place.to_string(), |node| node.place.to_string());
             let input = draft.right.get(&step.definition.input_file).cloned().unwrap_or_default().into();
-            self.inputs.proofs.push(Proof {
+            self.inputs.proofs.push(CheckProof {
                 place,
                 check: check.clone(),
                 input,
@@ -249,7 +249,7 @@ impl Gatherer<'_> {
             return self.commands.output(node, subject, &[], input.as_bytes()).map(Some);
         };
         let is_stand_in =
-            self.commands.tools.is_none() && self.commands.listed.iter().any(|command| !command.sandboxed);
+            self.commands.programs.is_none() && self.commands.listed.iter().any(|command| !command.sandboxed);
         match reference(operation, input.as_bytes()) {
             Err(_) if is_stand_in => Ok(Some(None)),
             Err(error) if draft.is_ours => Err(node.error(format!(

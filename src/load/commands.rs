@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::node::Node;
-use crate::process::programs::Tools;
+use crate::process::programs::Programs;
 use crate::process::{End, Job};
 use crate::util::error::Result;
 
@@ -23,7 +23,7 @@ pub struct Command {
 
 pub struct Commands<'a> {
     /// Without them, commands are only listed.
-    pub tools: Option<&'a Tools>,
+    pub programs: Option<&'a Programs>,
     pub folder: &'a Path,
     pub seconds: f64,
     pub listed: Vec<Command>,
@@ -47,13 +47,13 @@ impl Commands<'_> {
     ) -> Result<Option<String>> {
         let text = node.text()?;
         self.list(node, &text);
-        let Some(tools) = self.tools else { return Ok(None) };
+        let Some(programs) = self.programs else { return Ok(None) };
         let mut job = Job { max_output: MAX_OUTPUT, ..Job::new("/bin/sh") }.arg("-c").arg(text).inherit(&INHERITED);
         let variables = variables.iter().map(|(name, value)| (name.to_string(), value.clone()));
         job.request.environment.extend(variables.chain([("PYTHONDONTWRITEBYTECODE".into(), "1".into())]));
         (job.request.folder, job.request.max_seconds) = (self.folder.into(), self.seconds);
         let run = || {
-            let finished = tools.run(&job, stdin).map_err(|error| error.placed(node.place.clone()))?;
+            let finished = programs.run(&job, stdin).map_err(|error| error.placed(node.place.clone()))?;
             let remedy = match finished.end {
                 End::Exit(0) => return Ok(finished.stdout),
                 End::OutOfTime => "raise `command_seconds` under [limits]".into(),

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::Source;
+use super::AuthorSuite;
 use super::commands::Commands;
 use super::files::Folders;
 use super::node::{Fields, Node};
@@ -13,10 +13,10 @@ use super::placeholders::{INPUT, Placeholders};
 use super::repository::Repositories;
 use super::rows::{self, Row};
 use crate::experiment::cases::own::Role;
-use crate::experiment::plan::Inputs;
+use crate::experiment::plan::LoadedCases;
 use crate::experiment::suite::Suite;
 use crate::load::dataset;
-use crate::process::programs::Tools;
+use crate::process::programs::Programs;
 use crate::util::error::{Error, Result};
 use crate::util::random::Random;
 use crate::util::text::count;
@@ -25,29 +25,29 @@ use crate::util::text::count;
 const MAX_GENERATED: usize = 100_000;
 
 pub struct Gatherer<'a> {
-    pub source: &'a Source,
+    pub source: &'a AuthorSuite,
     pub suite: &'a Suite,
     pub commands: Commands<'a>,
     pub folders: Folders,
     pub repositories: Repositories,
     pub placeholders: Placeholders,
-    pub inputs: Inputs,
+    pub inputs: LoadedCases,
 }
 
-impl Source {
-    pub fn gather(&self, suite: &Suite, tools: Option<&Tools>) -> Result<Inputs> {
+impl AuthorSuite {
+    pub fn gather(&self, suite: &Suite, programs: Option<&Programs>) -> Result<LoadedCases> {
         // Whatever can be refused without a command is refused before the first.
         let listed = self.gather_once(suite, None)?;
-        let must_run = tools.is_some() && listed.commands.iter().any(|command| !command.sandboxed);
-        if must_run { self.gather_once(suite, tools) } else { Ok(listed) }
+        let must_run = programs.is_some() && listed.commands.iter().any(|command| !command.sandboxed);
+        if must_run { self.gather_once(suite, programs) } else { Ok(listed) }
     }
 
-    fn gather_once(&self, suite: &Suite, tools: Option<&Tools>) -> Result<Inputs> {
+    fn gather_once(&self, suite: &Suite, programs: Option<&Programs>) -> Result<LoadedCases> {
         let mut gatherer = Gatherer {
             source: self,
             suite,
             commands: Commands {
-                tools,
+                programs,
                 folder: self.scope.folder(),
                 seconds: suite.limits.command_seconds,
                 listed: Vec::new(),
@@ -55,7 +55,7 @@ impl Source {
             folders: Folders::default(),
             repositories: Repositories::default(),
             placeholders: Placeholders(BTreeSet::from([INPUT.into()])),
-            inputs: Inputs { notes: self.notes.clone(), ..Inputs::default() },
+            inputs: LoadedCases { notes: self.notes.clone(), ..LoadedCases::default() },
         };
         gatherer.define();
         let mut rows = gatherer.written()?;
@@ -80,21 +80,21 @@ impl Source {
             gatherer.add(row, *size)?;
         }
         gatherer.check_whole(&rows)?;
-        Ok(Inputs { commands: gatherer.commands.listed, ..gatherer.inputs })
+        Ok(LoadedCases { commands: gatherer.commands.listed, ..gatherer.inputs })
     }
 }
 
 impl Gatherer<'_> {
     fn define(&mut self) {
-        let (Inputs { kit, notes, .. }, modes) = (&mut self.inputs, &self.suite.modes);
+        let (LoadedCases { store, notes, .. }, modes) = (&mut self.inputs, &self.suite.modes);
         for step in &self.source.steps {
             let mut definition = step.definition.clone();
             let used = step.skills.0.iter().filter(|(mode, _)| modes.contains(mode));
-            definition.skills = used.map(|(mode, (_, skill))| (*mode, kit.store(skill.files.clone()))).collect();
+            definition.skills = used.map(|(mode, (_, skill))| (*mode, store.add(skill.files.clone()))).collect();
             if let Some(only) = step.definition.requests.values().next().filter(|_| !step.has_phrasings()) {
                 definition.requests = self.suite.requests.iter().map(|name| (name.clone(), only.clone())).collect();
             }
-            kit.definitions.insert(step.name, definition);
+            store.definitions.insert(step.name, definition);
             notes.extend(step.skills.doubts(modes));
         }
         notes.dedup();
@@ -204,7 +204,7 @@ impl Gatherer<'_> {
             }
             let own = cases.iter().filter(|case| case.operation == step.name && case.has_input());
             let answers: Vec<_> = own.filter_map(|case| case.own.as_ref()?.expected.as_ref()).collect();
-            let is_silent = self.commands.tools.is_some()
+            let is_silent = self.commands.programs.is_some()
                 && !answers.is_empty()
                 && answers.iter().all(|answer| answer.trim().is_empty());
             if let Some(node) = step.fields.get("reference").filter(|_| is_silent) {

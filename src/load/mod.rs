@@ -1,4 +1,4 @@
-//! The files that an author writes. A `Source` is read with the suite and runs nothing; `gather` makes the cases.
+//! The files that an author writes. A `AuthorSuite` is read with the suite and runs nothing; `gather` makes the cases.
 
 mod case;
 mod commands;
@@ -62,7 +62,7 @@ const KEYS: [&str; 17] = [
 const ONE_GRADER: &str = "cannot go with `expected` or `reference`: a case is graded in one way; remove one";
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Source {
+pub struct AuthorSuite {
     file: PathBuf,
     scope: Scope,
     /// The suite's own keys.
@@ -75,7 +75,7 @@ pub struct Source {
     notes: Vec<String>,
 }
 
-impl Source {
+impl AuthorSuite {
     /// Reads the suite's top table, and gives `suite` the settings that follow from it.
     fn read(located: &Located, top: Fields, scope: Scope, suite: &mut Suite) -> Result<Self> {
         if let Some(node) = top.get("operations") {

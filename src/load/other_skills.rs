@@ -14,7 +14,7 @@ use crate::util::error::{Error, IoContext, Result};
 use crate::util::random::Random;
 
 #[derive(Deserialize)]
-struct Source {
+struct LibraryFile {
     /// Each is a name, a description and a body.
     unrelated: Vec<[String; 3]>,
     near: BTreeMap<Operation, Vec<Group>>,
@@ -30,7 +30,7 @@ struct Group {
 
 /// Holds only the skills that a suite can use.
 #[derive(Default)]
-pub struct Shelf {
+pub struct OtherSkills {
     unrelated: Vec<Skill>,
     similar: BTreeMap<(OperationName, Library), Vec<Skill>>,
 }
@@ -39,11 +39,12 @@ fn prose([name, description, body]: &[String; 3]) -> Skill {
     Skill::from_prose(name, description, body)
 }
 
-impl Shelf {
+impl OtherSkills {
     /// `measured` names the skills under test, which the library must not hold.
     pub fn for_suite(suite: &Suite, measured: &[&str]) -> Result<Self> {
-        let source: Source = toml::from_str(include_str!("../../datasets/library.toml")).expect("the file is valid");
-        let mut shelf = Self::default();
+        let source: LibraryFile =
+            toml::from_str(include_str!("../../datasets/library.toml")).expect("the file is valid");
+        let mut other_skills = Self::default();
         for (&operation, &level) in
             suite.operations.iter().flat_map(|operation| suite.libraries.iter().map(move |level| (operation, level)))
         {
@@ -61,24 +62,24 @@ impl Shelf {
                 Library::Merged => groups.map(merge).collect(),
                 _ => groups.flat_map(|group| &group.members).map(prose).collect(),
             };
-            shelf.similar.insert((operation, level), skills);
+            other_skills.similar.insert((operation, level), skills);
         }
 
         let most =
             suite.libraries.iter().filter(|level| matches!(level, Library::Among(_))).map(|level| level.others()).max();
         if let Some(most) = most {
-            shelf.unrelated = match &suite.library_folder {
+            other_skills.unrelated = match &suite.library_folder {
                 Some(folder) => read_folder(&suite.folder.join(folder), measured)?,
                 None => source.unrelated.iter().filter(|[name, ..]| !measured.contains(&&**name)).map(prose).collect(),
             };
-            if shelf.unrelated.len() < most {
-                let count = shelf.unrelated.len();
+            if other_skills.unrelated.len() < most {
+                let count = other_skills.unrelated.len();
                 return Err(Error::input(format!(
                     "among-{most} needs more than the library's {count} skills; ask for fewer, or give a larger --library-folder"
                 )));
             }
         }
-        Ok(shelf)
+        Ok(other_skills)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Skill> {
@@ -127,11 +128,12 @@ mod tests {
     #[test]
     fn each_level_has_the_size_that_reports_give_it() {
         let libraries = vec![Library::Alone, Library::Among(30), Library::NearDuplicates, Library::Merged];
-        let shelf = Shelf::for_suite(&Suite { libraries: libraries.clone(), ..Suite::default() }, &[]).unwrap();
+        let other_skills =
+            OtherSkills::for_suite(&Suite { libraries: libraries.clone(), ..Suite::default() }, &[]).unwrap();
         for (&operation, level) in
             Operation::ALL.iter().flat_map(|operation| libraries.iter().map(move |level| (operation, *level)))
         {
-            assert_eq!(shelf.others(operation.into(), level, &mut Random::new(1, "")).len(), level.others());
+            assert_eq!(other_skills.others(operation.into(), level, &mut Random::new(1, "")).len(), level.others());
         }
     }
 }

@@ -69,7 +69,7 @@ fn source(node: &Node, scope: &Scope) -> Result<String> {
 }
 
 fn fetch(source: &str, commit: &str, commands: &Commands) -> Result<Tree> {
-    let Some(tools) = commands.tools else { return Ok(Tree::default()) };
+    let Some(programs) = commands.programs else { return Ok(Tree::default()) };
     let error = crate::util::error::Error::environment;
     let program = on_path("git").ok_or_else(|| error("`repository` needs git; install it".into()))?;
     let folder = tempfile::tempdir().cannot("write to", &std::env::temp_dir())?;
@@ -81,7 +81,7 @@ fn fetch(source: &str, commit: &str, commands: &Commands) -> Result<Tree> {
         let variables = [("GIT_TERMINAL_PROMPT", "0"), ("GIT_ALLOW_PROTOCOL", "file:http:https:ssh")];
         job.request.environment.extend(variables.map(|(name, value)| (name.into(), value.into())));
         (job.request.folder, job.request.max_seconds) = (folder.path().into(), MAX_SECONDS);
-        let finished = tools.run(&job, b"")?;
+        let finished = programs.run(&job, b"")?;
         if finished.end == End::Exit(0) {
             return Ok(());
         }

@@ -9,7 +9,7 @@ use super::locate::locate;
 use super::node::{Fields, Node};
 use super::scope::Scope;
 use super::skills::entries;
-use super::{KEYS, Source};
+use super::{AuthorSuite, KEYS};
 use crate::experiment::suite::Suite;
 use crate::load::dataset::BUILT_IN;
 use crate::util::encoding::read_text;
@@ -50,7 +50,7 @@ pub fn read_suite(path: &Path) -> Result<Suite> {
         suite.library_folder = Some(folder);
     }
     if scope.in_skill || !located.is_toml || top.first_of(&KEYS).is_some() {
-        suite.own = Some(Source::read(&located, top.clone(), scope, &mut suite)?.into());
+        suite.own = Some(AuthorSuite::read(&located, top.clone(), scope, &mut suite)?.into());
     } else if suite.name.is_empty() {
         suite.name = located.file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::source::Source;
+use super::input::MergeInput;
 use crate::judge::round::{Job, Round, next_folder};
 use crate::util::durable::write_durably;
 use crate::util::error::{Error, IoContext, Result};
@@ -39,7 +39,7 @@ pub fn replace(from: &Path, to: &Path) -> Result<()> {
 ///
 /// A judgment is found by the trial and the work that it rests on, so it holds in the merged run as it is. A round that
 /// is unfinished can still change, and stays in its shard.
-pub fn finished_rounds(sources: &[Source], kept: usize, notes: &mut Vec<String>) -> Result<Vec<PathBuf>> {
+pub fn finished_rounds(sources: &[MergeInput], kept: usize, notes: &mut Vec<String>) -> Result<Vec<PathBuf>> {
     let (mut seen, mut rounds, mut unfinished, mut has_steps) = (HashSet::new(), Vec::new(), Vec::new(), false);
     for (place, source) in sources.iter().enumerate() {
         for round in Round::all(&source.run.folder)? {

@@ -1,7 +1,7 @@
 //! Joins shards into the run that one machine would have made. It only reads them, and only adds to that run.
 
 mod copy;
-mod source;
+mod input;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use crate::trials::regrade::reassess;
 use crate::util::durable::write_json;
 use crate::util::encoding::read_text;
 use crate::util::error::{Error, IoContext, Result};
-use source::Source;
+use input::MergeInput;
 
 pub struct Joined {
     pub run: Run,
@@ -40,7 +40,7 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Joined> {
         if folder.is_dir() && check_free(folder).is_ok() {
             notes.push(format!("{} holds no run yet.", folder.display()));
         } else {
-            let mut source = Source::open(folder)?;
+            let mut source = MergeInput::open(folder)?;
             if let Some(first) = sources.first() {
                 source.check_same_plan(first)?;
                 source.forget_whole();
@@ -53,7 +53,7 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Joined> {
     }
     let earlier = open_earlier(out)?;
     if earlier.is_some() {
-        sources.insert(0, Source::open(out)?);
+        sources.insert(0, MergeInput::open(out)?);
         sources[1].check_same_plan(&sources[0])?;
     }
     let first = &sources[0];
@@ -114,8 +114,8 @@ fn open_earlier(out: &Path) -> Result<Option<Writer>> {
 }
 
 /// Where each shard's rows come from. Of two starts of one shard, only one may have any.
-fn origins(sources: &[Source]) -> Result<BTreeMap<usize, Origin>> {
-    let mut all: BTreeMap<usize, (&Source, Origin, bool)> = BTreeMap::new();
+fn origins(sources: &[MergeInput]) -> Result<BTreeMap<usize, Origin>> {
+    let mut all: BTreeMap<usize, (&MergeInput, Origin, bool)> = BTreeMap::new();
     for source in sources {
         for (index, origin, has_rows) in source.origins() {
             match all.get(&index) {
@@ -137,7 +137,7 @@ fn origins(sources: &[Source]) -> Result<BTreeMap<usize, Origin>> {
 }
 
 /// The first source that has all of the trial's rows. Rows are only ever added, so every other has the start of them.
-fn latest<'a>(sources: &'a [Source], trial: &Trial) -> Result<&'a Source> {
+fn latest<'a>(sources: &'a [MergeInput], trial: &Trial) -> Result<&'a MergeInput> {
     sources[1..].iter().try_fold(&sources[0], |best, source| match (best.history(trial), source.history(trial)) {
         (known, rows) if known.starts_with(rows) => Ok(best),
         (known, rows) if rows.starts_with(known) => Ok(source),

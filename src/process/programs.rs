@@ -12,7 +12,7 @@ pub const PROGRAMS: [&str; 5] =
     ["skillgauge", "skillgauge-launch", "skillgauge-normalize", "skillgauge-toposort", "wasi-run"];
 
 #[derive(Clone, Debug)]
-pub struct Tools {
+pub struct Programs {
     folder: PathBuf,
 }
 
@@ -24,7 +24,7 @@ pub struct Python {
     pub version: (u32, u32, u32),
 }
 
-impl Tools {
+impl Programs {
     pub fn beside_this_program() -> Result<Self> {
         let program = std::env::current_exe().and_then(std::fs::canonicalize).cannot("find", "skillgauge".as_ref())?;
         Ok(Self::in_folder(program.parent().unwrap_or(&program)))

@@ -14,14 +14,14 @@ use crate::util::encoding::read_text;
 use crate::util::error::{Error, Result, damaged_json};
 use crate::util::hash::hash_text;
 use crate::util::named::named_enum;
-use crate::workspace::Materials;
+use crate::workspace::Stager;
 
 /// The version of all of a run's files. `tests/samples/` keeps a run of each version.
 pub const FORMAT_VERSION: u32 = 1;
 
 named_enum! {
     /// The command that made a run.
-    pub enum Kind {
+    pub enum RunKind {
         Bench,
         Dispatch,
         Run,
@@ -32,7 +32,7 @@ named_enum! {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
     pub format_version: u32,
-    pub kind: Kind,
+    pub kind: RunKind,
     /// Precise enough to tell a copy of this run from another run of the same plan.
     pub created: String,
     pub versions: BTreeMap<String, String>,
@@ -94,30 +94,30 @@ pub fn first_change(old: &Value, new: &Value) -> Option<(String, Value, Value)> 
 }
 
 impl Manifest {
-    pub fn new(kind: Kind, planned: &Planned, materials: &Materials) -> Self {
+    pub fn new(kind: RunKind, planned: &Planned, stager: &Stager) -> Self {
         let bare = Self::bare(kind, planned);
         Self {
-            versions: crate::process::programs::versions(materials.python.as_ref()),
-            hashes: Hashes { skills: materials.hashes(), ..bare.hashes },
-            package_bytes: materials.sizes(),
+            versions: crate::process::programs::versions(stager.python.as_ref()),
+            hashes: Hashes { skills: stager.hashes(), ..bare.hashes },
+            package_bytes: stager.sizes(),
             ..bare
         }
     }
 
     /// For trials whose skills are not known.
-    pub fn bare(kind: Kind, planned: &Planned) -> Self {
+    pub fn bare(kind: RunKind, planned: &Planned) -> Self {
         Self {
             format_version: FORMAT_VERSION,
             kind,
             created: timestamp(),
             versions: crate::process::programs::versions(None),
             sandbox: "none".into(),
-            catalog_in_prompt: kind == Kind::Dispatch,
+            catalog_in_prompt: kind == RunKind::Dispatch,
             agents: BTreeMap::new(),
             hashes: Hashes {
                 cases: hash_text(&planned.cases.to_rows()),
                 skills: BTreeMap::new(),
-                operations: planned.cases.kit.hash(),
+                operations: planned.cases.store.hash(),
             },
             package_bytes: BTreeMap::new(),
             merged: None,
@@ -161,7 +161,7 @@ impl Manifest {
                 "has format version {version}, and this skillgauge reads up to {FORMAT_VERSION}; upgrade it"
             ));
         }
-        if header.kind.as_deref() == Some(Kind::Bench.name()) {
+        if header.kind.as_deref() == Some(RunKind::Bench.name()) {
             return refuse("was made by `bench` and has no agent trials; its results are in traces.jsonl");
         }
         let manifest: Self = serde_json::from_str(&text).map_err(broken)?;

@@ -19,7 +19,7 @@ use crate::contract::Operation;
 use crate::experiment::arm::Arm;
 use crate::experiment::cases::Case;
 use crate::experiment::names::CASES_FILE;
-use crate::experiment::operation::Kit;
+use crate::experiment::operation::FileStore;
 use crate::experiment::plan::{Cases, Trial};
 use crate::load::dataset::Loader;
 use crate::util::encoding::read_text;
@@ -27,7 +27,7 @@ use crate::util::error::{Error, Place, Result, json_problem};
 use crate::util::files::read_within;
 use crate::util::hash::hash_text;
 
-pub use manifest::{FORMAT_VERSION, Hashes, Kind, Manifest, Merged, Origin, first_change, timestamp};
+pub use manifest::{FORMAT_VERSION, Hashes, Manifest, Merged, Origin, RunKind, first_change, timestamp};
 pub use row::{CaseResult, CheckResult, EndedBy, OUTPUT_TOKENS, Outcome, Row, Timing, TimingSource};
 
 pub use trial_folder::TrialFolder;
@@ -228,7 +228,7 @@ impl Run {
                 Case::from_own_row(row).map_err(|error| Error::at(path.display(), line, json_problem(&error)))
             };
             let cases: Vec<_> = (1..).zip(text.lines()).map(read).collect::<Result<_>>()?;
-            return Ok(Cases::new(cases, Kit::load(&self.folder, hash)?));
+            return Ok(Cases::new(cases, FileStore::load(&self.folder, hash)?));
         }
         let mut loader = Loader::new(Operation::ALL);
         // Imported transcripts may have no cases.

@@ -34,7 +34,7 @@ pub struct AgentInfo {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Source {
+pub enum Speaker {
     System,
     User,
     Agent,
@@ -43,7 +43,7 @@ pub enum Source {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Step {
     pub step_id: usize,
-    pub source: Source,
+    pub source: Speaker,
     /// Text, or a list of content parts.
     pub message: Value,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -164,7 +164,7 @@ impl Trajectory {
         Self { schema_version: schema_version(), agent, steps: Vec::new(), rest: Map::new() }
     }
 
-    pub fn push(&mut self, source: Source, message: &str) -> &mut Step {
+    pub fn push(&mut self, source: Speaker, message: &str) -> &mut Step {
         let step_id = self.steps.len() + 1;
         let (message, rest) = (message.into(), Map::new());
         self.steps.push(Step {
@@ -188,7 +188,7 @@ impl Trajectory {
         let totals = self.rest.get("final_metrics").unwrap_or(&Value::Null);
         let count = |key: &str| totals[key].as_u64();
         Usage {
-            turns: Some(self.steps.iter().filter(|step| step.source == Source::Agent).count() as u64),
+            turns: Some(self.steps.iter().filter(|step| step.source == Speaker::Agent).count() as u64),
             tool_calls: Some(self.steps.iter().map(|step| step.calls().len() as u64).sum()),
             cached_tokens: count("total_cached_tokens"),
             cache_write_tokens: totals["extra"]["cache_write_tokens"].as_u64(),
@@ -236,7 +236,7 @@ impl Trajectory {
     pub fn last_reply(&self) -> String {
         self.steps
             .iter()
-            .rfind(|step| step.source == Source::Agent)
+            .rfind(|step| step.source == Speaker::Agent)
             .map(|step| text_of(&step.message))
             .unwrap_or_default()
     }

@@ -8,7 +8,7 @@ use crate::util::durable::{write_durably, write_json};
 use crate::util::encoding::read_text;
 use crate::util::error::{Result, damaged_json};
 use crate::util::files::remove_folder;
-use crate::workspace::Leftovers;
+use crate::workspace::TrialOutputs;
 
 pub struct TrialFolder(PathBuf);
 
@@ -30,9 +30,9 @@ impl TrialFolder {
     }
 
     /// Replaces the kept files.
-    pub fn keep_files(&self, leftovers: &Leftovers) -> Result<()> {
+    pub fn keep_files(&self, outputs: &TrialOutputs) -> Result<()> {
         remove_folder(&self.files())?;
-        leftovers.files.iter().try_for_each(|(path, bytes)| write_durably(&self.files().join(path), bytes))
+        outputs.files.iter().try_for_each(|(path, bytes)| write_durably(&self.files().join(path), bytes))
     }
 
     pub fn keep_trajectory(&self, trajectory: &Trajectory) -> Result<()> {

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::cost::{Measure, Spread};
+use super::cost::{Cost, Spread};
 use super::data::{Entry, scores, scores_by};
 use super::key::Key;
 use crate::contract::grade::Grade;
 use crate::record::TimingSource;
 use crate::record::finding::Cause;
-use crate::report::stats::rate::{Rate, Score, by_case, pass_all, pass_any};
+use crate::report::stats::rate::{Observation, Rate, by_case, pass_all, pass_any};
 use crate::report::stats::{mean, wilson};
 
 #[derive(Debug, Serialize)]
@@ -31,7 +31,7 @@ pub struct Cell {
     pub trials: Trials,
     /// By measure. Null if no trial reported it.
     #[serde(flatten)]
-    pub costs: BTreeMap<Measure, Option<Spread>>,
+    pub costs: BTreeMap<Cost, Option<Spread>>,
     #[serde(skip)]
     pub timing_sources: BTreeSet<TimingSource>,
 }
@@ -91,7 +91,7 @@ impl Cell {
             failures: Failures::of(entries),
             causes,
             trials: Trials::of(entries),
-            costs: Measure::ALL.iter().map(|&measure| (measure, Spread::of(measure, entries))).collect(),
+            costs: Cost::ALL.iter().map(|&measure| (measure, Spread::of(measure, entries))).collect(),
             timing_sources: rows().filter_map(|row| Some(row.timing?.source)).collect(),
         }
     }
@@ -101,7 +101,7 @@ impl Cell {
         if self.rate.total == 0 && self.ungraded > 0 { Grade::Ungraded.to_string() } else { show(self.rate) }
     }
 
-    pub fn cost(&self, measure: Measure) -> Option<Spread> {
+    pub fn cost(&self, measure: Cost) -> Option<Spread> {
         self.costs[&measure]
     }
 }
@@ -144,7 +144,7 @@ impl Failures {
 }
 
 impl Repeats {
-    fn of(scores: &[Score], entries: &[Entry]) -> Option<Self> {
+    fn of(scores: &[Observation], entries: &[Entry]) -> Option<Self> {
         let cases = by_case(scores);
         let k = cases.values().map(|(_, total)| *total).min().filter(|k| *k > 1)?;
         // A figure takes in all of a case's trials, so a batch with its repeats is one observation.

@@ -8,7 +8,7 @@ use crate::report::stats::{median_interval, quantile};
 use crate::util::named::named_enum;
 
 named_enum! {
-    pub enum Measure {
+    pub enum Cost {
         Seconds,
         Tokens,
         #[strum(serialize = "tool_calls")]
@@ -18,7 +18,7 @@ named_enum! {
     }
 }
 
-impl Measure {
+impl Cost {
     pub fn of(self, row: &Row) -> Option<f64> {
         let usage = &row.usage;
         let summed = || usage.input_tokens?.checked_add(usage.output_tokens?);
@@ -62,7 +62,7 @@ pub struct Spread {
 }
 
 impl Spread {
-    pub fn of(measure: Measure, entries: &[Entry]) -> Option<Self> {
+    pub fn of(measure: Cost, entries: &[Entry]) -> Option<Self> {
         let values: Vec<_> = entries.iter().filter_map(|entry| measure.of(entry.attempt()?)).collect();
         let graded = entries.iter().filter(|entry| entry.ungraded() == 0).filter_map(Entry::attempt);
         let spent: Option<f64> = graded.map(|row| measure.of(row)).sum();

@@ -10,7 +10,7 @@ use crate::experiment::operation::{Definition, OperationName};
 use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::shard::Shard;
 use crate::record::{OUTPUT_TOKENS, Row, Run};
-use crate::report::stats::rate::Score;
+use crate::report::stats::rate::Observation;
 use crate::util::error::{Error, Result};
 use crate::util::hash::digest;
 use crate::util::text::count;
@@ -65,15 +65,15 @@ impl Entry<'_> {
 }
 
 /// The scores of `entries`, given which grades pass. What is ungraded has none.
-pub fn scores_by<'a>(passes: fn(Grade) -> bool, entries: impl IntoIterator<Item = &'a Entry<'a>>) -> Vec<Score> {
+pub fn scores_by<'a>(passes: fn(Grade) -> bool, entries: impl IntoIterator<Item = &'a Entry<'a>>) -> Vec<Observation> {
     let of_entry = |entry: &'a Entry| {
         let graded = entry.grades().filter(|(_, grade)| *grade != Grade::Ungraded);
-        graded.map(move |(case, grade)| Score { case, trial: entry.number, passed: passes(grade) })
+        graded.map(move |(case, grade)| Observation { case, trial: entry.number, passed: passes(grade) })
     };
     entries.into_iter().flat_map(of_entry).collect()
 }
 
-pub fn scores<'a>(entries: impl IntoIterator<Item = &'a Entry<'a>>) -> Vec<Score> {
+pub fn scores<'a>(entries: impl IntoIterator<Item = &'a Entry<'a>>) -> Vec<Observation> {
     scores_by(Grade::is_pass, entries)
 }
 
@@ -137,9 +137,9 @@ impl<'a> Data<'a> {
         for (source, run) in runs.iter().enumerate() {
             let cases = run.cases()?;
             data.has_checks |= cases.all().any(|case| case.check().is_some());
-            for (name, definition) in &cases.kit.definitions {
+            for (name, definition) in &cases.store.definitions {
                 data.definitions.entry(*name).or_default().push(definition.clone());
-                data.steps_before.insert(*name, cases.kit.steps_before(*name));
+                data.steps_before.insert(*name, cases.store.steps_before(*name));
             }
             let own = data.entries(run, source, Some(&cases))?;
             if runs.len() > 1 {
@@ -271,9 +271,9 @@ fn standards(entries: &[Entry], cases: &Cases) -> Result<HashMap<usize, Standard
 fn check_one_version(runs: &[Run]) -> Result<()> {
     let mut first = HashMap::new();
     for run in runs.iter().filter(|run| runs.len() > 1 && run.manifest.hashes.operations.is_some()) {
-        let (kit, trials) = (run.cases()?.kit, run.trials().iter());
+        let (store, trials) = (run.cases()?.store, run.trials().iter());
         for (operation, mode) in BTreeSet::from_iter(trials.map(|trial| (trial.arm.operation, trial.arm.mode))) {
-            let Some(skill) = kit.definition(operation)?.skills.get(&mode) else { continue };
+            let Some(skill) = store.definition(operation)?.skills.get(&mode) else { continue };
             let (known, earlier) = first.entry((operation, mode)).or_insert((skill.clone(), run));
             if known != skill {
                 let (one, other) = (earlier.folder.display(), run.folder.display());

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::data::{Data, Entry, scores};
 use super::key::Series;
 use crate::record::finding::Audit;
-use crate::report::stats::rate::{Rate, Score};
+use crate::report::stats::rate::{Observation, Rate};
 
 /// A rate is null if no trial could show it.
 #[derive(Debug, Serialize)]
@@ -55,7 +55,7 @@ impl Discovery {
         let rate = |outcomes: fn(&Audit) -> Vec<bool>| {
             let of_entry = |entry: &&Entry| {
                 let (case, trial) = (entry.cases.iter().copied().min().unwrap_or(0), entry.number);
-                loads(entry).map(outcomes).into_iter().flatten().map(move |passed| Score { case, trial, passed })
+                loads(entry).map(outcomes).into_iter().flatten().map(move |passed| Observation { case, trial, passed })
             };
             Rate::of(entries.iter().flat_map(of_entry)).known()
         };
@@ -85,7 +85,7 @@ fn false_activations(data: &Data) -> BTreeMap<Series, Rate> {
         let score = |entry: &Entry| {
             let next = requests.len();
             let case = *requests.entry((&key.setting.request, entry.cases.clone())).or_insert(next);
-            Some(Score { case, trial: entry.number, passed: loaded_any(loads(entry)?) })
+            Some(Observation { case, trial: entry.number, passed: loaded_any(loads(entry)?) })
         };
         scores.entry(for_any_request(&key.series())).or_default().extend(entries.iter().filter_map(score));
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::cost::Measure;
+use super::cost::Cost;
 use super::data::{Data, Entry, scores};
 use super::key::Series;
 use crate::experiment::variant::Mode;
@@ -31,7 +31,7 @@ pub struct BreakPoint {
 pub struct Crossover {
     #[serde(flatten)]
     pub series: Series,
-    pub measure: Measure,
+    pub measure: Cost,
     #[serde(flatten)]
     pub crossing: Crossing,
 }
@@ -74,7 +74,7 @@ pub fn crossovers(data: &Data) -> Vec<Crossover> {
     let mut found = Vec::new();
     for (series, code) in ladders.iter().filter(|(series, _)| series.mode.has_skill() && series.mode != Mode::DocOnly) {
         let Some(prose) = ladders.get(&Series { mode: Mode::DocOnly, ..series.clone() }) else { continue };
-        for measure in [Measure::Seconds, Measure::Tokens] {
+        for measure in [Cost::Seconds, Cost::Tokens] {
             let rungs: Vec<_> =
                 code.iter().filter_map(|(size, code)| Some((*size, pairs(measure, prose.get(size)?, code)))).collect();
             found.extend(crossover(&rungs).map(|crossing| Crossover { series: series.clone(), measure, crossing }));
@@ -83,7 +83,7 @@ pub fn crossovers(data: &Data) -> Vec<Crossover> {
     found
 }
 
-fn pairs(measure: Measure, prose: &[Entry], code: &[Entry]) -> Vec<Pair> {
+fn pairs(measure: Cost, prose: &[Entry], code: &[Entry]) -> Vec<Pair> {
     let code = costs(measure, code);
     costs(measure, prose)
         .into_iter()
@@ -93,11 +93,11 @@ fn pairs(measure: Measure, prose: &[Entry], code: &[Entry]) -> Vec<Pair> {
 
 /// The typical cost of solving each set of cases, by clock. Giving up is cheap, so failed trials are left out,
 /// as are those known to have used another method than their mode's.
-fn costs<'a>(measure: Measure, entries: &'a [Entry]) -> BTreeMap<(&'a [usize], Option<TimingSource>), f64> {
+fn costs<'a>(measure: Cost, entries: &'a [Entry]) -> BTreeMap<(&'a [usize], Option<TimingSource>), f64> {
     let mut logarithms: BTreeMap<_, Vec<f64>> = BTreeMap::new();
     for entry in entries.iter().filter(|entry| entry.grades().all(|(_, grade)| grade.is_equivalent_or_better())) {
         let Some(row) = entry.row.filter(|row| row.followed_mode != Some(false)) else { continue };
-        let clock = row.timing.filter(|_| measure == Measure::Seconds).map(|timing| timing.source);
+        let clock = row.timing.filter(|_| measure == Cost::Seconds).map(|timing| timing.source);
         if let Some(cost) = measure.of(row).filter(|cost| *cost > 0.0 && clock != Some(TimingSource::Imported)) {
             logarithms.entry((&entry.cases[..], clock)).or_default().push(cost.ln());
         }

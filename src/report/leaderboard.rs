@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::data::{Data, scores};
-use crate::report::stats::rate::{Rate, Score};
+use crate::report::stats::rate::{Observation, Rate};
 
 #[derive(Debug, Serialize)]
 pub struct Standing {
@@ -21,7 +21,7 @@ pub struct Standing {
 /// from an easier mix. Empty if they have nothing in common.
 pub fn leaderboard(data: &Data) -> Vec<Standing> {
     let mut agents = BTreeMap::new();
-    let mut work: BTreeMap<_, BTreeMap<usize, BTreeMap<_, Vec<Score>>>> = BTreeMap::new();
+    let mut work: BTreeMap<_, BTreeMap<usize, BTreeMap<_, Vec<Observation>>>> = BTreeMap::new();
     for (key, entries) in data.arms.iter().filter(|(key, _)| key.mode.has_skill()) {
         let agent = (&key.setting.agent, &key.setting.model);
         let cases = work.entry((key.setting.without_agent(), key.size, key.mode)).or_default();

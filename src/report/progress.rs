@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::cell::Cell;
-use super::cost::Measure;
+use super::cost::Cost;
 use super::data::{Data, scores};
 use super::key::{Key, Labels, size_name};
 use super::table::{Table, UNKNOWN, fraction, known, percent_interval};
 use crate::experiment::plan::{Cases, Plan, Trial};
 use crate::record::Run;
-use crate::report::stats::rate::{Rate, Score, by_case};
+use crate::report::stats::rate::{Observation, Rate, by_case};
 
 /// A row for each arm that has cases.
 pub fn mode_table(run: &Run) -> Table {
@@ -30,7 +30,7 @@ pub fn mode_table(run: &Run) -> Table {
             trials.pending,
             trials.faults,
         ];
-        let seconds = known(cell.cost(Measure::Seconds), |spread| Measure::Seconds.show(spread.median));
+        let seconds = known(cell.cost(Cost::Seconds), |spread| Cost::Seconds.show(spread.median));
         let figures = exact.into_iter().chain(counts.map(|count| count.to_string())).chain([seconds]);
         table.row(labels.row(&key.setting, [size_name(key.size), key.mode.to_string()].into_iter().chain(figures)));
     }
@@ -71,7 +71,7 @@ pub fn case_table(run: &Run) -> Table {
 pub fn plan_table(plan: &Plan, cases: &Cases) -> Table {
     let mut arms: BTreeMap<_, Vec<&Trial>> = BTreeMap::new();
     for trial in &plan.trials {
-        arms.entry((trial.arm.negative, Key::new(&trial.arm, None, cases.kit.steps_before(trial.arm.operation))))
+        arms.entry((trial.arm.negative, Key::new(&trial.arm, None, cases.store.steps_before(trial.arm.operation))))
             .or_default()
             .push(trial);
     }
@@ -87,7 +87,7 @@ pub fn plan_table(plan: &Plan, cases: &Cases) -> Table {
         {
             let next = numbers.len();
             let case = *numbers.entry(id).or_insert(next);
-            scores.extend(is_graded(trials[trial]).then_some(Score { case, trial, passed: true }));
+            scores.extend(is_graded(trials[trial]).then_some(Observation { case, trial, passed: true }));
         }
         let bound = known(Rate::of(scores).known(), |rate| format!("{:.0}%", (rate.interval[0] * 100.0).floor()));
         let counts = [trials.len().to_string(), numbers.len().to_string(), bound];

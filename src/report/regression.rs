@@ -8,11 +8,11 @@ use super::table::{Table, UNKNOWN, fraction, p_value, points, points_interval};
 use crate::record::{EndedBy, Run};
 use crate::report::stats::ALPHA;
 use crate::report::stats::paired::{Difference, holm};
-use crate::report::stats::rate::{Rate, Score};
+use crate::report::stats::rate::{Observation, Rate};
 use crate::util::error::Result;
 use crate::util::text::count;
 
-pub struct Gate {
+pub struct RegressionCheck {
     pub table: Table,
     pub regressions: usize,
     /// Trials of which the gate can say nothing.
@@ -28,9 +28,9 @@ enum Scope {
 }
 
 /// The old run's scores and the new run's.
-type Sides = [Vec<Score>; 2];
+type Sides = [Vec<Observation>; 2];
 
-pub fn compare(runs: &[Run; 2]) -> Result<Gate> {
+pub fn compare(runs: &[Run; 2]) -> Result<RegressionCheck> {
     let data = Data::gather_apart(runs)?;
     let arms = arms(&data);
     let differences: Vec<_> = arms.values().map(|[old, new]| Difference::of(new, old)).collect();
@@ -74,7 +74,7 @@ pub fn compare(runs: &[Run; 2]) -> Result<Gate> {
     gaps.extend(
         runs.iter().filter(is_part).map(|run| format!("{} is only a shard; merge first", run.folder.display())),
     );
-    Ok(Gate { table, regressions, ungraded, gaps })
+    Ok(RegressionCheck { table, regressions, ungraded, gaps })
 }
 
 impl Scope {
@@ -115,7 +115,7 @@ fn arms(data: &Data) -> BTreeMap<(Series, Scope), Sides> {
 
 /// Removing or rewording the cases that now fail would hide a fall.
 fn dropped_cases<'a>(data: &Data, arms: impl Iterator<Item = &'a Sides>) -> Option<String> {
-    let cases = |scores: &[Score]| BTreeSet::from_iter(scores.iter().map(|score| score.case));
+    let cases = |scores: &[Observation]| BTreeSet::from_iter(scores.iter().map(|score| score.case));
     let pairs = arms.map(|[old, new]| (cases(old), cases(new)));
     let dropped = pairs.filter(|(old, new)| !old.is_disjoint(new)).flat_map(|(old, new)| &old - &new).collect();
     data.name_cases(&dropped).map(|cases| format!("the new run has no score for {cases}; use the same cases in both"))
@@ -123,7 +123,9 @@ fn dropped_cases<'a>(data: &Data, arms: impl Iterator<Item = &'a Sides>) -> Opti
 
 /// Whether there are cases enough for a fall from all exact to none to be significant among `tests`.
 fn can_fail([old, new]: &Sides, tests: usize) -> bool {
-    let all = |scores: &[Score], passed| scores.iter().map(|&score| Score { passed, ..score }).collect::<Vec<_>>();
+    let all = |scores: &[Observation], passed| {
+        scores.iter().map(|&score| Observation { passed, ..score }).collect::<Vec<_>>()
+    };
     Difference::of(&all(new, false), &all(old, true)).is_some_and(|collapse| collapse.p_worse() * tests as f64 <= ALPHA)
 }
 

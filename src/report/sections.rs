@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Report;
 use super::cell::{Cell, Chance};
 use super::comparison::Comparison;
-use super::cost::Measure;
+use super::cost::Cost;
 use super::key::{Labels, size_name};
 use super::table::{
     Table, bytes, fraction_with_interval, known, p_value, percent, percent_interval, points, points_interval,
@@ -139,7 +139,7 @@ fn costs(report: &Report, labels: &Labels) -> Section {
         labels,
         &["in", "median", "95% interval", "95th percentile", "per correct", "reported"],
         |cell| {
-            let row = |&measure: &Measure| {
+            let row = |&measure: &Cost| {
                 let spread = cell.cost(measure)?;
                 let show = |figure| measure.show(figure);
                 let interval = known(spread.median_interval, |ends| ends.map(show).join(" to "));
@@ -150,7 +150,7 @@ fn costs(report: &Report, labels: &Labels) -> Section {
                 ]);
                 Some(row)
             };
-            Measure::ALL.iter().filter_map(row).collect::<Vec<_>>()
+            Cost::ALL.iter().filter_map(row).collect::<Vec<_>>()
         },
     );
     let note = "For one trial, passed or not. Per correct is all that was spent, over the passes.";

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Options;
 use super::cell::Cell;
 use super::comparison::Comparison;
-use super::cost::{Measure, Spread};
+use super::cost::{Cost, Spread};
 use super::key::Setting;
 use super::table::{fraction_with_interval, percent, points, points_interval};
 use crate::experiment::arm::TRIGGER_REQUEST;
@@ -105,9 +105,9 @@ fn survivors<'a>(rungs: &Rungs<'a>, test: impl Fn(&Cell) -> bool) -> Vec<Vec<&'a
 }
 
 /// The costs of each cell, if at least half of its trials reported the measure, all on one clock.
-fn spreads(cells: &[&Cell], measure: Measure) -> Option<Vec<Spread>> {
+fn spreads(cells: &[&Cell], measure: Cost) -> Option<Vec<Spread>> {
     let clocks: BTreeSet<_> = cells.iter().flat_map(|cell| &cell.timing_sources).collect();
-    if measure == Measure::Seconds && (clocks.len() > 1 || clocks.contains(&TimingSource::Imported)) {
+    if measure == Cost::Seconds && (clocks.len() > 1 || clocks.contains(&TimingSource::Imported)) {
         return None;
     }
     let spread = |cell: &&Cell| cell.cost(measure).filter(|cost| 2 * cost.reported >= cell.trials.attempted());
@@ -123,7 +123,7 @@ fn cheapest<'a>(cells: &[&'a Cell], margin: f64) -> (&'a Cell, String) {
     }
     let rivals = format!("of the {} that do", cells.len());
     let first = if cells[0].key.mode.is_packaging() { "the most portable" } else { "the newer" };
-    let mut measures = [Measure::CostUsd, Measure::Tokens, Measure::Seconds].into_iter();
+    let mut measures = [Cost::CostUsd, Cost::Tokens, Cost::Seconds].into_iter();
     let Some((measure, costs)) = measures.find_map(|measure| Some((measure, spreads(cells, measure)?))) else {
         return (cells[0], format!("{rivals} it is {first}, as no cost can be compared"));
     };

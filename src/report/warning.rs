@@ -8,7 +8,7 @@ use super::cell::Cell;
 use super::data::{Data, Entry};
 use crate::experiment::operation::{Definition, Tool};
 use crate::experiment::variant::Mode;
-use crate::record::{EndedBy, Kind, Row, TimingSource};
+use crate::record::{EndedBy, Row, RunKind, TimingSource};
 use crate::util::text::count;
 
 /// The share of an arm's attempts from which faults are many.
@@ -71,7 +71,7 @@ const DOUBTS: [Doubt; 8] = [
 ];
 
 fn dispatched(entry: &Entry) -> bool {
-    entry.run.manifest.kind == Kind::Dispatch
+    entry.run.manifest.kind == RunKind::Dispatch
 }
 
 pub fn warnings(data: &Data, cells: &[Cell]) -> Vec<Warning> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::bubblewrap::{self, Mount};
 use super::view::{NETWORK, SYSTEM_PATH};
-use super::{Kind, Sandbox};
+use super::{Sandbox, SandboxKind};
 use crate::experiment::names::{BIN_FOLDER, RUNTIME_FOLDER};
 use crate::process::protocol::{Caps, Walls};
 use crate::process::{End, Finished, Job};
@@ -41,7 +41,7 @@ pub struct Cell<'a> {
 impl Sandbox {
     /// The cell for the workspace `name` under `root`. Dropping it removes the workspace.
     pub fn cell(&self, root: &Path, name: &str, grant: Grant) -> Result<Cell<'_>> {
-        let inside = if self.kind == Kind::Bubblewrap { Path::new("/workspaces") } else { root };
+        let inside = if self.kind == SandboxKind::Bubblewrap { Path::new("/workspaces") } else { root };
         let mount = |name: &str| Mount { outside: root.join(name), inside: inside.join(name) };
         let (workspace, temporary) = (mount(name), mount(&format!("{name}.tmp")));
         let runtime = grant.runtime.then(|| mount(RUNTIME_FOLDER));
@@ -56,12 +56,12 @@ impl Sandbox {
             view.allow(NETWORK.map(PathBuf::from));
         }
         let mut job = match self.kind {
-            Kind::Bubblewrap => {
+            SandboxKind::Bubblewrap => {
                 bubblewrap::job(&view, [&workspace, &temporary], runtime.as_ref(), grant.network)?.arg(&self.bash)
             }
-            Kind::Landlock | Kind::None => Job::new(&self.bash),
+            SandboxKind::Landlock | SandboxKind::None => Job::new(&self.bash),
         };
-        if self.kind == Kind::Landlock {
+        if self.kind == SandboxKind::Landlock {
             let (mut read, list) = view.without_secrets();
             read.extend(runtime.map(|mount| mount.outside).into_iter().chain(MACHINE_FACTS.map(PathBuf::from)));
             // JavaScript runtimes need it. Landlock still hides other processes' memory and environment.
@@ -120,7 +120,7 @@ impl Cell<'_> {
         // The dot tells a sandbox that did not start from a script that failed.
         let mut job = arguments.iter().fold(self.job.clone().arg(format!("printf .; {script}")).arg("bash"), Job::arg);
         job.request.max_seconds = seconds;
-        let mut finished = self.sandbox.tools.run(&job, stdin)?;
+        let mut finished = self.sandbox.programs.run(&job, stdin)?;
         if finished.stdout.starts_with(b".") {
             finished.stdout.remove(0);
         } else if !matches!(finished.end, End::Cancelled | End::OutOfTime) {

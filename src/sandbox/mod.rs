@@ -6,7 +6,7 @@ mod view;
 
 use std::path::PathBuf;
 
-use crate::process::programs::{Python, Tools};
+use crate::process::programs::{Programs, Python};
 use crate::util::error::{Error, Result};
 use crate::util::files::new_root;
 use crate::util::named::named_enum;
@@ -15,7 +15,7 @@ use view::View;
 
 named_enum! {
     /// In order of preference.
-    pub enum Kind {
+    pub enum SandboxKind {
         Bubblewrap,
         Landlock,
         None,
@@ -23,20 +23,25 @@ named_enum! {
 }
 
 pub struct Sandbox {
-    pub kind: Kind,
+    pub kind: SandboxKind,
     view: View,
     bash: PathBuf,
-    tools: Tools,
+    programs: Programs,
 }
 
 impl Sandbox {
     /// The wanted kind, or else the best that works here. `none` is used only when it is asked for.
     ///
     /// `secrets` are paths that stay hidden even if they lie in a system folder.
-    pub fn choose(wanted: Option<Kind>, python: Option<&Python>, secrets: &[PathBuf], tools: &Tools) -> Result<Self> {
+    pub fn choose(
+        wanted: Option<SandboxKind>,
+        python: Option<&Python>,
+        secrets: &[PathBuf],
+        programs: &Programs,
+    ) -> Result<Self> {
         let mut problems = Vec::new();
-        for kind in wanted.map_or(vec![Kind::Bubblewrap, Kind::Landlock], |kind| vec![kind]) {
-            match Self::try_kind(kind, python, secrets, tools) {
+        for kind in wanted.map_or(vec![SandboxKind::Bubblewrap, SandboxKind::Landlock], |kind| vec![kind]) {
+            match Self::try_kind(kind, python, secrets, programs) {
                 Ok(sandbox) => return Ok(sandbox),
                 Err(error) => problems.push(format!("{kind}: {error}")),
             }
@@ -49,13 +54,18 @@ impl Sandbox {
     }
 
     /// A kind that has just been seen to start a command.
-    pub fn try_kind(kind: Kind, python: Option<&Python>, secrets: &[PathBuf], tools: &Tools) -> Result<Self> {
-        if kind != Kind::None && !cfg!(target_os = "linux") {
+    pub fn try_kind(
+        kind: SandboxKind,
+        python: Option<&Python>,
+        secrets: &[PathBuf],
+        programs: &Programs,
+    ) -> Result<Self> {
+        if kind != SandboxKind::None && !cfg!(target_os = "linux") {
             return Err(Error::environment("it needs Linux"));
         }
         let bash = view::system_program("bash")
             .ok_or_else(|| Error::environment("bash is not in a system folder; install it"))?;
-        let sandbox = Self { kind, view: View::new(python, secrets, tools), bash, tools: tools.clone() };
+        let sandbox = Self { kind, view: View::new(python, secrets, programs), bash, programs: programs.clone() };
         let root = new_root(&std::env::temp_dir())?;
         sandbox.cell(root.path(), "probe", Grant::default())?.shell("true", 30.0)?;
         Ok(sandbox)

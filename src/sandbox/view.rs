@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::process::programs::{PROGRAMS, Python, Tools};
+use crate::process::programs::{PROGRAMS, Programs, Python};
 
 pub const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
@@ -47,7 +47,7 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(python: Option<&Python>, secrets: &[PathBuf], tools: &Tools) -> Self {
+    pub fn new(python: Option<&Python>, secrets: &[PathBuf], programs: &Programs) -> Self {
         let mut view = Self { read: Vec::new(), secrets: Vec::new() };
         view.allow(SYSTEM.map(PathBuf::from));
         // Only these parts, because the prefix can be as wide as `~/.local`.
@@ -57,7 +57,7 @@ impl View {
                 .flat_map(|python| [python.program.clone(), python.prefix.join("lib"), python.prefix.join("lib64")]),
         );
 
-        let ours = PROGRAMS.iter().flat_map(|name| [tools.companion(name).ok(), system_program(name)]).flatten();
+        let ours = PROGRAMS.iter().flat_map(|name| [programs.companion(name).ok(), system_program(name)]).flatten();
         let checkout = std::env::current_dir().ok().filter(|folder| folder.join("Cargo.toml").exists());
         let secrets = ours.chain(checkout).chain(secrets.iter().cloned());
         view.secrets = secrets.filter_map(|path| path.canonicalize().ok()).collect();

@@ -16,7 +16,7 @@ const LARGEST: u64 = 4 << 20;
 
 named_enum! {
     /// What an operation's first output must be.
-    pub enum Form {
+    pub enum AnswerSchema {
         Verdict,
         Steps,
         Draft,
@@ -28,10 +28,12 @@ named_enum! {
 pub fn fault(task: &Task, workspace: &Path) -> Option<String> {
     let (form, name) = (task.definition.form?, task.definition.outputs.first()?);
     let check = |answer: Vec<u8>| match form {
-        Form::Verdict => verdict::read(&answer, task.fixture()).map(drop),
-        Form::Steps => verdict::read_steps(&answer, task.fixture()).map(drop),
-        Form::Draft => read_draft(&answer).map(drop),
-        Form::Review => read_review(&answer, task.received.get(DRAFT_FILE).map_or(&[], |file| &file.bytes)).map(drop),
+        AnswerSchema::Verdict => verdict::read(&answer, task.fixture()).map(drop),
+        AnswerSchema::Steps => verdict::read_steps(&answer, task.fixture()).map(drop),
+        AnswerSchema::Draft => read_draft(&answer).map(drop),
+        AnswerSchema::Review => {
+            read_review(&answer, task.received.get(DRAFT_FILE).map_or(&[], |file| &file.bytes)).map(drop)
+        }
     };
     let answer = read_within(workspace, name.as_ref(), LARGEST).and_then(|found| found.ok_or("was not written".into()));
     answer.and_then(check).err().map(|problem| clip(&format!("{name} {problem}"), 400))

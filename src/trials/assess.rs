@@ -13,7 +13,7 @@ use crate::workspace::Task;
 
 /// What a trial left behind.
 #[derive(Default)]
-pub struct Evidence<'a> {
+pub struct Observed<'a> {
     /// One for each case.
     pub answers: Vec<Option<&'a [u8]>>,
     pub trajectory: Option<&'a Trajectory>,
@@ -22,11 +22,11 @@ pub struct Evidence<'a> {
 }
 
 /// Each answer is graded against the right one for the planned input.
-pub fn assess(row: &mut Row, task: &Task, steps: &[DeclaredStep], evidence: Evidence) {
-    let Evidence { answers, trajectory, check } = evidence;
+pub fn assess(row: &mut Row, task: &Task, steps: &[DeclaredStep], evidence: Observed) {
+    let Observed { answers, trajectory, check } = evidence;
     let audited = trajectory
         .filter(|trajectory| !trajectory.is_partial())
-        .map(|trajectory| audit(trajectory, &row.arm, &Target::new(task.definition, row.arm.mode, task.kit), steps));
+        .map(|trajectory| audit(trajectory, &row.arm, &Target::new(task.definition, row.arm.mode, task.store), steps));
     let (audit, followed) = audited.unzip();
     (row.audit, row.followed_mode) = (audit, followed.flatten());
     let ran_program = row.audit.as_ref().and_then(|audit| audit.method).is_some_and(|method| method != Method::ByHand);

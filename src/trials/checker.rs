@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::experiment::cases::own::Check;
 use crate::experiment::names::HARNESS_FOLDER;
-use crate::experiment::operation::Kit;
+use crate::experiment::operation::FileStore;
 use crate::experiment::plan::Planned;
 use crate::experiment::suite::Limits;
 use crate::process::End;
@@ -35,7 +35,7 @@ pub struct Checker<'a> {
 
 /// What must be seen of a check before any trial.
 #[derive(Clone, Debug)]
-pub struct Proof {
+pub struct CheckProof {
     /// The file and line of its case.
     pub place: String,
     pub check: Check,
@@ -53,7 +53,7 @@ impl Checker<'_> {
     /// `ours` are the paths in the workspace that the harness asked for or put there.
     pub fn check(&self, task: &Task, workspace: &Path, ours: &[&str]) -> Result<Option<CheckResult>> {
         let Some(check) = task.check() else { return Ok(None) };
-        let tests = task.kit.tree(&check.files);
+        let tests = task.store.tree(&check.files);
         let fill = |copy: &Path| {
             let links = copy_left(workspace, copy, tests, ours)?;
             tests.write(copy)?;
@@ -66,13 +66,13 @@ impl Checker<'_> {
     }
 
     pub fn prove_all(&self, planned: &Planned) -> Result<()> {
-        planned.proofs.iter().try_for_each(|proof| self.prove(proof, &planned.cases.kit))
+        planned.proofs.iter().try_for_each(|proof| self.prove(proof, &planned.cases.store))
     }
 
     /// Refuses a check that would pass with no work done, or fail with the work done right.
-    fn prove(&self, proof: &Proof, kit: &Kit) -> Result<()> {
+    fn prove(&self, proof: &CheckProof, store: &FileStore) -> Result<()> {
         let run = |start: &[&Tree]| {
-            let trees = [start, &[kit.tree(&proof.check.files)]].concat();
+            let trees = [start, &[store.tree(&proof.check.files)]].concat();
             self.run(&proof.check, &proof.input, |copy| trees.iter().try_for_each(|tree| tree.write(copy)))
         };
         let refuse = |problem: &str, result: &CheckResult| {

@@ -10,18 +10,18 @@ use crate::util::error::{Error, Result};
 use crate::util::tree::{File, Tree};
 use crate::workspace::Task;
 
-pub enum Gate {
+pub enum Readiness {
     /// The step before it has not ended.
     Waiting,
     /// It can start, with these outputs of earlier steps.
-    Open(Tree),
+    Ready(Tree),
     /// A required step failed. This row stands for the trial, so that the case counts against every later step.
-    Closed(Box<Row>),
+    NotReached(Box<Row>),
 }
 
 /// Points each trial of a later step at the trial before it: the one with the same arm, case and repeat.
 pub fn link(trials: &mut [Trial], cases: &Cases) {
-    if cases.kit.definitions.values().all(|definition| definition.step.is_none()) {
+    if cases.store.definitions.values().all(|definition| definition.step.is_none()) {
         return;
     }
     let key = |trial: &Trial, operation| {
@@ -29,21 +29,21 @@ pub fn link(trials: &mut [Trial], cases: &Cases) {
     };
     let ids: HashMap<_, _> = trials.iter().map(|trial| (key(trial, trial.arm.operation), trial.id.clone())).collect();
     for trial in trials {
-        let before = cases.kit.definitions.get(&trial.arm.operation).and_then(|own| own.step.as_ref()?.after);
+        let before = cases.store.definitions.get(&trial.arm.operation).and_then(|own| own.step.as_ref()?.after);
         trial.after = before.and_then(|operation| ids.get(&key(trial, operation)).cloned());
     }
 }
 
-pub fn gate(run: &Run, cases: &Cases, trial: &Trial) -> Result<Gate> {
-    let wanted = &cases.kit.definition(trial.arm.operation)?.inputs;
-    let mut received = cases.kit.tree(&trial.given).clone();
+pub fn readiness(run: &Run, cases: &Cases, trial: &Trial) -> Result<Readiness> {
+    let wanted = &cases.store.definition(trial.arm.operation)?.inputs;
+    let mut received = cases.store.tree(&trial.given).clone();
     let mut next = trial.after.as_ref();
     while let Some(id) = next {
         let earlier = run.trial(id)?;
         let Some(row) = run.settled(earlier) else {
-            return Ok(Gate::Waiting);
+            return Ok(Readiness::Waiting);
         };
-        let definition = cases.kit.definition(earlier.arm.operation)?;
+        let definition = cases.store.definition(earlier.arm.operation)?;
         let outputs: Vec<_> = definition.outputs.iter().map(|name| (name, run.left_file(earlier, name))).collect();
         if outputs.first().is_some_and(|(_, file)| file.is_none()) && row.cases.iter().any(CaseResult::had_answer) {
             let folder = run.trial_folder(earlier).files();
@@ -64,25 +64,25 @@ pub fn gate(run: &Run, cases: &Cases, trial: &Trial) -> Result<Gate> {
         }
         next = earlier.after.as_ref();
     }
-    Ok(Gate::Open(received))
+    Ok(Readiness::Ready(received))
 }
 
 /// Gives `task` what earlier steps wrote for it, if its gate is open.
 pub fn receive(task: &mut Task, run: &Run, cases: &Cases) -> Result<()> {
-    if let Gate::Open(received) = gate(run, cases, task.trial)? {
+    if let Readiness::Ready(received) = readiness(run, cases, task.trial)? {
         task.received = received;
     }
     Ok(())
 }
 
-fn closed(trial: &Trial, cases: &Cases, cause: &Row, reason: Option<String>) -> Result<Gate> {
+fn closed(trial: &Trial, cases: &Cases, cause: &Row, reason: Option<String>) -> Result<Readiness> {
     let result = |case: &&crate::experiment::cases::Case| {
         CaseResult::new(&case.id, if case.is_graded() { Grade::Missing } else { Grade::Ungraded })
     };
     let cases = cases.of(trial)?.iter().map(result).collect();
     // It counts against the model that failed.
     let model = cause.model.clone();
-    Ok(Gate::Closed(Row { reason, cases, model, ..Row::new(trial, Outcome::Finished, EndedBy::Flow) }.into()))
+    Ok(Readiness::NotReached(Row { reason, cases, model, ..Row::new(trial, Outcome::Finished, EndedBy::Flow) }.into()))
 }
 
 /// Cuts a plan down to one step, which is given what the earlier steps wrote in the run `from`.
@@ -116,8 +116,8 @@ pub fn only_step(planned: &mut Planned, step: &str, from: Option<&Run>) -> Resul
                     "the case {id:?} has changed since {folder}; run the whole flow again"
                 )));
             }
-            if let Gate::Open(received) = gate(run, &old_cases, old)? {
-                kept.push(Trial { after: None, given: Some(cases.kit.store(received)), ..trial.clone() });
+            if let Readiness::Ready(received) = readiness(run, &old_cases, old)? {
+                kept.push(Trial { after: None, given: Some(cases.store.add(received)), ..trial.clone() });
             }
         }
         if kept.is_empty() {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::experiment::plan::{Cases, Trial};
 use crate::record::{Row, Run, Writer};
-use crate::trials::assess::{Evidence, assess};
+use crate::trials::assess::{Observed, assess};
 use crate::util::error::{Error, Result};
 use crate::workspace::Task;
 
@@ -49,7 +49,7 @@ pub fn reassess(run: &Run, cases: &Cases, trial: &Trial, old: &Row) -> Result<Ro
         &mut row,
         &task,
         &run.manifest.plan.suite.steps,
-        Evidence { answers, trajectory: trajectory.as_ref(), check },
+        Observed { answers, trajectory: trajectory.as_ref(), check },
     );
     Ok(row)
 }

@@ -11,8 +11,8 @@ use std::path::Path;
 use crate::experiment::names::RUNTIME_FOLDER;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::files::remove_folder;
-pub use outputs::Leftovers;
-pub use stager::{Materials, make_bin};
+pub use outputs::TrialOutputs;
+pub use stager::{Stager, make_bin};
 pub use task::Task;
 
 pub fn check_apart(workspaces: &Path, run: &Path) -> Result<()> {

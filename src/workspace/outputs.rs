@@ -23,14 +23,14 @@ const LITTER: [&str; 3] = [HARNESS_FOLDER, "__pycache__", "node_modules"];
 const NAMED_DELETIONS: usize = 20;
 
 #[derive(Default)]
-pub struct Leftovers {
+pub struct TrialOutputs {
     /// The answers and the agent's other files, by path within the workspace.
     pub files: BTreeMap<PathBuf, Vec<u8>>,
     /// What was changed, or could not be kept.
     pub notes: Vec<String>,
 }
 
-impl Leftovers {
+impl TrialOutputs {
     /// `reply` is what the agent said last, which holds the answers if they were to be in the conversation.
     pub fn take(workspace: &Path, task: &Task, reply: &str) -> Self {
         let mut this = Self::default();

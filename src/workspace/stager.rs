@@ -7,50 +7,50 @@ use std::path::{Path, PathBuf};
 
 use super::Task;
 use crate::experiment::names::{BIN_FOLDER, RUNTIME_FOLDER, SKILLS_FOLDER};
-use crate::experiment::operation::{Kit, OperationName};
+use crate::experiment::operation::{FileStore, OperationName};
 use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::skills::{self, Skill};
 use crate::experiment::suite::Suite;
 use crate::experiment::variant::Mode;
-use crate::load::other_skills::Shelf;
-use crate::process::programs::{Python, Tools};
+use crate::load::other_skills::OtherSkills;
+use crate::process::programs::{Programs, Python};
 use crate::util::error::{IoContext, Result};
 use crate::util::files::{check_room, remove_folder};
 use crate::util::random::Random;
 use crate::util::tree::Tree;
 
-pub struct Materials {
+pub struct Stager {
     skills: BTreeMap<(Mode, OperationName), Skill>,
-    shelf: Shelf,
+    other_skills: OtherSkills,
     pub library_folder: Option<PathBuf>,
     seed: u64,
     pub python: Option<Python>,
-    pub tools: Tools,
+    pub programs: Programs,
 }
 
-impl Materials {
+impl Stager {
     /// Fails, before any trial, if an arm could not run for want of a program or a skill.
-    pub fn gather(suite: &Suite, kit: &Kit, tools: &Tools) -> Result<Self> {
+    pub fn new(suite: &Suite, store: &FileStore, programs: &Programs) -> Result<Self> {
         let mut skills = BTreeMap::new();
         for &mode in suite.modes.iter().filter(|mode| mode.has_skill()) {
             for &operation in &suite.operations {
-                skills.extend(skills::of(kit, operation, mode, tools)?.map(|skill| ((mode, operation), skill)));
+                skills.extend(skills::of(store, operation, mode, programs)?.map(|skill| ((mode, operation), skill)));
             }
         }
         let needs_python = suite.modes.iter().any(|mode| matches!(mode, Mode::InlineCode | Mode::Script));
-        let python = if needs_python { Some(tools.python()?) } else { tools.python().ok() };
+        let python = if needs_python { Some(programs.python()?) } else { programs.python().ok() };
         let library_folder =
             suite.library_folder.as_ref().and_then(|folder| suite.folder.join(folder).canonicalize().ok());
         let measured: Vec<_> = skills.values().map(|skill| skill.name.as_str()).collect();
-        let shelf = Shelf::for_suite(suite, &measured)?;
-        Ok(Self { library_folder, skills, shelf, seed: suite.seed, python, tools: tools.clone() })
+        let other_skills = OtherSkills::for_suite(suite, &measured)?;
+        Ok(Self { library_folder, skills, other_skills, seed: suite.seed, python, programs: programs.clone() })
     }
 
     pub fn task<'a>(&'a self, trial: &'a Trial, cases: &'a Cases) -> Result<Task<'a>> {
         let arm = &trial.arm;
         // Paired trials get the same other skills, in the same order.
         let mut random = Random::new(self.seed, &format!("library {:?} {} {}", trial.cases, arm.request, trial.repeat));
-        let mut skills = self.shelf.others(arm.operation, arm.library, &mut random);
+        let mut skills = self.other_skills.others(arm.operation, arm.library, &mut random);
         skills.extend(self.skills.get(&(arm.mode, arm.operation)));
         random.shuffle(&mut skills);
         Ok(Task { skills, ..Task::bare(trial, cases)? })
@@ -62,7 +62,7 @@ impl Materials {
 
     pub fn hashes(&self) -> BTreeMap<String, String> {
         self.by_name(Tree::hash)
-            .chain(self.shelf.all().map(|skill| (format!("library/{}", skill.name), skill.files.hash())))
+            .chain(self.other_skills.all().map(|skill| (format!("library/{}", skill.name), skill.files.hash())))
             .collect()
     }
 
@@ -83,10 +83,11 @@ impl Materials {
         for (_, skill) in packaged {
             skill.write(scratch.path())?;
             for module in skill.files.keys().filter(|path| path.ends_with(".wasm")) {
-                self.tools.warm(&scratch.path().join(&skill.name).join(module), &unfinished.join("wasi-run.cache"))?;
+                self.programs
+                    .warm(&scratch.path().join(&skill.name).join(module), &unfinished.join("wasi-run.cache"))?;
             }
         }
-        fs::copy(self.tools.companion("wasi-run")?, unfinished.join("wasi-run"))
+        fs::copy(self.programs.companion("wasi-run")?, unfinished.join("wasi-run"))
             .and_then(|_| fs::rename(&unfinished, &runtime))
             .cannot("write", &runtime)
     }

@@ -8,7 +8,7 @@ use crate::experiment::arm::{Delivery, PLAIN_REQUEST, Prompting};
 use crate::experiment::cases::Case;
 use crate::experiment::cases::own::{Check, Own};
 use crate::experiment::names::{ACCOUNT_FILE, BIN_FOLDER, REPLY_FILE, SKILL_FILE, SKILLS_FOLDER, START_MARKER};
-use crate::experiment::operation::{Definition, Kit, Tool, fill};
+use crate::experiment::operation::{Definition, FileStore, Tool, fill};
 use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::skills::Skill;
 use crate::experiment::variant::Mode;
@@ -21,7 +21,7 @@ pub struct Task<'a> {
     pub trial: &'a Trial,
     pub definition: &'a Definition,
     pub cases: Vec<&'a Case>,
-    pub kit: &'a Kit,
+    pub store: &'a FileStore,
     /// In the order of the catalog.
     pub skills: Vec<&'a Skill>,
     /// What a flow's earlier steps wrote for it.
@@ -29,11 +29,11 @@ pub struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    /// Enough to grade a trial. `Materials::task` adds the skills.
+    /// Enough to grade a trial. `Stager::task` adds the skills.
     pub fn bare(trial: &'a Trial, cases: &'a Cases) -> Result<Self> {
-        let (kit, definition) = (&cases.kit, cases.kit.definition(trial.arm.operation)?);
-        let received = kit.tree(&trial.given).clone();
-        Ok(Self { trial, definition, cases: cases.of(trial)?, kit, skills: Vec::new(), received })
+        let (store, definition) = (&cases.store, cases.store.definition(trial.arm.operation)?);
+        let received = store.tree(&trial.given).clone();
+        Ok(Self { trial, definition, cases: cases.of(trial)?, store, skills: Vec::new(), received })
     }
 
     /// Only plain cases share a trial, so the first speaks for all.
@@ -43,7 +43,7 @@ impl<'a> Task<'a> {
 
     /// The files that the case starts from.
     pub fn fixture(&self) -> &'a Tree {
-        self.kit.tree(self.own().and_then(|own| own.files.as_ref()))
+        self.store.tree(self.own().and_then(|own| own.files.as_ref()))
     }
 
     pub fn file_names(&self, index: usize) -> (String, String) {

@@ -3,15 +3,20 @@ use skillgauge::Operation;
 use skillgauge::internal::audit::steps::DeclaredStep;
 use skillgauge::internal::audit::{self, Target};
 use skillgauge::internal::experiment::arm::Arm;
-use skillgauge::internal::experiment::operation::{Definition, Kit};
+use skillgauge::internal::experiment::operation::{Definition, FileStore};
 use skillgauge::internal::experiment::skills::built_in::source;
 use skillgauge::internal::experiment::suite::Suite;
 use skillgauge::internal::experiment::variant::Mode;
 use skillgauge::internal::record::finding::Audit;
-use skillgauge::internal::record::trajectory::{Source, ToolCall, Trajectory};
+use skillgauge::internal::record::trajectory::{Speaker, ToolCall, Trajectory};
 
 fn audit(trajectory: &Trajectory, arm: &Arm, steps: &[DeclaredStep]) -> (Audit, Option<bool>) {
-    audit::audit(trajectory, arm, &Target::new(Definition::of(Operation::Normalize), arm.mode, &Kit::default()), steps)
+    audit::audit(
+        trajectory,
+        arm,
+        &Target::new(Definition::of(Operation::Normalize), arm.mode, &FileStore::default()),
+        steps,
+    )
 }
 
 fn trajectory(calls: &Value, reply: &str) -> Trajectory {
@@ -22,18 +27,18 @@ fn trajectory(calls: &Value, reply: &str) -> Trajectory {
         .replace("@BLOCK", &block[1..block.len() - 1]);
     let mut trajectory = Trajectory::new("test", "1", None);
     trajectory.set_workspace("/w/t1");
-    trajectory.push(Source::User, "Normalize.");
+    trajectory.push(Speaker::User, "Normalize.");
     for call in serde_json::from_str::<Vec<Value>>(&calls).unwrap() {
         let mut arguments = if call.is_string() { json!({"tool": "bash", "command": call}) } else { call };
         let [tool, output, error, lost] = ["tool", "output", "error", "lost"]
             .map(|key| arguments.as_object_mut().unwrap().remove(key).unwrap_or_default());
-        let step = trajectory.push(Source::Agent, "");
+        let step = trajectory.push(Speaker::Agent, "");
         step.add_call(ToolCall::new("c", tool.as_str().unwrap(), &arguments));
         if lost != true {
             step.add_result("c", output.as_str().unwrap_or_default(), Some(error == true));
         }
     }
-    trajectory.push(Source::Agent, reply);
+    trajectory.push(Speaker::Agent, reply);
     trajectory
 }
 

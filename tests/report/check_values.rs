@@ -2,7 +2,7 @@
 
 use skillgauge::internal::report::stats::break_point::break_point;
 use skillgauge::internal::report::stats::paired::{Cluster, Difference, Mean, holm};
-use skillgauge::internal::report::stats::rate::{Rate, Score, pass_all, pass_any};
+use skillgauge::internal::report::stats::rate::{Observation, Rate, pass_all, pass_any};
 use skillgauge::internal::report::stats::{median_interval, quantile, wilson};
 
 #[track_caller]
@@ -11,8 +11,8 @@ fn close<const N: usize>(found: [f64; N], expected: [f64; N], tolerance: f64) {
 }
 
 /// Scores of a case and a trial each.
-pub fn independent(passes: impl IntoIterator<Item = bool>) -> Vec<Score> {
-    passes.into_iter().enumerate().map(|(case, passed)| Score { case, trial: case, passed }).collect()
+pub fn independent(passes: impl IntoIterator<Item = bool>) -> Vec<Observation> {
+    passes.into_iter().enumerate().map(|(case, passed)| Observation { case, trial: case, passed }).collect()
 }
 
 pub fn rate(passed: usize, total: usize) -> Rate {
@@ -31,7 +31,7 @@ fn wilson_intervals() {
 #[test]
 fn neither_repeats_nor_batches_narrow_an_interval() {
     let of = |place: fn(usize) -> (usize, usize)| {
-        Rate::of((0..60).map(place).map(|(case, trial)| Score { case, trial, passed: true })).interval
+        Rate::of((0..60).map(place).map(|(case, trial)| Observation { case, trial, passed: true })).interval
     };
     assert_eq!(of(|at| (at % 6, at)), wilson(1.0, 6.0));
     assert_eq!(of(|at| (at, at / 6)), wilson(1.0, 10.0));

@@ -3,7 +3,7 @@
 use skillgauge::internal::report::stats::break_point::break_point;
 use skillgauge::internal::report::stats::crossover::{Pair, crossover};
 use skillgauge::internal::report::stats::paired::{Difference, holm};
-use skillgauge::internal::report::stats::rate::{Rate, Score};
+use skillgauge::internal::report::stats::rate::{Observation, Rate};
 use skillgauge::internal::report::stats::{ALPHA, Crossing, quantile};
 use skillgauge::internal::util::random::Random;
 
@@ -30,7 +30,7 @@ const DESIGNS: [Design; 7] = [
 
 impl Design {
     /// Arms with these true rates, on the same cases.
-    fn run<const N: usize>(self, rates: [f64; N], random: &mut Random) -> [Vec<Score>; N] {
+    fn run<const N: usize>(self, rates: [f64; N], random: &mut Random) -> [Vec<Observation>; N] {
         let hardness: Vec<_> = (0..self.cases).map(|_| random.fraction()).collect();
         rates.map(|rate| {
             let mut luck = 0.0;
@@ -44,7 +44,7 @@ impl Design {
                     source if source < self.likeness[0] + self.likeness[1] => luck,
                     _ => random.fraction(),
                 };
-                Score { case, trial: at / self.batch, passed: draw < rate }
+                Observation { case, trial: at / self.batch, passed: draw < rate }
             };
             (0..self.cases * self.repeats).map(score).collect()
         })

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Close, Transcript, text};
 use crate::record::Usage;
-use crate::record::trajectory::{Source, ToolCall, text_of};
+use crate::record::trajectory::{Speaker, ToolCall, text_of};
 
 pub fn take(event: &Value, transcript: &mut Transcript) -> Option<()> {
     let message = &event["message"];
@@ -54,7 +54,7 @@ pub fn take(event: &Value, transcript: &mut Transcript) -> Option<()> {
             }
             let words = text_of(&message["content"]);
             if !words.is_empty() {
-                transcript.trajectory.push(Source::User, &words);
+                transcript.trajectory.push(Speaker::User, &words);
             }
         }
         ("result", subtype) => {

@@ -4,14 +4,14 @@ use serde_json::Value;
 
 use super::{Close, Transcript, text};
 use crate::record::Usage;
-use crate::record::trajectory::{Source, ToolCall};
+use crate::record::trajectory::{Speaker, ToolCall};
 
 pub fn take(event: &Value, transcript: &mut Transcript) -> Option<()> {
     match text(&event["type"]) {
         "init" => transcript.note_model(&event["model"]),
         "message" if event["role"] == "assistant" => transcript.say(None, text(&event["content"])),
         "message" if transcript.trajectory.steps.is_empty() => {
-            _ = transcript.trajectory.push(Source::User, text(&event["content"]))
+            _ = transcript.trajectory.push(Speaker::User, text(&event["content"]))
         }
         "tool_use" => transcript
             .call(None, ToolCall::new(text(&event["tool_id"]), text(&event["tool_name"]), &event["parameters"])),

@@ -9,7 +9,7 @@ mod opencode;
 use serde_json::{Value, json};
 
 use crate::record::Usage;
-use crate::record::trajectory::{Source, Step, ToolCall, Trajectory};
+use crate::record::trajectory::{Speaker, Step, ToolCall, Trajectory};
 use crate::util::named::named_enum;
 
 named_enum! {
@@ -103,7 +103,7 @@ impl Transcript {
 
     /// For a program that reports no events. Its trajectory says so, and is not audited.
     pub fn only_reply(&mut self, reply: &str) {
-        self.trajectory.push(Source::Agent, reply);
+        self.trajectory.push(Speaker::Agent, reply);
         self.trajectory.mark_partial();
         self.close = Some(Close::Finished);
     }
@@ -119,11 +119,11 @@ impl Transcript {
 
     /// The step of the model reply `id`. Without an id, a reply lasts until a tool has answered.
     fn step(&mut self, id: Option<&str>) -> &mut Step {
-        let last = self.trajectory.steps.last().filter(|step| step.source == Source::Agent);
+        let last = self.trajectory.steps.last().filter(|step| step.source == Speaker::Agent);
         let goes_on = last
             .is_some_and(|step| if id.is_some() { self.reply.as_deref() == id } else { step.observation.is_none() });
         if !goes_on {
-            self.trajectory.push(Source::Agent, "");
+            self.trajectory.push(Speaker::Agent, "");
             self.reply = id.map(Into::into);
         }
         // The agent is acting again, so an earlier error has passed.

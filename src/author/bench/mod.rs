@@ -12,18 +12,18 @@ use crate::contract::ContractError;
 use crate::contract::grade::{Grade, grade};
 use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::operation::OperationName;
-use crate::experiment::plan::Inputs;
+use crate::experiment::plan::LoadedCases;
 use crate::experiment::suite::Suite;
 use crate::experiment::variant::Mode;
-use crate::process::programs::{Tools, versions};
+use crate::process::programs::{Programs, versions};
 use crate::process::{End, Finished};
-use crate::record::{FORMAT_VERSION, Kind, claim};
+use crate::record::{FORMAT_VERSION, RunKind, claim};
 use crate::util::diff::diff;
 use crate::util::durable::write_json;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::hash::{digest, hex};
 use crate::util::text::{clip, visible};
-pub use packaging::{Mechanism, Packager, Packaging};
+pub use packaging::{Mechanism, Packager, PreparedSkill};
 
 pub const TRACES_FILE: &str = "traces.jsonl";
 
@@ -44,7 +44,7 @@ pub struct Trace {
 }
 
 pub struct Bench {
-    pub packagings: Vec<Packaging>,
+    pub packagings: Vec<PreparedSkill>,
     pub traces: Vec<Trace>,
 }
 
@@ -57,14 +57,14 @@ impl Bench {
 
 /// Cuts an author's suite down to what a machine can run: packagings, and cases that are an input and its answer.
 /// Returns how many cases were left out.
-pub fn narrow(suite: &mut Suite, inputs: &mut Inputs) -> Result<usize> {
+pub fn narrow(suite: &mut Suite, inputs: &mut LoadedCases) -> Result<usize> {
     let refuse = |problem: &str| Err(Error::input(problem));
-    if inputs.kit.definitions.values().any(|definition| definition.step.is_some()) {
+    if inputs.store.definitions.values().any(|definition| definition.step.is_some()) {
         return refuse(
             "a flow needs an agent between its steps; use `run` or `dispatch`, or bench each step's own suite",
         );
     }
-    if inputs.kit.definitions.is_empty() {
+    if inputs.store.definitions.is_empty() {
         let other = suite.modes.iter().find(|mode| !mode.is_packaging());
         let kind = |mode: &Mode| if mode.has_skill() { "no packaging" } else { "a baseline with nothing to run" };
         return other.map_or(Ok(0), |mode| refuse(&format!("{mode} is {}; use it with `dispatch`", kind(mode))));
@@ -89,24 +89,24 @@ pub fn narrow(suite: &mut Suite, inputs: &mut Inputs) -> Result<usize> {
 /// Runs the cases through their own skills, or those in `skills`, and saves the traces in `out`.
 pub fn bench(
     suite: &Suite,
-    Inputs { cases, kit, .. }: &Inputs,
+    LoadedCases { cases, store, .. }: &LoadedCases,
     skills: Option<&Path>,
     out: &Path,
-    tools: &Tools,
+    programs: &Programs,
     progress: impl Fn(),
 ) -> Result<Bench> {
-    tools.companion("skillgauge-launch")?;
+    programs.companion("skillgauge-launch")?;
     let _lock = claim(out)?;
-    let packager = Packager::new(skills, tools)?;
+    let packager = Packager::new(skills, programs)?;
     let operations = suite.operations.iter().filter(|operation| cases.iter().any(|case| case.operation == **operation));
     let arms = operations.flat_map(|&operation| suite.modes.iter().map(move |&mode| (operation, mode)));
-    let packagings: Vec<_> = arms.map(|(operation, mode)| packager.prepare(kit, operation, mode)).collect();
+    let packagings: Vec<_> = arms.map(|(operation, mode)| packager.prepare(store, operation, mode)).collect();
 
     let hashes: BTreeMap<_, _> =
         packagings.iter().map(|one| (format!("{}/{}", one.mode, one.name), &one.hash)).collect();
     let manifest = serde_json::json!({
         "format_version": FORMAT_VERSION,
-        "kind": Kind::Bench,
+        "kind": RunKind::Bench,
         "created": humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string(),
         "versions": versions(packager.python().ok()),
         "suite": suite.portable(),
@@ -124,7 +124,7 @@ pub fn bench(
         for repeat in 1..=suite.trials {
             for packaging in packagings.iter().filter(|packaging| packaging.operation == case.operation) {
                 let Ok(Mechanism::Program(job)) = &packaging.mechanism else { continue };
-                let finished = tools.run(job, &case.input)?;
+                let finished = programs.run(job, &case.input)?;
                 // An author's answer is held to what an agent's would be, so a final line end is free.
                 let is_exact = |answer: &String| {
                     finished.end == End::Exit(0) && grade(answer, Some(&finished.stdout)) == Grade::Exact

@@ -5,17 +5,17 @@ use std::path::Path;
 
 use crate::contract::{Operation, reference};
 use crate::experiment::names::SKILL_FILE;
-use crate::experiment::operation::{Kit, OperationName};
+use crate::experiment::operation::{FileStore, OperationName};
 use crate::experiment::skills::markdown::code_blocks;
 use crate::experiment::skills::{self, Skill};
 use crate::experiment::variant::Mode;
 use crate::process::Job;
-use crate::process::programs::{Python, Tools};
+use crate::process::programs::{Programs, Python};
 use crate::util::diff::diff;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::files::new_root;
 
-pub struct Packaging {
+pub struct PreparedSkill {
     pub operation: OperationName,
     pub mode: Mode,
     pub name: String,
@@ -34,23 +34,23 @@ pub enum Mechanism {
 /// Stages packagings in a folder that lasts as long as it does.
 pub struct Packager<'a> {
     skills: Option<&'a Path>,
-    tools: &'a Tools,
+    programs: &'a Programs,
     scratch: tempfile::TempDir,
     python: OnceCell<Result<Python>>,
 }
 
 impl<'a> Packager<'a> {
-    pub fn new(skills: Option<&'a Path>, tools: &'a Tools) -> Result<Self> {
+    pub fn new(skills: Option<&'a Path>, programs: &'a Programs) -> Result<Self> {
         let scratch = new_root(&std::env::temp_dir())?;
-        Ok(Self { skills, tools, scratch, python: OnceCell::new() })
+        Ok(Self { skills, programs, scratch, python: OnceCell::new() })
     }
 
     pub fn python(&self) -> Result<&Python> {
-        self.python.get_or_init(|| self.tools.python()).as_ref().map_err(Error::clone)
+        self.python.get_or_init(|| self.programs.python()).as_ref().map_err(Error::clone)
     }
 
-    pub fn prepare(&self, kit: &Kit, operation: OperationName, mode: Mode) -> Packaging {
-        let name = kit.definition(operation).map(|definition| definition.skill_name.clone()).unwrap_or_default();
+    pub fn prepare(&self, store: &FileStore, operation: OperationName, mode: Mode) -> PreparedSkill {
+        let name = store.definition(operation).map(|definition| definition.skill_name.clone()).unwrap_or_default();
         let remedy = if operation.built_in().is_some() {
             "`skillgauge export DIR` writes the expected folders"
         } else {
@@ -59,12 +59,12 @@ impl<'a> Packager<'a> {
         let skill = match self.skills {
             Some(skills) => Skill::read(&skills.join(mode.name()).join(&name))
                 .map_err(|error| error.followed_by(format!("; {remedy}"))),
-            None => skills::of(kit, operation, mode, self.tools)
+            None => skills::of(store, operation, mode, self.programs)
                 .and_then(|skill| skill.ok_or_else(|| Error::input(format!("the suite has no such skill; {remedy}")))),
         };
         let (size, hash) = skill.as_ref().ok().map(|skill| (skill.files.size(), skill.files.hash())).unzip();
         let mechanism = skill.and_then(|skill| self.mechanism(operation, mode, &skill));
-        Packaging { operation, mode, name, size, hash, mechanism }
+        PreparedSkill { operation, mode, name, size, hash, mechanism }
     }
 
     fn mechanism(&self, operation: OperationName, mode: Mode, skill: &Skill) -> Result<Mechanism> {
@@ -102,8 +102,8 @@ impl<'a> Packager<'a> {
             Mode::CompiledBinary => Job::new(program),
             Mode::Wasm => {
                 let cache = self.scratch.path().join("cache");
-                self.tools.warm(&program, &cache)?;
-                Job::new(self.tools.companion("wasi-run")?).arg("--cache").arg(cache).arg(program)
+                self.programs.warm(&program, &cache)?;
+                Job::new(self.programs.companion("wasi-run")?).arg("--cache").arg(cache).arg(program)
             }
             _ => {
                 return operation
@@ -113,7 +113,7 @@ impl<'a> Packager<'a> {
             }
         };
         // One untimed start fills the page cache, and finds a program that cannot start at all.
-        self.tools.run(&job, b"[]")?;
+        self.programs.run(&job, b"[]")?;
         Ok(Mechanism::Program(job.into()))
     }
 }

@@ -1,13 +1,13 @@
 //! What `bench` shows.
 
-use super::{Bench, Mechanism, Packaging, Trace};
+use super::{Bench, Mechanism, PreparedSkill, Trace};
 use crate::report::stats::quantile;
 use crate::report::table::{Table, UNKNOWN, bytes};
 use crate::util::text::visible;
 
 const DIFFS_PER_PACKAGING: usize = 3;
 
-fn traces<'a>(bench: &'a Bench, packaging: &Packaging) -> Vec<&'a Trace> {
+fn traces<'a>(bench: &'a Bench, packaging: &PreparedSkill) -> Vec<&'a Trace> {
     bench.traces.iter().filter(|trace| (trace.operation, trace.mode) == (packaging.operation, packaging.mode)).collect()
 }
 
@@ -39,9 +39,10 @@ pub fn table(bench: &Bench) -> Table {
 }
 
 /// Each packaging that could not be checked, with the remedy.
-pub fn problems(packagings: &[Packaging]) -> Vec<String> {
-    let problem =
-        |one: &Packaging| one.mechanism.as_ref().err().map(|error| format!("{} {}: {error}", one.operation, one.mode));
+pub fn problems(packagings: &[PreparedSkill]) -> Vec<String> {
+    let problem = |one: &PreparedSkill| {
+        one.mechanism.as_ref().err().map(|error| format!("{} {}: {error}", one.operation, one.mode))
+    };
     packagings.iter().filter_map(problem).collect()
 }
 

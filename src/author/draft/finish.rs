@@ -17,7 +17,7 @@ use super::{ARTIFACT, TASKS, is_review, skill_above};
 use crate::author::lint::Secrets;
 use crate::experiment::cases::Case;
 use crate::experiment::names::{EVALS_FOLDER, SUITE_FILE};
-use crate::experiment::plan::{Inputs, Trial};
+use crate::experiment::plan::{LoadedCases, Trial};
 use crate::experiment::skills::Skill;
 use crate::load::{read_skill, read_suite};
 use crate::record::Run;
@@ -166,7 +166,7 @@ impl Sieve<'_> {
         }
         Ok(match self.proving.load(std::slice::from_ref(one))? {
             Err(problem) => Some(Reason::ours("unusable", format!("it would not load: {problem}"))),
-            Ok(inputs) => Secrets::of_cases(&inputs.cases, &inputs.kit).leaks(self.skill).first().map(|warning| {
+            Ok(inputs) => Secrets::of_cases(&inputs.cases, &inputs.store).leaks(self.skill).first().map(|warning| {
                 let (file, line) = (warning.file.display(), warning.line);
                 Reason::ours("leaking", format!("its expected_output is in the skill, at {file}:{line}"))
             }),
@@ -200,7 +200,7 @@ impl Proving {
     }
 
     /// What a suite of these cases comes to, or why it is refused.
-    fn load(&self, kept: &[Kept]) -> Result<Reading<Inputs>> {
+    fn load(&self, kept: &[Kept]) -> Result<Reading<LoadedCases>> {
         let path = self.0.path().join(SUITE_FILE);
         fs::write(&path, suite_text::suite(kept)).cannot("write", &path)?;
         let place = format!(r"( \()?{}:\d+(\)|: )", regex_lite::escape(&path.to_string_lossy()));
@@ -213,7 +213,7 @@ impl Proving {
             loaded.own.as_ref().is_some_and(|own| {
                 // The loader lists, after the prompt, the files that it does not name.
                 own.prompt.as_ref().is_some_and(|prompt| prompt.starts_with(&case.prompt))
-                    && (&own.criteria, inputs.kit.tree(&own.files)) == (&case.criteria, &case.tree())
+                    && (&own.criteria, inputs.store.tree(&own.files)) == (&case.criteria, &case.tree())
                     && own.expected.is_none()
                     && own.parameters.is_empty()
             })

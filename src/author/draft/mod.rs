@@ -15,19 +15,19 @@ use crate::experiment::arm::{Arm, PLAIN_REQUEST};
 use crate::experiment::cases::Case;
 use crate::experiment::cases::own::Own;
 use crate::experiment::names::{DRAFT_FOLDER, EVALS_FOLDER, MANIFEST_FILE, PACKAGINGS_FOLDER};
-use crate::experiment::operation::{Definition, FlowStep, Kit, OperationName};
+use crate::experiment::operation::{Definition, FileStore, FlowStep, OperationName};
 use crate::experiment::plan::{Cases, Plan, Planned, Trial, name_trials};
 use crate::experiment::skills::{Skill, folder_of, skill_around};
 use crate::experiment::suite::Suite;
 use crate::experiment::variant::Mode;
 use crate::judge::workspace::inert;
 use crate::load::read_skill;
-use crate::record::{Kind, Manifest, Run};
-use crate::trials::answer_schema::Form;
+use crate::record::{Manifest, Run, RunKind};
+use crate::trials::answer_schema::AnswerSchema;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::template::render;
 use crate::util::tree::{File, Tree};
-use crate::workspace::Materials;
+use crate::workspace::Stager;
 use answers::{DRAFT_FILE, REVIEW_FILE};
 pub use finish::{Finished, Rejected, finish};
 
@@ -106,8 +106,8 @@ impl Order {
         let operations = [WRITE, REVIEW].map(OperationName::new);
         let (name, modes) = (self.skill.name.clone(), vec![Mode::None]);
         let suite = Suite { name, operations: operations.into(), modes, ..suite.portable() };
-        let mut kit = Kit::default();
-        kit.definitions.extend(operations.into_iter().zip(definitions(!self.artifacts.is_empty())));
+        let mut store = FileStore::default();
+        store.definitions.extend(operations.into_iter().zip(definitions(!self.artifacts.is_empty())));
 
         let skill = inert("skill", &self.skill.files);
         let mut sources = Vec::new();
@@ -121,7 +121,7 @@ impl Order {
         for (number, (files, parameters)) in (1..).zip(sources) {
             let id = format!("draft-{number}");
             let own =
-                Own { parameters: parameters.into_iter().collect(), files: Some(kit.store(files)), ..Own::default() };
+                Own { parameters: parameters.into_iter().collect(), files: Some(store.add(files)), ..Own::default() };
             for operation in operations {
                 let arm = Arm { agent: suite.agents.first().cloned(), ..Arm::new(operation, Mode::None) };
                 trials.push(Trial::new(arm, 1, vec![id.clone()]));
@@ -129,20 +129,20 @@ impl Order {
             }
         }
         name_trials(&mut trials, suite.seed);
-        let cases = Cases::new(cases, kit);
+        let cases = Cases::new(cases, store);
         crate::trials::flow::link(&mut trials, &cases);
         Planned { plan: Plan::new(suite, trials), cases, left_out: 0, proofs: Vec::new() }
     }
 
     /// The run that this same order has started, if it has.
-    pub fn started(&self, kind: Kind, planned: &Planned, materials: &Materials) -> Result<Option<Run>> {
+    pub fn started(&self, kind: RunKind, planned: &Planned, stager: &Stager) -> Result<Option<Run>> {
         if !self.run_folder().join(MANIFEST_FILE).exists() {
             return Ok(None);
         }
-        let (run, wanted) = (Run::open(&self.run_folder())?, Manifest::new(kind, planned, materials).hashes);
+        let (run, wanted) = (Run::open(&self.run_folder())?, Manifest::new(kind, planned, stager).hashes);
         let saved = &run.manifest;
         let other = match () {
-            _ if saved.kind != kind && kind == Kind::Dispatch => "by an --agent",
+            _ if saved.kind != kind && kind == RunKind::Dispatch => "by an --agent",
             _ if saved.kind != kind => "with --dispatch",
             _ if (&saved.hashes.cases, &saved.hashes.operations) != (&wanted.cases, &wanted.operations) => {
                 "from another version of the skill, or with another --artifact or --cases"
@@ -171,8 +171,8 @@ fn definitions(artifact: bool) -> [Definition; 2] {
         ..Definition::default()
     };
     [
-        step(include_str!("../../../templates/draft/write.md"), Form::Draft, DRAFT_FILE, None),
-        step(include_str!("../../../templates/draft/review.md"), Form::Review, REVIEW_FILE, Some(WRITE)),
+        step(include_str!("../../../templates/draft/write.md"), AnswerSchema::Draft, DRAFT_FILE, None),
+        step(include_str!("../../../templates/draft/review.md"), AnswerSchema::Review, REVIEW_FILE, Some(WRITE)),
     ]
 }
 

@@ -9,11 +9,11 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use super::Warning;
 use crate::experiment::cases::Case;
 use crate::experiment::names::{EVALS_FILE, EVALS_FOLDER, SUITE_FILE};
-use crate::experiment::operation::Kit;
-use crate::experiment::plan::Inputs;
+use crate::experiment::operation::FileStore;
+use crate::experiment::plan::LoadedCases;
 use crate::experiment::skills::Skill;
 use crate::experiment::suite::Suite;
-use crate::trials::checker::Proof;
+use crate::trials::checker::CheckProof;
 use crate::util::encoding::{decode, decode_lossy};
 use crate::util::error::Result;
 use crate::util::text::line_after;
@@ -35,21 +35,21 @@ impl Secrets {
         Ok(secrets)
     }
 
-    pub(crate) fn of_cases(cases: &[Case], kit: &Kit) -> Self {
+    pub(crate) fn of_cases(cases: &[Case], store: &FileStore) -> Self {
         let mut secrets = Self::default();
-        secrets.add_cases(cases, kit);
+        secrets.add_cases(cases, store);
         secrets
     }
 
     fn add_suite(&mut self, suite: &str) -> Result<()> {
-        let Inputs { cases, kit, proofs, .. } = Suite::load(suite)?.gather(None)?;
-        self.add_cases(&cases, &kit);
+        let LoadedCases { cases, store, proofs, .. } = Suite::load(suite)?.gather(None)?;
+        self.add_cases(&cases, &store);
         proofs.iter().for_each(|proof| self.add_solution(proof));
         Ok(())
     }
 
     /// Each passage that the solution adds. The rest of its files is the fixture's, which agents see anyway.
-    fn add_solution(&mut self, proof: &Proof) {
+    fn add_solution(&mut self, proof: &CheckProof) {
         let text = |file: &File| decode(&file.bytes).unwrap_or_default();
         for (path, file) in proof.solution.iter().flat_map(|solution| solution.iter()) {
             let (old, new) = (proof.untouched.get(path).map(text).unwrap_or_default(), text(file));
@@ -62,7 +62,7 @@ impl Secrets {
         }
     }
 
-    fn add_cases(&mut self, cases: &[Case], kit: &Kit) {
+    fn add_cases(&mut self, cases: &[Case], store: &FileStore) {
         let mut answers = BTreeMap::<_, Vec<&Case>>::new();
         for case in cases {
             let id = &case.id;
@@ -73,7 +73,7 @@ impl Secrets {
             if !case.expects_error() {
                 self.add(&case.input, SHORTEST_OTHER, format!("the input of case {id:?}"));
             }
-            for (path, file) in kit.tree(case.check().and_then(|check| check.files.as_ref())).iter() {
+            for (path, file) in store.tree(case.check().and_then(|check| check.files.as_ref())).iter() {
                 self.add(&file.bytes, SHORTEST_OTHER, format!("the hidden file {path} of case {id:?}"));
             }
         }

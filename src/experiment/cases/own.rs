@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::experiment::operation::Stored;
+use crate::experiment::operation::TreeId;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -18,7 +18,7 @@ pub struct Own {
     pub has_input: bool,
     /// What the workspace starts with.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub files: Option<Stored>,
+    pub files: Option<TreeId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expected: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -34,7 +34,7 @@ pub struct Own {
 pub struct Check {
     pub command: String,
     /// Laid over the workspace first. The agent never sees them.
-    pub files: Option<Stored>,
+    pub files: Option<TreeId>,
 }
 
 /// What only a judge can score.

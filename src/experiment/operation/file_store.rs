@@ -20,18 +20,18 @@ const FILES_FOLDER: &str = "materials";
 
 /// A tree in a kit, by the start of its hash.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Stored(String);
+pub struct TreeId(String);
 
 #[derive(Clone, Debug, Default)]
-pub struct Kit {
+pub struct FileStore {
     pub definitions: BTreeMap<OperationName, Definition>,
-    trees: BTreeMap<Stored, Tree>,
+    trees: BTreeMap<TreeId, Tree>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Index {
     operations: BTreeMap<OperationName, Definition>,
-    trees: BTreeMap<Stored, BTreeMap<String, Listed>>,
+    trees: BTreeMap<TreeId, BTreeMap<String, Listed>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,15 +44,15 @@ fn content_hash(bytes: &[u8]) -> String {
     hex(&digest([bytes])[..16])
 }
 
-impl Kit {
-    pub fn store(&mut self, tree: Tree) -> Stored {
-        let stored = Stored(tree.hash()[..32].into());
+impl FileStore {
+    pub fn add(&mut self, tree: Tree) -> TreeId {
+        let stored = TreeId(tree.hash()[..32].into());
         self.trees.insert(stored.clone(), tree);
         stored
     }
 
     /// No tree, and so no file, for `None`.
-    pub fn tree<'a>(&self, stored: impl Into<Option<&'a Stored>>) -> &Tree {
+    pub fn tree<'a>(&self, stored: impl Into<Option<&'a TreeId>>) -> &Tree {
         static EMPTY: std::sync::LazyLock<Tree> = std::sync::LazyLock::new(Tree::default);
         stored.into().and_then(|stored| self.trees.get(stored)).unwrap_or(&EMPTY)
     }

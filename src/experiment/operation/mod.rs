@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use crate::contract::Operation;
 use crate::experiment::skills::built_in::source;
 use crate::experiment::variant::Mode;
-use crate::trials::answer_schema::Form;
+use crate::trials::answer_schema::AnswerSchema;
 use crate::util::named::named_enum;
-pub use file_store::{Kit, Stored};
+pub use file_store::{FileStore, TreeId};
 pub use name::OperationName;
 
 pub const INPUT_FILE: &str = "input.json";
@@ -26,7 +26,7 @@ pub struct Definition {
     pub built_in: Option<Operation>,
     /// The same in every mode. It is empty if there is no skill.
     pub skill_name: String,
-    pub skills: BTreeMap<Mode, Stored>,
+    pub skills: BTreeMap<Mode, TreeId>,
     /// The phrasings by name. `{input}` stands for the input, and `{NAME}` for a case's parameter.
     pub requests: BTreeMap<String, String>,
     /// Requests for which no skill should load, by name.
@@ -44,7 +44,7 @@ pub struct Definition {
     pub outputs: Vec<String>,
     pub step: Option<FlowStep>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub form: Option<Form>,
+    pub form: Option<AnswerSchema>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -9,13 +9,13 @@ use super::Skill;
 use super::packaging::Prose;
 use crate::contract::Operation;
 use crate::experiment::variant::Mode;
-use crate::process::programs::Tools;
+use crate::process::programs::Programs;
 use crate::util::error::{Error, Result};
 use crate::util::template::render;
 use crate::util::tree::File;
 
 /// Everything that belongs to one operation.
-pub struct Source {
+pub struct BuiltInSkill {
     pub name: &'static str,
     pub description: &'static str,
     rules: &'static str,
@@ -26,7 +26,7 @@ pub struct Source {
 
 macro_rules! source {
     ($operation:literal, $description:literal) => {
-        Source {
+        BuiltInSkill {
             name: concat!($operation, "-tasks"),
             description: $description,
             rules: include_str!(concat!("../../../templates/skill/", $operation, "-rules.md")),
@@ -37,25 +37,25 @@ macro_rules! source {
     };
 }
 
-static NORMALIZE: Source = source!(
+static NORMALIZE: BuiltInSkill = source!(
     "normalize",
     "Normalizes a JSON array of task records by trimming text, mapping status labels, ordering keys and sorting \
      by id. Use when asked to normalize, clean up or standardize task records."
 );
-static TOPOSORT: Source = source!(
+static TOPOSORT: BuiltInSkill = source!(
     "toposort",
     "Orders a JSON array of tasks so that each comes after its dependencies, with a fixed tie-break. Use when \
      asked for a dependency order, execution order or topological sort of tasks."
 );
 
-pub fn source(operation: Operation) -> &'static Source {
+pub fn source(operation: Operation) -> &'static BuiltInSkill {
     match operation {
         Operation::Normalize => &NORMALIZE,
         Operation::Toposort => &TOPOSORT,
     }
 }
 
-impl Source {
+impl BuiltInSkill {
     /// The contract's text, as every skill and the `in-prompt` baseline carry it.
     pub fn contract_text(&self) -> String {
         let values = context! { rules => self.rules.trim_end(), example => self.example.trim_end() };
@@ -83,12 +83,12 @@ impl Source {
 }
 
 /// The skill of a packaging. Only `compiled-binary` can fail: its program is read from beside this one.
-pub fn skill(operation: Operation, mode: Mode, tools: &Tools) -> Result<Skill> {
+pub fn skill(operation: Operation, mode: Mode, programs: &Programs) -> Result<Skill> {
     let source = source(operation);
     let program = match mode {
         Mode::DocOnly => None,
         Mode::InlineCode | Mode::Script => Some(File::plain(source.program())),
-        Mode::CompiledBinary => Some(File::read(&tools.companion(&format!("skillgauge-{operation}"))?)?),
+        Mode::CompiledBinary => Some(File::read(&programs.companion(&format!("skillgauge-{operation}"))?)?),
         Mode::Wasm => Some(File { bytes: source.module.into(), executable: false }),
         _ => return Err(Error::input(format!("{operation} has no skill in the mode {mode}; choose a packaging"))),
     };
@@ -100,10 +100,16 @@ pub fn skill(operation: Operation, mode: Mode, tools: &Tools) -> Result<Skill> {
 }
 
 /// Writes skills as `folder/MODE/NAME/`. Unless `force` is set, it changes no file that is there.
-pub fn export(folder: &Path, operations: &[Operation], modes: &[Mode], force: bool, tools: &Tools) -> Result<usize> {
+pub fn export(
+    folder: &Path,
+    operations: &[Operation],
+    modes: &[Mode],
+    force: bool,
+    programs: &Programs,
+) -> Result<usize> {
     let mut skills = Vec::new();
     for (&mode, &operation) in modes.iter().flat_map(|mode| operations.iter().map(move |operation| (mode, operation))) {
-        let (skills_folder, skill) = (folder.join(mode.name()), skill(operation, mode, tools)?);
+        let (skills_folder, skill) = (folder.join(mode.name()), skill(operation, mode, programs)?);
         for (relative, file) in skill.files.iter() {
             let path = skills_folder.join(&skill.name).join(relative);
             if !force && std::fs::read(&path).is_ok_and(|bytes| bytes != *file.bytes) {

@@ -10,9 +10,9 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use crate::experiment::names::{EVALS_FILE, EVALS_FOLDER, SKILL_FILE, SUITE_FILE};
-use crate::experiment::operation::{Kit, OperationName};
+use crate::experiment::operation::{FileStore, OperationName};
 use crate::experiment::variant::Mode;
-use crate::process::programs::Tools;
+use crate::process::programs::Programs;
 use crate::util::error::{Error, Result};
 use crate::util::tree::{File, Tree};
 
@@ -25,10 +25,10 @@ pub struct Skill {
 }
 
 /// An operation's skill in a mode. A baseline has none, and a step of a flow may have none.
-pub fn of(kit: &Kit, operation: OperationName, mode: Mode, tools: &Tools) -> Result<Option<Skill>> {
-    let definition = kit.definition(operation)?;
-    match (kit.skill(definition, mode), definition.built_in) {
-        (None, Some(operation)) if mode.has_skill() => built_in::skill(operation, mode, tools).map(Some),
+pub fn of(store: &FileStore, operation: OperationName, mode: Mode, programs: &Programs) -> Result<Option<Skill>> {
+    let definition = store.definition(operation)?;
+    match (store.skill(definition, mode), definition.built_in) {
+        (None, Some(operation)) if mode.has_skill() => built_in::skill(operation, mode, programs).map(Some),
         (own, _) => Ok(own),
     }
 }

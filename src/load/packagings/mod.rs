@@ -15,7 +15,7 @@ use prose::{Parted, part};
 
 /// Programs to use in place of those that the skill holds.
 #[derive(Default)]
-pub struct Programs {
+pub struct GivenPrograms {
     pub script: Option<PathBuf>,
     pub binary: Option<PathBuf>,
     pub module: Option<PathBuf>,
@@ -27,7 +27,7 @@ type Possible<T> = std::result::Result<T, String>;
 /// A program, and its path in the skill or else its file name.
 type Program = (String, File);
 
-pub fn packagings(skill: &Skill, folder: &Path, given: &Programs) -> Result<Vec<(Mode, Possible<Tree>)>> {
+pub fn packagings(skill: &Skill, folder: &Path, given: &GivenPrograms) -> Result<Vec<(Mode, Possible<Tree>)>> {
     let parted = part(skill);
     let (code, shared): (Vec<_>, Vec<_>) = (*skill.files).clone().into_iter().partition(|(path, _)| is_code(path));
     check_prose(skill, folder, &parted, &code)?;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::json;
 use crate::report::Report;
-use crate::report::cost::Measure;
+use crate::report::cost::Cost;
 use crate::util::text::visible;
 
 /// Each column as a path into a cell. Its name is the path with `_` for `/`, and `low` and `high` for an interval.
@@ -17,7 +17,7 @@ fn paths() -> Vec<String> {
         ("/failures", "equivalent wrong missing out_of_room"),
         ("/trials", "scored pending skipped faults"),
     ];
-    let costs = Measure::ALL
+    let costs = Cost::ALL
         .iter()
         .flat_map(|measure| ["reported", "median", "p95", "per_correct"].map(|figure| format!("/{measure}/{figure}")));
     let fields = groups.iter().flat_map(|(group, names)| names.split(' ').map(move |name| format!("{group}/{name}")));

@@ -10,7 +10,7 @@ use super::prose::Opening;
 use crate::contract::grade::Grade;
 use crate::experiment::variant::Mode;
 use crate::report::Report;
-use crate::report::cost::Measure;
+use crate::report::cost::Cost;
 use crate::report::data::Entry;
 use crate::report::sections::sections;
 use crate::report::table::fraction_with_interval;
@@ -87,9 +87,9 @@ fn figures(report: &Report) -> Result<Figures> {
 
 fn facts(entry: &Entry) -> String {
     let Some(row) = entry.row else { return String::new() };
-    let cost = |measure: &Measure| Some(format!("{} {}", measure.show(measure.of(row)?), measure.unit()));
+    let cost = |measure: &Cost| Some(format!("{} {}", measure.show(measure.of(row)?), measure.unit()));
     let mut facts = vec![format!("run {}", entry.source + 1)];
-    facts.extend(Measure::ALL.iter().filter_map(cost));
+    facts.extend(Cost::ALL.iter().filter_map(cost));
     facts.extend(
         row.reason
             .iter()

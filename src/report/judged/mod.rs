@@ -10,8 +10,8 @@ use super::comparison::factor;
 use super::data::{Data, Entry};
 use super::key::Series;
 use crate::judge::round::{Job, Round};
-use crate::judge::verdict::{Finding, Kind, Question};
-use crate::judge::{Docket, Item, State};
+use crate::judge::verdict::{Finding, Question, QuestionKind};
+use crate::judge::{Item, JudgingStatus, State};
 use crate::report::stats::paired::{self, holm};
 use crate::report::stats::{ALPHA, mean, wilson};
 use crate::util::error::Result;
@@ -43,9 +43,9 @@ enum Measure {
 impl Measure {
     fn of(question: &Question) -> Self {
         match question.kind {
-            Kind::Assertion => Self::Assertions,
-            Kind::Rubric => Self::Rubric(question.name.clone().unwrap_or_default()),
-            Kind::Step | Kind::ConditionalStep => Self::Adherence,
+            QuestionKind::Assertion => Self::Assertions,
+            QuestionKind::Rubric => Self::Rubric(question.name.clone().unwrap_or_default()),
+            QuestionKind::Step | QuestionKind::ConditionalStep => Self::Adherence,
         }
     }
 
@@ -181,7 +181,7 @@ impl Judged {
                 entries.filter(|(_, entry)| std::ptr::eq(entry.run, *run)).map(|one| (&*one.1.trial.id, one)).collect();
             for (name, own) in &judges {
                 let (judge, adherence) = (full_name(name, own), own.iter().any(|round| round.has(Job::Steps)));
-                for item in Docket::new(run, &cases, rounds, name, adherence)?.items {
+                for item in JudgingStatus::new(run, &cases, rounds, name, adherence)?.items {
                     let Some(&(arm, entry)) = entries.get(&*item.trial.id) else { continue };
                     let measures = item.questions.questions.iter().map(Measure::of);
                     let measures = measures.chain((item.job == Job::Adherence).then_some(Measure::Adherence));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use statrs::distribution::ContinuousCDF;
 
-use super::rate::{Score, by_case};
+use super::rate::{Observation, by_case};
 use super::{critical_t, student};
 
 /// Related values, as their sum and their number.
@@ -61,7 +61,7 @@ pub struct Difference {
 
 impl Difference {
     /// `None` if the arms share no case.
-    pub fn of(arm: &[Score], against: &[Score]) -> Option<Self> {
+    pub fn of(arm: &[Observation], against: &[Observation]) -> Option<Self> {
         let share = |&(passed, total): &(usize, usize)| passed as f64 / total as f64;
         let others = by_case(against);
         let mut links = Links::of_batches([arm, against]);
@@ -114,7 +114,7 @@ impl Difference {
 struct Links(HashMap<usize, usize>);
 
 impl Links {
-    fn of_batches(arms: [&[Score]; 2]) -> Self {
+    fn of_batches(arms: [&[Observation]; 2]) -> Self {
         let mut links = Self(HashMap::new());
         for scores in arms {
             let mut first_cases = HashMap::new();

@@ -8,7 +8,7 @@ const Z: f64 = 1.959_963_984_540_054;
 
 /// One yes or no. Those of one case are related, and so are those of one trial.
 #[derive(Clone, Copy, Debug)]
-pub struct Score {
+pub struct Observation {
     pub case: usize,
     pub trial: usize,
     pub passed: bool,
@@ -27,7 +27,7 @@ pub struct Rate {
 impl Rate {
     /// Takes related scores to be wholly alike. Estimating their likeness would fail where it matters most:
     /// near 100% there are too few failures to estimate it from.
-    pub fn of(scores: impl IntoIterator<Item = Score>) -> Self {
+    pub fn of(scores: impl IntoIterator<Item = Observation>) -> Self {
         let scores: Vec<_> = scores.into_iter().collect();
         let (passed, total) = (scores.iter().filter(|score| score.passed).count(), scores.len());
         if total == 0 {
@@ -69,7 +69,7 @@ pub fn wilson(rate: f64, count: f64) -> [f64; 2] {
 }
 
 /// Passes and attempts, by case.
-pub fn by_case(scores: &[Score]) -> BTreeMap<usize, (usize, usize)> {
+pub fn by_case(scores: &[Observation]) -> BTreeMap<usize, (usize, usize)> {
     let mut cases = BTreeMap::new();
     for score in scores {
         let (passed, total) = cases.entry(score.case).or_insert((0, 0));

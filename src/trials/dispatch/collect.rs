@@ -6,26 +6,26 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::restage::Stager;
+use super::restage::Restager;
 use super::{DISPATCH_FILE, HARNESS_FILES, Handout};
 use crate::experiment::arm::Delivery;
 use crate::experiment::names::{ACCOUNT_FILE, START_MARKER};
 use crate::experiment::plan::{Cases, Trial};
-use crate::process::programs::{Python, Tools};
+use crate::process::programs::{Programs, Python};
 use crate::record::{EndedBy, Outcome, Row, Run, Timing, TimingSource, Writer, journal};
-use crate::sandbox::{Kind, Sandbox};
-use crate::trials::assess::{Evidence, assess};
+use crate::sandbox::{Sandbox, SandboxKind};
+use crate::trials::assess::{Observed, assess};
 use crate::trials::checker::Checker;
 use crate::trials::flow::receive;
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, Result, json_problem};
 use crate::util::files::remove_folder;
-use crate::workspace::{self, Leftovers, Task};
+use crate::workspace::{self, Task, TrialOutputs};
 
 /// The orchestrator's word that a sub-agent has ended, with whatever it knows about it.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Ending {
+pub struct EndingReport {
     pub trial: String,
     pub model: Option<String>,
     pub tokens: Option<u64>,
@@ -41,7 +41,7 @@ pub struct Ending {
     pub fault: Option<String>,
 }
 
-impl Ending {
+impl EndingReport {
     /// Reads a file of endings, one a row.
     pub fn parse_all(file: &str, text: &str) -> Result<Vec<Self>> {
         let parse = |(line, row): (usize, &str)| {
@@ -154,11 +154,16 @@ pub struct Collected {
 /// Records every trial that has an answer or an ending. A bad ending is refused before anything changes.
 ///
 /// `sandbox` is for checks.
-pub fn collect(folder: &Path, endings: &[Ending], sandbox: Option<Kind>, tools: &Tools) -> Result<Collected> {
+pub fn collect(
+    folder: &Path,
+    endings: &[EndingReport],
+    sandbox: Option<SandboxKind>,
+    programs: &Programs,
+) -> Result<Collected> {
     let mut writer = Writer::open(folder)?;
     writer.run.check_not_merged("collect")?;
     let (cases, handouts) = (writer.run.cases()?, handouts(&writer.run)?);
-    let checked = |ending: &Ending| {
+    let checked = |ending: &EndingReport| {
         ending.check(&writer.run, &handouts)?;
         ending.with_form_fault(&writer.run, &cases, &handouts[&ending.trial].workspace)
     };
@@ -172,8 +177,9 @@ pub fn collect(folder: &Path, endings: &[Ending], sandbox: Option<Kind>, tools: 
         any_check |= ending.fault.is_none() && Task::bare(trial, &cases)?.check().is_some();
         corrections.extend(writer.run.settled(trial).into_iter().flat_map(|earlier| ending.corrections(earlier)));
     }
-    let python = any_check.then(|| recorded_python(&writer.run, tools)).transpose()?.flatten();
-    let sandbox = any_check.then(|| Sandbox::choose(sandbox, python.as_ref(), &[folder.into()], tools)).transpose()?;
+    let python = any_check.then(|| recorded_python(&writer.run, programs)).transpose()?.flatten();
+    let sandbox =
+        any_check.then(|| Sandbox::choose(sandbox, python.as_ref(), &[folder.into()], programs)).transpose()?;
     let root = handouts.values().find_map(|handout| handout.workspace.parent());
     // Beside the workspaces and not among them, where a sub-agent might come upon the tests.
     let (scratch, limits) = (root.and_then(Path::parent).unwrap_or(folder), &{ writer.run.manifest.plan.suite.limits });
@@ -185,14 +191,14 @@ pub fn collect(folder: &Path, endings: &[Ending], sandbox: Option<Kind>, tools: 
         cancel: Cancel::default(),
     });
 
-    let mut stager = Stager::new(&cases, tools);
+    let mut restager = Restager::new(&cases, programs);
     for trial in &writer.run.trials().to_vec() {
         let Some(handout) = handouts.get(&trial.id) else { continue };
         match ending_of.get(&trial.id).copied() {
             // The fault is counted, and the trial is pending again in a fresh workspace.
             Some(ending) if ending.fault.is_some() => {
-                stager.again(&writer.run, trial, handout)?;
-                writer.run.trial_folder(trial).keep_files(&Leftovers::default())?;
+                restager.again(&writer.run, trial, handout)?;
+                writer.run.trial_folder(trial).keep_files(&TrialOutputs::default())?;
                 let mut row = Row::new(trial, Outcome::Fault, EndedBy::Orchestrator);
                 ending.attach_to(&mut row);
                 writer.append(Row { reason: ending.fault.clone(), ..row })?;
@@ -200,7 +206,7 @@ pub fn collect(folder: &Path, endings: &[Ending], sandbox: Option<Kind>, tools: 
             ending => record(&mut writer, trial, &cases, &handout.workspace, ending, checker.as_ref())?,
         }
     }
-    let new_steps = stager.advance(&mut writer, &handouts)?;
+    let new_steps = restager.advance(&mut writer, &handouts)?;
     let run = writer.run;
     if run.trials().iter().all(|trial| run.settled(trial).is_some()) {
         root.into_iter().try_for_each(workspace::remove_root)?;
@@ -209,8 +215,8 @@ pub fn collect(folder: &Path, endings: &[Ending], sandbox: Option<Kind>, tools: 
 }
 
 /// If the checks were proved with Python, its absence now would fail them through no fault of an agent's.
-fn recorded_python(run: &Run, tools: &Tools) -> Result<Option<Python>> {
-    run.manifest.versions.contains_key("python").then(|| tools.python()).transpose()
+fn recorded_python(run: &Run, programs: &Programs) -> Result<Option<Python>> {
+    run.manifest.versions.contains_key("python").then(|| programs.python()).transpose()
 }
 
 fn record(
@@ -218,7 +224,7 @@ fn record(
     trial: &Trial,
     cases: &Cases,
     workspace: &Path,
-    ending: Option<&Ending>,
+    ending: Option<&EndingReport>,
     checker: Option<&Checker>,
 ) -> Result<()> {
     let earlier = writer.run.scored(trial).cloned();
@@ -235,22 +241,22 @@ fn record(
             }
             receive(&mut task, &writer.run, cases)?;
             let check = checker.map_or(Ok(None), |checker| checker.check(&task, workspace, &HARNESS_FILES))?;
-            let mut leftovers = Leftovers::take(
+            let mut outputs = TrialOutputs::take(
                 workspace,
                 &task,
                 ending.and_then(|ending| ending.reply.as_deref()).unwrap_or_default(),
             );
-            leftovers.files.remove(Path::new(START_MARKER));
-            let account = leftovers.files.remove(Path::new(ACCOUNT_FILE));
-            writer.run.trial_folder(trial).keep_files(&leftovers)?;
+            outputs.files.remove(Path::new(START_MARKER));
+            let account = outputs.files.remove(Path::new(ACCOUNT_FILE));
+            writer.run.trial_folder(trial).keep_files(&outputs)?;
             let mut row = Row::new(trial, Outcome::Finished, EndedBy::Answer);
-            let evidence = Evidence { answers: leftovers.answers(&task), trajectory: None, check };
+            let evidence = Observed { answers: outputs.answers(&task), trajectory: None, check };
             assess(&mut row, &task, &writer.run.manifest.plan.suite.steps, evidence);
             let last_written = if has_answers { answers } else { vec![workspace.join(ACCOUNT_FILE)] };
             row.timing = first_act_timing(workspace, &last_written).filter(|_| in_files);
             row.self_reported =
                 account.map(|text| crate::util::text::clip(String::from_utf8_lossy(&text).trim(), 4000));
-            row.notes = leftovers.notes;
+            row.notes = outputs.notes;
             row
         }
     };

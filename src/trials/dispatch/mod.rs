@@ -12,13 +12,13 @@ use crate::experiment::names::{ACCOUNT_FILE, REPLY_FILE, START_MARKER};
 use crate::experiment::operation::OperationName;
 use crate::experiment::plan::Planned;
 use crate::experiment::variant::Mode;
-use crate::record::{Kind, Manifest, Writer, check_free};
-use crate::sandbox::{self, Sandbox};
+use crate::record::{Manifest, RunKind, Writer, check_free};
+use crate::sandbox::{Sandbox, SandboxKind};
 use crate::trials::checker::Checker;
 use crate::util::cancel::Cancel;
 use crate::util::error::{IoContext, Result};
 use crate::util::files::new_root;
-use crate::workspace::{Materials, Task, check_apart};
+use crate::workspace::{Stager, Task, check_apart};
 
 pub const DISPATCH_FILE: &str = "dispatch.jsonl";
 /// What a sub-agent writes for the harness, and not for its task.
@@ -39,15 +39,15 @@ pub struct Handout {
 
 impl Handout {
     /// Makes the task's workspace under `root`.
-    fn stage(task: &Task, materials: &Materials, root: &Path) -> Result<Self> {
-        let (trial, workspace) = (task.trial, materials.stage(root, task)?);
+    fn stage(task: &Task, stager: &Stager, root: &Path) -> Result<Self> {
+        let (trial, workspace) = (task.trial, stager.stage(root, task)?);
         Ok(Self {
             trial: trial.id.clone(),
             operation: trial.arm.operation,
             mode: trial.arm.mode,
             prompt: task.dispatched_prompt(&workspace),
             workspace,
-            library_folder: materials.library_folder.clone(),
+            library_folder: stager.library_folder.clone(),
         })
     }
 }
@@ -57,29 +57,29 @@ impl Handout {
 /// `sandbox` is for checks.
 pub fn dispatch(
     planned: &Planned,
-    materials: &Materials,
+    stager: &Stager,
     out: &Path,
     workspaces: &Path,
-    sandbox: Option<sandbox::Kind>,
+    sandbox: Option<SandboxKind>,
 ) -> Result<()> {
     check_free(out)?;
     check_apart(workspaces, out)?;
     if !planned.proofs.is_empty() {
-        let (python, limits) = (materials.python.as_ref(), &planned.plan.suite.limits);
-        let sandbox = &Sandbox::choose(sandbox, python, &[], &materials.tools)?;
+        let (python, limits) = (stager.python.as_ref(), &planned.plan.suite.limits);
+        let sandbox = &Sandbox::choose(sandbox, python, &[], &stager.programs)?;
         Checker { sandbox, python, limits, scratch: workspaces, cancel: Cancel::default() }.prove_all(planned)?;
     }
     let root = new_root(workspaces)?;
-    materials.install_runtime(root.path())?;
+    stager.install_runtime(root.path())?;
     let mut handouts = String::new();
     for trial in planned.plan.trials.iter().filter(|trial| trial.after.is_none()) {
-        let task = materials.task(trial, &planned.cases)?;
-        let handout = Handout::stage(&task, materials, root.path())?;
+        let task = stager.task(trial, &planned.cases)?;
+        let handout = Handout::stage(&task, stager, root.path())?;
         handouts += &(serde_json::to_string(&handout).cannot("record", &handout.workspace)? + "\n");
     }
     Writer::create(
         out,
-        Manifest::new(Kind::Dispatch, planned, materials),
+        Manifest::new(RunKind::Dispatch, planned, stager),
         &planned.cases,
         &[(DISPATCH_FILE, &handouts)],
     )?;

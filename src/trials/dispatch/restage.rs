@@ -5,29 +5,29 @@ use std::collections::HashMap;
 use super::{DISPATCH_FILE, Handout};
 use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::suite::Suite;
-use crate::process::programs::Tools;
+use crate::process::programs::Programs;
 use crate::record::journal::Journal;
 use crate::record::{Run, Writer};
-use crate::trials::flow::{Gate, gate};
+use crate::trials::flow::{Readiness, readiness};
 use crate::util::error::{Error, Result};
 use crate::util::tree::Tree;
-use crate::workspace::{Materials, Task};
+use crate::workspace::{Stager, Task};
 
-pub struct Stager<'a> {
+pub struct Restager<'a> {
     cases: &'a Cases,
-    tools: &'a Tools,
+    programs: &'a Programs,
     /// Gathered when they are first needed.
-    materials: Option<Materials>,
+    stager: Option<Stager>,
 }
 
-impl<'a> Stager<'a> {
-    pub fn new(cases: &'a Cases, tools: &'a Tools) -> Self {
-        Self { cases, tools, materials: None }
+impl<'a> Restager<'a> {
+    pub fn new(cases: &'a Cases, programs: &'a Programs) -> Self {
+        Self { cases, programs, stager: None }
     }
 
     /// Makes a handed-out trial's workspace afresh.
     pub fn again(&mut self, run: &Run, trial: &Trial, handout: &Handout) -> Result<()> {
-        let Gate::Open(received) = gate(run, self.cases, trial)? else {
+        let Readiness::Ready(received) = readiness(run, self.cases, trial)? else {
             return Err(Error::damaged_run(format!(
                 "the steps before trial {} have changed; restore the run",
                 trial.id
@@ -46,10 +46,10 @@ impl<'a> Stager<'a> {
         loop {
             let before = waiting.len();
             for trial in std::mem::take(&mut waiting) {
-                match gate(&writer.run, self.cases, &trial)? {
-                    Gate::Waiting => waiting.push(trial),
-                    Gate::Closed(row) => writer.append(*row)?,
-                    Gate::Open(received) => {
+                match readiness(&writer.run, self.cases, &trial)? {
+                    Readiness::Waiting => waiting.push(trial),
+                    Readiness::NotReached(row) => writer.append(*row)?,
+                    Readiness::Ready(received) => {
                         let handout = self.stage(&writer.run, &trial, received, beside)?;
                         Journal::open(&writer.run.folder.join(DISPATCH_FILE))?.append(&handout)?;
                         staged += 1;
@@ -63,20 +63,20 @@ impl<'a> Stager<'a> {
     }
 
     fn stage(&mut self, run: &Run, trial: &Trial, received: Tree, beside: &Handout) -> Result<Handout> {
-        let materials = match &mut self.materials {
-            Some(materials) => materials,
+        let stager = match &mut self.stager {
+            Some(stager) => stager,
             none => {
                 let suite = Suite { library_folder: beside.library_folder.clone(), ..run.manifest.plan.suite.clone() };
-                let materials = Materials::gather(&suite, &self.cases.kit, self.tools)?;
-                if materials.hashes() != run.manifest.hashes.skills {
+                let stager = Stager::new(&suite, &self.cases.store, self.programs)?;
+                if stager.hashes() != run.manifest.hashes.skills {
                     let remedy = "use the same build of skillgauge and the same library";
                     return Err(Error::input(format!("the skills have changed since `dispatch`; {remedy}")));
                 }
-                none.insert(materials)
+                none.insert(stager)
             }
         };
         let root = beside.workspace.parent().unwrap_or(&beside.workspace);
-        let handout = Handout::stage(&Task { received, ..materials.task(trial, self.cases)? }, materials, root)?;
-        materials.install_runtime(root).map(|()| handout)
+        let handout = Handout::stage(&Task { received, ..stager.task(trial, self.cases)? }, stager, root)?;
+        stager.install_runtime(root).map(|()| handout)
     }
 }

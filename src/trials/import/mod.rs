@@ -11,13 +11,13 @@ use crate::experiment::operation::Definition;
 use crate::experiment::plan::{Plan, Planned, Trial, name_trials};
 use crate::experiment::skills::markdown::answer_blocks;
 use crate::experiment::suite::Suite;
-use crate::record::trajectory::{Source, Trajectory};
-use crate::record::{EndedBy, Kind, Manifest, Outcome, Row, Run, Writer};
-use crate::trials::assess::{Evidence, assess};
+use crate::record::trajectory::{Speaker, Trajectory};
+use crate::record::{EndedBy, Manifest, Outcome, Row, Run, RunKind, Writer};
+use crate::trials::assess::{Observed, assess};
 use crate::trials::regrade::reassess;
 use crate::util::encoding::read_text;
 use crate::util::error::{Error, Result};
-use crate::workspace::{Leftovers, Task};
+use crate::workspace::{Task, TrialOutputs};
 
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -130,7 +130,7 @@ pub fn import(files: &[PathBuf], options: Options, suite: &Suite, out: &Path) ->
         trials.iter().map(|trial| trial.arm.mode).collect::<std::collections::BTreeSet<_>>().into_iter().collect();
     let plan = Plan::new(Suite { name: "import".into(), modes, ..suite.portable() }, trials);
     let planned = Planned { plan, cases: cases.into_iter().collect(), left_out: 0, proofs: Vec::new() };
-    let mut writer = Writer::create(out, Manifest::bare(Kind::Import, &planned), &planned.cases, &[])?;
+    let mut writer = Writer::create(out, Manifest::bare(RunKind::Import, &planned), &planned.cases, &[])?;
     for (trial, one) in planned.plan.trials.iter().zip(all) {
         let (mut row, count) = (Row { trial: trial.id.clone(), ..one.row }, trial.cases.len());
         let files = one
@@ -138,15 +138,15 @@ pub fn import(files: &[PathBuf], options: Options, suite: &Suite, out: &Path) ->
             .into_iter()
             .enumerate()
             .filter_map(|(index, answer)| Some((answer_name(index, count).into(), answer?)));
-        let leftovers = Leftovers { files: files.collect(), notes: Vec::new() };
+        let outputs = TrialOutputs { files: files.collect(), notes: Vec::new() };
         if row.outcome != Outcome::Fault {
             let task = Task::bare(trial, &planned.cases)?;
             let evidence =
-                Evidence { answers: leftovers.answers(&task), trajectory: one.trajectory.as_ref(), check: None };
+                Observed { answers: outputs.answers(&task), trajectory: one.trajectory.as_ref(), check: None };
             assess(&mut row, &task, &suite.steps, evidence);
         }
         let folder = writer.run.trial_folder(trial);
-        folder.keep_files(&leftovers)?;
+        folder.keep_files(&outputs)?;
         one.trajectory.iter().try_for_each(|trajectory| folder.keep_trajectory(trajectory))?;
         writer.append(row)?;
     }
@@ -166,7 +166,7 @@ fn from_transcript(path: &Path, options: Options, suite: &Suite, cases: &[Case])
     let transcript = read_transcript(path, options.format)?;
     // A saved conversation has no final event, but it does end with a reply.
     let replied =
-        transcript.trajectory.steps.last().is_some_and(|step| step.source == Source::Agent && step.calls().is_empty());
+        transcript.trajectory.steps.last().is_some_and(|step| step.source == Speaker::Agent && step.calls().is_empty());
     let &[mode] = &suite.modes[..] else {
         return Err(Error::input(format!("say which mode {} is of, with one --mode", path.display())));
     };

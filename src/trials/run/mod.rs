@@ -10,13 +10,13 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::agent::Agents;
 use crate::experiment::plan::Planned;
-use crate::record::{Kind, Manifest, Row, Run};
+use crate::record::{Manifest, Row, Run, RunKind};
 use crate::sandbox::Sandbox;
 use crate::trials::checker::Checker;
-use crate::trials::flow::Gate;
+use crate::trials::flow::Readiness;
 use crate::util::cancel::Cancel;
 use crate::util::error::Result;
-use crate::workspace::Materials;
+use crate::workspace::Stager;
 pub use schedule::Budget;
 use schedule::Schedule;
 use scratch::Scratch;
@@ -24,7 +24,7 @@ use trial::TrialResult;
 
 pub struct Runner<'a> {
     pub planned: &'a Planned,
-    pub materials: &'a Materials,
+    pub stager: &'a Stager,
     pub agents: &'a Agents,
     pub sandbox: &'a Sandbox,
     pub out: &'a Path,
@@ -53,7 +53,7 @@ impl Runner<'_> {
         let manifest = Manifest {
             sandbox: self.sandbox.kind.to_string(),
             agents: self.agents.iter().map(|(name, agent)| (name.clone(), agent.settings.clone())).collect(),
-            ..Manifest::new(Kind::Run, self.planned, self.materials)
+            ..Manifest::new(RunKind::Run, self.planned, self.stager)
         };
         crate::workspace::check_apart(&self.workspaces, self.out)?;
         self.checker(&self.workspaces).prove_all(self.planned)?;
@@ -62,7 +62,7 @@ impl Runner<'_> {
         report(Event::Started { pending });
         let scratch = Scratch::new(self.out, &self.workspaces, self.jobs)?;
         if pending > 0 {
-            self.materials.install_runtime(scratch.root())?;
+            self.stager.install_runtime(scratch.root())?;
         }
 
         let schedule = Mutex::new(Schedule::new(writer, self.budget, self.jobs, self.cancel.clone()));
@@ -72,14 +72,14 @@ impl Runner<'_> {
             loop {
                 let Some(index) = schedule_now().next() else { break };
                 let trial = &self.planned.plan.trials[index];
-                let gate = schedule_now().open(index, &self.planned.cases);
-                let attempt = match gate {
-                    Ok(Gate::Open(received)) => trial::attempt(self, scratch.root(), trial, received),
-                    Ok(Gate::Closed(row)) => {
+                let readiness = schedule_now().open(index, &self.planned.cases);
+                let attempt = match readiness {
+                    Ok(Readiness::Ready(received)) => trial::attempt(self, scratch.root(), trial, received),
+                    Ok(Readiness::NotReached(row)) => {
                         report(Event::Recorded(&row));
                         continue;
                     }
-                    Ok(Gate::Waiting) => continue,
+                    Ok(Readiness::Waiting) => continue,
                     Err(error) => Err(error),
                 };
                 let mut result = match attempt {
@@ -106,7 +106,7 @@ impl Runner<'_> {
     }
 
     fn checker<'a>(&'a self, scratch: &'a Path) -> Checker<'a> {
-        let (python, limits) = (self.materials.python.as_ref(), &self.planned.plan.suite.limits);
+        let (python, limits) = (self.stager.python.as_ref(), &self.planned.plan.suite.limits);
         Checker { sandbox: self.sandbox, python, limits, scratch, cancel: self.cancel.clone() }
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::plan::Cases;
-use crate::record::{Kind, Manifest, Writer, first_change};
+use crate::record::{Manifest, RunKind, Writer, first_change};
 use crate::util::error::{Error, Result};
 
 pub fn open(out: &Path, manifest: Manifest, cases: &Cases) -> Result<Writer> {
@@ -20,7 +20,7 @@ pub fn open(out: &Path, manifest: Manifest, cases: &Cases) -> Result<Writer> {
         first_change(&old, &new).map(|(key, old, new)| format!("{key} was {old} and is now {new}"))
     };
     let part = |run: &Manifest| run.plan.shard().map_or("the whole plan".into(), |shard| format!("shard {shard}"));
-    let change = (saved.kind != Kind::Run).then(|| format!("it was made by `{}`", saved.kind));
+    let change = (saved.kind != RunKind::Run).then(|| format!("it was made by `{}`", saved.kind));
     let change = change
         .or_else(|| (part(saved) != part(&manifest)).then(|| format!("it is {}, not {}", part(saved), part(&manifest))))
         .or_else(|| changed(json!(saved.plan.suite), json!(manifest.plan.suite)))

@@ -7,7 +7,7 @@ use super::trial::TrialResult;
 use crate::agent::Stop;
 use crate::experiment::plan::Cases;
 use crate::record::{Spent, Writer};
-use crate::trials::flow::{Gate, gate};
+use crate::trials::flow::{Readiness, readiness};
 use crate::util::cancel::Cancel;
 use crate::util::error::Result;
 
@@ -75,13 +75,13 @@ impl Schedule {
     }
 
     /// Whether a trial that `next` gave is to run. If its flow has ended, its row is recorded here.
-    pub fn open(&mut self, index: usize, cases: &Cases) -> Result<Gate> {
-        let gate = gate(&self.writer.run, cases, &self.writer.run.trials()[index])?;
-        if let Gate::Closed(row) = &gate {
+    pub fn open(&mut self, index: usize, cases: &Cases) -> Result<Readiness> {
+        let readiness = readiness(&self.writer.run, cases, &self.writer.run.trials()[index])?;
+        if let Readiness::NotReached(row) = &readiness {
             self.writer.append((**row).clone())?;
             self.release(index);
         }
-        Ok(gate)
+        Ok(readiness)
     }
 
     /// A flow's next step goes first, so that a run which is stopped has whole cases.

@@ -9,11 +9,11 @@ use crate::experiment::variant::Mode;
 use crate::record::trajectory::Trajectory;
 use crate::record::{CheckResult, EndedBy, Outcome, Row, Timing, TimingSource, TrialFolder};
 use crate::sandbox::Grant;
-use crate::trials::assess::{Evidence, assess};
+use crate::trials::assess::{Observed, assess};
 use crate::util::error::{Error, Result};
 use crate::util::files::remove_folder;
 use crate::util::tree::Tree;
-use crate::workspace::{Leftovers, Task};
+use crate::workspace::{Task, TrialOutputs};
 
 pub struct TrialResult {
     pub stop: Stop,
@@ -21,15 +21,15 @@ pub struct TrialResult {
     pub row: Option<Row>,
     trajectory: Trajectory,
     events: Option<Vec<u8>>,
-    leftovers: Leftovers,
+    outputs: TrialOutputs,
 }
 
 /// The error is for a trial that could not be set up, and so cost nothing.
 pub fn attempt(runner: &Runner, root: &Path, trial: &Trial, received: Tree) -> Result<TrialResult> {
     let suite = &runner.planned.plan.suite;
     let agent = &runner.agents[trial.arm.agent.as_deref().unwrap_or_default()];
-    let task = Task { received, ..runner.materials.task(trial, &runner.planned.cases)? };
-    let workspace = runner.materials.stage_with_skills_in(agent.skills_folder(), root, &task)?;
+    let task = Task { received, ..runner.stager.task(trial, &runner.planned.cases)? };
+    let workspace = runner.stager.stage_with_skills_in(agent.skills_folder(), root, &task)?;
     let grant = Grant {
         runtime: trial.arm.mode == Mode::Wasm,
         memory_mib: Some(suite.limits.memory_mib),
@@ -73,16 +73,16 @@ pub fn attempt(runner: &Runner, root: &Path, trial: &Trial, received: Tree) -> R
         timing: Some(Timing { seconds: (attempt.seconds * 1e4).round() / 1e4, source: TimingSource::Runner }),
         ..Row::new(trial, outcome, EndedBy::Runner)
     };
-    let mut leftovers = Leftovers::default();
+    let mut outputs = TrialOutputs::default();
     if outcome != Outcome::Fault {
-        leftovers = Leftovers::take(&workspace, &task, &attempt.trajectory.last_reply());
-        leftovers.files.values_mut().for_each(|bytes| agent.redact(bytes));
-        let evidence = Evidence { answers: leftovers.answers(&task), trajectory: Some(&attempt.trajectory), check };
+        outputs = TrialOutputs::take(&workspace, &task, &attempt.trajectory.last_reply());
+        outputs.files.values_mut().for_each(|bytes| agent.redact(bytes));
+        let evidence = Observed { answers: outputs.answers(&task), trajectory: Some(&attempt.trajectory), check };
         assess(&mut row, &task, &suite.steps, evidence);
-        row.notes = std::mem::take(&mut leftovers.notes);
+        row.notes = std::mem::take(&mut outputs.notes);
     }
     let row = (attempt.stop != Stop::Cancelled || row.usage.tool_calls > Some(0)).then_some(row);
-    Ok(TrialResult { stop: attempt.stop, row, trajectory: attempt.trajectory, events: attempt.events, leftovers })
+    Ok(TrialResult { stop: attempt.stop, row, trajectory: attempt.trajectory, events: attempt.events, outputs })
 }
 
 impl TrialResult {
@@ -93,7 +93,7 @@ impl TrialResult {
         }
         let folder = TrialFolder::new(run, trial);
         let save = || {
-            folder.keep_files(&self.leftovers)?;
+            folder.keep_files(&self.outputs)?;
             self.events.iter().try_for_each(|events| folder.keep_events(events))?;
             folder.keep_trajectory(&self.trajectory)?;
             record(self)

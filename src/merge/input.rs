@@ -10,7 +10,7 @@ use crate::experiment::shard::assign;
 use crate::record::{Origin, Row, Run, first_change};
 use crate::util::error::{Error, Result};
 
-pub struct Source {
+pub struct MergeInput {
     pub run: Run,
     /// The number of shards in its plan.
     pub count: usize,
@@ -18,7 +18,7 @@ pub struct Source {
     histories: HashMap<String, Vec<Row>>,
 }
 
-impl Source {
+impl MergeInput {
     /// It takes no lock, so that the shard can go on running, or start again.
     pub fn open(folder: &Path) -> Result<Self> {
         let mut histories: HashMap<_, Vec<_>> = HashMap::new();
