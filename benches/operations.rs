@@ -13,7 +13,7 @@ use criterion::{Bencher, BenchmarkId, Criterion, SamplingMode, Throughput, crite
 use serde_json::value::RawValue;
 use skillgauge::internal::author::bench::Packager;
 use skillgauge::internal::experiment::cases::generate::Shape;
-use skillgauge::internal::experiment::variant::Mode;
+use skillgauge::internal::experiment::variant::Packaging;
 use skillgauge::internal::process::{End, Job};
 use skillgauge::{Operation, reference};
 
@@ -40,7 +40,7 @@ fn operations(criterion: &mut Criterion) {
     let kernels: [(_, kernel::Operation); 2] =
         [(Operation::Normalize, kernel::normalize), (Operation::Toposort, kernel::toposort)];
     for (operation, kernel) in kernels {
-        let jobs = Mode::PACKAGINGS[1..]
+        let jobs = Packaging::ALL[1..]
             .iter()
             .map(|&mode| (mode, support::job(&packager, operation, mode)))
             .collect::<Vec<_>>();
@@ -71,7 +71,7 @@ fn start(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("start");
     group.sampling_mode(SamplingMode::Flat);
     group.bench_function("cat", |bencher| time_process(bencher, &Job::new("/bin/cat"), &input));
-    for &mode in &Mode::PACKAGINGS[1..] {
+    for &mode in &Packaging::ALL[1..] {
         let job = support::job(&packager, Operation::Normalize, mode);
         group.bench_function(mode.name(), |bencher| time_process(bencher, &job, &input));
     }

@@ -7,13 +7,13 @@ mod support;
 use skillgauge::Operation::{self, Normalize, Toposort};
 use skillgauge::internal::author::bench::Packager;
 use skillgauge::internal::experiment::cases::generate::Shape;
-use skillgauge::internal::experiment::variant::Mode::{self, CompiledBinary, Script, Wasm};
+use skillgauge::internal::experiment::variant::Packaging::{self, CompiledBinary, Script, Wasm};
 use skillgauge::internal::process::programs::on_path;
 use skillgauge::internal::process::{End, Job};
 use skillgauge::internal::report::stats::quantile;
 use skillgauge::internal::report::table::Table;
 
-type Jobs<'a> = &'a dyn Fn(Operation, Mode) -> Job;
+type Jobs<'a> = &'a dyn Fn(Operation, Packaging) -> Job;
 
 #[derive(Clone, Copy)]
 struct Cost {

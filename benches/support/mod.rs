@@ -5,7 +5,7 @@ use std::path::Path;
 use skillgauge::Operation;
 use skillgauge::internal::author::bench::{Mechanism, Packager};
 use skillgauge::internal::experiment::cases::generate::{Generator, Shape};
-use skillgauge::internal::experiment::variant::Mode;
+use skillgauge::internal::experiment::variant::Packaging;
 use skillgauge::internal::process::Job;
 use skillgauge::internal::process::programs::Programs;
 
@@ -13,7 +13,7 @@ pub fn programs() -> Programs {
     Programs::in_folder(Path::new(env!("CARGO_BIN_EXE_skillgauge")).parent().expect("a program is in a folder"))
 }
 
-pub fn job(packager: &Packager, operation: Operation, mode: Mode) -> Job {
+pub fn job(packager: &Packager, operation: Operation, mode: Packaging) -> Job {
     match packager.prepare(&Default::default(), operation.into(), mode).mechanism {
         Ok(Mechanism::Program(job)) => *job,
         Ok(Mechanism::NeedsAgent) => panic!("{mode} is not a program"),

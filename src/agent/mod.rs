@@ -16,6 +16,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::experiment::arm::agent_label;
 use crate::experiment::names::SKILLS_FOLDER;
 use crate::experiment::plan::Planned;
 use crate::experiment::suite::Limits;
@@ -98,12 +99,6 @@ pub enum Stop {
     Cancelled,
 }
 
-/// The name under which an agent is recorded: without the folders of a profile's path.
-pub fn label(name: &str) -> String {
-    let (kind, model) = name.split_at(name.find(':').unwrap_or(name.len()));
-    [kind.rsplit('/').next().unwrap_or(kind), model].concat()
-}
-
 impl Agent {
     /// `name` is a protocol, a built-in profile or a profile's path from `folder`, then `:MODEL`.
     pub fn new(
@@ -122,7 +117,9 @@ impl Agent {
             Driver::BuiltIn(BuiltIn::new(protocol, model, settings.effort.clone(), connection, runtime)?.into())
         } else if let Some(profile) = Profile::load(kind, folder)? {
             settings.profile = Some(profile.hash.clone());
-            Driver::Program(Program::new(&label(kind), model, profile, settings.effort.as_deref(), &connection)?.into())
+            Driver::Program(
+                Program::new(&agent_label(kind), model, profile, settings.effort.as_deref(), &connection)?.into(),
+            )
         } else {
             let known: Vec<_> = Protocol::ALL
                 .iter()

@@ -11,7 +11,7 @@ mod target;
 
 use crate::experiment::arm::Arm;
 use crate::experiment::skills::markdown::answer_blocks;
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 use crate::record::finding::{Audit, Load, Method};
 use crate::record::trajectory::Trajectory;
 use code::Code;
@@ -33,8 +33,9 @@ pub fn audit(trajectory: &Trajectory, arm: &Arm, target: &Target, declared: &[De
         .collect();
     let loaded = if loads.iter().any(|load| load.right) { Some(true) } else { (!facts.unseen_work).then_some(false) };
 
-    let intended =
-        |code| if arm.mode == Mode::InlineCode { matches!(code, Code::Block { .. }) } else { code == Code::Shipped };
+    let intended = |code| {
+        if arm.mode == Variant::INLINE_CODE { matches!(code, Code::Block { .. }) } else { code == Code::Shipped }
+    };
     let worked = facts.runs.iter().rfind(|run| intended(run.code) && run.succeeded == Some(true));
     let own = facts.runs.iter().find(|run| run.code != Code::Unknown && !intended(run.code));
     let doubtful = |run: &replay::Ran| {
@@ -48,7 +49,7 @@ pub fn audit(trajectory: &Trajectory, arm: &Arm, target: &Target, declared: &[De
         .map(|step| step.step_id);
     let written = facts.answer_written.or(last_reply);
 
-    let is_prose = target.skill_name.is_none() || arm.mode == Mode::DocOnly;
+    let is_prose = target.skill_name.is_none() || arm.mode == Variant::DOC_ONLY;
     let (method, followed) = match (worked, own) {
         (Some(run), _) => (Some((run.code.method(), run.step)), Some(true)),
         // Any code breaks the rule of prose, whatever else is unknown.

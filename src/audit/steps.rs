@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::experiment::arm::Arm;
 use crate::experiment::operation::OperationName;
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 use crate::record::finding::{StepFinding, StepStatus};
 use crate::record::trajectory::Trajectory;
 
@@ -21,8 +21,8 @@ pub struct DeclaredStep {
     /// The name of a step that must come first.
     pub after: Option<String>,
     /// Where it applies. Empty means everywhere.
-    #[serde(default)]
-    pub modes: Vec<Mode>,
+    #[serde(default, deserialize_with = "crate::experiment::variant::known_variants")]
+    pub modes: Vec<Variant>,
     #[serde(default)]
     pub operations: Vec<OperationName>,
 }

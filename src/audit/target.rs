@@ -4,7 +4,7 @@ use crate::experiment::names::SKILL_FILE;
 use crate::experiment::operation::{Definition, FileStore};
 use crate::experiment::skills::markdown::code_blocks;
 use crate::experiment::skills::{self, built_in};
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 
 pub struct Target {
     /// `None` if the arm has no skill.
@@ -19,19 +19,23 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn new(definition: &Definition, mode: Mode, store: &FileStore) -> Self {
+    pub fn new(definition: &Definition, mode: Variant, store: &FileStore) -> Self {
         let own = definition.skills.get(&mode).map(|stored| store.tree(stored));
         let built_in = definition.built_in.filter(|_| own.is_none() && mode.has_skill());
-        let is_inline = mode == Mode::InlineCode;
+        let is_inline = mode == Variant::INLINE_CODE;
         let (program, block) = match (own, built_in) {
             (Some(files), _) => {
                 let text = files.get(SKILL_FILE).filter(|_| is_inline).map(|file| String::from_utf8_lossy(&file.bytes));
                 let blocks = text.map(|text| code_blocks(&text, "python")).unwrap_or_default();
-                (skills::program(files, mode).map(Into::into), blocks.into_iter().max_by_key(String::len))
+                (
+                    mode.packaging().and_then(|packaging| skills::program(files, packaging)).map(Into::into),
+                    blocks.into_iter().max_by_key(String::len),
+                )
             }
-            (_, Some(operation)) => {
-                (mode.program_path(operation), is_inline.then(|| built_in::source(operation).program()))
-            }
+            (_, Some(operation)) => (
+                mode.packaging().and_then(|packaging| packaging.program_path(operation)),
+                is_inline.then(|| built_in::source(operation).program()),
+            ),
             _ => (None, None),
         };
         let answer = definition.outputs.first().and_then(|path| std::path::Path::new(path).file_stem());
@@ -45,7 +49,7 @@ impl Target {
     }
 
     /// Whether `mode` prescribes a way of working that can be told from others.
-    pub fn has_method(&self, mode: Mode) -> bool {
-        self.skill_name.is_some() && (mode == Mode::DocOnly || self.program.is_some() || self.block.is_some())
+    pub fn has_method(&self, mode: Variant) -> bool {
+        self.skill_name.is_some() && (mode == Variant::DOC_ONLY || self.program.is_some() || self.block.is_some())
     }
 }

@@ -6,7 +6,7 @@ use crate::experiment::names::SKILLS_FOLDER;
 use crate::experiment::plan::plan;
 use crate::experiment::skills::built_in;
 use crate::experiment::suite::{Limits, Suite};
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Packaging;
 use crate::process::programs::{PROGRAMS, Programs};
 use crate::sandbox::{Grant, Sandbox, SandboxKind};
 use crate::util::error::{Error, Result};
@@ -45,14 +45,14 @@ pub fn doctor(wanted: Option<SandboxKind>, programs: &Programs) -> Vec<Check> {
         true,
     ));
     if let Ok(sandbox) = &sandbox {
-        checks.extend(Mode::PACKAGINGS.map(|mode| check(mode.name(), try_mode(mode, sandbox, programs), true)));
+        checks.extend(Packaging::ALL.iter().map(|&mode| check(mode.name(), try_mode(mode, sandbox, programs), true)));
     }
     checks
 }
 
 /// Uses both of a mode's skills as an agent would, in a trial's own workspace.
-fn try_mode(mode: Mode, sandbox: &Sandbox, programs: &Programs) -> Result<String> {
-    let suite = Suite { modes: vec![mode], sizes: vec![8], cases: 1, ..Suite::default() };
+fn try_mode(mode: Packaging, sandbox: &Sandbox, programs: &Programs) -> Result<String> {
+    let suite = Suite { modes: vec![mode.into()], sizes: vec![8], cases: 1, ..Suite::default() };
     let planned = plan(&suite)?;
     let stager = Stager::new(&suite, &planned.cases.store, programs)?;
     let root = new_root(&std::env::temp_dir())?;
@@ -60,12 +60,15 @@ fn try_mode(mode: Mode, sandbox: &Sandbox, programs: &Programs) -> Result<String
     for trial in &planned.plan.trials {
         let task = stager.task(trial, &planned.cases)?;
         stager.stage(root.path(), &task)?;
-        let grant =
-            Grant { runtime: mode == Mode::Wasm, memory_mib: Some(Limits::default().memory_mib), ..Grant::default() };
+        let grant = Grant {
+            runtime: mode == Packaging::Wasm,
+            memory_mib: Some(Limits::default().memory_mib),
+            ..Grant::default()
+        };
         let operation = task.definition.built_in.expect("the suite has the built-in operations");
         let finished = sandbox.cell(root.path(), &trial.id, grant)?.shell(&command(operation, mode), 60.0)?;
         let expected = match mode {
-            Mode::DocOnly => task.skills[0].text().into_owned(),
+            Packaging::DocOnly => task.skills[0].text().into_owned(),
             _ => reference(operation, &task.cases[0].input).map_err(Error::environment)?,
         };
         if grade(&expected, Some(&finished.stdout)) != Grade::Exact {
@@ -76,18 +79,22 @@ fn try_mode(mode: Mode, sandbox: &Sandbox, programs: &Programs) -> Result<String
             )));
         }
     }
-    Ok(if mode == Mode::DocOnly { "readable in the sandbox" } else { "gives the reference's bytes in the sandbox" }
-        .into())
+    Ok(if mode == Packaging::DocOnly {
+        "readable in the sandbox"
+    } else {
+        "gives the reference's bytes in the sandbox"
+    }
+    .into())
 }
 
-fn command(operation: Operation, mode: Mode) -> String {
+fn command(operation: Operation, mode: Packaging) -> String {
     let folder = format!("{SKILLS_FOLDER}/{}", built_in::source(operation).name);
     let program = format!("{folder}/{} < input.json", mode.program_path(operation).unwrap_or_default());
     match mode {
-        Mode::InlineCode => {
+        Packaging::InlineCode => {
             format!("sed '1,/^```python/d;/^```/,$d' {folder}/SKILL.md > block.py && python3 block.py < input.json")
         }
-        Mode::Script | Mode::CompiledBinary | Mode::Wasm => format!("{}{program}", mode.runner()),
+        Packaging::Script | Packaging::CompiledBinary | Packaging::Wasm => format!("{}{program}", mode.runner()),
         _ => format!("cat {folder}/SKILL.md"),
     }
 }

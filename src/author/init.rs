@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::experiment::names::{EVALS_FILE, EVALS_FOLDER, PACKAGINGS_FOLDER, SUITE_FILE};
 use crate::experiment::skills::{Skill, folder_of, program};
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Packaging;
 use crate::load::{is_trigger_set, read_skill};
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::template::render;
@@ -32,12 +32,13 @@ pub fn init(folder: &Path) -> Result<PathBuf> {
 fn suite(skill: &Skill, evals: &Path) -> String {
     // With nothing hidden in it, a JSON string is a TOML string.
     let quoted = |text: String| json!(visible(&text)).to_string();
-    let reference = [Mode::Script, Mode::CompiledBinary, Mode::Wasm].iter().find_map(|mode| {
+    let reference = [Packaging::Script, Packaging::CompiledBinary, Packaging::Wasm].iter().find_map(|mode| {
         let runner = mode.runner();
         Some(quoted(format!("{runner}{}", shell_word(&Path::new("..").join(program(&skill.files, *mode)?)))))
     });
-    let is_packed = |mode: &&Mode| evals.join(PACKAGINGS_FOLDER).join(mode.name()).is_dir();
-    let packed: Vec<_> = Mode::PACKAGINGS.iter().filter(is_packed).map(|mode| quoted(mode.to_string())).collect();
+    let is_packed = |mode: &Packaging| evals.join(PACKAGINGS_FOLDER).join(mode.name()).is_dir();
+    let packed: Vec<_> =
+        Packaging::ALL.iter().copied().filter(is_packed).map(|mode| quoted(mode.to_string())).collect();
     let has_triggers = fs::read_dir(evals)
         .into_iter()
         .flatten()

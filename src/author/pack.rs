@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::experiment::names::{EVALS_FOLDER, PACKAGINGS_FOLDER};
-use crate::experiment::skills::{Skill, folder_of, is_staged};
-use crate::experiment::variant::Mode;
+use crate::experiment::skills::{folder_of, is_staged};
+use crate::experiment::variant::Packaging;
 use crate::load::packagings::{GivenPrograms, packagings};
 use crate::load::read_skill;
 use crate::util::error::{Error, IoContext, Result};
@@ -19,7 +19,12 @@ pub enum Outcome {
 }
 
 /// Writes packagings as `out/MODE/NAME/`. Unless `force` is set it changes none that is there, and it never changes the skill.
-pub fn pack(folder: &Path, given: &GivenPrograms, out: Option<&Path>, force: bool) -> Result<Vec<(Mode, Outcome)>> {
+pub fn pack(
+    folder: &Path,
+    given: &GivenPrograms,
+    out: Option<&Path>,
+    force: bool,
+) -> Result<Vec<(Packaging, Outcome)>> {
     let folder = folder_of(folder);
     let (skill, source) = (read_skill(folder)?, real(folder)?);
     let out = out.map_or_else(|| folder.join(EVALS_FOLDER).join(PACKAGINGS_FOLDER), Path::to_owned);
@@ -58,17 +63,6 @@ pub fn pack(folder: &Path, given: &GivenPrograms, out: Option<&Path>, force: boo
         files.write(&target)?;
     }
     Ok(outcomes)
-}
-
-/// The modes among `packed` for which `pack` would now write something else.
-pub fn stale<'a>(skill: &Skill, folder: &Path, packed: impl Iterator<Item = (Mode, &'a Skill)>) -> Vec<Mode> {
-    let Ok(made) = packagings(skill, folder, &GivenPrograms::default()) else {
-        return packed.map(|(mode, _)| mode).collect();
-    };
-    let differs = |(mode, old): &(Mode, &Skill)| {
-        made.iter().any(|(of, files)| of == mode && files.as_ref().is_ok_and(|files| *files != old.files))
-    };
-    packed.filter(differs).map(|(mode, _)| mode).collect()
 }
 
 /// Where `path` is or would be, with links followed.

@@ -2,7 +2,8 @@
 
 use crate::factors::{checked, replace};
 use clap::Args;
-use skillgauge::internal::agent::{Agent, Agents, Connection, Settings, label};
+use skillgauge::internal::agent::{Agent, Agents, Connection, Settings};
+use skillgauge::internal::experiment::arm::agent_label;
 use skillgauge::internal::experiment::suite::Suite;
 use skillgauge::internal::util::error::{Error, Result};
 
@@ -93,7 +94,7 @@ impl AgentFlags {
             };
             let settings = Settings { prices, effort: value(&self.effort), ..Settings::default() };
             let folder = if self.agent.is_empty() { &suite.folder } else { std::path::Path::new("") };
-            Ok((label(name), Agent::new(name, folder, settings, connection, runtime)?))
+            Ok((agent_label(name), Agent::new(name, folder, settings, connection, runtime)?))
         };
         suite.agents.iter().map(agent).collect()
     }

@@ -10,7 +10,7 @@ use clap::Args;
 use skillgauge::internal::contract::MAX_BYTES;
 use skillgauge::internal::experiment::skills::built_in::export;
 use skillgauge::internal::experiment::suite::Suite;
-use skillgauge::internal::experiment::variant::Mode;
+use skillgauge::internal::experiment::variant::Packaging;
 use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::util::error::{IoContext, Result};
 use skillgauge::internal::util::text::count;
@@ -75,8 +75,8 @@ pub struct Export {
     #[arg(long, value_name = "OP", value_delimiter = ',', value_parser = one_of(Operation::ALL))]
     operation: Vec<Operation>,
     /// Only this packaging (repeatable)
-    #[arg(long, value_delimiter = ',', value_parser = one_of(&Mode::PACKAGINGS))]
-    mode: Vec<Mode>,
+    #[arg(long, value_delimiter = ',', value_parser = one_of(Packaging::ALL))]
+    mode: Vec<Packaging>,
     /// Replace files that differ
     #[arg(long)]
     force: bool,
@@ -84,7 +84,7 @@ pub struct Export {
 
 impl Export {
     pub fn run(self) -> Result<Status> {
-        let (mut operations, mut modes) = (Operation::ALL.to_vec(), Mode::PACKAGINGS.to_vec());
+        let (mut operations, mut modes) = (Operation::ALL.to_vec(), Packaging::ALL.to_vec());
         replace(&mut operations, &self.operation);
         replace(&mut modes, &self.mode);
         let written = export(&self.folder, &operations, &modes, self.force, &Programs::beside_this_program()?)?;

@@ -7,7 +7,7 @@ use crate::factors::one_of;
 use crate::output;
 use crate::trials::{Trials, show_run};
 use clap::Args;
-use skillgauge::internal::author::draft::is_draft;
+use skillgauge::internal::experiment::plan::Purpose;
 use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::sandbox::SandboxKind;
 use skillgauge::internal::trials::dispatch::collect::{Collected, EndingReport, collect};
@@ -150,7 +150,7 @@ impl Collect {
             }
             let pending = run.pending().len();
             output::note(format!("{pending} of {} pending.", count(run.trials().len(), "trial")));
-            if pending == 0 && is_draft(&run) && crate::draft::conclude(&run)?.is_none() {
+            if pending == 0 && run.purpose() == Purpose::Drafting && crate::draft::conclude(&run)?.is_none() {
                 return Ok(Status::CheckFailed);
             }
             return Ok(if pending == 0 { Status::Done } else { Status::Incomplete });

@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use skillgauge::Operation;
 use skillgauge::internal::experiment::cases::generate::Shape;
 use skillgauge::internal::experiment::suite::Suite;
-use skillgauge::internal::experiment::variant::Mode;
+use skillgauge::internal::experiment::variant::Variant;
 use skillgauge::internal::load::dataset::BUILT_IN;
 use skillgauge::internal::util::error::{Error, Result};
 
@@ -86,8 +86,8 @@ pub struct Factors {
     #[arg(long, value_name = "OP", value_delimiter = ',', value_parser = one_of(Operation::ALL))]
     operation: Vec<Operation>,
     /// Packaging or baseline to run (repeatable)
-    #[arg(long, value_delimiter = ',', value_parser = one_of(Mode::ALL))]
-    mode: Vec<Mode>,
+    #[arg(long, value_delimiter = ',', value_parser = one_of(Variant::KNOWN))]
+    mode: Vec<Variant>,
     /// File of cases, or a built-in set: basic, hard, graphs, vectors, edges (repeatable)
     #[arg(long, value_name = "FILE")]
     dataset: Vec<String>,
@@ -108,7 +108,7 @@ impl Factors {
         if let Some(folder) = &self.previous {
             let alone = || Error::input("--previous is for your own skill; give its folder too, as in `run SKILL`");
             suite.own.as_mut().ok_or_else(alone)?.add_previous(folder)?;
-            suite.modes.extend((!suite.modes.contains(&Mode::Previous)).then_some(Mode::Previous));
+            suite.modes.extend((!suite.modes.contains(&Variant::PREVIOUS)).then_some(Variant::PREVIOUS));
         }
         replace(&mut suite.modes, &self.mode);
         suite.trials = self.trials.unwrap_or(suite.trials);

@@ -10,7 +10,7 @@ use clap::Args;
 use skillgauge::Operation;
 use skillgauge::internal::agent::transcript::Format;
 use skillgauge::internal::experiment::suite::Suite;
-use skillgauge::internal::experiment::variant::Mode;
+use skillgauge::internal::experiment::variant::Variant;
 use skillgauge::internal::trials::import::{Options, attach, import, read_transcript};
 use skillgauge::internal::util::error::{Error, Result};
 
@@ -40,8 +40,8 @@ pub struct Import {
     #[arg(long, value_name = "OP", requires = "out", value_parser = one_of(Operation::ALL))]
     operation: Option<Operation>,
     /// The mode of its transcripts
-    #[arg(long, requires = "out", value_parser = one_of(Mode::ALL))]
-    mode: Option<Mode>,
+    #[arg(long, requires = "out", value_parser = one_of(Variant::KNOWN))]
+    mode: Option<Variant>,
     /// The cases that each of its trials was given
     #[arg(long, value_name = "FILE", requires = "out")]
     dataset: Option<String>,

@@ -9,9 +9,10 @@ use crate::output;
 use crate::run::Running;
 use crate::trials::Workspaces;
 use clap::Args;
+use skillgauge::internal::experiment::operation::HarnessJob;
 use skillgauge::internal::experiment::plan::Cases;
 use skillgauge::internal::experiment::suite::Suite;
-use skillgauge::internal::judge::round::{self, Job, Round};
+use skillgauge::internal::judge::round::{self, Round};
 use skillgauge::internal::judge::{Item, JudgingStatus, State};
 use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::record::{Outcome, Run, RunKind, Spent};
@@ -209,7 +210,7 @@ pub fn show_round(round: &Run) -> Result<Status> {
     }
     let run = round.folder.parent().filter(|_| round.folder.components().count() > 1);
     let run = shell_word(run.unwrap_or(&Path::new(&round.folder).join("..")));
-    output::note(match all.iter().any(|trial| trial.arm.operation.name() == Job::Steps.name()) {
+    output::note(match all.iter().any(|trial| trial.arm.operation == HarnessJob::DeriveSteps.into()) {
         true => "The steps are derived. Repeat the `judge` command to hand out the transcripts.".into(),
         false => format!("For the scores:\n  skillgauge report {run}"),
     });

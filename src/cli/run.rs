@@ -49,7 +49,11 @@ impl Run {
             (Programs::beside_this_program()?, self.running.start(&self.agents, &suite)?);
         // The default is named by the plan, not by the time, so that the same command finds it again.
         let parts = || [serde_json::json!(planned.plan.suite).to_string(), planned.cases.to_rows()];
-        let name = || hex(&digest(parts().into_iter().chain(planned.cases.store.hash()))[..4]);
+        let name = || {
+            hex(&digest(
+                parts().into_iter().chain(skillgauge::internal::record::wire::operations::hash(&planned.cases.store)),
+            )[..4])
+        };
         let part = planned.plan.shard().map(|shard| format!("-shard-{}-of-{}", shard.index, shard.count));
         let default = || Path::new("outputs").join(format!("run-{}{}", name(), part.unwrap_or_default()));
         let out = self.trials.out.clone().unwrap_or_else(default);

@@ -6,12 +6,10 @@ use crate::Status;
 use crate::factors::{Factors, checked, one_of, replace};
 use crate::output;
 use clap::Args;
-use skillgauge::internal::author::draft::is_draft;
 use skillgauge::internal::experiment::arm::{Delivery, Library, Prompting, Shell};
-use skillgauge::internal::experiment::plan::{LoadedCases, Planned, plan_inputs};
+use skillgauge::internal::experiment::plan::{LoadedCases, Planned, Purpose, plan_inputs};
 use skillgauge::internal::experiment::shard::Shard;
 use skillgauge::internal::experiment::suite::Suite;
-use skillgauge::internal::judge::round::is_round;
 use skillgauge::internal::record::Run;
 use skillgauge::internal::report::{case_table, mode_table, plan_table};
 use skillgauge::internal::trials::flow::only_step;
@@ -153,9 +151,9 @@ pub fn gather(suite: &Suite, dry_run: bool) -> Result<LoadedCases> {
 
 /// Prints the tables. If trials are pending, it says so with `advice`.
 pub fn show_run(run: &Run, advice: &str) -> Result<Status> {
-    if is_round(run) {
+    if run.purpose() == Purpose::Judging {
         return crate::judge::show_round(run);
-    } else if is_draft(run) {
+    } else if run.purpose() == Purpose::Drafting {
         return crate::draft::show(run);
     }
     output::line(format!("{}\n\n{}", mode_table(run).to_text(), case_table(run).to_text()))?;

@@ -4,47 +4,39 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::wire::StoredArm;
 use crate::experiment::operation::OperationName;
-use crate::experiment::variant::Mode;
+use crate::experiment::request::{PLAIN_REQUEST, Request, Role};
+use crate::experiment::variant::Variant;
 use crate::util::named::named_enum;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "StoredArm", from = "StoredArm")]
 pub struct Arm {
     /// As `--agent` named it. Null for dispatched trials, whose rows may name a model.
     pub agent: Option<String>,
     pub operation: OperationName,
     pub prompting: Prompting,
     pub library: Library,
-    /// The name of the request's phrasing.
-    pub request: String,
-    /// Whether the request is one for which no skill should load. Its trials have no cases, unless an author wrote it as one.
-    pub negative: bool,
+    pub request: Request,
     pub delivery: Delivery,
     /// Cases in a trial.
     pub batch: usize,
     pub shell: Shell,
     /// Null for the cases of datasets.
     pub size: Option<usize>,
-    pub mode: Mode,
+    pub mode: Variant,
 }
-
-/// The phrasing that is used unless a suite asks for others.
-pub const PLAIN_REQUEST: &str = "plain";
-/// Stands for the phrasing in the arms of cases that are only to load the skill.
-pub const TRIGGER_REQUEST: &str = "trigger";
-/// And in the arms of cases that are not to.
-pub const NEGATIVE_REQUEST: &str = "negative";
 
 impl Arm {
     /// The arm with every other factor at its default.
-    pub fn new(operation: impl Into<OperationName>, mode: Mode) -> Self {
+    pub fn new(operation: impl Into<OperationName>, mode: Variant) -> Self {
         Self {
             agent: None,
             operation: operation.into(),
             prompting: Prompting::Default,
             library: Library::Alone,
-            request: PLAIN_REQUEST.into(),
-            negative: false,
+            request: Request::Task(PLAIN_REQUEST.into()),
             delivery: Delivery::Files,
             batch: 1,
             shell: Shell::Everywhere,
@@ -53,18 +45,24 @@ impl Arm {
         }
     }
 
-    pub fn is_trigger(&self) -> bool {
-        self.request == TRIGGER_REQUEST && !self.negative
+    pub fn role(&self) -> Role {
+        self.request.role()
     }
 
     /// Whether its trials ask for work, and not only whether a skill loads.
     pub fn is_task(&self) -> bool {
-        !self.negative && !self.is_trigger()
+        self.role() == Role::Task
     }
 
     pub fn has_shell(&self) -> bool {
-        (self.shell, self.mode) != (Shell::NotInDocOnly, Mode::DocOnly)
+        self.shell == Shell::Everywhere || self.mode != Variant::DOC_ONLY
     }
+}
+
+/// The name under which an agent is recorded: without the folders of a profile's path.
+pub fn agent_label(name: &str) -> String {
+    let (kind, model) = name.split_at(name.find(':').unwrap_or(name.len()));
+    [kind.rsplit('/').next().unwrap_or(kind), model].concat()
 }
 
 named_enum! {

@@ -18,6 +18,7 @@ pub const DRAFT_FOLDER: &str = "draft";
 // In a run's folder.
 
 pub const MANIFEST_FILE: &str = "run.json";
+pub const OPERATIONS_FILE: &str = "operations.json";
 pub const CASES_FILE: &str = "cases.jsonl";
 
 // In a trial's workspace, or beside it.

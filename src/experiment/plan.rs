@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::experiment::arm::{Arm, Delivery, Library, NEGATIVE_REQUEST, Prompting, TRIGGER_REQUEST};
+use super::wire::StoredTrial;
+use crate::experiment::arm::{Arm, Delivery, Library, Prompting, agent_label};
 use crate::experiment::cases::Case;
-use crate::experiment::cases::own::Role;
-use crate::experiment::operation::{FileStore, OperationName, TreeId};
+use crate::experiment::operation::{FileStore, HarnessJob, OperationName};
+use crate::experiment::request::{Request, Role};
 use crate::experiment::shard::{Shard, Whole};
 use crate::experiment::suite::Suite;
 use crate::load::Command;
@@ -15,25 +16,24 @@ use crate::process::programs::Programs;
 use crate::trials::checker::CheckProof;
 use crate::util::error::{Error, Result};
 use crate::util::random::Random;
+use crate::util::tree::TreeId;
 
 /// More would not fit in memory, let alone in a budget.
 const MAX_TRIALS: usize = 2_000_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "StoredTrial", from = "StoredTrial")]
 pub struct Trial {
     /// Random, so that it tells an agent nothing.
-    #[serde(rename = "trial")]
     pub id: String,
-    #[serde(flatten)]
+
     pub arm: Arm,
     /// From 1.
     pub repeat: usize,
     pub cases: Vec<String>,
     /// The trial of the step before it in a flow.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after: Option<String>,
     /// What earlier steps wrote in another run, for a step that is run alone.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub given: Option<TreeId>,
 }
 
@@ -53,9 +53,31 @@ pub struct Plan {
     pub part_of: Option<Whole>,
 }
 
+/// What a run is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// Its trials are the experiment.
+    Measuring,
+    /// It is a round of judging, whose trials score those of another run.
+    Judging,
+    /// Its trials write and review a suite.
+    Drafting,
+}
+
 impl Plan {
     pub fn new(suite: Suite, trials: Vec<Trial>) -> Self {
         Self { suite, trials, part_of: None }
+    }
+
+    pub fn purpose(&self) -> Purpose {
+        let operations = &self.suite.operations;
+        if *operations == HarnessJob::JUDGING.map(OperationName::from) {
+            Purpose::Judging
+        } else if *operations == HarnessJob::DRAFTING.map(OperationName::from) {
+            Purpose::Drafting
+        } else {
+            Purpose::Measuring
+        }
     }
 
     pub fn shard(&self) -> Option<Shard> {
@@ -196,17 +218,22 @@ fn arms(
                 all.extend((role == Role::Task).then_some((arm, Some(group))));
                 continue;
             }
-            let unprompted = |request: &str, negative| {
-                let (request, prompting, delivery) = (request.into(), Prompting::Default, Delivery::Files);
-                Arm { request, negative, prompting, delivery, batch: 1, ..arm.clone() }
+            let unprompted = |request: Request| Arm {
+                request,
+                prompting: Prompting::Default,
+                delivery: Delivery::Files,
+                batch: 1,
+                ..arm.clone()
             };
-            for request in definition.negatives.keys().filter(|_| suite.negatives && is_first) {
-                all.insert((Arm { size: None, ..unprompted(request, true) }, None));
+            if suite.negatives && is_first {
+                for name in definition.negatives.keys() {
+                    all.insert((Arm { size: None, ..unprompted(Request::BuiltInNegative(name.clone())) }, None));
+                }
             }
             let arm = match role {
                 Role::Task => arm,
-                Role::Trigger => unprompted(TRIGGER_REQUEST, false),
-                Role::Negative => unprompted(NEGATIVE_REQUEST, true),
+                Role::Trigger => unprompted(Request::TriggerCases),
+                Role::Negative => unprompted(Request::NegativeCases),
             };
             all.insert((arm, Some(group)));
         }
@@ -227,10 +254,10 @@ fn crossed(suite: &Suite, operation: OperationName, size: Option<usize>) -> Vec<
         }
     }
     let arms = suite.modes.iter().map(|&mode| Arm { size, ..Arm::new(operation, mode) });
-    let arms = cross(arms.collect(), &suite.agents, |arm, level| arm.agent = Some(crate::agent::label(&level)));
+    let arms = cross(arms.collect(), &suite.agents, |arm, level| arm.agent = Some(agent_label(&level)));
     let arms = cross(arms, &suite.prompting, |arm, level| arm.prompting = level);
     let arms = cross(arms, &suite.libraries, |arm, level| arm.library = level);
-    let arms = cross(arms, &suite.requests, |arm, level| arm.request = level);
+    let arms = cross(arms, &suite.requests, |arm, level| arm.request = Request::Task(level));
     let arms = cross(arms, &suite.deliveries, |arm, level| arm.delivery = level);
     let arms = cross(arms, &suite.batches, |arm, level| arm.batch = level);
     cross(arms, &suite.shells, |arm, level| arm.shell = level)

@@ -66,7 +66,8 @@ fn groups(trials: &[Trial]) -> Vec<Vec<usize>> {
     let (mut parents, mut firsts) = (Vec::from_iter(0..trials.len()), HashMap::new());
     for (at, trial) in trials.iter().enumerate() {
         // A request that has no case is paired by its name.
-        let subjects = trial.cases.iter().chain(trial.cases.is_empty().then_some(&trial.arm.request));
+        let subjects =
+            trial.cases.iter().map(String::as_str).chain(trial.cases.is_empty().then_some(trial.arm.request.name()));
         let paired = subjects.map(|name| *firsts.entry((trial.arm.operation, name, trial.repeat)).or_insert(at));
         for other in paired.chain(trial.after.as_ref().and_then(|id| places.get(id).copied())) {
             let (one, other) = (root(&mut parents, at), root(&mut parents, other));

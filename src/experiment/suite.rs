@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::agent::label;
 use crate::audit::steps::DeclaredStep;
 use crate::contract::Operation;
-use crate::experiment::arm::{Delivery, Library, PLAIN_REQUEST, Prompting, Shell};
+use crate::experiment::arm::{Delivery, Library, Prompting, Shell, agent_label};
 use crate::experiment::cases::Case;
 use crate::experiment::cases::generate::{Generator, Shape};
 use crate::experiment::operation::{Definition, OperationName};
 use crate::experiment::plan::LoadedCases;
-use crate::experiment::variant::Mode;
+use crate::experiment::request::PLAIN_REQUEST;
+use crate::experiment::variant::{Packaging, Variant};
 use crate::load::dataset::Loader;
 use crate::load::{self, AuthorSuite};
 use crate::process::programs::Programs;
@@ -35,7 +35,8 @@ pub struct Suite {
     pub name: String,
     pub agents: Vec<String>,
     pub operations: Vec<OperationName>,
-    pub modes: Vec<Mode>,
+    #[serde(deserialize_with = "crate::experiment::variant::known_variants")]
+    pub modes: Vec<Variant>,
     pub prompting: Vec<Prompting>,
     pub libraries: Vec<Library>,
     /// Replaces the built-in skills of `among-N`.
@@ -102,7 +103,7 @@ impl Default for Suite {
             format_version: USER_FORMAT_VERSION,
             name: String::new(),
             operations: Operation::ALL.iter().map(|&operation| operation.into()).collect(),
-            modes: Mode::PACKAGINGS.into(),
+            modes: Packaging::ALL.iter().copied().map(Variant::Packaged).collect(),
             agents: Vec::new(),
             prompting: vec![Prompting::Default],
             libraries: vec![Library::Alone],
@@ -160,7 +161,7 @@ impl Suite {
             ("datasets", levels(&self.datasets, true)),
             ("sizes", levels(&self.sizes, true).or(self.sizes.iter().copied().find_map(positive))),
             ("shapes", levels(&self.shapes, false)),
-            ("agents", levels(&self.agents.iter().map(|name| label(name)).collect::<Vec<_>>(), true)),
+            ("agents", levels(&self.agents.iter().map(|name| agent_label(name)).collect::<Vec<_>>(), true)),
             ("prompting", levels(&self.prompting, false)),
             ("libraries", levels(&self.libraries, false)),
             ("requests", levels(&self.requests, false)),
@@ -234,7 +235,7 @@ impl Suite {
     pub fn portable(&self) -> Self {
         let file_name = |name: &String| Path::new(name).file_name().unwrap_or_default().to_string_lossy().into_owned();
         Self {
-            agents: self.agents.iter().map(|name| label(name)).collect(),
+            agents: self.agents.iter().map(|name| agent_label(name)).collect(),
             library_folder: self.library_folder.as_ref().and_then(|folder| folder.file_name()).map(PathBuf::from),
             datasets: self.datasets.iter().map(file_name).collect(),
             folder: PathBuf::new(),

@@ -1,52 +1,211 @@
-//! The ways in which an operation's logic can reach an agent.
+//! What an arm is given of a skill. Flags, suites and reports call this factor the mode.
 
-use crate::util::named::named_enum;
+use std::cmp::Ordering;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::util::named::{intern, named_enum, unknown};
 
 named_enum! {
-    /// Listed from the most portable packaging to the least, then an author's skill as it is, then the baselines.
-    pub enum Mode {
+    /// Where a skill keeps its logic, from the most portable way to the least.
+    pub enum Packaging {
         DocOnly,
         InlineCode,
         Script,
         CompiledBinary,
         Wasm,
-        Skill,
-        /// An older version of that skill.
-        Previous,
+    }
+}
+
+impl Packaging {
+    /// What a command has before the path of this packaging's program.
+    pub fn runner(self) -> &'static str {
+        match self {
+            Self::Script => "python3 ",
+            Self::Wasm => "wasi-run ",
+            Self::DocOnly | Self::InlineCode | Self::CompiledBinary => "",
+        }
+    }
+
+    /// Where in its skill's folder this packaging keeps a program called `name`.
+    pub fn program_path(self, name: impl fmt::Display) -> Option<String> {
+        match self {
+            Self::Script => Some(format!("scripts/{name}.py")),
+            Self::CompiledBinary => Some(format!("bin/{name}")),
+            Self::Wasm => Some(format!("bin/{name}.wasm")),
+            Self::DocOnly | Self::InlineCode => None,
+        }
+    }
+}
+
+named_enum! {
+    /// What an agent gets in place of a skill.
+    pub enum Baseline {
+        /// The skill's rules, in the prompt.
         InPrompt,
         None,
     }
 }
 
-impl Mode {
-    /// What a command has before the path of this mode's program.
-    pub(crate) fn runner(self) -> &'static str {
+/// One form of a skill, known by its name. Packagings and baselines are the variants whose properties are known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(into = "&str")]
+pub enum Variant {
+    Packaged(Packaging),
+    /// A folder of the author's, taken as it is.
+    Named(&'static str),
+    Baseline(Baseline),
+}
+
+impl Variant {
+    pub const DOC_ONLY: Self = Self::Packaged(Packaging::DocOnly);
+    pub const INLINE_CODE: Self = Self::Packaged(Packaging::InlineCode);
+    pub const SCRIPT: Self = Self::Packaged(Packaging::Script);
+    pub const COMPILED_BINARY: Self = Self::Packaged(Packaging::CompiledBinary);
+    pub const WASM: Self = Self::Packaged(Packaging::Wasm);
+    /// The author's skill as it is today.
+    pub const SKILL: Self = Self::Named("skill");
+    /// An older version of that skill.
+    pub const PREVIOUS: Self = Self::Named("previous");
+    pub const IN_PROMPT: Self = Self::Baseline(Baseline::InPrompt);
+    pub const NONE: Self = Self::Baseline(Baseline::None);
+
+    /// The variants that flags and suites can ask for, in the order in which reports list them.
+    pub const KNOWN: &[Self] = &[
+        Self::DOC_ONLY,
+        Self::INLINE_CODE,
+        Self::SCRIPT,
+        Self::COMPILED_BINARY,
+        Self::WASM,
+        Self::SKILL,
+        Self::PREVIOUS,
+        Self::IN_PROMPT,
+        Self::NONE,
+    ];
+
+    /// The variant of this name. Any name that is not a packaging's or a baseline's is a folder of the author's.
+    pub fn new(name: &str) -> Self {
+        name.parse().unwrap_or_else(|_| Self::Named(intern(name)))
+    }
+
+    pub fn name(self) -> &'static str {
         match self {
-            Self::Script => "python3 ",
-            Self::Wasm => "wasi-run ",
-            _ => "",
+            Self::Packaged(packaging) => packaging.name(),
+            Self::Named(name) => name,
+            Self::Baseline(baseline) => baseline.name(),
         }
     }
 
-    /// The modes that say where a skill keeps its logic.
-    pub const PACKAGINGS: [Self; 5] = [Self::DocOnly, Self::InlineCode, Self::Script, Self::CompiledBinary, Self::Wasm];
+    pub fn packaging(self) -> Option<Packaging> {
+        match self {
+            Self::Packaged(packaging) => Some(packaging),
+            Self::Named(_) | Self::Baseline(_) => None,
+        }
+    }
 
     pub fn is_packaging(self) -> bool {
-        Self::PACKAGINGS.contains(&self)
+        matches!(self, Self::Packaged(_))
     }
 
-    /// The others are baselines.
     pub fn has_skill(self) -> bool {
-        !matches!(self, Self::InPrompt | Self::None)
+        !matches!(self, Self::Baseline(_))
     }
 
-    /// Where in its skill's folder this mode keeps the program for a built-in `operation`.
-    pub fn program_path(self, operation: impl std::fmt::Display) -> Option<String> {
+    /// Packagings come first, then the author's variants with the current one leading, and then the baselines.
+    fn sort_key(self) -> (usize, usize, &'static str) {
         match self {
-            Self::Script => Some(format!("scripts/{operation}.py")),
-            Self::CompiledBinary => Some(format!("bin/{operation}")),
-            Self::Wasm => Some(format!("bin/{operation}.wasm")),
-            _ => None,
+            Self::Packaged(packaging) => (0, packaging as usize, ""),
+            Self::SKILL => (1, 0, ""),
+            Self::PREVIOUS => (1, 1, ""),
+            Self::Named(name) => (1, 2, name),
+            Self::Baseline(baseline) => (2, baseline as usize, ""),
         }
+    }
+}
+
+impl Ord for Variant {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.sort_key().cmp(&other.sort_key())
+    }
+}
+
+impl PartialOrd for Variant {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl From<Packaging> for Variant {
+    fn from(packaging: Packaging) -> Self {
+        Self::Packaged(packaging)
+    }
+}
+
+impl From<Variant> for &'static str {
+    fn from(variant: Variant) -> Self {
+        variant.name()
+    }
+}
+
+impl fmt::Display for Variant {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(self.name())
+    }
+}
+
+/// Reads a name that a user typed. It must be a known one, so that a slip does not become a variant of its own.
+impl FromStr for Variant {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        match Self::KNOWN.iter().find(|known| known.name() == name) {
+            Some(known) => Ok(*known),
+            None => {
+                let names: Vec<_> = Self::KNOWN.iter().map(|known| known.name()).collect();
+                Err(unknown("value", name, &names))
+            }
+        }
+    }
+}
+
+/// Reads a name from a run's records, where it may be any name.
+impl<'de> Deserialize<'de> for Variant {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self::new(&String::deserialize(deserializer)?))
+    }
+}
+
+/// Reads a list of names that a user typed into a suite.
+pub fn known_variants<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Variant>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(try_from = "String")]
+    struct Known(Variant);
+
+    impl TryFrom<String> for Known {
+        type Error = String;
+
+        fn try_from(name: String) -> Result<Self, String> {
+            name.parse().map(Self)
+        }
+    }
+
+    let list = Vec::<Known>::deserialize(deserializer)?;
+    Ok(list.into_iter().map(|known| known.0).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_other_name_is_a_skill_and_is_listed_before_the_baselines() {
+        let shorter = Variant::new("a-shorter-one");
+        assert!(shorter.has_skill() && !shorter.is_packaging());
+        assert!(Variant::KNOWN.is_sorted());
+        assert!(Variant::PREVIOUS < shorter && shorter < Variant::IN_PROMPT);
+        assert_eq!(Variant::new("wasm"), Variant::WASM);
+        assert!("a-shorter-one".parse::<Variant>().is_err());
     }
 }

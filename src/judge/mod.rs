@@ -6,14 +6,16 @@ pub(crate) mod workspace;
 
 use std::collections::{BTreeMap, HashSet};
 
+use crate::experiment::operation::HarnessJob;
 use crate::experiment::plan::{Cases, Trial};
-use crate::experiment::variant::Mode;
+use crate::experiment::request::Role;
+use crate::experiment::variant::Variant;
 use crate::process::programs::Programs;
 use crate::record::{Row, Run};
 use crate::util::error::{Error, Result};
 use crate::util::tree::Tree;
 use crate::workspace::Task;
-use round::{Job, JudgmentRequest, Round};
+use round::{JudgmentRequest, Round};
 use verdict::{Finding, Questions};
 use workspace::Work;
 
@@ -30,14 +32,14 @@ pub struct JudgingStatus<'a> {
 struct Skill<'a> {
     /// A trial that is held to it, and the mode that has it.
     trial: &'a Trial,
-    mode: Mode,
+    mode: Variant,
     steps: Option<Questions>,
 }
 
 /// One trial's criteria, or its adherence.
 pub struct Item<'a> {
     pub trial: &'a Trial,
-    pub job: Job,
+    pub job: HarnessJob,
     /// Empty while there are no steps.
     pub questions: Questions,
     pub state: State,
@@ -78,23 +80,28 @@ impl<'a> JudgingStatus<'a> {
     /// Adherence is on it if it is asked for now, or ever was of this judge.
     pub fn new(run: &'a Run, cases: &'a Cases, rounds: &'a [Round], judge: &str, adherence: bool) -> Result<Self> {
         let rounds: Vec<_> = rounds.iter().filter(|round| round.judge() == judge).collect();
-        let adherence = adherence || rounds.iter().any(|round| round.has(Job::Steps));
+        let adherence = adherence || rounds.iter().any(|round| round.has(HarnessJob::DeriveSteps));
         let mut this = Self { run, cases, rounds, steps: BTreeMap::new(), items: Vec::new() };
         let skipped = run.skipped();
-        for trial in run.trials().iter().filter(|trial| !trial.arm.negative && !skipped.contains(&*trial.id)) {
+        for trial in
+            run.trials().iter().filter(|trial| trial.arm.role() != Role::Negative && !skipped.contains(&*trial.id))
+        {
             let task = Task::bare(trial, cases)?;
             if let Some(own) = task.own().filter(|own| !own.criteria.is_empty()) {
-                this.add(&task, Job::Criteria, Some(Questions::of(&own.criteria)))?;
+                this.add(&task, HarnessJob::JudgeCriteria, Some(Questions::of(&own.criteria)))?;
             }
             // A baseline is held to the author's skill, which shows what agents do without being told.
-            let mode = if trial.arm.mode.has_skill() { trial.arm.mode } else { Mode::Skill };
+            let mode = if trial.arm.mode.has_skill() { trial.arm.mode } else { Variant::SKILL };
             let hash = run.manifest.hashes.skills.get(&format!("{mode}/{}", task.definition.skill_name));
-            if let Some(hash) = hash.filter(|_| adherence && !trial.arm.is_trigger() && !task.cases.is_empty()) {
+            if let Some(hash) =
+                hash.filter(|_| adherence && trial.arm.role() != Role::Trigger && !task.cases.is_empty())
+            {
                 if !this.steps.contains_key(hash.as_str()) {
-                    let steps = this.answer(&JudgmentRequest::new(Job::Steps, hash, &[]), verdict::read_steps);
+                    let steps =
+                        this.answer(&JudgmentRequest::new(HarnessJob::DeriveSteps, hash, &[]), verdict::read_steps);
                     this.steps.insert(hash, Skill { trial, mode, steps });
                 }
-                this.add(&task, Job::Adherence, this.steps[hash.as_str()].steps.clone())?;
+                this.add(&task, HarnessJob::JudgeAdherence, this.steps[hash.as_str()].steps.clone())?;
             }
         }
         Ok(this)
@@ -105,7 +112,7 @@ impl<'a> JudgingStatus<'a> {
         self.rounds.iter().filter_map(|round| round.answer(ask)).find_map(|(answer, shown)| read(&answer, shown).ok())
     }
 
-    fn add(&mut self, task: &Task<'a>, job: Job, questions: Option<Questions>) -> Result<()> {
+    fn add(&mut self, task: &Task<'a>, job: HarnessJob, questions: Option<Questions>) -> Result<()> {
         let (trial, has_questions) = (task.trial, questions.is_some());
         let questions = questions.unwrap_or_default();
         let mut item = Item { trial, job, questions, state: State::Pending, faults: 0, names_skill: false };
@@ -113,7 +120,7 @@ impl<'a> JudgingStatus<'a> {
             let (work, transcript) = self.grounds(trial, row, job)?;
             let case = task.cases[0].to_row();
             // Steps are a model's work too, and can be derived again if they are lost.
-            let steps = if job == Job::Adherence { item.questions.to_json() } else { String::new() };
+            let steps = if job == HarnessJob::JudgeAdherence { item.questions.to_json() } else { String::new() };
             let ask = JudgmentRequest::new(
                 job,
                 &trial.id,
@@ -125,13 +132,17 @@ impl<'a> JudgingStatus<'a> {
                 changed |= run.settled(earlier).is_some();
             }
             item.names_skill = work.mentions(&task.definition.skill_name);
-            item.state = if job == Job::Adherence && transcript.is_none() {
+            item.state = if job == HarnessJob::JudgeAdherence && transcript.is_none() {
                 State::Unknown
             } else if !has_questions {
                 State::AwaitingSteps
             } else if let Some(findings) = self.answer(&ask, verdict::read) {
                 State::Judged(findings)
-            } else if job == Job::Criteria && work.is_nothing() && !changed && !self.has_lost_reply(trial, &work)? {
+            } else if job == HarnessJob::JudgeCriteria
+                && work.is_nothing()
+                && !changed
+                && !self.has_lost_reply(trial, &work)?
+            {
                 let lowest = |question| Finding::lowest(question, "The trial left no file and no reply.");
                 State::Nothing(item.questions.questions.iter().cloned().map(lowest).collect())
             } else {
@@ -143,8 +154,9 @@ impl<'a> JudgingStatus<'a> {
     }
 
     /// The work, and for adherence the transcript if it is whole.
-    fn grounds(&self, trial: &Trial, row: &Row, job: Job) -> Result<(Work, Option<String>)> {
-        let trajectory = (job == Job::Adherence).then(|| self.run.trial_folder(trial).trajectory()).transpose()?;
+    fn grounds(&self, trial: &Trial, row: &Row, job: HarnessJob) -> Result<(Work, Option<String>)> {
+        let trajectory =
+            (job == HarnessJob::JudgeAdherence).then(|| self.run.trial_folder(trial).trajectory()).transpose()?;
         let whole = trajectory.flatten().filter(|trajectory| !trajectory.is_partial() && !trajectory.is_damaged());
         Ok((Work::read(self.run, trial, row)?, whole.as_ref().map(workspace::transcript)))
     }
@@ -163,7 +175,7 @@ impl<'a> JudgingStatus<'a> {
         // No steps are derived while no transcript waits for them.
         let any_waits = self.items.iter().any(|item| matches!(item.state, State::AwaitingSteps));
         let underived = self.steps.iter().filter(|(_, skill)| any_waits && skill.steps.is_none());
-        of_trials.chain(underived.map(|(hash, _)| JudgmentRequest::new(Job::Steps, hash, &[]))).collect()
+        of_trials.chain(underived.map(|(hash, _)| JudgmentRequest::new(HarnessJob::DeriveSteps, hash, &[]))).collect()
     }
 
     /// What is wanted, less the ids in `skip`, each with its workspace's files.
@@ -175,7 +187,7 @@ impl<'a> JudgingStatus<'a> {
             };
             let row = self.run.settled(trial).expect("only a trial that has ended is wanted");
             let (work, transcript) = self.grounds(trial, row, ask.job)?;
-            if ask.job == Job::Criteria && (work.is_nothing() || self.has_lost_reply(trial, &work)?) {
+            if ask.job == HarnessJob::JudgeCriteria && (work.is_nothing() || self.has_lost_reply(trial, &work)?) {
                 let folder = self.run.trial_folder(trial).files();
                 return Err(Error::damaged_run(format!(
                     "what the agent left is gone from {}; restore it",

@@ -5,19 +5,18 @@ use std::path::{Path, PathBuf};
 
 use minijinja::context;
 
-use crate::experiment::arm::{Arm, PLAIN_REQUEST};
+use crate::experiment::arm::Arm;
 use crate::experiment::cases::Case;
 use crate::experiment::cases::own::Own;
 use crate::experiment::names::MANIFEST_FILE;
-use crate::experiment::operation::{Definition, FileStore, OperationName};
-use crate::experiment::plan::{Cases, Plan, Planned, Trial, name_trials};
+use crate::experiment::operation::{Definition, FileStore, HarnessJob, OperationName};
+use crate::experiment::plan::{Cases, Plan, Planned, Purpose, Trial, name_trials};
+use crate::experiment::request::PLAIN_REQUEST;
 use crate::experiment::suite::Suite;
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 use crate::record::{JUDGING_FOLDER, Run};
-use crate::trials::answer_schema::AnswerSchema;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::hash::{digest, hex};
-use crate::util::named::named_enum;
 use crate::util::random::Random;
 use crate::util::template::render;
 use crate::util::tree::Tree;
@@ -25,45 +24,26 @@ use crate::workspace::Task;
 
 const SUBJECT: &str = "subject";
 
-named_enum! {
-    /// A round's operations.
-    pub enum Job {
-        #[strum(serialize = "judge:criteria")]
-        Criteria,
-        #[strum(serialize = "judge:steps")]
-        Steps,
-        #[strum(serialize = "judge:adherence")]
-        Adherence,
-    }
-}
-
-impl Job {
-    fn operation(self) -> OperationName {
-        OperationName::new(self.name())
-    }
-
-    fn definition(self) -> Definition {
-        let (form, template) = match self {
-            Self::Steps => (AnswerSchema::Steps, include_str!("../../templates/judge/steps.md")),
-            Self::Criteria | Self::Adherence => {
-                (AnswerSchema::Verdict, include_str!("../../templates/judge/verdict.md"))
-            }
-        };
-        let request = render(template, context! { adherence => self == Self::Adherence });
-        Definition {
-            requests: [(PLAIN_REQUEST.into(), request)].into(),
-            inputs: Vec::new(),
-            outputs: vec![format!("{form}.json")],
-            form: Some(form),
-            ..Definition::default()
-        }
+/// What a judge is asked for one of its jobs, and the file in which it is to answer.
+fn definition(job: HarnessJob) -> Definition {
+    let (template, output) = if job == HarnessJob::DeriveSteps {
+        (include_str!("../../templates/judge/steps.md"), "steps.json")
+    } else {
+        (include_str!("../../templates/judge/verdict.md"), "verdict.json")
+    };
+    let request = render(template, context! { adherence => job == HarnessJob::JudgeAdherence });
+    Definition {
+        requests: [(PLAIN_REQUEST.into(), request)].into(),
+        inputs: Vec::new(),
+        outputs: vec![output.into()],
+        ..Definition::default()
     }
 }
 
 /// One judgment that is wanted.
 #[derive(Clone)]
 pub struct JudgmentRequest {
-    pub job: Job,
+    pub job: HarnessJob,
     /// The judged trial's id, or the skill's hash.
     pub subject: String,
     /// Its case in a round. It changes with anything that the judgment rests on.
@@ -71,7 +51,7 @@ pub struct JudgmentRequest {
 }
 
 impl JudgmentRequest {
-    pub fn new(job: Job, subject: &str, grounds: &[&str]) -> Self {
+    pub fn new(job: HarnessJob, subject: &str, grounds: &[&str]) -> Self {
         Self { job, subject: subject.into(), id: hex(&digest([&[job.name(), subject], grounds].concat())[..12]) }
     }
 }
@@ -85,12 +65,8 @@ pub struct Round {
 
 /// What a round of this judge records as its suite. `suite` gives the agent and the limits.
 pub fn suite_for(judge: &str, suite: Suite) -> Suite {
-    let operations = Job::ALL.iter().map(|job| job.operation()).collect();
-    Suite { name: judge.into(), operations, modes: vec![Mode::None], ..suite }
-}
-
-pub fn is_round(run: &Run) -> bool {
-    run.manifest.plan.suite.operations.contains(&Job::Criteria.operation())
+    let operations = HarnessJob::JUDGING.map(OperationName::from).into();
+    Suite { name: judge.into(), operations, modes: vec![Variant::NONE], ..suite }
 }
 
 /// The rounds' folders, oldest first.
@@ -120,7 +96,7 @@ impl Round {
 
     fn open(folder: &Path) -> Result<Self> {
         let run = Run::open(folder)?;
-        if !is_round(&run) {
+        if run.purpose() != Purpose::Judging {
             return Err(Error::input(format!("{} was not made by `judge`; move it", folder.display())));
         }
         let (cases, mut subjects) = (run.cases()?, BTreeMap::<_, Vec<_>>::new());
@@ -135,14 +111,14 @@ impl Round {
         &self.run.manifest.plan.suite.name
     }
 
-    pub fn has(&self, job: Job) -> bool {
-        self.run.trials().iter().any(|trial| trial.arm.operation.name() == job.name())
+    pub fn has(&self, job: HarnessJob) -> bool {
+        self.run.trials().iter().any(|trial| trial.arm.operation == job.into())
     }
 
     /// Its trials of the same job and subject, whatever state the subject was in.
     pub fn about(&self, ask: &JudgmentRequest) -> impl Iterator<Item = &Trial> {
         let trials = self.subjects.get(&ask.subject).into_iter().flatten().map(|&index| &self.run.trials()[index]);
-        trials.filter(|trial| trial.arm.operation.name() == ask.job.name())
+        trials.filter(|trial| trial.arm.operation == ask.job.into())
     }
 
     /// What the judge wrote for `ask`, and the files that it was shown.
@@ -165,14 +141,14 @@ impl Round {
 /// A new round. Its order and its ids owe nothing to the judged run's.
 pub fn plan(suite: &Suite, asks: Vec<(JudgmentRequest, Tree)>) -> Planned {
     let mut store = FileStore::default();
-    store.definitions.extend(Job::ALL.iter().map(|job| (job.operation(), job.definition())));
+    store.definitions.extend(HarnessJob::JUDGING.map(|job| (job.into(), definition(job))));
     let (suite, mut cases, mut trials) = (suite.portable(), Vec::new(), Vec::new());
     for (JudgmentRequest { job, subject, id }, files) in asks {
-        let arm = Arm { agent: suite.agents.first().cloned(), ..Arm::new(job.operation(), Mode::None) };
+        let arm = Arm { agent: suite.agents.first().cloned(), ..Arm::new(job, Variant::NONE) };
         trials.push(Trial::new(arm, 1, vec![id.clone()]));
         let own =
             Own { parameters: [(SUBJECT.into(), subject)].into(), files: Some(store.add(files)), ..Own::default() };
-        cases.push(Case::own(id, job.operation(), Vec::new(), own));
+        cases.push(Case::own(id, job.into(), Vec::new(), own));
     }
     trials.sort_by(|one, other| one.cases.cmp(&other.cases));
     Random::new(suite.seed, &format!("order for {}", suite.name)).shuffle(&mut trials);

@@ -21,11 +21,12 @@ mod suite_file;
 
 use std::path::{Path, PathBuf};
 
-use crate::experiment::arm::{Delivery, PLAIN_REQUEST};
+use crate::experiment::arm::Delivery;
 use crate::experiment::names::{EVALS_FILE, SUITE_FILE};
 use crate::experiment::operation::OperationName;
+use crate::experiment::request::PLAIN_REQUEST;
 use crate::experiment::suite::Suite;
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 use crate::util::error::{Error, Result};
 use crate::util::named::unknown;
 pub use commands::Command;
@@ -102,8 +103,9 @@ impl AuthorSuite {
         (suite.name, suite.operations) = (name, steps.iter().map(|step| step.name).collect());
         if top.get("modes").is_none() {
             let skilled = || steps.iter().filter(|step| step.uses_skill());
-            let in_all = |mode: &&Mode| skilled().next().is_some() && skilled().all(|step| step.has_skill_in(**mode));
-            suite.modes = Mode::ALL.iter().filter(in_all).copied().chain([Mode::None]).collect();
+            let in_all =
+                |mode: &&Variant| skilled().next().is_some() && skilled().all(|step| step.has_skill_in(**mode));
+            suite.modes = Variant::KNOWN.iter().filter(in_all).copied().chain([Variant::NONE]).collect();
             if suite.modes.len() == 1 {
                 return Err(top.place.error(match skilled().next() {
                     Some(_) => "no mode has a skill for every step; give the steps' `skills` the same modes",
@@ -142,7 +144,7 @@ impl AuthorSuite {
             )));
         }
         let mut steps = self.steps.iter_mut().filter(|step| step.skills.name() == Some(&name));
-        steps.try_for_each(|step| step.skills.add(Mode::Previous, folder))
+        steps.try_for_each(|step| step.skills.add(Variant::PREVIOUS, folder))
     }
 
     /// Leaves out the `[[case]]` tables, when a flag names other cases.
@@ -181,13 +183,15 @@ impl AuthorSuite {
         found.or_else(|| Some(("modes", modes()?))).or_else(|| Some(("requests", self.request_problem(suite)?)))
     }
 
-    fn mode_problem(&self, step: &Step, mode: Mode) -> Option<String> {
+    fn mode_problem(&self, step: &Step, mode: Variant) -> Option<String> {
         // A step without a skill is the same in every mode, but some step must have one.
         let matters = step.uses_skill() || !self.steps.iter().any(Step::uses_skill);
         let remedy = match mode {
-            Mode::InPrompt if step.definition.contract.is_none() => "no `contract`; name a file with the specification",
+            Variant::IN_PROMPT if step.definition.contract.is_none() => {
+                "no `contract`; name a file with the specification"
+            }
             _ if !mode.has_skill() || step.has_skill_in(mode) => return None,
-            Mode::Previous => "no older version; give --previous DIR",
+            Variant::PREVIOUS => "no older version; give --previous DIR",
             _ => "no such skill; add it to `skills`",
         };
         matters.then(|| format!("has {mode}, but {} has {remedy}", step.name))

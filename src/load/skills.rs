@@ -4,25 +4,25 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::node::Node;
+use super::packagings;
 use super::scope::Scope;
-use crate::author::pack;
 use crate::experiment::names::{EVALS_FOLDER, PACKAGINGS_FOLDER};
 use crate::experiment::skills::{Skill, front_matter, skill_file};
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 use crate::util::error::{Error, IoContext, Place, Result};
 use crate::util::named::unknown;
 use crate::util::tree::is_plain_path;
 
 /// Each with its folder. All have one name.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Skills(pub BTreeMap<Mode, (PathBuf, Skill)>);
+pub struct Skills(pub BTreeMap<Variant, (PathBuf, Skill)>);
 
 impl Skills {
     /// What a suite has if it names none: the skill around it, and that skill's packagings.
     pub fn around(scope: &Scope, place: &Place) -> Result<Self> {
         let mut skills = Self::default();
         if scope.in_skill {
-            skills.add(Mode::Skill, &scope.root)?;
+            skills.add(Variant::SKILL, &scope.root)?;
             let packagings = format!("{EVALS_FOLDER}/{PACKAGINGS_FOLDER}");
             if scope.root.join(&packagings).is_dir() {
                 skills
@@ -47,7 +47,7 @@ impl Skills {
         }
         let folder = scope.find_folder(node)?;
         let added = match skill_file(&folder) {
-            Some(_) => skills.add(Mode::Skill, &folder),
+            Some(_) => skills.add(Variant::SKILL, &folder),
             None => skills.add_by_mode(scope, &folder, wanted),
         };
         added.map_err(|error| error.placed(node.place.clone()))?;
@@ -82,7 +82,7 @@ impl Skills {
         Ok(())
     }
 
-    pub fn add(&mut self, mode: Mode, folder: &Path) -> Result<()> {
+    pub fn add(&mut self, mode: Variant, folder: &Path) -> Result<()> {
         let skill = read(folder)?;
         if let Some((other, (_, first))) = self.0.iter().find(|(_, (_, first))| first.name != skill.name) {
             return Err(Error::input(format!(
@@ -99,13 +99,13 @@ impl Skills {
     }
 
     /// What would make a comparison of these modes misleading.
-    pub fn doubts(&self, modes: &[Mode]) -> Vec<String> {
+    pub fn doubts(&self, modes: &[Variant]) -> Vec<String> {
         let used: Vec<_> =
             self.0.iter().filter(|(mode, _)| modes.contains(mode)).map(|(mode, (_, one))| (mode, one)).collect();
         let doubt = |index: usize| {
             let (mode, skill) = used[index];
             let twin = used[..index].iter().find(|(_, other)| other.files == skill.files);
-            let reworded = *mode != Mode::Previous && skill.description != used[0].1.description;
+            let reworded = *mode != Variant::PREVIOUS && skill.description != used[0].1.description;
             twin.map(|(other, _)| format!("The skills of {other} and {mode} are the same files.")).or_else(|| {
                 reworded.then(|| format!("The skills of {} and {mode} differ in their descriptions too.", used[0].0))
             })
@@ -114,13 +114,14 @@ impl Skills {
     }
 
     /// Packagings are copies, so an edit of the skill does not reach them.
-    fn stale(&self, modes: &[Mode]) -> Option<String> {
-        let (folder, skill) = self.0.get(&Mode::Skill)?;
-        let packagings = folder.join(EVALS_FOLDER).join(PACKAGINGS_FOLDER);
-        let packed = self.0.iter().filter(|(mode, (place, _))| modes.contains(mode) && place.starts_with(&packagings));
-        let mut packed = packed.map(|(mode, (_, one))| (*mode, one)).peekable();
+    fn stale(&self, modes: &[Variant]) -> Option<String> {
+        let (folder, skill) = self.0.get(&Variant::SKILL)?;
+        let packed_folder = folder.join(EVALS_FOLDER).join(PACKAGINGS_FOLDER);
+        let packed =
+            self.0.iter().filter(|(mode, (place, _))| modes.contains(mode) && place.starts_with(&packed_folder));
+        let mut packed = packed.filter_map(|(mode, (_, one))| Some((mode.packaging()?, one))).peekable();
         packed.peek()?;
-        let stale = pack::stale(skill, folder, packed);
+        let stale = packagings::stale(skill, folder, packed);
         let names = Vec::from_iter(stale.iter().map(|mode| mode.name())).join(", ");
         (!stale.is_empty()).then(|| {
             format!("warning: the packagings for {names} are not what the skill now gives; if you have edited it, run `pack --force`.")
@@ -137,10 +138,10 @@ pub fn read(folder: &Path) -> Result<Skill> {
     Ok(Skill { name: stated.filter(usable).map_or(skill.name.clone(), Into::into), ..skill })
 }
 
-fn mode_named(name: &str) -> std::result::Result<Mode, String> {
-    let modes = Mode::ALL.iter().filter(|mode| mode.has_skill());
+fn mode_named(name: &str) -> std::result::Result<Variant, String> {
+    let modes = Variant::KNOWN.iter().filter(|mode| mode.has_skill());
     let names: Vec<_> = modes.map(|mode| mode.name()).collect();
-    name.parse().ok().filter(|mode: &Mode| mode.has_skill()).ok_or_else(|| unknown("mode for a skill", name, &names))
+    name.parse().ok().filter(|mode: &Variant| mode.has_skill()).ok_or_else(|| unknown("mode for a skill", name, &names))
 }
 
 pub fn folder_name(path: &Path) -> String {

@@ -6,10 +6,10 @@ use super::node::{Fields, Node};
 use super::scope::Scope;
 use super::skills::Skills;
 use crate::contract::Operation;
-use crate::experiment::arm::{PLAIN_REQUEST, TRIGGER_REQUEST};
 use crate::experiment::names::RESERVED_IN_WORKSPACE;
 use crate::experiment::operation::{ANSWER_FILE, Definition, FlowStep, INPUT_FILE, OperationName, Tool};
-use crate::experiment::variant::Mode;
+use crate::experiment::request::{PLAIN_REQUEST, Request};
+use crate::experiment::variant::Variant;
 use crate::util::encoding::read_text;
 use crate::util::error::Result;
 use crate::util::tree::is_plain_path;
@@ -148,7 +148,7 @@ impl Step {
         !self.definition.skill_name.is_empty()
     }
 
-    pub fn has_skill_in(&self, mode: Mode) -> bool {
+    pub fn has_skill_in(&self, mode: Variant) -> bool {
         if self.definition.built_in.is_some() { mode.is_packaging() } else { self.skills.0.contains_key(&mode) }
     }
 
@@ -162,10 +162,11 @@ fn phrasings(prompt: &Node) -> Result<BTreeMap<String, String>> {
     if !prompt.is_table() {
         return Ok([(PLAIN_REQUEST.into(), prompt.text()?)].into());
     }
-    let phrasing = |member: &Node| match super::KEYS.contains(&&*member.key) || member.key == TRIGGER_REQUEST {
-        true => Err(member.error("cannot name a phrasing; rename it, or move it above the first table")),
-        false => Ok((member.key.clone(), member.text()?)),
-    };
+    let phrasing =
+        |member: &Node| match super::KEYS.contains(&&*member.key) || member.key == Request::TriggerCases.name() {
+            true => Err(member.error("cannot name a phrasing; rename it, or move it above the first table")),
+            false => Ok((member.key.clone(), member.text()?)),
+        };
     let all: BTreeMap<_, _> = prompt.members()?.iter().map(phrasing).collect::<Result<_>>()?;
     if all.is_empty() { Err(prompt.error("is empty; fill it in, or leave it out")) } else { Ok(all) }
 }

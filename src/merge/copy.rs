@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::input::MergeInput;
-use crate::judge::round::{Job, Round, next_folder};
+use crate::experiment::operation::HarnessJob;
+use crate::judge::round::{Round, next_folder};
 use crate::util::durable::write_durably;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::files::remove_folder;
@@ -48,7 +49,7 @@ pub fn finished_rounds(sources: &[MergeInput], kept: usize, notes: &mut Vec<Stri
             if place >= kept && open > 0 {
                 unfinished.push((run.manifest.created.clone(), run.folder.clone(), open));
             } else if seen.insert(run.manifest.created.clone()) && place >= kept {
-                has_steps |= round.has(Job::Steps);
+                has_steps |= round.has(HarnessJob::DeriveSteps);
                 rounds.push(run.folder.clone());
             }
         }

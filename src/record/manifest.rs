@@ -117,7 +117,7 @@ impl Manifest {
             hashes: Hashes {
                 cases: hash_text(&planned.cases.to_rows()),
                 skills: BTreeMap::new(),
-                operations: planned.cases.store.hash(),
+                operations: super::wire::operations::hash(&planned.cases.store),
             },
             package_bytes: BTreeMap::new(),
             merged: None,

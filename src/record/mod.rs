@@ -9,6 +9,7 @@ pub mod trajectory;
 
 mod trial_folder;
 mod usage;
+pub mod wire;
 mod writer;
 
 use std::collections::{HashMap, HashSet};
@@ -19,8 +20,7 @@ use crate::contract::Operation;
 use crate::experiment::arm::Arm;
 use crate::experiment::cases::Case;
 use crate::experiment::names::CASES_FILE;
-use crate::experiment::operation::FileStore;
-use crate::experiment::plan::{Cases, Trial};
+use crate::experiment::plan::{Cases, Purpose, Trial};
 use crate::load::dataset::Loader;
 use crate::util::encoding::read_text;
 use crate::util::error::{Error, Place, Result, json_problem};
@@ -129,6 +129,10 @@ impl Run {
         self.manifest.merged.as_ref().map_or(Ok(()), |_| Err(refusal()))
     }
 
+    pub fn purpose(&self) -> Purpose {
+        self.manifest.plan.purpose()
+    }
+
     pub fn trials(&self) -> &[Trial] {
         &self.manifest.plan.trials
     }
@@ -228,7 +232,7 @@ impl Run {
                 Case::from_own_row(row).map_err(|error| Error::at(path.display(), line, json_problem(&error)))
             };
             let cases: Vec<_> = (1..).zip(text.lines()).map(read).collect::<Result<_>>()?;
-            return Ok(Cases::new(cases, FileStore::load(&self.folder, hash)?));
+            return Ok(Cases::new(cases, wire::operations::load(&self.folder, hash)?));
         }
         let mut loader = Loader::new(Operation::ALL);
         // Imported transcripts may have no cases.

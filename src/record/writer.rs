@@ -27,7 +27,7 @@ impl Writer {
         for (name, text) in [(CASES_FILE, rows.as_str())].iter().chain(extra) {
             write_durably(&folder.join(name), text.as_bytes())?;
         }
-        cases.store.save(|name, bytes| write_durably(&folder.join(name), bytes))?;
+        super::wire::operations::save(&cases.store, folder)?;
         let journal = Journal::open(&folder.join(TRIALS_FILE))?;
         write_json(&folder.join(MANIFEST_FILE), &manifest)?;
         Ok(Self { run: Run::empty(folder, manifest), journal, _lock: lock })

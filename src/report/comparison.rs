@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::data::{Data, scores};
 use super::key::{FACTORS, Series};
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 use crate::report::stats::ALPHA;
 use crate::report::stats::paired::{Difference, holm};
 
@@ -71,8 +71,8 @@ pub fn factor(
         (true, false) => (against.setting == arm.setting.of_baselines()).then_some("mode"),
         (false, true) => None,
         // The newer version is held against the older, and not the other way round.
-        _ if (arm.mode, against.mode) == (Mode::Previous, Mode::Skill) => None,
-        _ if against >= arm && (arm.mode, against.mode) != (Mode::Skill, Mode::Previous) => None,
+        _ if (arm.mode, against.mode) == (Variant::PREVIOUS, Variant::SKILL) => None,
+        _ if against >= arm && (arm.mode, against.mode) != (Variant::SKILL, Variant::PREVIOUS) => None,
         _ if arm.mode != against.mode => (arm.setting == against.setting).then_some("mode"),
         _ => only_difference(levels, other_levels),
     }

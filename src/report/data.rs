@@ -8,6 +8,7 @@ use super::key::{Key, Labels, Series};
 use crate::contract::grade::Grade;
 use crate::experiment::operation::{Definition, OperationName};
 use crate::experiment::plan::{Cases, Trial};
+use crate::experiment::request::Role;
 use crate::experiment::shard::Shard;
 use crate::record::{OUTPUT_TOKENS, Row, Run};
 use crate::report::stats::rate::Observation;
@@ -208,7 +209,7 @@ impl<'a> Data<'a> {
             let only = models.get(&(entry.source, &arm.agent)).filter(|all| all.len() == 1).and_then(BTreeSet::first);
             let model = entry.row.and_then(|row| row.model.as_deref()).or(only.copied());
             let step = self.steps_before.get(&arm.operation).copied().unwrap_or(0);
-            let arms = if arm.negative { &mut self.negatives } else { &mut self.arms };
+            let arms = if arm.role() == Role::Negative { &mut self.negatives } else { &mut self.arms };
             arms.entry(Key::new(arm, model, step)).or_default().push(Entry { number, ..entry });
         }
     }

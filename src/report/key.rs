@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::experiment::arm::{Arm, Delivery, Library, Prompting, Shell};
 use crate::experiment::operation::OperationName;
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 
 /// Every factor but mode and size: the conditions under which packagings compete.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -28,7 +28,7 @@ pub struct Setting {
 pub struct Series {
     #[serde(flatten)]
     pub setting: Setting,
-    pub mode: Mode,
+    pub mode: Variant,
 }
 
 impl Series {
@@ -46,14 +46,14 @@ pub struct Key {
     #[serde(flatten)]
     pub setting: Setting,
     pub size: Option<usize>,
-    pub mode: Mode,
+    pub mode: Variant,
 }
 
 impl Key {
     pub fn new(arm: &Arm, model: Option<&str>, step: usize) -> Self {
         // Every field is named, so that a new factor cannot be pooled by oversight.
-        let Arm { agent, operation, prompting, library, request, negative: _, delivery, batch, shell, size, mode } =
-            arm.clone();
+        let Arm { agent, operation, prompting, library, request, delivery, batch, shell, size, mode } = arm.clone();
+        let request = request.name().to_owned();
         let model = model.map(str::to_owned);
         Self {
             setting: Setting { agent, model, step, operation, prompting, library, request, delivery, batch, shell },

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::cost::Cost;
 use super::data::{Data, Entry, scores};
 use super::key::Series;
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 use crate::record::TimingSource;
 use crate::report::stats::break_point::break_point;
 use crate::report::stats::crossover::{Pair, crossover};
@@ -72,8 +72,10 @@ pub fn break_points(data: &Data, min_pass: f64) -> Vec<BreakPoint> {
 pub fn crossovers(data: &Data) -> Vec<Crossover> {
     let ladders = ladders(data);
     let mut found = Vec::new();
-    for (series, code) in ladders.iter().filter(|(series, _)| series.mode.has_skill() && series.mode != Mode::DocOnly) {
-        let Some(prose) = ladders.get(&Series { mode: Mode::DocOnly, ..series.clone() }) else { continue };
+    for (series, code) in
+        ladders.iter().filter(|(series, _)| series.mode.has_skill() && series.mode != Variant::DOC_ONLY)
+    {
+        let Some(prose) = ladders.get(&Series { mode: Variant::DOC_ONLY, ..series.clone() }) else { continue };
         for measure in [Cost::Seconds, Cost::Tokens] {
             let rungs: Vec<_> =
                 code.iter().filter_map(|(size, code)| Some((*size, pairs(measure, prose.get(size)?, code)))).collect();

@@ -6,12 +6,12 @@ use serde::Serialize;
 
 use super::data::Data;
 use crate::experiment::operation::OperationName;
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 
 #[derive(Debug, Serialize)]
 pub struct Package {
     pub operation: OperationName,
-    pub mode: Mode,
+    pub mode: Variant,
     /// Null for an author's skill as it is.
     pub needs: Option<&'static str>,
     pub platforms: Option<&'static str>,
@@ -23,12 +23,12 @@ pub fn packages(data: &Data) -> Vec<Package> {
     let used: BTreeSet<_> = data.arms.keys().map(|key| (key.setting.operation, key.mode)).collect();
     let package = |(operation, mode)| {
         let (needs, platforms) = match mode {
-            Mode::DocOnly => Some(("nothing", "any")),
-            Mode::InlineCode | Mode::Script => Some(("a shell, Python 3.9", "any with Python")),
-            Mode::CompiledBinary => Some(("a shell", "the one it was built for")),
-            Mode::Wasm => Some(("a shell, a WASI host", "any with such a host")),
-            Mode::Skill | Mode::Previous => None,
-            Mode::InPrompt | Mode::None => return None,
+            Variant::DOC_ONLY => Some(("nothing", "any")),
+            Variant::INLINE_CODE | Variant::SCRIPT => Some(("a shell, Python 3.9", "any with Python")),
+            Variant::COMPILED_BINARY => Some(("a shell", "the one it was built for")),
+            Variant::WASM => Some(("a shell, a WASI host", "any with such a host")),
+            Variant::Named(_) => None,
+            Variant::Baseline(_) => return None,
         }
         .unzip();
         let definition = data.definitions_of(operation).find(|definition| !definition.skill_name.is_empty())?;

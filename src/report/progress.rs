@@ -8,6 +8,7 @@ use super::data::{Data, scores};
 use super::key::{Key, Labels, size_name};
 use super::table::{Table, UNKNOWN, fraction, known, percent_interval};
 use crate::experiment::plan::{Cases, Plan, Trial};
+use crate::experiment::request::Role;
 use crate::record::Run;
 use crate::report::stats::rate::{Observation, Rate, by_case};
 
@@ -71,9 +72,12 @@ pub fn case_table(run: &Run) -> Table {
 pub fn plan_table(plan: &Plan, cases: &Cases) -> Table {
     let mut arms: BTreeMap<_, Vec<&Trial>> = BTreeMap::new();
     for trial in &plan.trials {
-        arms.entry((trial.arm.negative, Key::new(&trial.arm, None, cases.store.steps_before(trial.arm.operation))))
-            .or_default()
-            .push(trial);
+        arms.entry((
+            trial.arm.role() == Role::Negative,
+            Key::new(&trial.arm, None, cases.store.steps_before(trial.arm.operation)),
+        ))
+        .or_default()
+        .push(trial);
     }
     let labels = Labels::new(arms.keys().map(|(_, key)| &key.setting));
     let mut table = Table::new(labels.header(["size", "mode", "trials", "cases", "best lower bound"]));
@@ -81,7 +85,8 @@ pub fn plan_table(plan: &Plan, cases: &Cases) -> Table {
         let mut numbers = HashMap::new();
         let mut scores = Vec::new();
         let is_graded = |trial: &Trial| {
-            !trial.arm.negative && cases.of(trial).is_ok_and(|cases| cases.iter().any(|case| case.is_graded()))
+            trial.arm.role() != Role::Negative
+                && cases.of(trial).is_ok_and(|cases| cases.iter().any(|case| case.is_graded()))
         };
         for (trial, id) in trials.iter().enumerate().flat_map(|(at, trial)| trial.cases.iter().map(move |id| (at, id)))
         {

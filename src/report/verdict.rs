@@ -10,8 +10,8 @@ use super::comparison::Comparison;
 use super::cost::{Cost, Spread};
 use super::key::Setting;
 use super::table::{fraction_with_interval, percent, points, points_interval};
-use crate::experiment::arm::TRIGGER_REQUEST;
-use crate::experiment::variant::Mode;
+use crate::experiment::request::Request;
+use crate::experiment::variant::Variant;
 use crate::record::TimingSource;
 use crate::util::named::named_enum;
 use crate::util::text::count;
@@ -36,7 +36,7 @@ pub struct Verdict {
     pub sized: bool,
     pub finding: Finding,
     /// The packaging to ship for the largest size that any clears, or the provisional leader.
-    pub mode: Option<Mode>,
+    pub mode: Option<Variant>,
     pub up_to_size: Option<usize>,
     /// What the provisional leader needs, on fresh cases, if its rate holds.
     pub further_trials: Option<usize>,
@@ -48,7 +48,10 @@ type Rungs<'a> = BTreeMap<Option<usize>, Vec<&'a Cell>>;
 
 pub fn verdicts(cells: &[Cell], comparisons: &[Comparison], options: Options) -> Vec<Verdict> {
     let mut contests: BTreeMap<_, Rungs> = BTreeMap::new();
-    for cell in cells.iter().filter(|cell| cell.key.mode.has_skill() && cell.key.setting.request != TRIGGER_REQUEST) {
+    for cell in cells
+        .iter()
+        .filter(|cell| cell.key.mode.has_skill() && cell.key.setting.request != Request::TriggerCases.name())
+    {
         let rungs = contests.entry((&cell.key.setting, cell.key.size.is_some())).or_default();
         rungs.entry(cell.key.size).or_default().push(cell);
     }
@@ -77,8 +80,8 @@ pub fn verdicts(cells: &[Cell], comparisons: &[Comparison], options: Options) ->
 /// An author's skill can clear the bar and add nothing, so its verdict also says how it stands to doing without.
 fn lifts(verdict: &Verdict, comparisons: &[Comparison]) -> String {
     let is_about = |pair: &&Comparison| {
-        let is_contender = pair.arm.mode == Mode::Skill || Some(pair.arm.mode) == verdict.mode;
-        let is_yardstick = pair.factor == "mode" && (pair.is_lift() || pair.against.mode == Mode::Previous);
+        let is_contender = pair.arm.mode == Variant::SKILL || Some(pair.arm.mode) == verdict.mode;
+        let is_yardstick = pair.factor == "mode" && (pair.is_lift() || pair.against.mode == Variant::PREVIOUS);
         verdict.setting.operation.built_in().is_none()
             && pair.arm.setting == verdict.setting
             && is_contender
@@ -95,7 +98,7 @@ fn lifts(verdict: &Verdict, comparisons: &[Comparison]) -> String {
 
 /// For each size in turn, the cells whose mode meets `test` there and at every smaller size, while there are any.
 fn survivors<'a>(rungs: &Rungs<'a>, test: impl Fn(&Cell) -> bool) -> Vec<Vec<&'a Cell>> {
-    let mut alive = BTreeSet::from_iter(Mode::ALL.iter().copied());
+    let mut alive = rungs.values().flatten().map(|cell| cell.key.mode).collect::<BTreeSet<_>>();
     let survive = |cells: &Vec<&'a Cell>| {
         let left: Vec<_> = cells.iter().copied().filter(|cell| alive.contains(&cell.key.mode) && test(cell)).collect();
         alive = left.iter().map(|cell| cell.key.mode).collect();
@@ -201,7 +204,7 @@ fn caveat<'a>(chosen: impl IntoIterator<Item = &'a Cell>) -> String {
         let (followed, total, mode) = (cell.when_followed.map_or(0, |rate| rate.total), cell.rate.total, cell.key.mode);
         match mode {
             _ if followed == total => None,
-            Mode::DocOnly => Some(" Not every doc-only trial is known to have worked by hand.".into()),
+            Variant::DOC_ONLY => Some(" Not every doc-only trial is known to have worked by hand.".into()),
             _ => (cell.trials.audited > 0)
                 .then(|| format!(" Only {followed} of {total} {mode} answers are known to come from its program.")),
         }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::cell::Cell;
 use super::data::{Data, Entry};
 use crate::experiment::operation::{Definition, Tool};
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 use crate::record::{EndedBy, Row, RunKind, TimingSource};
 use crate::util::text::count;
 
@@ -49,7 +49,7 @@ const DOUBTS: [Doubt; 8] = [
     ),
     (
         "method-unverified",
-        |_, row| row.arm.mode == Mode::DocOnly && row.arm.is_task() && row.followed_mode.is_none(),
+        |_, row| row.arm.mode == Variant::DOC_ONLY && row.arm.is_task() && row.followed_mode.is_none(),
         "of doc-only had no audit. The method is unverified: the agent may have written code, so no by-hand pass \
          rate, break point or crossover is established.",
     ),

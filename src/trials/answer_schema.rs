@@ -5,33 +5,23 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 use crate::author::draft::answers::{DRAFT_FILE, read_draft, read_review};
+use crate::experiment::operation::HarnessJob;
 use crate::judge::verdict;
 use crate::util::encoding::decode;
 use crate::util::files::read_within;
-use crate::util::named::named_enum;
 use crate::util::text::clip;
 use crate::workspace::Task;
 
 const LARGEST: u64 = 4 << 20;
 
-named_enum! {
-    /// What an operation's first output must be.
-    pub enum AnswerSchema {
-        Verdict,
-        Steps,
-        Draft,
-        Review,
-    }
-}
-
 /// Why the answer in `workspace` cannot be used, if its operation has a form.
 pub fn fault(task: &Task, workspace: &Path) -> Option<String> {
-    let (form, name) = (task.definition.form?, task.definition.outputs.first()?);
+    let (form, name) = (task.trial.arm.operation.harness_job()?, task.definition.outputs.first()?);
     let check = |answer: Vec<u8>| match form {
-        AnswerSchema::Verdict => verdict::read(&answer, task.fixture()).map(drop),
-        AnswerSchema::Steps => verdict::read_steps(&answer, task.fixture()).map(drop),
-        AnswerSchema::Draft => read_draft(&answer).map(drop),
-        AnswerSchema::Review => {
+        HarnessJob::JudgeCriteria | HarnessJob::JudgeAdherence => verdict::read(&answer, task.fixture()).map(drop),
+        HarnessJob::DeriveSteps => verdict::read_steps(&answer, task.fixture()).map(drop),
+        HarnessJob::WriteDraft => read_draft(&answer).map(drop),
+        HarnessJob::ReviewDraft => {
             read_review(&answer, task.received.get(DRAFT_FILE).map_or(&[], |file| &file.bytes)).map(drop)
         }
     };

@@ -1,5 +1,8 @@
 //! Enums whose variants have one spelling in flags, suites, records and reports.
 
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
 /// Declares such an enum with the derives that all of them need. A variant's spelling is its name in kebab case,
 /// unless `#[strum(serialize = "...")]` gives another.
 macro_rules! named_enum {
@@ -51,4 +54,16 @@ pub fn unknown(kind: &str, word: &str, known: &[&str]) -> String {
         Some(near) => format!("unknown {kind} {word:?}; did you mean `{near}`?"),
         None => format!("unknown {kind} {word:?}; use one of: {}", known.join(", ")),
     }
+}
+
+/// Keeps one copy of a name for good. There are few names and many arms, which can then copy theirs freely.
+pub fn intern(name: &str) -> &'static str {
+    static NAMES: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(kept) = names.get(name) {
+        return kept;
+    }
+    let kept = name.to_owned().leak();
+    names.insert(kept);
+    kept
 }

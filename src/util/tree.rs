@@ -7,6 +7,8 @@ use std::ops::{Deref, DerefMut};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::hash::{digest, hex};
 
@@ -35,6 +37,10 @@ impl File {
 /// Files by their path within the folder.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tree(BTreeMap<String, File>);
+
+/// Stands for a tree that is kept elsewhere. It is the start of the tree's hash.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TreeId(String);
 
 impl Tree {
     /// Reads `folder`, without the entries at its top that `skip` names. A link is read as its target,
@@ -80,6 +86,10 @@ impl Tree {
                 .cannot("write", &path)?;
         }
         Ok(())
+    }
+
+    pub fn id(&self) -> TreeId {
+        TreeId(self.hash()[..32].into())
     }
 
     pub fn size(&self) -> u64 {

@@ -11,7 +11,7 @@ use crate::experiment::operation::{FileStore, OperationName};
 use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::skills::{self, Skill};
 use crate::experiment::suite::Suite;
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 use crate::load::other_skills::OtherSkills;
 use crate::process::programs::{Programs, Python};
 use crate::util::error::{IoContext, Result};
@@ -20,7 +20,7 @@ use crate::util::random::Random;
 use crate::util::tree::Tree;
 
 pub struct Stager {
-    skills: BTreeMap<(Mode, OperationName), Skill>,
+    skills: BTreeMap<(Variant, OperationName), Skill>,
     other_skills: OtherSkills,
     pub library_folder: Option<PathBuf>,
     seed: u64,
@@ -37,7 +37,7 @@ impl Stager {
                 skills.extend(skills::of(store, operation, mode, programs)?.map(|skill| ((mode, operation), skill)));
             }
         }
-        let needs_python = suite.modes.iter().any(|mode| matches!(mode, Mode::InlineCode | Mode::Script));
+        let needs_python = suite.modes.iter().any(|mode| matches!(*mode, Variant::INLINE_CODE | Variant::SCRIPT));
         let python = if needs_python { Some(programs.python()?) } else { programs.python().ok() };
         let library_folder =
             suite.library_folder.as_ref().and_then(|folder| suite.folder.join(folder).canonicalize().ok());
@@ -73,7 +73,7 @@ impl Stager {
     /// Puts a copy of `wasi-run` under `root`, away from `skillgauge`, with the modules compiled.
     pub fn install_runtime(&self, root: &Path) -> Result<()> {
         let runtime = root.join(RUNTIME_FOLDER);
-        let packaged: Vec<_> = self.skills.iter().filter(|((mode, _), _)| *mode == Mode::Wasm).collect();
+        let packaged: Vec<_> = self.skills.iter().filter(|((mode, _), _)| *mode == Variant::WASM).collect();
         if packaged.is_empty() || runtime.exists() {
             return Ok(());
         }
@@ -104,7 +104,7 @@ impl Stager {
         task.given_files().write(&workspace)?;
         let bin = make_bin(&workspace, self.python.as_ref())?;
         task.skills.iter().try_for_each(|skill| skill.write(&workspace.join(skills_folder)))?;
-        if task.trial.arm.mode == Mode::Wasm {
+        if task.trial.arm.mode == Variant::WASM {
             // It is relative because a sandbox may show the root at another path.
             symlink(format!("../../../{RUNTIME_FOLDER}/wasi-run"), bin.join("wasi-run")).cannot("write to", &bin)?;
         }

@@ -4,14 +4,15 @@ use std::path::Path;
 
 use minijinja::context;
 
-use crate::experiment::arm::{Delivery, PLAIN_REQUEST, Prompting};
+use crate::experiment::arm::{Delivery, Prompting};
 use crate::experiment::cases::Case;
 use crate::experiment::cases::own::{Check, Own};
 use crate::experiment::names::{ACCOUNT_FILE, BIN_FOLDER, REPLY_FILE, SKILL_FILE, SKILLS_FOLDER, START_MARKER};
 use crate::experiment::operation::{Definition, FileStore, Tool, fill};
 use crate::experiment::plan::{Cases, Trial};
+use crate::experiment::request::{PLAIN_REQUEST, Role};
 use crate::experiment::skills::Skill;
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 use crate::util::error::Result;
 use crate::util::template::render;
 use crate::util::text::shell_word;
@@ -96,8 +97,8 @@ impl<'a> Task<'a> {
             [only] => Some(only.clone()),
             _ => Some(format!("each of {}", names.join(", "))),
         };
-        let phrasings = if arm.negative { &definition.negatives } else { &definition.requests };
-        let text = self.own().and_then(|own| own.prompt.as_ref()).or(phrasings.get(&arm.request));
+        let phrasings = if arm.role() == Role::Negative { &definition.negatives } else { &definition.requests };
+        let text = self.own().and_then(|own| own.prompt.as_ref()).or(phrasings.get(arm.request.name()));
         // The arms of trigger cases name no phrasing.
         let text = text.or(definition.requests.get(PLAIN_REQUEST)).or(definition.requests.values().next());
         let text = text.map_or("", |text| text.trim());
@@ -129,7 +130,7 @@ impl<'a> Task<'a> {
             skill => (arm.prompting == Prompting::Forced).then_some(&self.definition.skill_name),
             // Only `dispatch` has to ask. `run` takes the shell away.
             no_code => arm.agent.is_none() && !self.allows(Tool::Bash),
-            rules => self.definition.contract.as_ref().filter(|_| arm.mode == Mode::InPrompt),
+            rules => self.definition.contract.as_ref().filter(|_| arm.mode == Variant::IN_PROMPT),
             language => if self.definition.input_file.ends_with(".json") { "json" } else { "text" },
             inputs => inputs.iter().map(|input| input.strip_suffix('\n').unwrap_or(input)).collect::<Vec<_>>(),
             files,

@@ -6,7 +6,7 @@ use skillgauge::internal::experiment::arm::Arm;
 use skillgauge::internal::experiment::operation::{Definition, FileStore};
 use skillgauge::internal::experiment::skills::built_in::source;
 use skillgauge::internal::experiment::suite::Suite;
-use skillgauge::internal::experiment::variant::Mode;
+use skillgauge::internal::experiment::variant::Variant;
 use skillgauge::internal::record::finding::Audit;
 use skillgauge::internal::record::trajectory::{Speaker, ToolCall, Trajectory};
 
@@ -79,7 +79,7 @@ fn declared_steps_are_followed_skipped_or_contradicted() {
     )
     .unwrap();
     let calls = json!(["python3 normalize.py", {"tool": "read_file", "path": "input.json"}, "wc answer.json; jq . answer.json"]);
-    let (audit, _) = audit(&trajectory(&calls, ""), &Arm::new(Operation::Normalize, Mode::Script), &suite.steps);
+    let (audit, _) = audit(&trajectory(&calls, ""), &Arm::new(Operation::Normalize, Variant::SCRIPT), &suite.steps);
     let found: Vec<_> = audit.steps.iter().map(|step| (step.status.name(), step.step)).collect();
     let expected = [
         ("followed", Some(3)),
@@ -97,7 +97,7 @@ proptest::proptest! {
 
     #[test]
     fn no_command_can_crash_the_audit_or_pass_for_the_program(command in r#"(cat|python3|sh -c|sed|cd|for i in|do|done|é|<<E|E|[ \n'"`$(){}<>|&;\\*=/.-]){0,30}"#) {
-        let (_, followed) = audit(&trajectory(&json!([command]), ""), &Arm::new(Operation::Normalize, Mode::Script), &[]);
+        let (_, followed) = audit(&trajectory(&json!([command]), ""), &Arm::new(Operation::Normalize, Variant::SCRIPT), &[]);
         proptest::prop_assert_ne!(followed, Some(true));
     }
 }

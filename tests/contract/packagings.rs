@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use proptest::test_runner::TestRunner;
 use skillgauge::internal::author::bench::{Mechanism, Packager};
-use skillgauge::internal::experiment::variant::Mode;
+use skillgauge::internal::experiment::variant::Packaging;
 use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::process::{End, Job};
 
@@ -18,7 +18,7 @@ use crate::{Operation, config};
 struct Packagings<'a> {
     programs: &'a Programs,
     operation: Operation,
-    jobs: Vec<(Mode, Job)>,
+    jobs: Vec<(Packaging, Job)>,
 }
 
 impl Packagings<'_> {
@@ -36,19 +36,19 @@ impl Packagings<'_> {
 fn with_packagings(operation: Operation, test: impl FnOnce(Packagings)) {
     let programs = Programs::in_folder(Path::new(env!("CARGO_BIN_EXE_skillgauge")).parent().unwrap());
     let packager = Packager::new(None, &programs).unwrap();
-    let job = |&mode: &Mode| {
+    let job = |&mode: &Packaging| {
         let Mechanism::Program(mut job) =
             packager.prepare(&Default::default(), operation.into(), mode).mechanism.unwrap()
         else {
             panic!()
         };
-        if matches!(mode, Mode::InlineCode | Mode::Script) {
+        if matches!(mode, Packaging::InlineCode | Packaging::Script) {
             // Without site-packages, Python starts sooner and has only the standard library.
             job.request.arguments.insert(0, "-S".into());
         }
         (mode, *job)
     };
-    test(Packagings { programs: &programs, operation, jobs: Mode::PACKAGINGS[1..].iter().map(job).collect() });
+    test(Packagings { programs: &programs, operation, jobs: Packaging::ALL[1..].iter().map(job).collect() });
 }
 
 fn agree_on_generated_input(operation: Operation) {
@@ -120,7 +120,7 @@ fn refuse_input_past_the_limits() {
 fn the_binary_refuses_a_late_fault_before_it_fills_the_memory() {
     let input = format!("[{}{}", "{},".repeat(20 << 20), "[".repeat(100));
     with_packagings(Operation::Normalize, |packagings| {
-        let (_, job) = packagings.jobs.iter().find(|(mode, _)| *mode == Mode::CompiledBinary).unwrap();
+        let (_, job) = packagings.jobs.iter().find(|(mode, _)| *mode == Packaging::CompiledBinary).unwrap();
         let finished = packagings.programs.run(job, input.as_bytes()).unwrap();
         assert!(finished.complaint().contains("too-deep"), "{}", finished.complaint());
         assert!(finished.peak_bytes < 3 * input.len() as u64, "{} bytes", finished.peak_bytes);

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 use skillgauge::Grade::{Equivalent, Exact, Missing, Wrong};
 use skillgauge::internal::experiment::arm::{Arm, Library, Prompting};
-use skillgauge::internal::experiment::variant::Mode::{DocOnly, InPrompt, Script, Wasm};
+use skillgauge::internal::experiment::request::Request;
+use skillgauge::internal::experiment::variant::Variant;
 use skillgauge::internal::record::finding::{Audit, Load};
 use skillgauge::internal::record::{EndedBy, OUTPUT_TOKENS, Outcome, Run, TimingSource};
 use skillgauge::internal::report::{case_table, mode_table, plan_table};
@@ -26,7 +27,7 @@ fn warns(report: &Value, code: &str) -> bool {
 
 #[test]
 fn every_scored_trial_stays_in_its_arm_and_no_fault_does() {
-    let (mut run, prose) = (MadeUp::default(), arm(DocOnly, None));
+    let (mut run, prose) = (MadeUp::default(), arm(Variant::DOC_ONLY, None));
     run.trial(&prose, &[(0, Exact)]).followed_mode = Some(false);
     run.trial(&prose, &[(1, Equivalent)]).followed_mode = Some(true);
     run.trial(&prose, &[(2, Wrong)]).ended_by = EndedBy::Answer;
@@ -55,7 +56,7 @@ fn every_scored_trial_stays_in_its_arm_and_no_fault_does() {
 fn repeats_give_pass_at_k_and_failures_are_paid_for() {
     let mut run = MadeUp::default();
     for (case, grade) in [(0, Exact), (0, Exact), (1, Exact), (1, Wrong)] {
-        run.trial(&arm(Script, None), &[(case, grade)]).usage.cost_usd = Some(0.3);
+        run.trial(&arm(Variant::SCRIPT, None), &[(case, grade)]).usage.cost_usd = Some(0.3);
     }
     let figures =
         ["/repeats/k", "/repeats/pass_at_k/estimate", "/repeats/pass_all_k/estimate", "/cost_usd/per_correct"];
@@ -65,7 +66,7 @@ fn repeats_give_pass_at_k_and_failures_are_paid_for() {
 #[test]
 fn runs_are_pooled_by_input_and_each_counts_once() {
     let mut run = MadeUp::default();
-    run.cell(&arm(Script, None), 8, 10);
+    run.cell(&arm(Variant::SCRIPT, None), 8, 10);
     let scratch = run.saved();
     run.save(&scratch, "again");
     MadeUp { salt: "other", ..run }.save(&scratch, "fresh");
@@ -82,14 +83,16 @@ fn runs_are_pooled_by_input_and_each_counts_once() {
 #[test]
 fn a_row_without_a_model_stays_with_the_only_one() {
     let mut run = MadeUp::default();
-    run.cell(&arm(Script, None), 2, 3)[..2].iter_mut().for_each(|row| row.model = Some("a".into()));
+    run.cell(&arm(Variant::SCRIPT, None), 2, 3)[..2].iter_mut().for_each(|row| row.model = Some("a".into()));
     assert_eq!(pick(&report(&run)["cells"], &["/model", "/passed", "/total"]), json!([["a", 2, 3]]));
 }
 
 #[test]
 fn models_are_kept_apart_and_ranked_on_shared_work() {
     let mut run = MadeUp::default();
-    for (model, mode, passed, total) in [("a", DocOnly, 1, 4), ("a", Script, 30, 30), ("b", DocOnly, 2, 9)] {
+    for (model, mode, passed, total) in
+        [("a", Variant::DOC_ONLY, 1, 4), ("a", Variant::SCRIPT, 30, 30), ("b", Variant::DOC_ONLY, 2, 9)]
+    {
         run.cell(&arm(mode, None), passed, total).iter_mut().for_each(|row| row.model = Some(model.into()));
     }
     let (report, counts) = (report(&run), ["/model", "/passed", "/total"]);
@@ -100,10 +103,10 @@ fn models_are_kept_apart_and_ranked_on_shared_work() {
 #[test]
 fn baselines_serve_every_prompting_and_library() {
     let mut run = MadeUp::default();
-    run.cell(&arm(InPrompt, None), 4, 20);
-    run.cell(&arm(Script, None), 5, 20);
-    run.cell(&Arm { prompting: Prompting::Forced, ..arm(Script, None) }, 20, 20);
-    run.cell(&Arm { library: Library::Among(5), ..arm(Wasm, None) }, 4, 20);
+    run.cell(&arm(Variant::IN_PROMPT, None), 4, 20);
+    run.cell(&arm(Variant::SCRIPT, None), 5, 20);
+    run.cell(&Arm { prompting: Prompting::Forced, ..arm(Variant::SCRIPT, None) }, 20, 20);
+    run.cell(&Arm { library: Library::Among(5), ..arm(Variant::WASM, None) }, 4, 20);
     assert_eq!(
         pick(&report(&run)["comparisons"], &["/arm/mode", "/against/mode", "/factor", "/difference", "/significant"]),
         json!([
@@ -127,9 +130,10 @@ fn negatives_count_only_for_false_activation() {
     };
     let mut run = MadeUp::default();
     let audits = [audit(&[true]), audit(&[false, true]), audit(&[false]), audit(&[]), None];
-    run.cell(&arm(Script, None), 2, 5).iter_mut().zip(audits).for_each(|(row, audit)| row.audit = audit);
+    run.cell(&arm(Variant::SCRIPT, None), 2, 5).iter_mut().zip(audits).for_each(|(row, audit)| row.audit = audit);
     for (request, audit) in [("poem", audit(&[])), ("near", audit(&[true])), ("lost", None)] {
-        run.trial(&Arm { negative: true, request: request.into(), ..arm(Script, None) }, &[]).audit = audit;
+        run.trial(&Arm { request: Request::BuiltInNegative(request.into()), ..arm(Variant::SCRIPT, None) }, &[])
+            .audit = audit;
     }
     let report = report(&run);
     assert_eq!(pick(&report["cells"], &["/total", "/trials/scored"]), json!([[5, 5]]));
@@ -161,9 +165,9 @@ fn a_ladder_gives_its_break_point_and_crossover() {
 #[test]
 fn running_out_of_room_is_shown_apart_from_being_wrong() {
     let mut run = MadeUp::default();
-    run.cell(&arm(DocOnly, Some(16)), 8, 8);
-    run.cell(&arm(DocOnly, Some(64)), 8, 8);
-    for row in run.cell(&arm(DocOnly, Some(256)), 0, 8) {
+    run.cell(&arm(Variant::DOC_ONLY, Some(16)), 8, 8);
+    run.cell(&arm(Variant::DOC_ONLY, Some(64)), 8, 8);
+    for row in run.cell(&arm(Variant::DOC_ONLY, Some(256)), 0, 8) {
         (row.outcome, row.reason) = (Outcome::Limit, Some("context".into()));
     }
     let points = pick(&report(&run)["break_points"], &["/excludes_out_of_room", "/position", "/estimate", "/sizes/1"]);
@@ -173,9 +177,9 @@ fn running_out_of_room_is_shown_apart_from_being_wrong() {
 #[test]
 fn progress_tables_show_the_factors_that_vary() {
     let mut run = MadeUp::default();
-    run.cell(&arm(Script, None), 15, 16);
+    run.cell(&arm(Variant::SCRIPT, None), 15, 16);
     for _ in 0..16 {
-        run.cell(&Arm { prompting: Prompting::Forced, ..arm(Script, None) }, 1, 1);
+        run.cell(&Arm { prompting: Prompting::Forced, ..arm(Variant::SCRIPT, None) }, 1, 1);
     }
     let scratch = run.saved();
     let run = Run::open(&scratch.path("run")).unwrap();

@@ -2,7 +2,7 @@
 
 use skillgauge::Grade::{Exact, Wrong};
 use skillgauge::internal::experiment::arm::Arm;
-use skillgauge::internal::experiment::variant::Mode::Script;
+use skillgauge::internal::experiment::variant::Variant;
 use skillgauge::internal::record::Outcome;
 use skillgauge::internal::report::Format;
 
@@ -15,7 +15,7 @@ pub const AWKWARD: &str = "=1+1,\"|</script><img src=x onerror=document.title=1>
 /// A pass, a failure, a fault and a pending trial, with awkward text wherever it can be.
 pub fn awkward() -> Scratch {
     let mut run = MadeUp::default();
-    let arm = Arm { agent: Some(AWKWARD.into()), ..arm(Script, None) };
+    let arm = Arm { agent: Some(AWKWARD.into()), ..arm(Variant::SCRIPT, None) };
     run.trial(&arm, &[(0, Exact)]);
     let failed = run.trial(&arm, &[(1, Wrong)]);
     (failed.cases[0].id, failed.cases[0].difference) = (AWKWARD.into(), Some(AWKWARD.into()));

@@ -1,13 +1,13 @@
 //! `compare`.
 
-use skillgauge::internal::experiment::variant::Mode::{Script, Wasm};
-
 use crate::made_up::{MadeUp, arm};
 use crate::support::Ran;
 
+use skillgauge::internal::experiment::variant::Variant;
+
 fn script(passed: usize, total: usize) -> MadeUp {
     let mut run = MadeUp::default();
-    run.cell(&arm(Script, None), passed, total);
+    run.cell(&arm(Variant::SCRIPT, None), passed, total);
     run
 }
 
@@ -38,7 +38,7 @@ fn a_change_of_model_is_compared() {
 fn small_falls_at_every_size_add_up() {
     let [old, new] = [4, 1].map(|passed| {
         let mut run = MadeUp::default();
-        [8, 16, 32, 64].into_iter().for_each(|size| _ = run.cell(&arm(Script, Some(size)), passed, 4));
+        [8, 16, 32, 64].into_iter().for_each(|size| _ = run.cell(&arm(Variant::SCRIPT, Some(size)), passed, 4));
         run
     });
     compare(&old, &new).exits(1).says("script all 16/16 4/16").says("Found 1 significant regression");
@@ -52,7 +52,7 @@ fn it_never_passes_for_lack_of_data() {
     compare(&script(3, 3), &script(0, 3)).exits(3).says("too few cases");
     compare(&old, &MadeUp { rows: old.rows[1..].to_vec(), ..old.clone() }).exits(3).says("1 trial pending");
     let mut wider = old.clone();
-    wider.cell(&arm(Wasm, None), 20, 20);
+    wider.cell(&arm(Variant::WASM, None), 20, 20);
     compare(&wider, &old).exits(3).says("not comparable");
     compare(&old, &wider).exits(0).says("only new");
     old.saved().run("compare run nowhere").exits(2).says("nowhere is not a run");

@@ -7,14 +7,14 @@ use skillgauge::internal::experiment::arm::Arm;
 use skillgauge::internal::experiment::cases::Case;
 use skillgauge::internal::experiment::names::MANIFEST_FILE;
 use skillgauge::internal::experiment::plan::{Cases, Trial};
-use skillgauge::internal::experiment::variant::Mode;
+use skillgauge::internal::experiment::variant::Variant;
 use skillgauge::internal::record::{CaseResult, EndedBy, Manifest, Outcome, Row, Timing, TimingSource};
 use skillgauge::internal::util::hash::hash_text;
 use skillgauge::{Grade, Operation};
 
 use crate::support::Scratch;
 
-pub fn arm(mode: Mode, size: Option<usize>) -> Arm {
+pub fn arm(mode: Variant, size: Option<usize>) -> Arm {
     Arm { size, ..Arm::new(Operation::Toposort, mode) }
 }
 
@@ -91,10 +91,11 @@ impl MadeUp {
     /// All seven modes at five sizes. Prose is cheaper than code below size 50, and breaks at about 200.
     pub fn ladder(cases: usize) -> Self {
         let mut run = Self::default();
-        for (index, &mode) in Mode::PACKAGINGS.iter().chain(&[Mode::InPrompt, Mode::None]).enumerate() {
+        let modes = Variant::KNOWN.iter().filter(|mode| !matches!(mode, Variant::Named(_)));
+        for (index, &mode) in modes.enumerate() {
             for size in [16, 64, 128, 256, 1024] {
-                let prose = mode == Mode::DocOnly || !mode.is_packaging();
-                let breaks_at = if mode == Mode::None { 8.0 } else { 200.0 };
+                let prose = mode == Variant::DOC_ONLY || !mode.is_packaging();
+                let breaks_at = if mode == Variant::NONE { 8.0 } else { 200.0 };
                 let rate = if prose { 1.0 / (1.0 + (size as f64 / breaks_at).powi(3)) } else { 1.0 };
                 let seconds = if prose { size as f64 * 0.2 } else { 8.0 + index as f64 };
                 let rows = run.cell(&arm(mode, Some(size)), (rate * cases as f64).round() as usize, cases);

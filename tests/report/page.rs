@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use skillgauge::Grade;
-use skillgauge::internal::experiment::variant::Mode;
+use skillgauge::internal::experiment::variant::Variant;
 
 use crate::formats::{AWKWARD, awkward};
 use crate::made_up::{MadeUp, arm};
@@ -73,7 +73,7 @@ fn checks_are_charted_and_ungraded_cases_are_not() {
 #[test]
 fn a_run_with_no_grade_has_no_chart_but_still_shows_its_trials() {
     let mut run = MadeUp::default();
-    run.trial(&arm(Mode::Skill, None), &[(0, Grade::Ungraded)]);
+    run.trial(&arm(Variant::SKILL, None), &[(0, Grade::Ungraded)]);
     let Some(seen) = visit(&run.saved(), 1200, false) else { return };
     assert_eq!([&seen["charts"], &seen["fromTable"]], [&json!(0), &json!("·")]);
 }

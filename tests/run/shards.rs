@@ -123,7 +123,9 @@ fn shards_are_balanced_and_keep_every_arm_of_a_case() {
         let (mut homes, mut loads) = (BTreeMap::new(), vec![0; count]);
         for (trial, index) in trials.iter().zip(assign(&trials, count)) {
             loads[index - 1] += 1;
-            for name in trial.cases.iter().chain(trial.arm.negative.then_some(&trial.arm.request)) {
+            for name in
+                trial.cases.iter().map(String::as_str).chain(trial.cases.is_empty().then_some(trial.arm.request.name()))
+            {
                 assert_eq!(*homes.entry((trial.arm.operation, name, trial.repeat)).or_insert(index), index);
             }
         }

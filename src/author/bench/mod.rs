@@ -14,7 +14,7 @@ use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::operation::OperationName;
 use crate::experiment::plan::LoadedCases;
 use crate::experiment::suite::Suite;
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::{Packaging, Variant};
 use crate::process::programs::{Programs, versions};
 use crate::process::{End, Finished};
 use crate::record::{FORMAT_VERSION, RunKind, claim};
@@ -31,7 +31,7 @@ pub const TRACES_FILE: &str = "traces.jsonl";
 #[derive(Debug, Serialize)]
 pub struct Trace {
     pub operation: OperationName,
-    pub mode: Mode,
+    pub mode: Packaging,
     pub case: String,
     pub repeat: usize,
     pub passed: bool,
@@ -66,11 +66,11 @@ pub fn narrow(suite: &mut Suite, inputs: &mut LoadedCases) -> Result<usize> {
     }
     if inputs.store.definitions.is_empty() {
         let other = suite.modes.iter().find(|mode| !mode.is_packaging());
-        let kind = |mode: &Mode| if mode.has_skill() { "no packaging" } else { "a baseline with nothing to run" };
+        let kind = |mode: &Variant| if mode.has_skill() { "no packaging" } else { "a baseline with nothing to run" };
         return other.map_or(Ok(0), |mode| refuse(&format!("{mode} is {}; use it with `dispatch`", kind(mode))));
     }
     suite.modes.retain(|mode| mode.is_packaging());
-    if suite.modes.iter().all(|mode| *mode == Mode::DocOnly) {
+    if suite.modes.iter().all(|mode| *mode == Variant::DOC_ONLY) {
         return refuse(
             "the suite has no packaging that holds a program; give its `skills` by mode, or make them with `pack`. \
              `run` does not need `bench`, which tests only programs that read standard input",
@@ -99,7 +99,8 @@ pub fn bench(
     let _lock = claim(out)?;
     let packager = Packager::new(skills, programs)?;
     let operations = suite.operations.iter().filter(|operation| cases.iter().any(|case| case.operation == **operation));
-    let arms = operations.flat_map(|&operation| suite.modes.iter().map(move |&mode| (operation, mode)));
+    let arms = operations
+        .flat_map(|&operation| suite.modes.iter().filter_map(move |mode| Some((operation, mode.packaging()?))));
     let packagings: Vec<_> = arms.map(|(operation, mode)| packager.prepare(store, operation, mode)).collect();
 
     let hashes: BTreeMap<_, _> =

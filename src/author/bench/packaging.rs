@@ -8,7 +8,7 @@ use crate::experiment::names::SKILL_FILE;
 use crate::experiment::operation::{FileStore, OperationName};
 use crate::experiment::skills::markdown::code_blocks;
 use crate::experiment::skills::{self, Skill};
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Packaging;
 use crate::process::Job;
 use crate::process::programs::{Programs, Python};
 use crate::util::diff::diff;
@@ -17,7 +17,7 @@ use crate::util::files::new_root;
 
 pub struct PreparedSkill {
     pub operation: OperationName,
-    pub mode: Mode,
+    pub mode: Packaging,
     pub name: String,
     pub size: Option<u64>,
     pub hash: Option<String>,
@@ -49,7 +49,7 @@ impl<'a> Packager<'a> {
         self.python.get_or_init(|| self.programs.python()).as_ref().map_err(Error::clone)
     }
 
-    pub fn prepare(&self, store: &FileStore, operation: OperationName, mode: Mode) -> PreparedSkill {
+    pub fn prepare(&self, store: &FileStore, operation: OperationName, mode: Packaging) -> PreparedSkill {
         let name = store.definition(operation).map(|definition| definition.skill_name.clone()).unwrap_or_default();
         let remedy = if operation.built_in().is_some() {
             "`skillgauge export DIR` writes the expected folders"
@@ -59,7 +59,7 @@ impl<'a> Packager<'a> {
         let skill = match self.skills {
             Some(skills) => Skill::read(&skills.join(mode.name()).join(&name))
                 .map_err(|error| error.followed_by(format!("; {remedy}"))),
-            None => skills::of(store, operation, mode, self.programs)
+            None => skills::of(store, operation, mode.into(), self.programs)
                 .and_then(|skill| skill.ok_or_else(|| Error::input(format!("the suite has no such skill; {remedy}")))),
         };
         let (size, hash) = skill.as_ref().ok().map(|skill| (skill.files.size(), skill.files.hash())).unzip();
@@ -67,7 +67,7 @@ impl<'a> Packager<'a> {
         PreparedSkill { operation, mode, name, size, hash, mechanism }
     }
 
-    fn mechanism(&self, operation: OperationName, mode: Mode, skill: &Skill) -> Result<Mechanism> {
+    fn mechanism(&self, operation: OperationName, mode: Packaging, skill: &Skill) -> Result<Mechanism> {
         let relative = match mode.program_path(operation) {
             Some(_) if operation.built_in().is_none() => {
                 let remedy = "ship one (a .py file, a file in bin/, or a .wasm file), or name only one in SKILL.md";
@@ -85,7 +85,7 @@ impl<'a> Packager<'a> {
         skill.write(&folder)?;
         let program = folder.join(&skill.name).join(&relative);
         let job = match mode {
-            Mode::InlineCode => {
+            Packaging::InlineCode => {
                 let [block] = &code_blocks(&skill.text(), "python")[..] else {
                     return Err(Error::input(
                         "SKILL.md must have exactly one `python` block, holding the whole program",
@@ -95,12 +95,12 @@ impl<'a> Packager<'a> {
                 std::fs::write(&script, block).cannot("write", &script)?;
                 self.python()?.job(&script)
             }
-            Mode::Script => self.python()?.job(&program),
-            Mode::CompiledBinary if !skill.files[&relative].executable => {
+            Packaging::Script => self.python()?.job(&program),
+            Packaging::CompiledBinary if !skill.files[&relative].executable => {
                 return Err(Error::input(format!("{relative} is not executable; use `chmod +x` on it")));
             }
-            Mode::CompiledBinary => Job::new(program),
-            Mode::Wasm => {
+            Packaging::CompiledBinary => Job::new(program),
+            Packaging::Wasm => {
                 let cache = self.scratch.path().join("cache");
                 self.programs.warm(&program, &cache)?;
                 Job::new(self.programs.companion("wasi-run")?).arg("--cache").arg(cache).arg(program)

@@ -11,19 +11,19 @@ use std::path::{Path, PathBuf};
 
 use minijinja::context;
 
-use crate::experiment::arm::{Arm, PLAIN_REQUEST};
+use crate::experiment::arm::Arm;
 use crate::experiment::cases::Case;
 use crate::experiment::cases::own::Own;
 use crate::experiment::names::{DRAFT_FOLDER, EVALS_FOLDER, MANIFEST_FILE, PACKAGINGS_FOLDER};
-use crate::experiment::operation::{Definition, FileStore, FlowStep, OperationName};
+use crate::experiment::operation::{Definition, FileStore, FlowStep, HarnessJob, OperationName};
 use crate::experiment::plan::{Cases, Plan, Planned, Trial, name_trials};
+use crate::experiment::request::PLAIN_REQUEST;
 use crate::experiment::skills::{Skill, folder_of, skill_around};
 use crate::experiment::suite::Suite;
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 use crate::judge::workspace::inert;
 use crate::load::read_skill;
 use crate::record::{Manifest, Run, RunKind};
-use crate::trials::answer_schema::AnswerSchema;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::template::render;
 use crate::util::tree::{File, Tree};
@@ -32,8 +32,6 @@ use answers::{DRAFT_FILE, REVIEW_FILE};
 pub use finish::{Finished, Rejected, finish};
 
 const RUN_FOLDER: &str = "drafting";
-const WRITE: &str = "skillgauge:draft/write";
-const REVIEW: &str = "skillgauge:draft/review";
 /// A folder in both workspaces, and the parameter that holds the name of what is in it.
 const ARTIFACT: &str = "artifact";
 /// The parameter for how many tasks are wanted. So many near misses are too, unless there is an artifact.
@@ -103,8 +101,8 @@ impl Order {
 
     /// Two trials for the skill, or for each artifact. `suite` gives the agent and the limits.
     pub fn plan(&self, suite: &Suite) -> Planned {
-        let operations = [WRITE, REVIEW].map(OperationName::new);
-        let (name, modes) = (self.skill.name.clone(), vec![Mode::None]);
+        let operations = HarnessJob::DRAFTING.map(OperationName::from);
+        let (name, modes) = (self.skill.name.clone(), vec![Variant::NONE]);
         let suite = Suite { name, operations: operations.into(), modes, ..suite.portable() };
         let mut store = FileStore::default();
         store.definitions.extend(operations.into_iter().zip(definitions(!self.artifacts.is_empty())));
@@ -123,7 +121,7 @@ impl Order {
             let own =
                 Own { parameters: parameters.into_iter().collect(), files: Some(store.add(files)), ..Own::default() };
             for operation in operations {
-                let arm = Arm { agent: suite.agents.first().cloned(), ..Arm::new(operation, Mode::None) };
+                let arm = Arm { agent: suite.agents.first().cloned(), ..Arm::new(operation, Variant::NONE) };
                 trials.push(Trial::new(arm, 1, vec![id.clone()]));
                 cases.push(Case::own(id.clone(), operation, Vec::new(), own.clone()));
             }
@@ -153,26 +151,22 @@ impl Order {
     }
 }
 
-pub fn is_draft(run: &Run) -> bool {
-    run.manifest.plan.suite.operations == [WRITE, REVIEW].map(OperationName::new)
-}
-
 pub fn is_review(arm: &Arm) -> bool {
-    arm.operation.name() == REVIEW
+    arm.operation == HarnessJob::ReviewDraft.into()
 }
 
 fn definitions(artifact: bool) -> [Definition; 2] {
-    let step = |template, form, output: &str, after: Option<&str>| Definition {
+    let step = |template, output: &str, after: Option<HarnessJob>| Definition {
         requests: [(PLAIN_REQUEST.into(), render(template, context! { artifact }))].into(),
         inputs: after.iter().map(|_| DRAFT_FILE.into()).collect(),
         outputs: vec![output.into()],
-        step: Some(FlowStep { after: after.map(OperationName::new), required: true }),
-        form: Some(form),
+        step: Some(FlowStep { after: after.map(OperationName::from), required: true }),
+
         ..Definition::default()
     };
     [
-        step(include_str!("../../../templates/draft/write.md"), AnswerSchema::Draft, DRAFT_FILE, None),
-        step(include_str!("../../../templates/draft/review.md"), AnswerSchema::Review, REVIEW_FILE, Some(WRITE)),
+        step(include_str!("../../../templates/draft/write.md"), DRAFT_FILE, None),
+        step(include_str!("../../../templates/draft/review.md"), REVIEW_FILE, Some(HarnessJob::WriteDraft)),
     ]
 }
 

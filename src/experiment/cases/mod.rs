@@ -11,8 +11,9 @@ use serde_json::json;
 
 use crate::contract::{ContractError, Operation, reference};
 use crate::experiment::operation::OperationName;
+use crate::experiment::request::Role;
 use crate::util::raw_json;
-use own::{Own, Role};
+use own::Own;
 
 /// One input. A built-in operation's answer is never stored: the reference gives it when it is needed.
 #[derive(Clone, Debug)]

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::experiment::operation::TreeId;
+use crate::experiment::request::Role;
+use crate::util::tree::TreeId;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -62,16 +63,6 @@ impl Criteria {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
-}
-
-/// What a case is there to show. Each role has arms of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
-    Task,
-    /// Only that the skill loads.
-    Trigger,
-    /// That it does not.
-    Negative,
 }
 
 impl Own {

@@ -10,23 +10,22 @@ use serde::{Deserialize, Serialize};
 
 use crate::contract::Operation;
 use crate::experiment::skills::built_in::source;
-use crate::experiment::variant::Mode;
-use crate::trials::answer_schema::AnswerSchema;
+use crate::experiment::variant::Variant;
 use crate::util::named::named_enum;
-pub use file_store::{FileStore, TreeId};
-pub use name::OperationName;
+use crate::util::tree::TreeId;
+pub use file_store::FileStore;
+pub use name::{HarnessJob, OperationName};
 
 pub const INPUT_FILE: &str = "input.json";
 pub const ANSWER_FILE: &str = "answer.json";
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Definition {
     /// The built-in operation whose skills and reference it uses.
     pub built_in: Option<Operation>,
     /// The same in every mode. It is empty if there is no skill.
     pub skill_name: String,
-    pub skills: BTreeMap<Mode, TreeId>,
+    pub skills: BTreeMap<Variant, TreeId>,
     /// The phrasings by name. `{input}` stands for the input, and `{NAME}` for a case's parameter.
     pub requests: BTreeMap<String, String>,
     /// Requests for which no skill should load, by name.
@@ -34,7 +33,7 @@ pub struct Definition {
     /// What the `in-prompt` baseline is told.
     pub contract: Option<String>,
     pub system: Option<String>,
-    /// Null means all of them.
+    /// `None` means all of them.
     pub tools: Option<Vec<Tool>>,
     /// The name under which a case's input is staged.
     pub input_file: String,
@@ -43,8 +42,6 @@ pub struct Definition {
     /// The first is the answer.
     pub outputs: Vec<String>,
     pub step: Option<FlowStep>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub form: Option<AnswerSchema>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,21 +79,34 @@ impl Default for Definition {
             inputs: vec![INPUT_FILE.into()],
             outputs: vec![ANSWER_FILE.into()],
             step: None,
-            form: None,
         }
     }
 }
 
 impl Definition {
     pub fn of(operation: Operation) -> &'static Self {
+        #[derive(Deserialize)]
+        struct Texts {
+            requests: BTreeMap<String, String>,
+            negatives: BTreeMap<String, String>,
+        }
+
         static ALL: LazyLock<BTreeMap<Operation, Definition>> = LazyLock::new(|| {
-            let texts: BTreeMap<Operation, Definition> =
+            let texts: BTreeMap<Operation, Texts> =
                 toml::from_str(include_str!("../../../templates/prompt/requests.toml")).expect("the file is valid");
-            let complete = |(operation, texts)| {
-                let (skill_name, contract) = (source(operation).name.into(), Some(source(operation).contract_text()));
-                (operation, Definition { built_in: Some(operation), skill_name, contract, ..texts })
-            };
-            texts.into_iter().map(complete).collect()
+            let mut all = BTreeMap::new();
+            for (operation, Texts { requests, negatives }) in texts {
+                let definition = Definition {
+                    built_in: Some(operation),
+                    skill_name: source(operation).name.into(),
+                    contract: Some(source(operation).contract_text()),
+                    requests,
+                    negatives,
+                    ..Definition::default()
+                };
+                all.insert(operation, definition);
+            }
+            all
         });
         &ALL[&operation]
     }

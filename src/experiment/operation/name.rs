@@ -1,50 +1,121 @@
 //! The name under which an operation is planned, recorded and reported.
 
-use std::collections::BTreeSet;
+use std::cmp::Ordering;
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
 use crate::contract::Operation;
+use crate::util::named::{intern, named_enum};
 
-/// A built-in operation, an author's own, or a flow's step as `FLOW/STEP`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct OperationName(&'static str);
+named_enum! {
+    /// Work that skillgauge asks of an agent for its own ends. It is run as trials like any other.
+    pub enum HarnessJob {
+        /// Score a trial's assertions and rubric.
+        #[strum(serialize = "judge:criteria")]
+        JudgeCriteria,
+        /// List the steps that a skill prescribes.
+        #[strum(serialize = "judge:steps")]
+        DeriveSteps,
+        /// Hold a trial's transcript to those steps.
+        #[strum(serialize = "judge:adherence")]
+        JudgeAdherence,
+        /// Write cases for a skill.
+        #[strum(serialize = "skillgauge:draft/write")]
+        WriteDraft,
+        /// Keep or reject each of those cases.
+        #[strum(serialize = "skillgauge:draft/review")]
+        ReviewDraft,
+    }
+}
+
+impl HarnessJob {
+    pub const JUDGING: [Self; 3] = [Self::JudgeCriteria, Self::DeriveSteps, Self::JudgeAdherence];
+    pub const DRAFTING: [Self; 2] = [Self::WriteDraft, Self::ReviewDraft];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(into = "&str", from = "String")]
+pub enum OperationName {
+    BuiltIn(Operation),
+    /// An author's operation, or a step of an author's flow as `FLOW/STEP`.
+    Authors(#[serde(skip)] &'static str),
+    Harness(HarnessJob),
+}
 
 impl OperationName {
-    /// There are few names and many arms, so each name is kept once, for good.
     pub fn new(name: &str) -> Self {
-        static NAMES: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
-        let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
-        let kept = names.get(name).copied().unwrap_or_else(|| name.to_owned().leak());
-        names.insert(kept);
-        Self(kept)
+        if let Some(operation) = Operation::ALL.iter().find(|operation| operation.name() == name) {
+            Self::BuiltIn(*operation)
+        } else if let Some(job) = HarnessJob::ALL.iter().find(|job| job.name() == name) {
+            Self::Harness(*job)
+        } else {
+            Self::Authors(intern(name))
+        }
     }
 
     pub fn name(self) -> &'static str {
-        self.0
+        match self {
+            Self::BuiltIn(operation) => operation.name(),
+            Self::Authors(name) => name,
+            Self::Harness(job) => job.name(),
+        }
     }
 
     pub fn built_in(self) -> Option<Operation> {
-        Operation::ALL.iter().copied().find(|operation| operation.name() == self.0)
+        match self {
+            Self::BuiltIn(operation) => Some(operation),
+            Self::Authors(_) | Self::Harness(_) => None,
+        }
+    }
+
+    pub fn harness_job(self) -> Option<HarnessJob> {
+        match self {
+            Self::Harness(job) => Some(job),
+            Self::BuiltIn(_) | Self::Authors(_) => None,
+        }
+    }
+}
+
+/// A run's files list operations in the order of their names.
+impl Ord for OperationName {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.name().cmp(other.name())
+    }
+}
+
+impl PartialOrd for OperationName {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 
 impl From<Operation> for OperationName {
     fn from(operation: Operation) -> Self {
-        Self(operation.name())
+        Self::BuiltIn(operation)
+    }
+}
+
+impl From<HarnessJob> for OperationName {
+    fn from(job: HarnessJob) -> Self {
+        Self::Harness(job)
+    }
+}
+
+impl From<String> for OperationName {
+    fn from(name: String) -> Self {
+        Self::new(&name)
+    }
+}
+
+impl From<OperationName> for &'static str {
+    fn from(operation: OperationName) -> Self {
+        operation.name()
     }
 }
 
 impl fmt::Display for OperationName {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(self.0)
-    }
-}
-
-impl<'de> Deserialize<'de> for OperationName {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer).map(|name| Self::new(&name))
+        out.pad(self.name())
     }
 }

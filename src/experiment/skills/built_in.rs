@@ -8,7 +8,7 @@ use minijinja::context;
 use super::Skill;
 use super::packaging::Prose;
 use crate::contract::Operation;
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Packaging;
 use crate::process::programs::Programs;
 use crate::util::error::{Error, Result};
 use crate::util::template::render;
@@ -83,16 +83,15 @@ impl BuiltInSkill {
 }
 
 /// The skill of a packaging. Only `compiled-binary` can fail: its program is read from beside this one.
-pub fn skill(operation: Operation, mode: Mode, programs: &Programs) -> Result<Skill> {
+pub fn skill(operation: Operation, mode: Packaging, programs: &Programs) -> Result<Skill> {
     let source = source(operation);
     let program = match mode {
-        Mode::DocOnly => None,
-        Mode::InlineCode | Mode::Script => Some(File::plain(source.program())),
-        Mode::CompiledBinary => Some(File::read(&programs.companion(&format!("skillgauge-{operation}"))?)?),
-        Mode::Wasm => Some(File { bytes: source.module.into(), executable: false }),
-        _ => return Err(Error::input(format!("{operation} has no skill in the mode {mode}; choose a packaging"))),
+        Packaging::DocOnly => None,
+        Packaging::InlineCode | Packaging::Script => Some(File::plain(source.program())),
+        Packaging::CompiledBinary => Some(File::read(&programs.companion(&format!("skillgauge-{operation}"))?)?),
+        Packaging::Wasm => Some(File { bytes: source.module.into(), executable: false }),
     };
-    let path = mode.program_path(operation).or(Mode::Script.program_path(operation));
+    let path = mode.program_path(operation).or(Packaging::Script.program_path(operation));
     let front_matter = format!("name: {}\ndescription: {}", source.name, source.description);
     let prose = Prose { front_matter, title: source.name.into(), rules: source.contract_text() };
     let files = prose.package(mode, path.zip(program));
@@ -103,7 +102,7 @@ pub fn skill(operation: Operation, mode: Mode, programs: &Programs) -> Result<Sk
 pub fn export(
     folder: &Path,
     operations: &[Operation],
-    modes: &[Mode],
+    modes: &[Packaging],
     force: bool,
     programs: &Programs,
 ) -> Result<usize> {

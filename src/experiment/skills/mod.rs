@@ -11,7 +11,7 @@ use std::path::Path;
 
 use crate::experiment::names::{EVALS_FILE, EVALS_FOLDER, SKILL_FILE, SUITE_FILE};
 use crate::experiment::operation::{FileStore, OperationName};
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::{Packaging, Variant};
 use crate::process::programs::Programs;
 use crate::util::error::{Error, Result};
 use crate::util::tree::{File, Tree};
@@ -24,12 +24,19 @@ pub struct Skill {
     pub files: Tree,
 }
 
-/// An operation's skill in a mode. A baseline has none, and a step of a flow may have none.
-pub fn of(store: &FileStore, operation: OperationName, mode: Mode, programs: &Programs) -> Result<Option<Skill>> {
+/// An operation's skill in a variant. A baseline has none, and a step of a flow may have none.
+pub fn of(store: &FileStore, operation: OperationName, mode: Variant, programs: &Programs) -> Result<Option<Skill>> {
     let definition = store.definition(operation)?;
-    match (store.skill(definition, mode), definition.built_in) {
-        (None, Some(operation)) if mode.has_skill() => built_in::skill(operation, mode, programs).map(Some),
-        (own, _) => Ok(own),
+    if let Some(skill) = store.skill(definition, mode) {
+        return Ok(Some(skill));
+    }
+    let Some(operation) = definition.built_in else { return Ok(None) };
+    match mode {
+        Variant::Packaged(packaging) => built_in::skill(operation, packaging, programs).map(Some),
+        Variant::Named(_) => {
+            Err(Error::input(format!("{operation} has no skill in the mode {mode}; choose a packaging")))
+        }
+        Variant::Baseline(_) => Ok(None),
     }
 }
 
@@ -107,12 +114,12 @@ impl Skill {
 }
 
 /// The program that a skill of this packaging ships: the only file of its kind, or the only one that SKILL.md names.
-pub fn program(files: &Tree, mode: Mode) -> Option<&str> {
-    let of_kind = |path: &&String| match mode {
-        Mode::Script => path.ends_with(".py"),
-        Mode::CompiledBinary => path.starts_with("bin/") && !path.ends_with(".wasm"),
-        Mode::Wasm => path.ends_with(".wasm"),
-        _ => false,
+pub fn program(files: &Tree, packaging: Packaging) -> Option<&str> {
+    let of_kind = |path: &&String| match packaging {
+        Packaging::Script => path.ends_with(".py"),
+        Packaging::CompiledBinary => path.starts_with("bin/") && !path.ends_with(".wasm"),
+        Packaging::Wasm => path.ends_with(".wasm"),
+        Packaging::DocOnly | Packaging::InlineCode => false,
     };
     let mut found: Vec<_> = files.keys().filter(of_kind).collect();
     if found.len() > 1 {

@@ -3,7 +3,7 @@
 use minijinja::context;
 
 use crate::experiment::names::SKILL_FILE;
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Packaging;
 use crate::util::template::render;
 use crate::util::tree::{File, Tree};
 
@@ -20,10 +20,10 @@ pub struct Prose {
 
 impl Prose {
     /// SKILL.md and the program, which is given with its path in the skill. `inline-code` takes the script's.
-    pub fn package(&self, mode: Mode, program: Option<(String, File)>) -> Tree {
+    pub fn package(&self, mode: Packaging, program: Option<(String, File)>) -> Tree {
         let how_to_run = match &program {
             None => render(include_str!("../../../templates/skill/run-doc-only.md"), context! {}),
-            Some((path, script)) if mode == Mode::InlineCode => {
+            Some((path, script)) if mode == Packaging::InlineCode => {
                 let script = String::from_utf8_lossy(&script.bytes).replace("\r\n", "\n");
                 let longest = script.split(|character| character != '`').map(str::len).max().unwrap_or(0);
                 let values = context! {
@@ -41,8 +41,9 @@ impl Prose {
         let Self { front_matter, title, rules } = self;
         let values = context! { front_matter, title, how_to_run, rules };
         let text = render(include_str!("../../../templates/skill/SKILL.md"), values) + "\n";
-        let shipped = program.filter(|_| mode != Mode::InlineCode);
-        let shipped = shipped.map(|(path, file)| (path, File { executable: mode == Mode::CompiledBinary, ..file }));
+        let shipped = program.filter(|_| mode != Packaging::InlineCode);
+        let shipped =
+            shipped.map(|(path, file)| (path, File { executable: mode == Packaging::CompiledBinary, ..file }));
         shipped.into_iter().chain([(SKILL_FILE.to_owned(), File::plain(text))]).collect()
     }
 }

@@ -8,7 +8,7 @@ use crate::experiment::names::SKILL_FILE;
 use crate::experiment::skills::markdown::code_blocks;
 use crate::experiment::skills::packaging::HOW_TO_RUN;
 use crate::experiment::skills::{Skill, program, skill_file};
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Packaging;
 use crate::util::error::{Error, Result};
 use crate::util::tree::{File, Tree};
 use prose::{Parted, part};
@@ -27,14 +27,14 @@ type Possible<T> = std::result::Result<T, String>;
 /// A program, and its path in the skill or else its file name.
 type Program = (String, File);
 
-pub fn packagings(skill: &Skill, folder: &Path, given: &GivenPrograms) -> Result<Vec<(Mode, Possible<Tree>)>> {
+pub fn packagings(skill: &Skill, folder: &Path, given: &GivenPrograms) -> Result<Vec<(Packaging, Possible<Tree>)>> {
     let parted = part(skill);
     let (code, shared): (Vec<_>, Vec<_>) = (*skill.files).clone().into_iter().partition(|(path, _)| is_code(path));
     check_prose(skill, folder, &parted, &code)?;
 
     let find = |mode, given: &Option<PathBuf>| find(skill, folder, mode, given.as_deref());
-    let mut script = find(Mode::Script, &given.script)?;
-    let (binary, module) = (find(Mode::CompiledBinary, &given.binary)?, find(Mode::Wasm, &given.module)?);
+    let mut script = find(Packaging::Script, &given.script)?;
+    let (binary, module) = (find(Packaging::CompiledBinary, &given.binary)?, find(Packaging::Wasm, &given.module)?);
     if let (Err(_), [block]) = (&script, &code_blocks(&parted.how_to_run, "python")[..]) {
         let named = parted.how_to_run.split('`').find(|word| word.ends_with(".py") && is_word(word));
         script = Ok((named.unwrap_or_default().to_owned(), File::plain(block.as_str())));
@@ -42,32 +42,33 @@ pub fn packagings(skill: &Skill, folder: &Path, given: &GivenPrograms) -> Result
     // One name for all, since even that is a difference between arms.
     let stems = [&script, &binary, &module].into_iter().flatten().filter_map(|(path, _)| Path::new(path).file_stem());
     let stem = stems.filter_map(|stem| stem.to_str()).chain([&*skill.name]).find(|stem| is_word(stem)).unwrap_or("run");
-    let placed = |mode: Mode, program: &Possible<Program>| {
+    let placed = |mode: Packaging, program: &Possible<Program>| {
         program.clone().map(|(path, file)| {
             // A script stays where it is, so that it finds what it imports.
-            let stays = mode == Mode::Script && skill.files.get(&path) == Some(&file) && path.split('/').all(is_word);
+            let stays =
+                mode == Packaging::Script && skill.files.get(&path) == Some(&file) && path.split('/').all(is_word);
             (if stays { path } else { mode.program_path(stem).unwrap_or_default() }, file)
         })
     };
-    let script = placed(Mode::Script, &script);
+    let script = placed(Packaging::Script, &script);
 
     let make = |mode| {
         let program = match mode {
-            Mode::DocOnly => None,
-            Mode::InlineCode => Some(script.clone().and_then(|script| inline(script, &code, &parted))?),
-            Mode::Script => Some(script.clone()?),
-            Mode::CompiledBinary => Some(placed(mode, &binary)?),
+            Packaging::DocOnly => None,
+            Packaging::InlineCode => Some(script.clone().and_then(|script| inline(script, &code, &parted))?),
+            Packaging::Script => Some(script.clone()?),
+            Packaging::CompiledBinary => Some(placed(mode, &binary)?),
             _ => Some(placed(mode, &module)?),
         };
         let mut files: Tree = shared.iter().cloned().collect();
-        if mode == Mode::Script && program.as_ref().is_some_and(|(path, _)| skill.files.contains_key(path)) {
+        if mode == Packaging::Script && program.as_ref().is_some_and(|(path, _)| skill.files.contains_key(path)) {
             files
                 .extend(code.iter().filter(|(path, _)| !path.starts_with("bin/") && !path.ends_with(".wasm")).cloned());
         }
         files.append(&mut parted.prose.package(mode, program));
         Ok(files)
     };
-    Ok(Mode::PACKAGINGS.into_iter().map(|mode| (mode, make(mode))).collect())
+    Ok(Packaging::ALL.iter().copied().map(|mode| (mode, make(mode))).collect())
 }
 
 /// Files that carry logic, and so may not go into every packaging.
@@ -114,10 +115,10 @@ fn check_prose(skill: &Skill, folder: &Path, parted: &Parted, code: &[Program]) 
     Ok(())
 }
 
-fn find(skill: &Skill, folder: &Path, mode: Mode, given: Option<&Path>) -> Result<Possible<Program>> {
+fn find(skill: &Skill, folder: &Path, mode: Packaging, given: Option<&Path>) -> Result<Possible<Program>> {
     let (kind, flag) = match mode {
-        Mode::Script => ("Python script", "--script"),
-        Mode::CompiledBinary => ("program in bin/", "--binary"),
+        Packaging::Script => ("Python script", "--script"),
+        Packaging::CompiledBinary => ("program in bin/", "--binary"),
         _ => (".wasm module", "--module"),
     };
     let (source, name) = match (given, program(&skill.files, mode)) {
@@ -134,17 +135,19 @@ fn find(skill: &Skill, folder: &Path, mode: Mode, given: Option<&Path>) -> Resul
     let is_module = file.bytes.starts_with(b"\0asm");
     let problem = match mode {
         _ if file.bytes.is_empty() => "is empty",
-        Mode::Script if !name.ends_with(".py") || str::from_utf8(&file.bytes).is_err() => "is not a .py file in UTF-8",
-        Mode::Script if given.is_none() && !reads_standard_input(skill) => {
+        Packaging::Script if !name.ends_with(".py") || str::from_utf8(&file.bytes).is_err() => {
+            "is not a .py file in UTF-8"
+        }
+        Packaging::Script if given.is_none() && !reads_standard_input(skill) => {
             return Ok(Err(format!(
                 "{name} does not seem to read standard input, and packagings run it as `< INPUT > OUTPUT`; make it \
                  do so, or if it does, name it with {flag}"
             )));
         }
-        Mode::CompiledBinary if is_module || (given.is_none() && file.bytes.starts_with(b"#!")) => {
+        Packaging::CompiledBinary if is_module || (given.is_none() && file.bytes.starts_with(b"#!")) => {
             "is not a compiled program"
         }
-        Mode::Wasm if !is_module => "is not a WASM module",
+        Packaging::Wasm if !is_module => "is not a WASM module",
         _ => return Ok(Ok((name, file))),
     };
     let problem = format!("{} {problem}; name another file with {flag}", source.display());
@@ -187,4 +190,15 @@ fn inline(script: Program, code: &[Program], parted: &Parted) -> Possible<Progra
         return Err("the prose has a `python` block, and the program must be the only one; mark it as `text`".into());
     }
     Ok(script)
+}
+
+/// The modes among `packed` for which `pack` would now write something else.
+pub fn stale<'a>(skill: &Skill, folder: &Path, packed: impl Iterator<Item = (Packaging, &'a Skill)>) -> Vec<Packaging> {
+    let Ok(made) = packagings(skill, folder, &GivenPrograms::default()) else {
+        return packed.map(|(mode, _)| mode).collect();
+    };
+    let differs = |(mode, old): &(Packaging, &Skill)| {
+        made.iter().any(|(of, files)| of == mode && files.as_ref().is_ok_and(|files| *files != old.files))
+    };
+    packed.filter(differs).map(|(mode, _)| mode).collect()
 }

@@ -8,7 +8,7 @@ use super::evidence::{self, Evidence};
 use super::json;
 use super::prose::Opening;
 use crate::contract::grade::Grade;
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 use crate::report::Report;
 use crate::report::cost::Cost;
 use crate::report::data::Entry;
@@ -36,7 +36,7 @@ struct Trial {
 #[derive(Serialize)]
 struct Figures {
     min_pass: f64,
-    modes: &'static [Mode],
+    modes: &'static [Variant],
     cases: Vec<String>,
     cells: Vec<Value>,
     /// By cell.
@@ -78,7 +78,7 @@ fn figures(report: &Report) -> Result<Figures> {
     });
     Ok(Figures {
         min_pass: report.options.min_pass,
-        modes: Mode::ALL,
+        modes: Variant::KNOWN,
         cases: data.case_names.iter().map(|name| visible(name)).collect(),
         cells: cells.collect(),
         trials: data.arms.values().map(|entries| entries.iter().filter_map(&mut trial).collect()).collect(),

@@ -6,6 +6,7 @@ use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, Event};
 
 use crate::contract::grade::Grade;
+use crate::experiment::request::Role;
 use crate::record::{CaseResult, Row};
 use crate::report::Report;
 use crate::report::data::Entry;
@@ -49,11 +50,15 @@ fn tests(entry: &Entry) -> Vec<Test> {
     let trial = entry.trial;
     let answers = trial.cases.len().max(1);
     let test = |index: usize| Test {
-        name: text(&format!("{} ({})", trial.cases.get(index).unwrap_or(&trial.arm.request), trial.id)),
+        name: text(&format!(
+            "{} ({})",
+            trial.cases.get(index).map_or(trial.arm.request.name(), String::as_str),
+            trial.id
+        )),
         seconds: entry.row.and_then(|row| row.timing).map(|timing| timing.seconds / answers as f64),
         problem: match entry.row {
-            Some(_) if trial.arm.negative => activation(entry),
-            Some(_) if trial.arm.is_trigger() => trigger(entry),
+            Some(_) if trial.arm.role() == Role::Negative => activation(entry),
+            Some(_) if trial.arm.role() == Role::Trigger => trigger(entry),
             Some(row) => row.cases.get(index).and_then(|result| failure(result, row)),
             None if entry.faults > 0 => Some((ERROR, "the harness failed, so the trial is not scored".into())),
             None => Some((SKIPPED, if entry.skipped { "the arm broke at a smaller size" } else { "pending" }.into())),

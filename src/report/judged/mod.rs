@@ -9,7 +9,8 @@ use serde::Serialize;
 use super::comparison::factor;
 use super::data::{Data, Entry};
 use super::key::Series;
-use crate::judge::round::{Job, Round};
+use crate::experiment::operation::HarnessJob;
+use crate::judge::round::Round;
 use crate::judge::verdict::{Finding, Question, QuestionKind};
 use crate::judge::{Item, JudgingStatus, State};
 use crate::report::stats::paired::{self, holm};
@@ -180,11 +181,13 @@ impl Judged {
             let entries: HashMap<&str, (&Series, &Entry)> =
                 entries.filter(|(_, entry)| std::ptr::eq(entry.run, *run)).map(|one| (&*one.1.trial.id, one)).collect();
             for (name, own) in &judges {
-                let (judge, adherence) = (full_name(name, own), own.iter().any(|round| round.has(Job::Steps)));
+                let (judge, adherence) =
+                    (full_name(name, own), own.iter().any(|round| round.has(HarnessJob::DeriveSteps)));
                 for item in JudgingStatus::new(run, &cases, rounds, name, adherence)?.items {
                     let Some(&(arm, entry)) = entries.get(&*item.trial.id) else { continue };
                     let measures = item.questions.questions.iter().map(Measure::of);
-                    let measures = measures.chain((item.job == Job::Adherence).then_some(Measure::Adherence));
+                    let measures =
+                        measures.chain((item.job == HarnessJob::JudgeAdherence).then_some(Measure::Adherence));
                     for measure in measures.collect::<BTreeSet<_>>() {
                         let arms = tallies.entry((judge.clone(), measure.clone())).or_default();
                         arms.entry(arm.clone()).or_default().add(entry.cases[0], &item, &measure);

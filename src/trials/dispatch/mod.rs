@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::experiment::names::{ACCOUNT_FILE, REPLY_FILE, START_MARKER};
 use crate::experiment::operation::OperationName;
 use crate::experiment::plan::Planned;
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 use crate::record::{Manifest, RunKind, Writer, check_free};
 use crate::sandbox::{Sandbox, SandboxKind};
 use crate::trials::checker::Checker;
@@ -29,7 +29,7 @@ const HARNESS_FILES: [&str; 3] = [START_MARKER, ACCOUNT_FILE, REPLY_FILE];
 pub struct Handout {
     pub trial: String,
     pub operation: OperationName,
-    pub mode: Mode,
+    pub mode: Variant,
     pub workspace: PathBuf,
     pub prompt: String,
     /// Needed to make the workspace again after a fault.

@@ -8,7 +8,7 @@ use super::Imported;
 use crate::contract::Operation;
 use crate::experiment::arm::{Arm, Delivery, Prompting};
 use crate::experiment::cases::Case;
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 use crate::record::{Timing, TimingSource};
 use crate::util::encoding::read_text;
 use crate::util::error::{Error, Result, json_problem};
@@ -36,8 +36,8 @@ pub fn read(path: &Path, operation: Operation, cases: &[Case]) -> Result<Option<
     let file: ResultFile =
         serde_json::from_str(&text).map_err(|error| Error::at(path.display(), error.line(), json_problem(&error)))?;
     let mode = match file.mode.as_str() {
-        "python-script" => Mode::Script,
-        "go-binary" => Mode::CompiledBinary,
+        "python-script" => Variant::SCRIPT,
+        "go-binary" => Variant::COMPILED_BINARY,
         other => other.parse().map_err(|problem| refuse(format!("`mode`: {problem}")))?,
     };
     let outputs = raw_json::members(outputs);

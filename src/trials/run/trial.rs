@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Runner;
 use crate::agent::{Assignment, Stop};
 use crate::experiment::plan::Trial;
-use crate::experiment::variant::Mode;
+use crate::experiment::variant::Variant;
 use crate::record::trajectory::Trajectory;
 use crate::record::{CheckResult, EndedBy, Outcome, Row, Timing, TimingSource, TrialFolder};
 use crate::sandbox::Grant;
@@ -31,7 +31,7 @@ pub fn attempt(runner: &Runner, root: &Path, trial: &Trial, received: Tree) -> R
     let task = Task { received, ..runner.stager.task(trial, &runner.planned.cases)? };
     let workspace = runner.stager.stage_with_skills_in(agent.skills_folder(), root, &task)?;
     let grant = Grant {
-        runtime: trial.arm.mode == Mode::Wasm,
+        runtime: trial.arm.mode == Variant::WASM,
         memory_mib: Some(suite.limits.memory_mib),
         cancel: runner.cancel.clone(),
         ..Grant::default()

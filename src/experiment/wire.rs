@@ -1,0 +1,76 @@
+//! Arms and trials as version 1 of a run stores them. `record/wire/` has the rest of the format.
+//!
+//! A trial's id is drawn from this JSON, so a change to a name or to the order of the fields would keep every
+//! unfinished run from being resumed.
+
+use serde::{Deserialize, Serialize};
+
+use super::arm::{Arm, Delivery, Library, Prompting, Shell};
+use super::operation::OperationName;
+use super::plan::Trial;
+use super::request::{Request, Role};
+use super::variant::Variant;
+use crate::util::tree::TreeId;
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredArm {
+    agent: Option<String>,
+    operation: OperationName,
+    prompting: Prompting,
+    library: Library,
+    request: String,
+    negative: bool,
+    delivery: Delivery,
+    batch: usize,
+    shell: Shell,
+    size: Option<usize>,
+    mode: Variant,
+}
+
+impl From<Arm> for StoredArm {
+    fn from(arm: Arm) -> Self {
+        let Arm { agent, operation, prompting, library, request, delivery, batch, shell, size, mode } = arm;
+        let negative = request.role() == Role::Negative;
+        let request = request.name().to_owned();
+        Self { agent, operation, prompting, library, request, negative, delivery, batch, shell, size, mode }
+    }
+}
+
+impl From<StoredArm> for Arm {
+    fn from(arm: StoredArm) -> Self {
+        let StoredArm { agent, operation, prompting, library, request, negative, delivery, batch, shell, size, mode } =
+            arm;
+        let request = match negative {
+            false if request == Request::TriggerCases.name() => Request::TriggerCases,
+            false => Request::Task(request),
+            true if request == Request::NegativeCases.name() => Request::NegativeCases,
+            true => Request::BuiltInNegative(request),
+        };
+        Self { agent, operation, prompting, library, request, delivery, batch, shell, size, mode }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredTrial {
+    trial: String,
+    #[serde(flatten)]
+    arm: Arm,
+    repeat: usize,
+    cases: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    after: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    given: Option<TreeId>,
+}
+
+impl From<Trial> for StoredTrial {
+    fn from(Trial { id, arm, repeat, cases, after, given }: Trial) -> Self {
+        Self { trial: id, arm, repeat, cases, after, given }
+    }
+}
+
+impl From<StoredTrial> for Trial {
+    fn from(StoredTrial { trial, arm, repeat, cases, after, given }: StoredTrial) -> Self {
+        Self { id: trial, arm, repeat, cases, after, given }
+    }
+}
