@@ -19,7 +19,7 @@ use serde_json::json;
 use server::{Server, call, done};
 use skillgauge::Grade;
 use skillgauge::internal::process::{End, Finished, Job};
-use skillgauge::internal::record::{Outcome, Run};
+use skillgauge::internal::record::{Ending, Run};
 use skillgauge::internal::report::table::Table;
 use skillgauge::internal::sandbox::{Sandbox, SandboxKind};
 
@@ -89,7 +89,7 @@ impl Tool {
         let run = Run::open(&folder.join("run")).expect("the run was saved");
         let kept = run.trials().iter().filter(|trial| run.trajectory_path(trial).exists());
         let rows = kept.filter_map(|trial| run.scored(trial));
-        rows.filter(|row| row.outcome == Outcome::Finished && row.cases[0].grade == Grade::Exact).count()
+        rows.filter(|row| row.ending == Ending::Finished && row.cases[0].grade() == Grade::Exact).count()
     }
 
     /// Runs the trials, and panics unless the server and the tool both say that all the work was done.

@@ -10,7 +10,7 @@ use super::toolbox::Toolbox;
 use super::{Assignment, Attempt, Connection, Stop};
 use crate::experiment::operation::Tool;
 use crate::record::trajectory::{Speaker, Trajectory};
-use crate::record::{OUTPUT_TOKENS, Usage};
+use crate::record::{Limit, Usage};
 use crate::sandbox::Cell;
 use crate::util::error::Result;
 use crate::util::template::render;
@@ -81,7 +81,8 @@ impl BuiltIn {
                 break stop;
             }
         };
-        if attempt.stop == Stop::Limit("context") && attempt.usage.turns == Some(0) && prompt.len() < SHORT_PROMPT {
+        if attempt.stop == Stop::Limit(Limit::Context) && attempt.usage.turns == Some(0) && prompt.len() < SHORT_PROMPT
+        {
             let remedy = "lower --reply-tokens, or give the server a larger context";
             attempt.stop = Stop::Fatal(format!("even the first request does not fit the model's context; {remedy}"));
         }
@@ -98,11 +99,11 @@ impl BuiltIn {
     ) -> std::result::Result<(), Stop> {
         let limits = assignment.limits;
         let passed = [
-            ("turns", attempt.usage.turns >= Some(limits.turns)),
-            ("tokens", attempt.usage.total_tokens >= Some(limits.tokens)),
-            ("time", attempt.seconds >= limits.seconds),
+            (Limit::Turns, attempt.usage.turns >= Some(limits.turns)),
+            (Limit::Tokens, attempt.usage.total_tokens >= Some(limits.tokens)),
+            (Limit::Time, attempt.seconds >= limits.seconds),
         ];
-        passed.iter().find(|(_, passed)| *passed).map_or(Ok(()), |(limit, _)| Err(Stop::Limit(limit)))?;
+        passed.into_iter().find(|(_, passed)| *passed).map_or(Ok(()), |(limit, _)| Err(Stop::Limit(limit)))?;
 
         let reply = self.client.ask(conversation, limits.seconds - attempt.seconds, assignment.cancel, attempt)?;
         attempt.usage.add(&Usage { turns: Some(1), tool_calls: Some(reply.calls.len() as u64), ..reply.usage });
@@ -112,8 +113,8 @@ impl BuiltIn {
         step.reasoning_content = Some(reply.reasoning).filter(|text| !text.is_empty());
         reply.calls.iter().for_each(|call| step.add_call(call.clone()));
         match reply.finish {
-            Finish::CutOff => return Err(Stop::Limit(OUTPUT_TOKENS)),
-            Finish::ContextFull => return Err(Stop::Limit("context")),
+            Finish::CutOff => return Err(Stop::Limit(Limit::OutputTokens)),
+            Finish::ContextFull => return Err(Stop::Limit(Limit::Context)),
             Finish::Refused => return Err(Stop::Finished),
             Finish::Done if reply.calls.is_empty() => return Err(Stop::Finished),
             Finish::Done | Finish::Paused => conversation.history.extend(reply.items),
@@ -128,7 +129,7 @@ impl BuiltIn {
             step.add_result(&call.tool_call_id, &result.text, Some(result.is_error));
             results.push((call.tool_call_id.as_str(), result));
             if attempt.seconds >= limits.seconds {
-                return Err(Stop::Limit("time"));
+                return Err(Stop::Limit(Limit::Time));
             }
         }
         conversation.add_results(&results);

@@ -10,7 +10,7 @@ use super::failure::{Failure, Remedy};
 use super::protocol::{Conversation, Protocol, Reply};
 use super::request_limiter::RequestLimiter;
 use super::{Attempt, Connection, Stop, redact};
-use crate::record::Usage;
+use crate::record::{Limit, Usage};
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, Result};
 
@@ -156,7 +156,7 @@ impl Client {
             attempt.usage = Usage::default();
         }
         attempt.seconds += waited.as_secs_f64();
-        if self.alive.swap(false, Relaxed) { Stop::Limit("time") } else { Stop::Fault(message) }
+        if self.alive.swap(false, Relaxed) { Stop::Limit(Limit::Time) } else { Stop::Fault(message) }
     }
 
     /// How long to wait before trying again, or why not to.
@@ -169,7 +169,7 @@ impl Client {
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
         let retry = match failure.remedy {
             Remedy::StopRun(remedy) => return Err(Stop::Fatal(format!("{}; {remedy}", failure.message))),
-            Remedy::ContextFull => return Err(Stop::Limit("context")),
+            Remedy::ContextFull => return Err(Stop::Limit(Limit::Context)),
             remedy => header("x-should-retry").and_then(|value| value.parse().ok()).unwrap_or(remedy != Remedy::GiveUp),
         };
         let seconds = |text: &str, unit: f64| Duration::try_from_secs_f64(text.trim().parse::<f64>().ok()? * unit).ok();

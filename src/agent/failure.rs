@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Stop;
-use crate::record::OUTPUT_TOKENS;
+use crate::record::Limit;
 use crate::util::text::clip;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,8 +77,9 @@ impl Failure {
 }
 
 /// The trial's own limit that an agent's failure event describes, if it does.
-pub fn limit_in(message: &str) -> Option<&'static str> {
-    let limits = [("context", &CONTEXT[..]), (OUTPUT_TOKENS, &["max_output_tokens", "output token maximum"])];
+pub fn limit_in(message: &str) -> Option<Limit> {
+    let limits =
+        [(Limit::Context, &CONTEXT[..]), (Limit::OutputTokens, &["max_output_tokens", "output token maximum"])];
     limits.into_iter().find(|(_, signs)| says(message, signs)).map(|(limit, _)| limit)
 }
 

@@ -14,15 +14,12 @@ pub mod transcript;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
 use crate::experiment::arm::agent_label;
 use crate::experiment::names::SKILLS_FOLDER;
 use crate::experiment::plan::Planned;
 use crate::experiment::suite::Limits;
-use crate::record::Usage;
-use crate::record::prices::Prices;
 use crate::record::trajectory::Trajectory;
+use crate::record::{AgentSettings, Limit, Usage};
 use crate::sandbox::{Cell, Grant, Sandbox};
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, Result};
@@ -33,16 +30,6 @@ pub use failure::limit_in;
 use profile::{Feature, Profile};
 use program::Program;
 use protocol::Protocol;
-
-/// What changes an agent's results. A run records it, and resumes only with the same.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
-    pub version: String,
-    /// The hash of its profile, if it has one.
-    pub profile: Option<String>,
-    pub effort: Option<String>,
-    pub prices: Option<Prices>,
-}
 
 /// How to reach an agent's model. None of it is recorded.
 #[derive(Clone, Default)]
@@ -58,7 +45,7 @@ pub struct Connection {
 }
 
 pub struct Agent {
-    pub settings: Settings,
+    pub settings: AgentSettings,
     driver: Driver,
 }
 
@@ -91,7 +78,7 @@ pub struct Attempt {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Stop {
     Finished,
-    Limit(&'static str),
+    Limit(Limit),
     /// Another attempt may go better.
     Fault(String),
     /// No attempt will, until a person acts.
@@ -104,7 +91,7 @@ impl Agent {
     pub fn new(
         name: &str,
         folder: &Path,
-        mut settings: Settings,
+        mut settings: AgentSettings,
         connection: Connection,
         runtime: &tokio::runtime::Handle,
     ) -> Result<Self> {

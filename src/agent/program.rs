@@ -14,6 +14,7 @@ use crate::experiment::names::BIN_FOLDER;
 use crate::experiment::operation::{Definition, OperationName, Tool};
 use crate::process::programs::on_path;
 use crate::process::{End, Finished};
+use crate::record::Limit;
 use crate::record::trajectory::{Speaker, Trajectory};
 use crate::sandbox::{Cell, Grant, Sandbox, SandboxKind};
 use crate::util::error::{Error, IoContext, Result};
@@ -261,10 +262,10 @@ impl Program {
         }
         match (finished.end, &transcript.close) {
             (End::Cancelled, _) => Stop::Cancelled,
-            (_, Some(Close::Limit(limit))) => Stop::Limit(limit),
+            (_, Some(Close::Limit(limit))) => Stop::Limit(limit.clone()),
             (_, Some(Close::Failed(message))) => fault_for(message),
-            (End::OutOfTime, _) if acted => Stop::Limit("time"),
-            (End::OutOfMemory, _) if acted => Stop::Limit("memory"),
+            (End::OutOfTime, _) if acted => Stop::Limit(Limit::Time),
+            (End::OutOfMemory, _) if acted => Stop::Limit(Limit::Memory),
             (End::Exit(0), Some(Close::Finished)) if acted => Stop::Finished,
             (End::Exit(0), _) => Stop::Fault("it ended without a reply and a final event".into()),
             _ => fault_for(&finished.complaint()),

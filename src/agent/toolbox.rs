@@ -69,7 +69,7 @@ impl Toolbox<'_> {
             Some(define(
                 "read_file",
                 // The built-in operations have no images, and their trials must stay comparable with earlier ones.
-                if self.task.own().is_some() {
+                if self.task.is_open_ended() {
                     "Read a text file, or see a PNG, JPEG, GIF or WebP image. A long text comes in pages, and each page gives the offset of the next."
                 } else {
                     "Read a text file. A long one comes in pages, and each page gives the offset of the next."

@@ -6,17 +6,18 @@ mod commands;
 mod paths;
 mod replay;
 mod shell;
-pub mod steps;
+mod steps;
 mod target;
 
 use crate::experiment::arm::Arm;
+use crate::experiment::declared_step::DeclaredStep;
 use crate::experiment::skills::markdown::answer_blocks;
 use crate::experiment::variant::Variant;
 use crate::record::finding::{Audit, Load, Method};
 use crate::record::trajectory::Trajectory;
 use code::Code;
 use replay::Replay;
-use steps::DeclaredStep;
+
 pub use target::Target;
 
 /// The findings, and whether the agent followed its mode. Only a packaging has a mode to follow.
@@ -62,8 +63,11 @@ pub fn audit(trajectory: &Trajectory, arm: &Arm, target: &Target, declared: &[De
     };
     let (method, method_step) = method.filter(|_| target.skill_name.is_none() || target.has_method(arm.mode)).unzip();
     let skill_loaded = loaded.filter(|_| target.skill_name.is_some());
-    let steps =
-        declared.iter().filter(|step| step.applies_to(arm)).map(|step| step.find(trajectory, declared)).collect();
+    let steps = declared
+        .iter()
+        .filter(|step| step.applies_to(arm))
+        .map(|step| steps::score(step, declared, trajectory))
+        .collect();
     let audit = Audit { skill_loaded, loads, method, method_step, steps, outside_reads: facts.outside_reads };
     (audit, followed.filter(|_| target.has_method(arm.mode) && arm.is_task()))
 }

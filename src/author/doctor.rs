@@ -3,10 +3,10 @@
 use crate::contract::grade::{Grade, grade};
 use crate::contract::{Operation, reference};
 use crate::experiment::names::SKILLS_FOLDER;
-use crate::experiment::plan::plan;
 use crate::experiment::skills::built_in;
 use crate::experiment::suite::{Limits, Suite};
 use crate::experiment::variant::Packaging;
+use crate::load::LoadedSuite;
 use crate::process::programs::{PROGRAMS, Programs};
 use crate::sandbox::{Grant, Sandbox, SandboxKind};
 use crate::util::error::{Error, Result};
@@ -53,7 +53,7 @@ pub fn doctor(wanted: Option<SandboxKind>, programs: &Programs) -> Vec<Check> {
 /// Uses both of a mode's skills as an agent would, in a trial's own workspace.
 fn try_mode(mode: Packaging, sandbox: &Sandbox, programs: &Programs) -> Result<String> {
     let suite = Suite { modes: vec![mode.into()], sizes: vec![8], cases: 1, ..Suite::default() };
-    let planned = plan(&suite)?;
+    let planned = LoadedSuite::from(suite.clone()).cases(None)?.plan(&suite)?;
     let stager = Stager::new(&suite, &planned.cases.store, programs)?;
     let root = new_root(&std::env::temp_dir())?;
     stager.install_runtime(root.path())?;
@@ -69,7 +69,7 @@ fn try_mode(mode: Packaging, sandbox: &Sandbox, programs: &Programs) -> Result<S
         let finished = sandbox.cell(root.path(), &trial.id, grant)?.shell(&command(operation, mode), 60.0)?;
         let expected = match mode {
             Packaging::DocOnly => task.skills[0].text().into_owned(),
-            _ => reference(operation, &task.cases[0].input).map_err(Error::environment)?,
+            _ => reference(operation, task.cases[0].input_bytes()).map_err(Error::environment)?,
         };
         if grade(&expected, Some(&finished.stdout)) != Grade::Exact {
             let output = crate::util::text::clip(String::from_utf8_lossy(&finished.stdout).trim(), 300);

@@ -8,9 +8,10 @@ use minijinja::context;
 use serde_json::json;
 
 use crate::experiment::names::{EVALS_FILE, EVALS_FOLDER, PACKAGINGS_FOLDER, SUITE_FILE};
-use crate::experiment::skills::{Skill, folder_of, program};
+use crate::experiment::skills::{Skill, program};
 use crate::experiment::variant::Packaging;
-use crate::load::{is_trigger_set, read_skill};
+use crate::load::is_trigger_set;
+use crate::load::skill_folder::{folder_of, read_skill};
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::template::render;
 use crate::util::text::{clip, shell_word, single_spaced, visible};

@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod doctor;
 pub mod draft;
+pub mod export;
 pub mod init;
 pub mod lint;
 pub mod pack;

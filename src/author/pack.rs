@@ -4,10 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::experiment::names::{EVALS_FOLDER, PACKAGINGS_FOLDER};
-use crate::experiment::skills::{folder_of, is_staged};
 use crate::experiment::variant::Packaging;
 use crate::load::packagings::{GivenPrograms, packagings};
-use crate::load::read_skill;
+use crate::load::skill_folder::{folder_of, is_staged, read_skill};
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::tree::Tree;
 

@@ -2,9 +2,10 @@
 
 use crate::factors::{checked, replace};
 use clap::Args;
-use skillgauge::internal::agent::{Agent, Agents, Connection, Settings};
+use skillgauge::internal::agent::{Agent, Agents, Connection};
 use skillgauge::internal::experiment::arm::agent_label;
-use skillgauge::internal::experiment::suite::Suite;
+use skillgauge::internal::load::LoadedSuite;
+use skillgauge::internal::record::AgentSettings;
 use skillgauge::internal::util::error::{Error, Result};
 
 #[derive(Args)]
@@ -56,9 +57,9 @@ pub struct AgentFlags {
 const LIMITS: &str = "Limits of a trial";
 
 impl AgentFlags {
-    pub fn apply(&self, mut suite: Suite) -> Result<Suite> {
-        replace(&mut suite.agents, &self.agent);
-        let limits = &mut suite.limits;
+    pub fn apply(&self, mut suite: LoadedSuite) -> Result<LoadedSuite> {
+        replace(&mut suite.settings.agents, &self.agent);
+        let limits = &mut suite.settings.limits;
         limits.turns = self.trial_turns.unwrap_or(limits.turns);
         limits.seconds = self.trial_seconds.unwrap_or(limits.seconds);
         limits.tokens = self.trial_tokens.unwrap_or(limits.tokens);
@@ -66,12 +67,13 @@ impl AgentFlags {
         checked(suite)
     }
 
-    pub fn agents(&self, suite: &Suite, jobs: usize, runtime: &tokio::runtime::Handle) -> Result<Agents> {
+    pub fn agents(&self, suite: &LoadedSuite, jobs: usize, runtime: &tokio::runtime::Handle) -> Result<Agents> {
         let agent = |name: &String| {
             let value = |values: &[String]| {
                 let own =
                     |agent: &str, value: &'_ String| value.strip_prefix(agent)?.strip_prefix('=').map(str::to_owned);
-                let shared = values.iter().rfind(|value| suite.agents.iter().all(|agent| own(agent, value).is_none()));
+                let shared =
+                    values.iter().rfind(|value| suite.settings.agents.iter().all(|agent| own(agent, value).is_none()));
                 values.iter().rev().find_map(|value| own(name, value)).or(shared.cloned())
             };
             let prices = value(&self.price).map(|text| text.parse()).transpose();
@@ -92,10 +94,10 @@ impl AgentFlags {
                 request_seconds: self.request_seconds.into(),
                 jobs,
             };
-            let settings = Settings { prices, effort: value(&self.effort), ..Settings::default() };
+            let settings = AgentSettings { prices, effort: value(&self.effort), ..AgentSettings::default() };
             let folder = if self.agent.is_empty() { &suite.folder } else { std::path::Path::new("") };
             Ok((agent_label(name), Agent::new(name, folder, settings, connection, runtime)?))
         };
-        suite.agents.iter().map(agent).collect()
+        suite.settings.agents.iter().map(agent).collect()
     }
 }

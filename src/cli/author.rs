@@ -8,8 +8,8 @@ use clap::Args;
 use skillgauge::internal::author::init::init;
 use skillgauge::internal::author::lint::{Secrets, find, lint};
 use skillgauge::internal::author::pack::{Outcome, pack};
-use skillgauge::internal::experiment::skills::folder_of;
 use skillgauge::internal::load::packagings::GivenPrograms;
+use skillgauge::internal::load::skill_folder::folder_of;
 use skillgauge::internal::util::error::Result;
 use skillgauge::internal::util::text::{count, shell_word, visible};
 

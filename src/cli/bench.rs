@@ -33,7 +33,7 @@ pub struct Bench {
 
 impl Bench {
     pub fn run(self) -> Result<Status> {
-        let mut suite = self.factors.suite(&self.suite)?;
+        let suite = self.factors.suite(&self.suite)?;
         if let Some(skills) = self.skills.as_ref().filter(|skills| !skills.is_dir()) {
             return Err(Error::input(format!(
                 "{} is not a folder; `skillgauge export DIR` makes one",
@@ -41,6 +41,7 @@ impl Bench {
             )));
         }
         let mut inputs = crate::trials::gather(&suite, self.dry_run)?;
+        let mut suite = suite.settings;
         let left_out = narrow(&mut suite, &mut inputs)?;
         if left_out > 0 {
             output::note(format!(

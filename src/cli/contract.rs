@@ -7,11 +7,12 @@ use crate::Status;
 use crate::factors::{Generated, one_of, replace};
 use crate::output;
 use clap::Args;
+use skillgauge::internal::author::export::export;
 use skillgauge::internal::contract::MAX_BYTES;
-use skillgauge::internal::experiment::skills::built_in::export;
 use skillgauge::internal::experiment::suite::Suite;
 use skillgauge::internal::experiment::variant::Packaging;
 use skillgauge::internal::process::programs::Programs;
+use skillgauge::internal::record::wire;
 use skillgauge::internal::util::error::{IoContext, Result};
 use skillgauge::internal::util::text::count;
 use skillgauge::{Operation, reference};
@@ -55,10 +56,10 @@ pub struct Generate {
 
 impl Generate {
     pub fn run(self) -> Result<Status> {
-        let suite = self.generated.apply(Suite { sizes: vec![16], ..Suite::default() })?;
-        for &size in &suite.sizes {
-            for index in 0..suite.cases {
-                output::line(suite.generator().case(self.operation, size, index)?.to_row())?;
+        let suite = self.generated.apply(Suite { sizes: vec![16], ..Suite::default() }.into())?;
+        for &size in &suite.settings.sizes {
+            for index in 0..suite.settings.cases {
+                output::line(wire::cases::row(&suite.settings.generator().case(self.operation, size, index)?))?;
             }
         }
         Ok(Status::Done)

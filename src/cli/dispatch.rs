@@ -7,9 +7,12 @@ use crate::factors::one_of;
 use crate::output;
 use crate::trials::{Trials, show_run};
 use clap::Args;
+use skillgauge::internal::author::draft::answers;
 use skillgauge::internal::experiment::plan::Purpose;
+use skillgauge::internal::judge::verdict;
 use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::sandbox::SandboxKind;
+use skillgauge::internal::trials::answer_schema::Validator;
 use skillgauge::internal::trials::dispatch::collect::{Collected, EndingReport, collect};
 use skillgauge::internal::trials::dispatch::hand_out::hand_out;
 use skillgauge::internal::trials::dispatch::{DISPATCH_FILE, dispatch};
@@ -32,7 +35,7 @@ pub struct Dispatch {
 impl Dispatch {
     pub fn run(self) -> Result<Status> {
         let suite = self.trials.suite()?;
-        if !suite.agents.is_empty() {
+        if !suite.settings.agents.is_empty() {
             return Err(Error::input(
                 "the suite names agents, but a dispatched trial's agent is the orchestrator's; remove `agents`, or use `run`",
             ));
@@ -45,7 +48,7 @@ impl Dispatch {
         );
         dispatch(
             &planned,
-            &Stager::new(&suite, &planned.cases.store, &Programs::beside_this_program()?)?,
+            &Stager::new(&suite.settings, &planned.cases.store, &Programs::beside_this_program()?)?,
             &out,
             &self.trials.workspaces.folder(),
             self.sandbox,
@@ -142,7 +145,7 @@ impl Collect {
         }
 
         let Collected { run, new_steps, corrections } =
-            collect(&self.run, &endings, self.sandbox, &Programs::beside_this_program()?)?;
+            collect(&self.run, &endings, self.sandbox, validator_for, &Programs::beside_this_program()?)?;
         corrections.iter().for_each(|change| output::note(format!("warning: {}", text::visible(change))));
         if let Some(most) = self.hand_out {
             for next in hand_out(&self.run, most)? {
@@ -163,5 +166,14 @@ impl Collect {
             ));
         }
         show_run(&run, "If a sub-agent returned without an answer, say so with --ended TRIAL.")
+    }
+}
+
+/// What has to accept the answers of a run that is for this purpose.
+fn validator_for(purpose: Purpose) -> Option<Validator> {
+    match purpose {
+        Purpose::Measuring => None,
+        Purpose::Judging => Some(verdict::validate),
+        Purpose::Drafting => Some(answers::validate),
     }
 }

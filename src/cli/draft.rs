@@ -8,14 +8,13 @@ use crate::output;
 use crate::run::Running;
 use crate::trials::Workspaces;
 use clap::Args;
-use skillgauge::internal::author::draft::{Finished, Order, finish, is_review};
+use skillgauge::internal::author::draft::{Finished, Order, answers, finish, is_review};
 use skillgauge::internal::experiment::arm::Arm;
-use skillgauge::internal::experiment::suite::Suite;
+use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::process::programs::Programs;
-use skillgauge::internal::record::{Outcome, Run, RunKind};
-use skillgauge::internal::sandbox::Sandbox;
+use skillgauge::internal::record::{Run, RunKind, Spent};
 use skillgauge::internal::trials::dispatch::{DISPATCH_FILE, dispatch};
-use skillgauge::internal::trials::run::{Event, Runner};
+use skillgauge::internal::trials::run::{Event, RunOptions, Runner};
 use skillgauge::internal::util::error::{Error, Result};
 use skillgauge::internal::util::text::{clip, count, shell_word, visible};
 use skillgauge::internal::workspace::Stager;
@@ -50,18 +49,19 @@ pub struct Draft {
 
 impl Draft {
     pub fn run(self) -> Result<Status> {
-        let suite = self.agents.apply(Suite::default())?;
-        if !self.dispatch && suite.agents.len() != 1 {
+        let suite = self.agents.apply(LoadedSuite::default())?;
+        if !self.dispatch && suite.settings.agents.len() != 1 {
             return Err(Error::input("name one agent, such as --agent anthropic:MODEL, or pass --dispatch"));
         }
         let order = Order::new(&self.skill, &self.artifact, self.cases.into(), self.out)?;
-        let (planned, out, programs) = (&order.plan(&suite), &order.run_folder(), Programs::beside_this_program()?);
-        let stager = &Stager::new(&planned.plan.suite, &planned.cases.store, &programs)?;
+        let (planned, out, programs) =
+            (&order.plan(&suite.settings), &order.run_folder(), Programs::beside_this_program()?);
+        let stager = Stager::new(&planned.plan.suite, &planned.cases.store, &programs)?;
         let workspaces = self.workspaces.folder();
-        let started = order.started(if self.dispatch { RunKind::Dispatch } else { RunKind::Run }, planned, stager)?;
+        let started = order.started(if self.dispatch { RunKind::Dispatch } else { RunKind::Run }, planned, &stager)?;
         if self.dispatch {
             if started.is_none() {
-                dispatch(planned, stager, out, &workspaces, None)?;
+                dispatch(planned, &stager, out, &workspaces, None)?;
             }
             let run = Run::open(out)?;
             if run.pending().is_empty() {
@@ -71,18 +71,20 @@ impl Draft {
             return show(&run).map(|_| Status::Done);
         }
 
-        let (mut agents, cancel) = self.running.start(&self.agents, &suite)?;
-        // The author's own cases would only be copied.
-        let secrets = std::slice::from_ref(&order.skill_folder);
-        let sandbox = &Sandbox::choose(self.running.sandbox, stager.python.as_ref(), secrets, &programs)?;
-        agents.values_mut().try_for_each(|agent| agent.check(planned, sandbox))?;
-        let (jobs, budget) = (self.running.jobs.into(), self.running.budget());
-        let runner = Runner { planned, stager, agents: &agents, sandbox, out, workspaces, jobs, budget, cancel };
-        let ended = runner.run(&|event| match event {
+        let options = RunOptions {
+            // The author's own cases would only be copied.
+            secrets: vec![order.skill_folder.clone()],
+            validator: Some(answers::validate),
+            ..self.running.options(&self.agents, &suite, &self.workspaces)?
+        };
+        let runner = Runner::new(planned, stager, options)?;
+        let ended = runner.run(planned, out, Spent::default(), &|event| match event {
             Event::Started { pending: 0 } => {}
-            Event::Started { .. } => output::note(format!("Drafting in {}; sandbox: {}", out.display(), sandbox.kind)),
-            Event::Recorded(row) if row.outcome == Outcome::Fault => {
-                output::note(format!("{}: fault ({})", row.trial, visible(row.reason.as_deref().unwrap_or_default())));
+            Event::Started { .. } => {
+                output::note(format!("Drafting in {}; sandbox: {}", out.display(), runner.sandbox_kind()))
+            }
+            Event::Recorded(row) if row.ending.is_fault() => {
+                output::note(format!("{}: fault ({})", row.trial, visible(&row.ending.reason().unwrap_or_default())));
             }
             Event::Recorded(row) => output::note(format!("{}: {} is done", row.trial, job(&row.arm))),
         })?;

@@ -6,8 +6,8 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use skillgauge::Operation;
 use skillgauge::internal::experiment::cases::generate::Shape;
-use skillgauge::internal::experiment::suite::Suite;
 use skillgauge::internal::experiment::variant::Variant;
+use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::load::dataset::BUILT_IN;
 use skillgauge::internal::util::error::{Error, Result};
 
@@ -52,13 +52,15 @@ pub struct Generated {
 }
 
 impl Generated {
-    pub fn apply(&self, mut suite: Suite) -> Result<Suite> {
-        replace(&mut suite.sizes, &self.size);
-        replace(&mut suite.shapes, &self.shape);
-        suite.cases = self.cases.unwrap_or(suite.cases);
-        suite.seed = self.seed.unwrap_or(suite.seed);
-        suite.trap_density = self.trap_density.unwrap_or(suite.trap_density);
-        if suite.sizes.is_empty() && (self.cases.is_some() || self.trap_density.is_some() || !self.shape.is_empty()) {
+    pub fn apply(&self, mut suite: LoadedSuite) -> Result<LoadedSuite> {
+        replace(&mut suite.settings.sizes, &self.size);
+        replace(&mut suite.settings.shapes, &self.shape);
+        suite.settings.cases = self.cases.unwrap_or(suite.settings.cases);
+        suite.settings.seed = self.seed.unwrap_or(suite.settings.seed);
+        suite.settings.trap_density = self.trap_density.unwrap_or(suite.settings.trap_density);
+        if suite.settings.sizes.is_empty()
+            && (self.cases.is_some() || self.trap_density.is_some() || !self.shape.is_empty())
+        {
             return Err(Error::input("--cases, --shape and --trap-density are for generated cases; add --size N"));
         }
         checked(suite)
@@ -66,7 +68,7 @@ impl Generated {
 }
 
 /// The suite was sound when it was loaded, so any problem now comes from a flag.
-pub fn checked(suite: Suite) -> Result<Suite> {
+pub fn checked(suite: LoadedSuite) -> Result<LoadedSuite> {
     let Some((key, problem)) = suite.problem() else { return Ok(suite) };
     let flag = match key {
         "sizes" => "size".into(),
@@ -102,30 +104,36 @@ pub struct Factors {
 }
 
 impl Factors {
-    pub fn suite(&self, name: &str) -> Result<Suite> {
-        let mut suite = Suite::load(name)?;
-        replace(&mut suite.operations, &self.operation.iter().map(|&operation| operation.into()).collect::<Vec<_>>());
+    pub fn suite(&self, name: &str) -> Result<LoadedSuite> {
+        let mut suite = LoadedSuite::read(name)?;
+        replace(
+            &mut suite.settings.operations,
+            &self.operation.iter().map(|&operation| operation.into()).collect::<Vec<_>>(),
+        );
         if let Some(folder) = &self.previous {
             let alone = || Error::input("--previous is for your own skill; give its folder too, as in `run SKILL`");
-            suite.own.as_mut().ok_or_else(alone)?.add_previous(folder)?;
-            suite.modes.extend((!suite.modes.contains(&Variant::PREVIOUS)).then_some(Variant::PREVIOUS));
+            suite.author.as_mut().ok_or_else(alone)?.add_previous(folder)?;
+            suite
+                .settings
+                .modes
+                .extend((!suite.settings.modes.contains(&Variant::PREVIOUS)).then_some(Variant::PREVIOUS));
         }
-        replace(&mut suite.modes, &self.mode);
-        suite.trials = self.trials.unwrap_or(suite.trials);
+        replace(&mut suite.settings.modes, &self.mode);
+        suite.settings.trials = self.trials.unwrap_or(suite.settings.trials);
         // Where the cases come from is one factor, so either flag replaces both settings.
         if !self.dataset.is_empty() || !self.generated.size.is_empty() {
-            (suite.datasets, suite.sizes) = (Vec::new(), Vec::new());
-            suite.own.iter_mut().for_each(|own| own.drop_cases());
-            replace(&mut suite.datasets, &self.dataset);
+            (suite.settings.datasets, suite.settings.sizes) = (Vec::new(), Vec::new());
+            suite.author.iter_mut().for_each(|own| own.drop_cases());
+            replace(&mut suite.settings.datasets, &self.dataset);
             // Files named by a flag are found from here, not from the suite's folder.
             let here = |name: &mut String| {
                 *name = std::env::current_dir().unwrap_or_default().join(&name).to_string_lossy().into_owned()
             };
             let is_file = |name: &&mut String| {
-                (suite.own.is_some() || !suite.folder.as_os_str().is_empty())
+                (suite.author.is_some() || !suite.folder.as_os_str().is_empty())
                     && BUILT_IN.iter().all(|(known, _)| known != name)
             };
-            suite.datasets.iter_mut().filter(is_file).for_each(here);
+            suite.settings.datasets.iter_mut().filter(is_file).for_each(here);
         }
         self.generated.apply(suite)
     }

@@ -7,18 +7,17 @@ use crate::Status;
 use crate::agents::AgentFlags;
 use crate::factors::one_of;
 use crate::output;
-use crate::trials::{Trials, show_run};
+use crate::trials::{Trials, Workspaces, show_run};
 use clap::Args;
 use indicatif::ProgressBar;
-use skillgauge::internal::agent::Agents;
 use skillgauge::internal::author::doctor::doctor;
-use skillgauge::internal::experiment::suite::Suite;
+use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::process::programs::Programs;
-use skillgauge::internal::record::{Outcome, Row};
+use skillgauge::internal::record::{Row, Spent, wire};
 use skillgauge::internal::report::table::Table;
-use skillgauge::internal::sandbox::{Sandbox, SandboxKind};
+use skillgauge::internal::sandbox::SandboxKind;
 use skillgauge::internal::trials::regrade::regrade;
-use skillgauge::internal::trials::run::{Budget, Event, Runner};
+use skillgauge::internal::trials::run::{Budget, Event, RunOptions, Runner};
 use skillgauge::internal::util::cancel::Cancel;
 use skillgauge::internal::util::error::{Error, IoContext, Result};
 use skillgauge::internal::util::hash::{digest, hex};
@@ -41,39 +40,31 @@ pub struct Run {
 impl Run {
     pub fn run(self) -> Result<Status> {
         let suite = self.agents.apply(self.trials.suite()?)?;
-        if suite.agents.is_empty() && !self.trials.dry_run {
+        if suite.settings.agents.is_empty() && !self.trials.dry_run {
             return Err(Error::input("no agent is named; pass one, such as --agent anthropic:MODEL"));
         }
         let Some(planned) = self.trials.plan(&suite)? else { return Ok(Status::Done) };
-        let (programs, (mut agents, cancel)) =
-            (Programs::beside_this_program()?, self.running.start(&self.agents, &suite)?);
+        let programs = Programs::beside_this_program()?;
+        let options = self.running.options(&self.agents, &suite, &self.trials.workspaces)?;
         // The default is named by the plan, not by the time, so that the same command finds it again.
-        let parts = || [serde_json::json!(planned.plan.suite).to_string(), planned.cases.to_rows()];
-        let name = || {
-            hex(&digest(
-                parts().into_iter().chain(skillgauge::internal::record::wire::operations::hash(&planned.cases.store)),
-            )[..4])
-        };
+        let parts = || [serde_json::json!(planned.plan.suite).to_string(), wire::cases::rows(&planned.cases)];
+        let name = || hex(&digest(parts().into_iter().chain(wire::operations::hash(&planned.cases.store)))[..4]);
         let part = planned.plan.shard().map(|shard| format!("-shard-{}-of-{}", shard.index, shard.count));
         let default = || Path::new("outputs").join(format!("run-{}{}", name(), part.unwrap_or_default()));
         let out = self.trials.out.clone().unwrap_or_else(default);
-        let stager = Stager::new(&suite, &planned.cases.store, &programs)?;
+        let stager = Stager::new(&suite.settings, &planned.cases.store, &programs)?;
         std::fs::create_dir_all(&out).cannot("create", &out)?;
-        let authors = suite.own.iter().flat_map(|own| own.folders());
-        let datasets = suite.datasets.iter().map(|name| suite.folder.join(name));
-        let secrets: Vec<_> = datasets.chain(authors).chain([out.clone()]).collect();
-        let sandbox = Sandbox::choose(self.running.sandbox, stager.python.as_ref(), &secrets, &programs)?;
-
-        agents.values_mut().try_for_each(|agent| agent.check(&planned, &sandbox))?;
-
-        let (jobs, budget) = (self.running.jobs.into(), self.running.budget());
-        let (planned, stager, agents, workspaces) = (&planned, &stager, &agents, self.trials.workspaces.folder());
-        let runner = Runner { planned, stager, agents, sandbox: &sandbox, out: &out, workspaces, jobs, budget, cancel };
+        let secrets = [suite.secrets(), vec![out.clone()]].concat();
+        let runner = Runner::new(&planned, stager, RunOptions { secrets, ..options })?;
         let bar = output::progress(0, "trials");
-        let ended = runner.run(&|event| match event {
+        let ended = runner.run(&planned, &out, Spent::default(), &|event| match event {
             Event::Started { pending } => {
                 let total = count(planned.plan.trials.len(), "trial");
-                output::note(format!("Running {pending} of {total} in {}; sandbox: {}", out.display(), sandbox.kind));
+                output::note(format!(
+                    "Running {pending} of {total} in {}; sandbox: {}",
+                    out.display(),
+                    runner.sandbox_kind()
+                ));
                 bar.set_length(pending as u64);
             }
             Event::Recorded(row) => show_row(&bar, row),
@@ -103,8 +94,8 @@ pub struct Running {
 }
 
 impl Running {
-    /// The suite's agents, and what a signal sets.
-    pub fn start(&self, flags: &AgentFlags, suite: &Suite) -> Result<(Agents, Cancel)> {
+    /// Sets up the suite's agents, and has a signal stop the run. The caller adds what is to stay secret.
+    pub fn options(&self, flags: &AgentFlags, suite: &LoadedSuite, workspaces: &Workspaces) -> Result<RunOptions> {
         let cancel = Cancel::default();
         let runtime = start_runtime(&cancel).cannot("start", "the runtime".as_ref())?;
         let agents = flags.agents(suite, self.jobs.into(), &runtime)?;
@@ -116,11 +107,16 @@ impl Running {
                 "--max-cost needs a number, and --price for each agent: prices are never guessed",
             ));
         }
-        Ok((agents, cancel))
-    }
-
-    pub fn budget(&self) -> Budget {
-        Budget { max_cost: self.max_cost, max_tokens: self.max_tokens, ..Budget::default() }
+        Ok(RunOptions {
+            agents,
+            sandbox: self.sandbox,
+            secrets: Vec::new(),
+            workspaces: workspaces.folder(),
+            jobs: self.jobs.into(),
+            budget: Budget { max_cost: self.max_cost, max_tokens: self.max_tokens, ..Budget::default() },
+            cancel,
+            validator: None,
+        })
     }
 }
 
@@ -143,16 +139,16 @@ fn start_runtime(cancel: &Cancel) -> std::io::Result<tokio::runtime::Handle> {
 }
 
 fn show_row(bar: &ProgressBar, row: &Row) {
-    let is_fault = row.outcome == Outcome::Fault;
+    let is_fault = row.ending.is_fault();
     bar.inc((!is_fault).into());
     if is_fault || !std::io::stderr().is_terminal() {
-        let grades = row.cases.iter().map(|case| format!(" {}", case.grade)).collect::<String>();
-        let reason = row.reason.as_ref().map(|reason| format!(" ({})", visible(reason))).unwrap_or_default();
+        let grades = row.cases.iter().map(|case| format!(" {}", case.grade())).collect::<String>();
+        let reason = row.ending.reason().map(|reason| format!(" ({})", visible(&reason))).unwrap_or_default();
         let (done, total, arm) = (bar.position(), bar.length().unwrap_or(0), &row.arm);
         bar.suspend(|| {
             output::note(format!(
                 "[{done}/{total}] {} {} {}: {}{reason}{grades}",
-                row.trial, arm.operation, arm.mode, row.outcome
+                row.trial, arm.operation, arm.mode, row.ending
             ))
         });
     }

@@ -7,9 +7,10 @@ use crate::factors::{Factors, checked, one_of, replace};
 use crate::output;
 use clap::Args;
 use skillgauge::internal::experiment::arm::{Delivery, Library, Prompting, Shell};
-use skillgauge::internal::experiment::plan::{LoadedCases, Planned, Purpose, plan_inputs};
+use skillgauge::internal::experiment::plan::{Planned, Purpose};
 use skillgauge::internal::experiment::shard::Shard;
-use skillgauge::internal::experiment::suite::Suite;
+use skillgauge::internal::load::{LoadedCases, LoadedSuite};
+use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::record::Run;
 use skillgauge::internal::report::{case_table, mode_table, plan_table};
 use skillgauge::internal::trials::flow::only_step;
@@ -85,31 +86,34 @@ impl Workspaces {
 }
 
 impl Trials {
-    pub fn suite(&self) -> Result<Suite> {
+    pub fn suite(&self) -> Result<LoadedSuite> {
         let mut suite = self.factors.suite(&self.suite)?;
-        replace(&mut suite.prompting, &self.prompting);
-        replace(&mut suite.libraries, &self.library);
-        replace(&mut suite.requests, &self.request);
-        replace(&mut suite.deliveries, &self.delivery);
-        replace(&mut suite.batches, &self.batch);
-        replace(&mut suite.shells, &self.shell);
-        suite.library_folder =
-            self.library_folder.as_ref().and_then(|folder| std::path::absolute(folder).ok()).or(suite.library_folder);
-        suite.negatives |= self.negatives;
-        suite.stop_when_broken |= self.stop_when_broken;
-        if self.shard.is_some() && std::mem::take(&mut suite.stop_when_broken) {
+        replace(&mut suite.settings.prompting, &self.prompting);
+        replace(&mut suite.settings.libraries, &self.library);
+        replace(&mut suite.settings.requests, &self.request);
+        replace(&mut suite.settings.deliveries, &self.delivery);
+        replace(&mut suite.settings.batches, &self.batch);
+        replace(&mut suite.settings.shells, &self.shell);
+        suite.settings.library_folder = self
+            .library_folder
+            .as_ref()
+            .and_then(|folder| std::path::absolute(folder).ok())
+            .or(suite.settings.library_folder);
+        suite.settings.negatives |= self.negatives;
+        suite.settings.stop_when_broken |= self.stop_when_broken;
+        if self.shard.is_some() && std::mem::take(&mut suite.settings.stop_when_broken) {
             output::note("stop_when_broken is off under --shard, since no shard sees a whole size. Every size is run.");
         }
         checked(suite)
     }
 
     /// `None` after a dry run, which shows the plan instead.
-    pub fn plan(&self, suite: &Suite) -> Result<Option<Planned>> {
+    pub fn plan(&self, suite: &LoadedSuite) -> Result<Option<Planned>> {
         let inputs = gather(suite, self.dry_run)?;
         // Stand-ins for generated inputs cannot be matched with those of an earlier run.
         let has_stand_ins =
             self.dry_run && inputs.commands.iter().any(|command| !command.sandboxed && command.key != "reference");
-        let mut planned = plan_inputs(suite, inputs)?;
+        let mut planned = inputs.plan(&suite.settings)?;
         if planned.left_out > 0 {
             let cases = count(planned.left_out, "case");
             output::note(format!("Left out {cases}: only `bench` runs those that expect an error."));
@@ -138,8 +142,8 @@ impl Trials {
 }
 
 /// Loads a suite's cases and shows its notes. A dry run lists the commands, and runs none.
-pub fn gather(suite: &Suite, dry_run: bool) -> Result<LoadedCases> {
-    let inputs = if dry_run { suite.gather(None)? } else { LoadedCases::of(suite)? };
+pub fn gather(suite: &LoadedSuite, dry_run: bool) -> Result<LoadedCases> {
+    let inputs = if dry_run { suite.cases(None)? } else { suite.cases(Some(&Programs::beside_this_program()?))? };
     inputs.notes.iter().for_each(|note| output::note(visible(note)));
     for command in inputs.commands.iter().filter(|_| dry_run) {
         let side = if command.sandboxed { "in the sandbox" } else { "outside the sandbox" };

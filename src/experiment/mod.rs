@@ -2,6 +2,7 @@
 
 pub mod arm;
 pub mod cases;
+pub mod declared_step;
 pub mod names;
 pub mod operation;
 pub mod plan;

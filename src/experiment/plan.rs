@@ -1,6 +1,6 @@
 //! Turns a suite into trials, in seeded random order.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -11,12 +11,10 @@ use crate::experiment::operation::{FileStore, HarnessJob, OperationName};
 use crate::experiment::request::{Request, Role};
 use crate::experiment::shard::{Shard, Whole};
 use crate::experiment::suite::Suite;
-use crate::load::Command;
-use crate::process::programs::Programs;
-use crate::trials::checker::CheckProof;
+use crate::grading::kinds::check::Check;
 use crate::util::error::{Error, Result};
 use crate::util::random::Random;
-use crate::util::tree::TreeId;
+use crate::util::tree::{Tree, TreeId};
 
 /// More would not fit in memory, let alone in a budget.
 const MAX_TRIALS: usize = 2_000_000;
@@ -108,17 +106,26 @@ impl Cases {
         };
         trial.cases.iter().map(find).collect()
     }
-
-    /// All of them as rows. A built-in operation's have no answers.
-    pub fn to_rows(&self) -> String {
-        self.cases.values().map(|case| case.to_row() + "\n").collect()
-    }
 }
 
 impl FromIterator<Case> for Cases {
     fn from_iter<T: IntoIterator<Item = Case>>(cases: T) -> Self {
         Self::new(cases, FileStore::default())
     }
+}
+
+/// What must be seen of a check before any trial.
+#[derive(Clone, Debug)]
+pub struct CheckProof {
+    /// The file and line of its case.
+    pub place: String,
+    pub check: Check,
+    /// The case's input, which a check gets on standard input because the agent can change its file.
+    pub input: Vec<u8>,
+    /// The workspace as an agent would get it.
+    pub untouched: Tree,
+    /// Laid over that, it must pass.
+    pub solution: Option<Tree>,
 }
 
 /// A plan with its inputs, before it is saved.
@@ -130,29 +137,7 @@ pub struct Planned {
     pub proofs: Vec<CheckProof>,
 }
 
-/// All that a suite's files come to.
-#[derive(Default)]
-pub struct LoadedCases {
-    pub cases: Vec<Case>,
-    pub store: FileStore,
-    /// One for each case that has a check.
-    pub proofs: Vec<CheckProof>,
-    pub commands: Vec<Command>,
-    /// What the author should know, though it stops nothing.
-    pub notes: Vec<String>,
-}
-
-impl LoadedCases {
-    pub fn of(suite: &Suite) -> Result<Self> {
-        suite.gather(Some(&Programs::beside_this_program()?))
-    }
-}
-
-pub fn plan(suite: &Suite) -> Result<Planned> {
-    plan_inputs(suite, LoadedCases::of(suite)?)
-}
-
-pub fn plan_inputs(suite: &Suite, LoadedCases { cases, store, proofs, .. }: LoadedCases) -> Result<Planned> {
+pub fn plan(suite: &Suite, cases: Vec<Case>, store: FileStore, proofs: Vec<CheckProof>) -> Result<Planned> {
     let (left_out, cases): (Vec<Case>, Vec<Case>) = cases.into_iter().partition(Case::expects_error);
     if cases.is_empty() {
         return Err(Error::input("every case expects an error, and those are for `bench` alone; add valid ones"));
@@ -186,7 +171,7 @@ pub fn plan_inputs(suite: &Suite, LoadedCases { cases, store, proofs, .. }: Load
     }
     name_trials(&mut trials, suite.seed);
     let cases = Cases::new(cases, store);
-    crate::trials::flow::link(&mut trials, &cases);
+    link_steps(&mut trials, &cases);
     Ok(Planned { plan: Plan::new(suite.portable(), trials), cases, left_out: left_out.len(), proofs })
 }
 
@@ -261,4 +246,17 @@ fn crossed(suite: &Suite, operation: OperationName, size: Option<usize>) -> Vec<
     let arms = cross(arms, &suite.deliveries, |arm, level| arm.delivery = level);
     let arms = cross(arms, &suite.batches, |arm, level| arm.batch = level);
     cross(arms, &suite.shells, |arm, level| arm.shell = level)
+}
+
+/// Points each trial of a later step at the trial before it: the one with the same arm, case and repeat.
+pub fn link_steps(trials: &mut [Trial], cases: &Cases) {
+    if cases.store.definitions.values().all(|definition| definition.step.is_none()) {
+        return;
+    }
+    let key = |trial: &Trial, operation| (Arm { operation, ..trial.arm.clone() }, trial.cases.clone(), trial.repeat);
+    let ids: HashMap<_, _> = trials.iter().map(|trial| (key(trial, trial.arm.operation), trial.id.clone())).collect();
+    for trial in trials {
+        let before = cases.store.definitions.get(&trial.arm.operation).and_then(|own| own.step.as_ref()?.after);
+        trial.after = before.and_then(|operation| ids.get(&key(trial, operation)).cloned());
+    }
 }

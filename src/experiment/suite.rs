@@ -1,32 +1,17 @@
-//! A suite: which arms to compare, on which cases.
+//! A suite's settings: which arms to compare, on which cases. `suite.toml` and `run.json` both hold them in this form.
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::audit::steps::DeclaredStep;
 use crate::contract::Operation;
 use crate::experiment::arm::{Delivery, Library, Prompting, Shell, agent_label};
-use crate::experiment::cases::Case;
 use crate::experiment::cases::generate::{Generator, Shape};
-use crate::experiment::operation::{Definition, OperationName};
-use crate::experiment::plan::LoadedCases;
+use crate::experiment::declared_step::DeclaredStep;
+use crate::experiment::operation::OperationName;
 use crate::experiment::request::PLAIN_REQUEST;
 use crate::experiment::variant::{Packaging, Variant};
-use crate::load::dataset::Loader;
-use crate::load::{self, AuthorSuite};
-use crate::process::programs::Programs;
-use crate::util::error::{Error, Result};
-use crate::util::named::unknown;
-use crate::util::user_file::{USER_FORMAT_VERSION, parse_toml};
-
-const BUILT_IN: [(&str, &str); 5] = [
-    ("quick", include_str!("../../datasets/suites/quick.toml")),
-    ("upstream", include_str!("../../datasets/suites/upstream.toml")),
-    ("ladder", include_str!("../../datasets/suites/ladder.toml")),
-    ("discovery", include_str!("../../datasets/suites/discovery.toml")),
-    ("bench", include_str!("../../datasets/suites/bench.toml")),
-];
+use crate::util::user_file::USER_FORMAT_VERSION;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -63,11 +48,6 @@ pub struct Suite {
     /// Whether a model drafted its cases.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub model_written: bool,
-    #[serde(skip)]
-    pub folder: PathBuf,
-    /// An author's operations and cases. A run keeps what they come to instead.
-    #[serde(skip)]
-    pub own: Option<Box<AuthorSuite>>,
 }
 
 /// What one trial of `run` may use.
@@ -124,25 +104,11 @@ impl Default for Suite {
             trials: 1,
             stop_when_broken: false,
             model_written: false,
-            folder: PathBuf::new(),
-            own: None,
         }
     }
 }
 
 impl Suite {
-    /// A built-in suite by name, a TOML file or a skill's folder. No command is run.
-    pub fn load(name: &str) -> Result<Self> {
-        match BUILT_IN.iter().find(|(known, _)| *known == name) {
-            Some((_, text)) => Ok(Self { name: name.into(), ..parse_toml(name, text)? }),
-            None if Path::new(name).exists() => load::read_suite(Path::new(name)),
-            None => {
-                let names = BUILT_IN.map(|(name, _)| name).join(", ");
-                Err(Error::input(format!("no suite {name}: give a TOML file, a skill's folder, or one of {names}")))
-            }
-        }
-    }
-
     /// The first setting that cannot be used, and why.
     pub fn problem(&self) -> Option<(&'static str, String)> {
         fn levels<T: PartialEq>(list: &[T], may_be_empty: bool) -> Option<&'static str> {
@@ -179,56 +145,17 @@ impl Suite {
             ("trials", positive(self.trials)),
             ("trap_density", (!(0.0..=1.0).contains(&self.trap_density)).then_some("must be from 0 to 1")),
         ];
-        let step = self.steps.iter().find_map(|step| step.problem(&self.steps)).map(|problem| ("[[steps]]", problem));
-        let own = || self.own.as_ref().map_or_else(|| self.built_in_problem(), |own| own.problem(self));
-        checks.into_iter().find_map(|(key, problem)| Some((key, problem?.to_owned()))).or_else(own).or(step)
+        checks.into_iter().find_map(|(key, problem)| Some((key, problem?.to_owned())))
     }
 
-    fn built_in_problem(&self) -> Option<(&'static str, String)> {
-        let known: Vec<_> = Definition::of(Operation::Normalize).requests.keys().map(String::as_str).collect();
-        let stray = self.requests.iter().find(|name| !known.contains(&name.as_str()));
-        let stray = stray.map(|name| ("requests", format!("has an {}", unknown("phrasing", name, &known))));
-        let foreign = self.operations.iter().find_map(|name| name.name().parse::<Operation>().err());
-        let own_mode = self.modes.iter().find(|mode| mode.has_skill() && !mode.is_packaging());
-        let own_mode =
-            own_mode.map(|mode| ("modes", format!("has {mode}, which is for your own skill; name its folder")));
-        foreign.map(|problem| ("operations", format!("has an {problem}"))).or(stray).or(own_mode)
-    }
-
-    /// Its cases and all that they need. Without `programs` no command runs, and what one would give is a stand-in.
-    pub fn gather(&self, programs: Option<&Programs>) -> Result<LoadedCases> {
-        match &self.own {
-            Some(own) => own.gather(self, programs),
-            None => Ok(LoadedCases { cases: self.load_cases()?, ..LoadedCases::default() }),
-        }
+    /// The first declared step that cannot be used, and why.
+    pub fn step_problem(&self) -> Option<(&'static str, String)> {
+        let problem = self.steps.iter().find_map(|step| step.problem(&self.steps))?;
+        Some(("[[steps]]", problem))
     }
 
     pub fn generator(&self) -> Generator<'_> {
         Generator { seed: self.seed, trap_density: self.trap_density, shapes: &self.shapes }
-    }
-
-    /// The built-in operations' cases: those of its datasets, then the generated ones.
-    pub fn load_cases(&self) -> Result<Vec<Case>> {
-        let built_in: Vec<_> = self.operations.iter().filter_map(|name| name.built_in()).collect();
-        let mut loader = Loader::new(&built_in);
-        for name in &self.datasets {
-            loader.load(name, &self.folder)?;
-        }
-        // A dataset's sizes would split its cases into arms of their own.
-        loader.cases.iter_mut().for_each(|case| case.size = None);
-        for &operation in &built_in {
-            for (&size, index) in self.sizes.iter().flat_map(|size| (0..self.cases).map(move |index| (size, index))) {
-                loader.add(self.generator().case(operation, size, index)?, "the generated cases".into())?;
-            }
-        }
-        if loader.cases.is_empty() {
-            let operations: Vec<_> = self.operations.iter().map(|operation| operation.name()).collect();
-            return Err(Error::input(format!(
-                "there are no cases for {}; give --dataset or --size",
-                operations.join(" or ")
-            )));
-        }
-        Ok(loader.cases)
     }
 
     /// The settings as a run records them, with no trace of this machine's folders.
@@ -238,8 +165,7 @@ impl Suite {
             agents: self.agents.iter().map(|name| agent_label(name)).collect(),
             library_folder: self.library_folder.as_ref().and_then(|folder| folder.file_name()).map(PathBuf::from),
             datasets: self.datasets.iter().map(file_name).collect(),
-            folder: PathBuf::new(),
-            own: None,
+
             ..self.clone()
         }
     }

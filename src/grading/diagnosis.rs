@@ -7,32 +7,58 @@ use crate::contract::id::{IdOrder, as_id};
 use crate::contract::json::{Json, Object, key_order};
 use crate::contract::toposort::{place, read_tasks};
 use crate::contract::{Operation, read};
-use crate::experiment::cases::Case;
-use crate::record::finding::Cause;
+use crate::util::named::named_enum;
 use crate::util::raw_json;
+
+named_enum! {
+    /// Why an answer is not exact, in the contract's terms.
+    pub enum Cause {
+        NoAnswer,
+        NotJson,
+        WrongShape,
+        #[strum(serialize = "program-output-miscopied")]
+        Miscopied,
+        RecordDropped,
+        RecordAdded,
+        FieldDropped,
+        FieldAdded,
+        LabelMismapped,
+        NotTrimmed,
+        InnerSpaceCollapsed,
+        IdNotString,
+        NumberRespelt,
+        ValueChanged,
+        KeyOrder,
+        #[strum(serialize = "text-order-for-numbers")]
+        TextOrder,
+        RecordOrder,
+        DependencyBroken,
+        WrongTieBreak,
+        Formatting,
+    }
+}
 
 type Causes = BTreeSet<Cause>;
 
-/// Every cause that applies to an answer which is not exact.
-pub fn diagnose(case: &Case, expected: &str, answer: Option<&[u8]>) -> Vec<Cause> {
-    let Some(answer) = answer else { return vec![Cause::NoAnswer] };
-    if case.own.is_some() {
-        // An author's contract is not known here, so only the form of the answer can be faulted.
-        return match (read(expected.as_bytes()), read(answer)) {
-            (Ok(expected), Ok(got)) if same_value(&expected, &got) => vec![Cause::Formatting],
-            (Ok(Json::Array(_) | Json::Object(_)), Err(_)) => vec![Cause::NotJson],
-            _ if expected.split_whitespace().eq(String::from_utf8_lossy(answer).split_whitespace()) => {
-                vec![Cause::Formatting]
-            }
-            _ => Vec::new(),
-        };
+/// An author's contract is not known here, so only the form of the answer can be faulted.
+pub fn diagnose_form(expected: &str, answer: &[u8]) -> Vec<Cause> {
+    let differs_only_in_spacing = || expected.split_whitespace().eq(String::from_utf8_lossy(answer).split_whitespace());
+    match (read(expected.as_bytes()), read(answer)) {
+        (Ok(expected), Ok(got)) if same_value(&expected, &got) => vec![Cause::Formatting],
+        (Ok(Json::Array(_) | Json::Object(_)), Err(_)) => vec![Cause::NotJson],
+        _ if differs_only_in_spacing() => vec![Cause::Formatting],
+        _ => Vec::new(),
     }
-    let (Ok(Json::Array(input)), Ok(Json::Array(expected))) = (read(&case.input), read(expected.as_bytes())) else {
+}
+
+/// Every cause that applies to a built-in operation's answer which is not exact.
+pub fn diagnose(operation: Operation, input: &[u8], expected: &str, answer: &[u8]) -> Vec<Cause> {
+    let (Ok(Json::Array(input)), Ok(Json::Array(expected))) = (read(input), read(expected.as_bytes())) else {
         return Vec::new();
     };
     let mut causes = match read(answer) {
         Err(_) => [Cause::NotJson].into(),
-        Ok(Json::Array(got)) if case.operation == Operation::Toposort.into() => order(input, &expected, &got),
+        Ok(Json::Array(got)) if operation == Operation::Toposort => order(input, &expected, &got),
         Ok(Json::Array(got)) if got.iter().all(|record| matches!(record, Json::Object(_))) => {
             let mut causes = records(&expected, &got);
             causes.extend(

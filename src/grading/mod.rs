@@ -1,3 +1,55 @@
-//! Graders, and the scores that they give.
+//! Graders, and the scores that they give. A case has a list of graders, and `kinds/` has one file for each kind.
 
+pub mod comparison;
 pub mod diagnosis;
+pub mod judgment;
+pub mod kinds;
+mod score;
+
+use crate::contract::ContractError;
+pub use kinds::Grader;
+use kinds::check::CheckResult;
+pub use score::{Evidence, Measure, Score, Source, StepStatus};
+
+/// What a kind of grader does. Only `grade` has to be written: the defaults suit a kind that an author asks for
+/// with one key in a case.
+pub trait GraderKind {
+    /// Whether a case in a suite can give this kind's key, with the kind's settings as the value. The loader builds
+    /// the other kinds itself, from several keys or from files.
+    const IS_CASE_KEY: bool = true;
+    /// Who gives its scores.
+    const SOURCE: Source = Source::Program;
+    /// Whether it looks at the agent's last message, which a dispatched sub-agent then has to be asked to save.
+    const READS_REPLY: bool = true;
+    /// Whether the agent is to write an answer file, to be compared with `expected_answer`.
+    const EXPECTS_ANSWER: bool = false;
+
+    /// The right answer for `input`, or the contract's refusal of it.
+    fn expected_answer(&self, _input: &[u8]) -> Option<Result<String, ContractError>> {
+        None
+    }
+
+    /// Scores one case of a trial that has ended. `regrade` calls it again, so the same work must give the same
+    /// scores. A case passes only if every score on `Measure::Pass` is 1.
+    fn grade(&self, work: &Work) -> Vec<Score>;
+}
+
+/// What an agent did on one case, as far as the run keeps it.
+pub struct Work<'a> {
+    /// The case's input as it was planned, whatever the agent did to its file. It is empty if there is none.
+    pub input: &'a [u8],
+    /// The answer file, if the agent wrote one.
+    pub answer: Option<&'a [u8]>,
+    /// Whether the answer was imported as a value, so that its bytes are unknown.
+    pub answer_bytes_lost: bool,
+    /// The agent's last message. It is kept only for an author's cases.
+    pub reply: Option<&'a str>,
+    /// Reads a file that the agent wrote or changed, by its path in the workspace.
+    pub read_file: &'a dyn Fn(&str) -> Option<Vec<u8>>,
+    /// How the case's check command ended, if it was run.
+    pub check: Option<&'a CheckResult>,
+    /// What the agent's tool calls returned. It is empty without a transcript.
+    pub tool_results: &'a [String],
+    /// Whether the audit saw the agent get its answer from a program.
+    pub ran_program: bool,
+}

@@ -1,22 +1,26 @@
 //! Has a model score what no program can check. `docs/judge.md` describes it.
 
+pub mod judging;
 pub mod round;
 pub mod verdict;
 pub(crate) mod workspace;
 
 use std::collections::{BTreeMap, HashSet};
 
+use crate::experiment::cases::Case;
 use crate::experiment::operation::HarnessJob;
 use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::request::Role;
 use crate::experiment::variant::Variant;
+use crate::grading::Score;
+use crate::grading::judgment::Finding;
 use crate::process::programs::Programs;
-use crate::record::{Row, Run};
+use crate::record::{Row, Run, wire};
 use crate::util::error::{Error, Result};
 use crate::util::tree::Tree;
 use crate::workspace::Task;
 use round::{JudgmentRequest, Round};
-use verdict::{Finding, Questions};
+use verdict::Questions;
 use workspace::Work;
 
 /// How far one judge has come with one run.
@@ -61,13 +65,17 @@ pub enum State {
         changed: bool,
     },
     /// It produced nothing. That gets the lowest scores and no judge, who might find "says nothing false" true of it.
-    Nothing(Vec<Finding>),
-    Judged(Vec<Finding>),
+    Nothing(Vec<Score>),
+    Judged(Vec<Score>),
 }
 
 impl Item<'_> {
-    pub fn findings(&self) -> Option<&[Finding]> {
-        if let State::Nothing(findings) | State::Judged(findings) = &self.state { Some(findings) } else { None }
+    /// One for each question, once it has been scored.
+    pub fn scores(&self) -> Option<&[Score]> {
+        match &self.state {
+            State::Nothing(scores) | State::Judged(scores) => Some(scores),
+            _ => None,
+        }
     }
 
     /// Whether a judge has still to score a trial that has ended.
@@ -87,8 +95,8 @@ impl<'a> JudgingStatus<'a> {
             run.trials().iter().filter(|trial| trial.arm.role() != Role::Negative && !skipped.contains(&*trial.id))
         {
             let task = Task::bare(trial, cases)?;
-            if let Some(own) = task.own().filter(|own| !own.criteria.is_empty()) {
-                this.add(&task, HarnessJob::JudgeCriteria, Some(Questions::of(&own.criteria)))?;
+            if let Some(criteria) = task.case().and_then(Case::criteria) {
+                this.add(&task, HarnessJob::JudgeCriteria, Some(Questions::of(criteria)))?;
             }
             // A baseline is held to the author's skill, which shows what agents do without being told.
             let mode = if trial.arm.mode.has_skill() { trial.arm.mode } else { Variant::SKILL };
@@ -118,7 +126,7 @@ impl<'a> JudgingStatus<'a> {
         let mut item = Item { trial, job, questions, state: State::Pending, faults: 0, names_skill: false };
         if let Some(row) = self.run.settled(trial) {
             let (work, transcript) = self.grounds(trial, row, job)?;
-            let case = task.cases[0].to_row();
+            let case = wire::cases::row(task.cases[0]);
             // Steps are a model's work too, and can be derived again if they are lost.
             let steps = if job == HarnessJob::JudgeAdherence { item.questions.to_json() } else { String::new() };
             let ask = JudgmentRequest::new(
@@ -137,13 +145,13 @@ impl<'a> JudgingStatus<'a> {
             } else if !has_questions {
                 State::AwaitingSteps
             } else if let Some(findings) = self.answer(&ask, verdict::read) {
-                State::Judged(findings)
+                State::Judged(findings.into_iter().map(Finding::into_score).collect())
             } else if job == HarnessJob::JudgeCriteria
                 && work.is_nothing()
                 && !changed
                 && !self.has_lost_reply(trial, &work)?
             {
-                let lowest = |question| Finding::lowest(question, "The trial left no file and no reply.");
+                let lowest = |question| Finding::lowest(question, "The trial left no file and no reply.").into_score();
                 State::Nothing(item.questions.questions.iter().cloned().map(lowest).collect())
             } else {
                 State::Wanted { ask, changed }

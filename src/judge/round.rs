@@ -7,7 +7,6 @@ use minijinja::context;
 
 use crate::experiment::arm::Arm;
 use crate::experiment::cases::Case;
-use crate::experiment::cases::own::Own;
 use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::operation::{Definition, FileStore, HarnessJob, OperationName};
 use crate::experiment::plan::{Cases, Plan, Planned, Purpose, Trial, name_trials};
@@ -101,8 +100,8 @@ impl Round {
         }
         let (cases, mut subjects) = (run.cases()?, BTreeMap::<_, Vec<_>>::new());
         for (index, trial) in run.trials().iter().enumerate() {
-            let subject = Task::bare(trial, &cases)?.own().and_then(|own| own.parameters.get(SUBJECT));
-            subjects.entry(subject.cloned().unwrap_or_default()).or_default().push(index);
+            let subject = Task::bare(trial, &cases)?.parameter(SUBJECT);
+            subjects.entry(subject.unwrap_or_default().to_owned()).or_default().push(index);
         }
         Ok(Self { run, cases, subjects })
     }
@@ -146,9 +145,8 @@ pub fn plan(suite: &Suite, asks: Vec<(JudgmentRequest, Tree)>) -> Planned {
     for (JudgmentRequest { job, subject, id }, files) in asks {
         let arm = Arm { agent: suite.agents.first().cloned(), ..Arm::new(job, Variant::NONE) };
         trials.push(Trial::new(arm, 1, vec![id.clone()]));
-        let own =
-            Own { parameters: [(SUBJECT.into(), subject)].into(), files: Some(store.add(files)), ..Own::default() };
-        cases.push(Case::own(id, job.into(), Vec::new(), own));
+        let parameters = [(SUBJECT.into(), subject)].into();
+        cases.push(Case { parameters, files: Some(store.add(files)), ..Case::new(id, job.into()) });
     }
     trials.sort_by(|one, other| one.cases.cmp(&other.cases));
     Random::new(suite.seed, &format!("order for {}", suite.name)).shuffle(&mut trials);

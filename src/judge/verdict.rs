@@ -5,39 +5,19 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::experiment::cases::own::Criteria;
+use crate::experiment::operation::HarnessJob;
+use crate::grading::judgment::{Citation, Finding, Question, QuestionKind};
+use crate::grading::kinds::criteria::Criteria;
 use crate::trials::answer_schema;
 use crate::util::encoding::decode_lossy;
-use crate::util::named::named_enum;
 use crate::util::text::single_spaced;
 use crate::util::tree::Tree;
+use crate::workspace::Task;
 
 pub const QUESTIONS_FILE: &str = "questions.json";
 /// Holds all that the judged agent made.
 pub const ANSWER_FOLDER: &str = "answer";
 const NOT_APPLICABLE: &str = "not-applicable";
-
-named_enum! {
-    pub enum QuestionKind {
-        Assertion,
-        Rubric,
-        Step,
-        /// A step that the skill asks for only in some cases.
-        ConditionalStep,
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Question {
-    pub id: String,
-    pub kind: QuestionKind,
-    pub text: String,
-    /// A rubric's.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub levels: BTreeMap<String, String>,
-}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Questions {
@@ -77,13 +57,6 @@ impl Questions {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Citation {
-    pub file: String,
-    /// Null cites the whole file: an image, or a text that lacks something.
-    pub quote: Option<String>,
-}
-
 impl Citation {
     /// The path of its file, if that was staged and holds the quotation. Only spacing may differ.
     fn found_in<'a>(&self, staged: &'a Tree) -> Option<&'a str> {
@@ -111,31 +84,6 @@ fn sift(citations: Option<Vec<Citation>>, staged: &Tree) -> (Vec<Citation>, Vec<
         }
     }
     (found, rejected)
-}
-
-/// A question with its answer.
-#[derive(Clone, Debug, Serialize)]
-pub struct Finding {
-    #[serde(flatten)]
-    pub question: Question,
-    /// True or false, 1 to 5, or `not-applicable`.
-    pub verdict: Value,
-    pub reason: String,
-    pub evidence: Vec<Citation>,
-    /// Cited, but not in the file.
-    pub rejected: Vec<Citation>,
-}
-
-impl Finding {
-    pub fn lowest(question: Question, reason: &str) -> Self {
-        let verdict = if question.kind == QuestionKind::Rubric { 1.into() } else { false.into() };
-        Self { question, verdict, reason: reason.into(), evidence: Vec::new(), rejected: Vec::new() }
-    }
-
-    /// From 0, the worst, to 1. A step that did not apply has none.
-    pub fn share(&self) -> Option<f64> {
-        self.verdict.as_bool().map(f64::from).or(self.verdict.as_f64().map(|score| (score - 1.0) / 4.0))
-    }
 }
 
 /// One finding for each question in `staged`, the files that the judge was given.
@@ -210,4 +158,13 @@ pub fn read_steps(answer: &[u8], staged: &Tree) -> Result<Questions, String> {
     // Otherwise an agent that did nothing might have nothing to fail.
     let any_certain = questions.questions.iter().any(|question| question.kind == QuestionKind::Step);
     if any_certain { Ok(questions) } else { Err("has no step that always applies".into()) }
+}
+
+/// The validator for a round of judging.
+pub fn validate(task: &Task, answer: &[u8]) -> Result<(), String> {
+    if task.trial.arm.operation == HarnessJob::DeriveSteps.into() {
+        read_steps(answer, task.fixture()).map(drop)
+    } else {
+        read(answer, task.fixture()).map(drop)
+    }
 }

@@ -12,17 +12,25 @@ use super::{ONE_GRADER, criteria};
 use crate::contract::grade::{Grade, grade};
 use crate::contract::reference;
 use crate::experiment::arm::Delivery;
-use crate::experiment::cases::own::{Check, Own};
 use crate::experiment::cases::{Case, one_item_a_line};
 use crate::experiment::names::RESERVED_IN_WORKSPACE;
 use crate::experiment::operation::{Tool, fill};
+use crate::experiment::plan::CheckProof;
 use crate::experiment::request::Role;
-use crate::trials::checker::CheckProof;
+use crate::grading::Grader;
+use crate::grading::kinds::case_kinds;
+use crate::grading::kinds::check::Check;
+use crate::grading::kinds::expected::Expected;
 use crate::util::diff::first_difference;
-use crate::util::error::Result;
+use crate::util::error::{Result, json_problem};
 use crate::util::tree::{File, Tree};
 
-const GRADING_KEYS: [&str; 4] = ["expected", "check", "check_files", "solution"];
+/// The keys by which a case says how a program is to grade it.
+fn grading_keys() -> Vec<&'static str> {
+    let mut keys = vec!["expected", "check", "check_files", "solution"];
+    keys.extend(case_kinds().map(|kind| kind.key));
+    keys
+}
 
 /// A case on its way through the steps.
 struct Draft<'a> {
@@ -48,31 +56,49 @@ impl Gatherer<'_> {
         let filled = |text: String| fill(&text, |name| parameters.get(name).map(String::as_str));
         let criteria = criteria::read(&Vec::from_iter(tables.into_iter().flatten()), row.is_eval, filled)?;
         let stored = (!files.is_empty()).then(|| self.inputs.store.add(files.clone()));
-        let base =
-            Own { prompt, parameters, has_input: input.is_some(), files: stored, should_trigger, ..Own::default() };
+        let base = Case {
+            prompt,
+            parameters,
+            input: input.clone().map(String::into_bytes),
+            files: stored,
+            should_trigger,
+            size,
+            ..Case::new(row.id.clone(), source.steps[0].name)
+        };
+        let mut own_graders = Vec::new();
+        if !criteria.is_empty() {
+            own_graders.push(Grader::Criteria(criteria));
+        }
+        own_graders.extend(graders_by_key(fields)?);
 
         let right = input.iter().map(|input| (source.steps[0].definition.input_file.clone(), input.clone())).collect();
         let mut draft = Draft {
             row,
             is_ours: size.is_some() && source.top.get("generator").is_none(),
-            subject: format!("the case {:?} ({})", row.id, fields.place),
+            subject: format!("the case {:?}{}", row.id, fields.place.aside()),
             files,
             right,
         };
         for (index, step) in source.steps.iter().enumerate() {
-            let mut own = base.clone();
-            self.check_texts(&draft, step, &own)?;
+            let mut case = Case { operation: step.name, ..base.clone() };
+            self.check_texts(&draft, step, &case)?;
             let is_last = index + 1 == source.steps.len();
-            if is_last {
-                own.criteria = criteria.clone();
-            }
             // Another tool's case is for a judge, whatever the suite's own are graded by.
             if is_task && !row.is_eval {
-                self.grade_by(&mut draft, step, is_last.then_some(fields), &mut own)?;
+                let has_own_graders = is_last && !own_graders.is_empty();
+                case.graders.extend(self.answer_or_check(
+                    &mut draft,
+                    step,
+                    is_last.then_some(fields),
+                    has_own_graders,
+                )?);
             }
-            self.check_names(&draft, step, &own)?;
-            let (id, input) = (row.id.clone(), input.clone().unwrap_or_default().into());
-            self.inputs.cases.push(Case { size, ..Case::own(id, step.name, input, own) });
+            // The graders that the case itself names are for the end of the flow.
+            if is_last {
+                case.graders.append(&mut own_graders);
+            }
+            self.check_names(&draft, step, &case)?;
+            self.inputs.cases.push(case);
         }
         Ok(())
     }
@@ -84,11 +110,11 @@ impl Gatherer<'_> {
             return Err(
                 node.error("cannot be used in a flow, whose steps have the prompts; vary them with `parameters`")
             );
-        } else if let Some(node) = case.first_of(&GRADING_KEYS).filter(|_| should_trigger == Some(false)) {
+        } else if let Some(node) = case.first_of(&grading_keys()).filter(|_| should_trigger == Some(false)) {
             return Err(node.error("is never used where `should_trigger` is false; remove one"));
         }
         let has_criteria = criteria::KEYS.iter().any(|key| !case.items(key).is_empty());
-        let has_work = case.first_of(&GRADING_KEYS).or(case.first_of(&["input", "fixture", "repository"])).is_some();
+        let has_work = case.first_of(&grading_keys()).or(case.first_of(&["input", "fixture", "repository"])).is_some();
         let is_task = should_trigger.is_none_or(|should| should && (has_criteria || has_work));
         match case.get("prompt") {
             None if top.first_of(&["prompt", "flow"]).is_none() => {
@@ -151,11 +177,12 @@ impl Gatherer<'_> {
         Ok((files, prompt))
     }
 
-    fn check_texts(&self, draft: &Draft, step: &Step, own: &Own) -> Result<()> {
+    fn check_texts(&self, draft: &Draft, step: &Step, case: &Case) -> Result<()> {
         let (definition, row) = (&step.definition, draft.row);
-        let has_input = definition.inputs.first().is_some_and(|first| own.has_input || *first != definition.input_file);
+        let has_input =
+            definition.inputs.first().is_some_and(|first| case.has_input() || *first != definition.input_file);
         let check = |node: &Node, may_use_input: bool| {
-            let have = |name: &str| own.parameters.contains_key(name) || name == INPUT && may_use_input;
+            let have = |name: &str| case.parameters.contains_key(name) || name == INPUT && may_use_input;
             self.placeholders.check_text(node, &node.json(), &draft.subject, have)
         };
         // Another tool's prompt has no placeholders, so its braces are text.
@@ -170,8 +197,14 @@ impl Gatherer<'_> {
         }
     }
 
-    /// Gives `own` its answer or its check. `case` is there for the last step, to which the case's own belong.
-    fn grade_by(&mut self, draft: &mut Draft, step: &Step, case: Option<&Fields>, own: &mut Own) -> Result<()> {
+    /// The grader for the step's answer or its check, if it has either. `case` is there for the last step, to which the case's own belong.
+    fn answer_or_check(
+        &mut self,
+        draft: &mut Draft,
+        step: &Step,
+        case: Option<&Fields>,
+        has_own_graders: bool,
+    ) -> Result<Option<Grader>> {
         let of_case = |key| case.and_then(|case| case.get(key));
         let stated = of_case("expected");
         if let Some(node) = of_case("check").filter(|_| stated.is_some()) {
@@ -199,14 +232,13 @@ impl Gatherer<'_> {
                 untouched,
                 solution: solution.transpose()?,
             });
-            own.check = Some(check);
-            return Ok(());
+            return Ok(Some(Grader::Check(check)));
         } else if let Some(node) = of_case("solution").or(of_case("check_files")) {
             return Err(node.error(format!("is for a check, and {} has none; add `check`", draft.subject)));
         }
 
-        let computed = self.answer(draft, step, stated.is_some() || !own.criteria.is_empty())?;
-        own.expected = match (stated, computed) {
+        let computed = self.answer(draft, step, stated.is_some() || has_own_graders)?;
+        let expected = match (stated, computed) {
             (Some(node), Some(Some(answer))) => {
                 let text = node.text_or_json()?;
                 let allowed = if node.is_text() { Grade::Exact } else { Grade::Equivalent };
@@ -219,14 +251,14 @@ impl Gatherer<'_> {
             (Some(node), _) => Some(node.text_or_json()?),
             (None, computed) => computed.map(Option::unwrap_or_default),
         };
-        match (step.definition.outputs.first(), &own.expected) {
+        match (step.definition.outputs.first(), &expected) {
             (None, Some(_)) => {
                 return Err(step.fields.place.error("the step has an answer but no `outputs`; name its file"));
             }
             (Some(name), Some(answer)) => drop(draft.right.insert(name.clone(), answer.clone())),
             _ => step.definition.outputs.iter().for_each(|name| drop(draft.right.remove(name))),
         }
-        Ok(())
+        Ok(expected.map(|answer| Grader::Expected(Expected(answer))))
     }
 
     /// What the step's reference says, if it has one that applies. In a dry run that may be unknown.
@@ -266,15 +298,15 @@ impl Gatherer<'_> {
     }
 
     /// Refuses a case in which no agent could pass, or in which one that does nothing might.
-    fn check_names(&self, draft: &Draft, step: &Step, own: &Own) -> Result<()> {
+    fn check_names(&self, draft: &Draft, step: &Step, case: &Case) -> Result<()> {
         let (definition, place) = (&step.definition, &draft.row.fields.place);
         let taken = |name: &&String| draft.files.keys().any(|path| path.split('/').next() == Some(name));
-        let is_asked = own.expected.is_some() || definition.step.is_some();
+        let is_asked = case.has_answer() || definition.step.is_some();
         let can_write = definition.allows(Tool::Bash) || definition.allows(Tool::WriteFile);
         let must_write =
-            own.check.is_some() || own.expected.is_some() && self.suite.deliveries.contains(&Delivery::Files);
+            case.check().is_some() || case.has_answer() && self.suite.deliveries.contains(&Delivery::Files);
         let shares = self.suite.batches != [1] || self.suite.deliveries != [Delivery::Files];
-        if let Some(name) = Some(&definition.input_file).filter(|_| own.has_input).filter(taken) {
+        if let Some(name) = Some(&definition.input_file).filter(|_| case.has_input()).filter(taken) {
             Err(place.error(format!("the case's files have {name}, where its `input` goes; set another `input_file`")))
         } else if let Some(name) = definition.outputs.iter().filter(|_| is_asked).find(taken) {
             Err(place.error(format!("the case's files have {name}, which the agent is to write; rename one")))
@@ -282,7 +314,7 @@ impl Gatherer<'_> {
             step.fields.get("tools").or(self.source.top.get("tools")).filter(|_| must_write && !can_write)
         {
             Err(node.error(format!("leaves no way to write what {} needs; add `write_file`", draft.subject)))
-        } else if shares && own.role() == Role::Task && !own.is_plain() {
+        } else if shares && case.role() == Role::Task && !case.is_plain() {
             Err(place.error("the case is more than an input and its answer; use batches of 1, and delivery by files"))
         } else {
             Ok(())
@@ -311,4 +343,16 @@ fn parameters(tables: &[&Fields]) -> Result<BTreeMap<String, String>> {
         }
     }
     Ok(all)
+}
+
+/// The graders that a case asks for by their kinds' keys.
+fn graders_by_key(case: &Fields) -> Result<Vec<Grader>> {
+    let mut graders = Vec::new();
+    for kind in case_kinds() {
+        if let Some(node) = case.get(kind.key) {
+            let unusable = |error| node.error(format!("cannot be used ({}); mend it", json_problem(&error)));
+            graders.push((kind.read)(&node.json()).map_err(unusable)?);
+        }
+    }
+    Ok(graders)
 }

@@ -1,7 +1,7 @@
 //! Reads what a judge is to score.
 
 use super::node::{Fields, Node};
-use crate::experiment::cases::own::{Criteria, Rubric};
+use crate::grading::kinds::criteria::{Criteria, Rubric};
 use crate::util::error::Result;
 
 pub const KEYS: [&str; 4] = ["expected_output", "assertions", "expectations", "rubric"];

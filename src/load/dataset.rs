@@ -182,3 +182,20 @@ fn from_hex(hex: &str) -> Option<Vec<u8>> {
     let digit = |byte: &u8| char::from(*byte).to_digit(16);
     hex.as_bytes().chunks(2).map(|pair| Some((digit(&pair[0])? * 16 + digit(pair.get(1)?)?) as u8)).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::experiment::cases::traps::traps;
+
+    #[test]
+    fn built_in_cases_are_tagged_with_the_traps_they_hold() {
+        let mut loader = Loader::new(Operation::ALL);
+        ["basic", "hard", "graphs"].iter().for_each(|name| loader.load(name, "".as_ref()).unwrap());
+        let wrong = loader.cases.iter().filter_map(|case| {
+            let found = traps(case.operation.built_in().unwrap(), str::from_utf8(case.input_bytes()).unwrap());
+            (found != case.traps).then(|| format!("{} {found:?}", case.id))
+        });
+        assert_eq!(wrong.collect::<Vec<_>>(), Vec::<String>::new());
+    }
+}

@@ -8,7 +8,7 @@ use super::node::{Fields, Node};
 use super::scope::Scope;
 use super::skills::folder_name;
 use crate::experiment::names::EVALS_FOLDER;
-use crate::experiment::skills::is_staged;
+use crate::load::skill_folder::is_staged;
 use crate::util::error::{Place, Result};
 use crate::util::tree::{File, Tree, is_plain_path};
 

@@ -12,10 +12,9 @@ use super::node::{Fields, Node};
 use super::placeholders::{INPUT, Placeholders};
 use super::repository::Repositories;
 use super::rows::{self, Row};
-use crate::experiment::plan::LoadedCases;
 use crate::experiment::request::Role;
 use crate::experiment::suite::Suite;
-use crate::load::dataset;
+use crate::load::{LoadedCases, dataset};
 use crate::process::programs::Programs;
 use crate::util::error::{Error, Result};
 use crate::util::random::Random;
@@ -110,8 +109,8 @@ impl Gatherer<'_> {
             let place = source.top.get("datasets").map_or(&source.top.place, |node| &node.place);
             let path = match source.scope.resolve(name) {
                 _ if Path::new(name).is_absolute() => name.into(),
-                Ok(path) if suite.folder.join(name).canonicalize().is_ok_and(|same| same == path) => {
-                    suite.folder.join(name)
+                Ok(path) if source.file.with_file_name("").join(name).canonicalize().is_ok_and(|same| same == path) => {
+                    source.file.with_file_name("").join(name)
                 }
                 Ok(path) => path,
                 Err(_) if dataset::BUILT_IN.iter().any(|(known, _)| known == name) => {
@@ -203,7 +202,7 @@ impl Gatherer<'_> {
                 return Err(node.error("is for a check, and no case has one; add `check`"));
             }
             let own = cases.iter().filter(|case| case.operation == step.name && case.has_input());
-            let answers: Vec<_> = own.filter_map(|case| case.own.as_ref()?.expected.as_ref()).collect();
+            let answers: Vec<_> = own.filter_map(|case| case.expected()?.ok()).collect();
             let is_silent = self.commands.programs.is_some()
                 && !answers.is_empty()
                 && answers.iter().all(|answer| answer.trim().is_empty());

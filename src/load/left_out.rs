@@ -1,6 +1,6 @@
 //! `skillgauge run .` saves its run within the skill, and `report --out` its report. Both hold answers.
 
-use crate::experiment::names::{CASES_FILE, MANIFEST_FILE};
+use crate::experiment::names::{CASES_FILE, EVALS_FILE, EVALS_FOLDER, MANIFEST_FILE, SUITE_FILE};
 use crate::util::tree::Tree;
 
 /// How each form of report starts, and what else its first lines hold.
@@ -27,4 +27,13 @@ fn is_report(bytes: &[u8]) -> bool {
     let is_summary = prose.trim_start_matches(|digit: char| digit.is_ascii_digit()).starts_with(" scored trial");
     let starts = |start: &str| if start.is_empty() { is_summary } else { head.starts_with(start) };
     REPORTS.iter().any(|(start, mark)| starts(start) && head.contains(mark))
+}
+
+/// A copy such as `evals.bak/` holds answers too.
+pub fn leave_out_old_suites(files: &mut Tree) {
+    let suites = files.keys().filter_map(|path| path.split_once('/'));
+    let suites =
+        suites.filter(|(folder, rest)| folder.starts_with(EVALS_FOLDER) && [SUITE_FILE, EVALS_FILE].contains(rest));
+    let folders: Vec<_> = suites.map(|(folder, _)| format!("{folder}/")).collect();
+    files.retain(|path, _| !folders.iter().any(|folder| path.starts_with(folder)));
 }

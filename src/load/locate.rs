@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::rows::{is_near_trigger_set, is_trigger_set};
 use super::skills::{entries, folder_name};
 use crate::experiment::names::{DRAFT_FOLDER, EVALS_FILE, EVALS_FOLDER, SUITE_FILE};
-use crate::experiment::skills::{folder_of, skill_file};
+use crate::load::skill_folder::{folder_of, skill_file};
 use crate::util::error::{Error, Result};
 
 pub struct Located {

@@ -15,8 +15,10 @@ mod placeholders;
 mod repository;
 mod rows;
 mod scope;
+pub mod skill_folder;
 mod skills;
 mod step;
+mod suite;
 mod suite_file;
 
 use std::path::{Path, PathBuf};
@@ -27,6 +29,7 @@ use crate::experiment::operation::OperationName;
 use crate::experiment::request::PLAIN_REQUEST;
 use crate::experiment::suite::Suite;
 use crate::experiment::variant::Variant;
+use crate::load::skill_folder::read_skill;
 use crate::util::error::{Error, Result};
 use crate::util::named::unknown;
 pub use commands::Command;
@@ -35,10 +38,11 @@ use locate::Located;
 use node::{Fields, Node};
 pub use rows::is_trigger_set;
 use scope::Scope;
-pub use skills::read as read_skill;
+
 use skills::{Skills, folder_name};
 use step::Step;
-pub use suite_file::read_suite;
+pub use suite::{LoadedCases, LoadedSuite};
+pub use suite_file::read_unsaved_suite;
 
 /// A suite that has any of these is an author's own.
 const KEYS: [&str; 17] = [
@@ -135,7 +139,7 @@ impl AuthorSuite {
 
     /// Makes an older version of the skill the mode `previous`.
     pub fn add_previous(&mut self, folder: &Path) -> Result<()> {
-        let name = skills::read(folder)?.name;
+        let name = read_skill(folder)?.name;
         let known: Vec<_> = self.steps.iter().filter_map(|step| step.skills.name()).collect();
         if !known.contains(&name.as_str()) {
             let (folder, known) = (folder.display(), known.first().unwrap_or(&"your own skill"));

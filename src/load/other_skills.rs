@@ -10,6 +10,7 @@ use crate::experiment::arm::Library;
 use crate::experiment::operation::OperationName;
 use crate::experiment::skills::{Skill, built_in};
 use crate::experiment::suite::Suite;
+use crate::load::skill_folder::{read_skill, skill_file};
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::random::Random;
 
@@ -69,7 +70,7 @@ impl OtherSkills {
             suite.libraries.iter().filter(|level| matches!(level, Library::Among(_))).map(|level| level.others()).max();
         if let Some(most) = most {
             other_skills.unrelated = match &suite.library_folder {
-                Some(folder) => read_folder(&suite.folder.join(folder), measured)?,
+                Some(folder) => read_folder(folder, measured)?,
                 None => source.unrelated.iter().filter(|[name, ..]| !measured.contains(&&**name)).map(prose).collect(),
             };
             if other_skills.unrelated.len() < most {
@@ -105,7 +106,7 @@ fn read_folder(folder: &Path, measured: &[&str]) -> Result<Vec<Skill>> {
             .map(|entry| (entry.path(), entry.file_name().to_string_lossy().into_owned()))
             .cannot("read", folder)?;
         // A copy's folder often has another name than its front matter.
-        let skill = crate::experiment::skills::skill_file(&path).map(|_| crate::load::read_skill(&path)).transpose()?;
+        let skill = skill_file(&path).map(|_| read_skill(&path)).transpose()?;
         if measured.contains(&&*name)
             || skill.as_ref().is_some_and(|skill| measured.contains(&&*skill.name))
             || Operation::ALL.iter().any(|&operation| built_in::source(operation).name == name)

@@ -7,12 +7,13 @@ use serde::de::IgnoredAny;
 
 use super::node::{Fields, Node};
 use super::scope::Scope;
+use crate::grading::kinds::case_kinds;
 use crate::util::encoding::read_text;
 use crate::util::error::{Error, Place, Result, json_problem};
 use crate::util::text::{line_after, visible};
 use crate::util::{json_rows, raw_json};
 
-pub const KEYS: [&str; 17] = [
+const FIXED_KEYS: [&str; 17] = [
     "id",
     "prompt",
     "parameters",
@@ -31,6 +32,11 @@ pub const KEYS: [&str; 17] = [
     "rubric",
     "should_trigger",
 ];
+/// Every key that a case may have.
+pub fn keys() -> Vec<&'static str> {
+    FIXED_KEYS.into_iter().chain(case_kinds().map(|kind| kind.key)).collect()
+}
+
 /// Other tools give `expected` and `check` other meanings, so their files get no exact answer and no command.
 const EVAL_KEYS: [&str; 9] =
     ["id", "prompt", "files", "fixture", "expected_output", "assertions", "expectations", "rubric", "should_trigger"];
@@ -56,7 +62,7 @@ pub struct Row {
 
 impl Row {
     pub fn from_table(table: &Node, index: usize, scope: &Scope) -> Result<Self> {
-        let fields = super::table(table, &KEYS)?;
+        let fields = super::table(table, &keys())?;
         let id = id(&fields)?.unwrap_or(format!("case-{}", index + 1));
         Ok(Self { id, fields, scope: scope.clone(), is_eval: false, shared: None })
     }
@@ -117,6 +123,7 @@ pub fn read(path: &Path, is_found: bool, scope: &Scope, skill_name: &str, notes:
         shared.is_some() || (is_found || stem == "evals") && !file.ends_with(".jsonl") || tables.iter().any(is_query);
     let has_triggers = is_eval && stem != "evals" && tables.iter().any(|row| row.get("should_trigger").is_some());
     let scope = if is_eval { scope.or_under(&["files", "fixtures"]) } else { scope };
+    let known = if is_eval { EVAL_KEYS.to_vec() } else { keys() };
     let mut rows = Vec::new();
     for (index, mut fields) in tables.into_iter().enumerate() {
         let must_say = has_triggers && is_query(&fields);
@@ -127,7 +134,7 @@ pub fn read(path: &Path, is_found: bool, scope: &Scope, skill_name: &str, notes:
             let version = fields.get("format_version").and_then(|node| node.json().parse().ok());
             crate::util::user_file::check_version(version).map_err(|problem| fields.place.error(problem))?;
         }
-        ignored.extend(fields.keep(if is_eval { &EVAL_KEYS } else { &KEYS })?);
+        ignored.extend(fields.keep(&known)?);
         if is_eval {
             fields.need("prompt", "the case")?;
         }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::node::Node;
-use crate::experiment::skills::skill_around;
+use crate::load::skill_folder::skill_around;
 use crate::util::error::{IoContext, Result};
 
 #[derive(Clone, Debug, PartialEq)]

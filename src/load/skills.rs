@@ -7,11 +7,11 @@ use super::node::Node;
 use super::packagings;
 use super::scope::Scope;
 use crate::experiment::names::{EVALS_FOLDER, PACKAGINGS_FOLDER};
-use crate::experiment::skills::{Skill, front_matter, skill_file};
+use crate::experiment::skills::Skill;
 use crate::experiment::variant::Variant;
+use crate::load::skill_folder::{read_skill, skill_file};
 use crate::util::error::{Error, IoContext, Place, Result};
 use crate::util::named::unknown;
-use crate::util::tree::is_plain_path;
 
 /// Each with its folder. All have one name.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -83,7 +83,7 @@ impl Skills {
     }
 
     pub fn add(&mut self, mode: Variant, folder: &Path) -> Result<()> {
-        let skill = read(folder)?;
+        let skill = read_skill(folder)?;
         if let Some((other, (_, first))) = self.0.iter().find(|(_, (_, first))| first.name != skill.name) {
             return Err(Error::input(format!(
                 "the skill is named {:?} in {mode} but {:?} in {other}; agents see the name, so give both the same",
@@ -127,15 +127,6 @@ impl Skills {
             format!("warning: the packagings for {names} are not what the skill now gives; if you have edited it, run `pack --force`.")
         })
     }
-}
-
-/// A copy's folder often has another name, so the front matter's counts.
-pub fn read(folder: &Path) -> Result<Skill> {
-    let skill = Skill::read(folder)?;
-    let fields = front_matter::fields(&skill.text());
-    let stated = fields.iter().rfind(|field| field.key == "name").and_then(|field| field.text());
-    let usable = |name: &&str| is_plain_path(name) && !name.contains(['/', '\n']) && name.len() <= 200;
-    Ok(Skill { name: stated.filter(usable).map_or(skill.name.clone(), Into::into), ..skill })
 }
 
 fn mode_named(name: &str) -> std::result::Result<Variant, String> {

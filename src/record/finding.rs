@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::grading::{Evidence, Measure, Score};
 use crate::util::named::named_enum;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Audit {
     /// Whether the arm's own skill was loaded. Null if the arm has none, or it cannot be known.
     pub skill_loaded: Option<bool>,
@@ -13,9 +14,31 @@ pub struct Audit {
     pub method: Option<Method>,
     /// The step that shows the method.
     pub method_step: Option<usize>,
-    pub steps: Vec<StepFinding>,
+    /// A score for each step that the suite declares for the skill.
+    pub steps: Vec<Score>,
     /// Attempts to read outside the workspace.
     pub outside_reads: Vec<OutsideRead>,
+}
+
+impl Audit {
+    /// What the audit found, as scores: on the loading of skills, and on each declared step.
+    pub fn scores(&self) -> Vec<Score> {
+        let at_step =
+            |measure, holds: Option<bool>, step| Score::by_program(measure, holds, Evidence::Transcript { step });
+        let own_load = self.loads.iter().find(|load| load.right).map(|load| load.step);
+        let first_load = self.loads.first().map(|load| load.step);
+        let loaded_any = if self.loads.is_empty() { self.skill_loaded } else { Some(true) };
+
+        let mut scores = vec![
+            at_step(Measure::SkillLoaded, self.skill_loaded, own_load),
+            at_step(Measure::AnyLoad, loaded_any, first_load),
+        ];
+        for load in &self.loads {
+            scores.push(at_step(Measure::RightLoad, Some(load.right), Some(load.step)));
+        }
+        scores.extend(self.steps.iter().cloned());
+        scores
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,52 +60,8 @@ named_enum! {
     }
 }
 
-/// What became of a step that the suite declares for the skill.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct StepFinding {
-    pub name: String,
-    pub status: StepStatus,
-    pub step: Option<usize>,
-}
-
-named_enum! {
-    pub enum StepStatus {
-        Followed,
-        Skipped,
-        Contradicted,
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OutsideRead {
     pub path: String,
     pub step: usize,
-}
-
-named_enum! {
-    /// Why an answer is not exact, in the contract's terms.
-    pub enum Cause {
-        NoAnswer,
-        NotJson,
-        WrongShape,
-        #[strum(serialize = "program-output-miscopied")]
-        Miscopied,
-        RecordDropped,
-        RecordAdded,
-        FieldDropped,
-        FieldAdded,
-        LabelMismapped,
-        NotTrimmed,
-        InnerSpaceCollapsed,
-        IdNotString,
-        NumberRespelt,
-        ValueChanged,
-        KeyOrder,
-        #[strum(serialize = "text-order-for-numbers")]
-        TextOrder,
-        RecordOrder,
-        DependencyBroken,
-        WrongTieBreak,
-        Formatting,
-    }
 }

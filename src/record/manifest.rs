@@ -7,9 +7,11 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::agent::Settings;
 use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::plan::{Plan, Planned};
+use crate::record::prices::Prices;
+use crate::record::wire;
+use crate::sandbox::SandboxKind;
 use crate::util::encoding::read_text;
 use crate::util::error::{Error, Result, damaged_json};
 use crate::util::hash::hash_text;
@@ -37,11 +39,11 @@ pub struct Manifest {
     pub created: String,
     pub versions: BTreeMap<String, String>,
     /// `none` where isolation holds by instruction only.
-    pub sandbox: String,
+    pub sandbox: SandboxKind,
     /// Whether the list of skills was in the task's prompt, because the agent could not discover it.
     pub catalog_in_prompt: bool,
     #[serde(default)]
-    pub agents: BTreeMap<String, Settings>,
+    pub agents: BTreeMap<String, AgentSettings>,
     pub hashes: Hashes,
     /// The size of each skill, by `MODE/NAME`.
     pub package_bytes: BTreeMap<String, u64>,
@@ -49,6 +51,16 @@ pub struct Manifest {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub merged: Option<Merged>,
     pub plan: Plan,
+}
+
+/// What changes an agent's results. A run records it, and resumes only with the same.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct AgentSettings {
+    pub version: String,
+    /// The hash of its profile, if it has one.
+    pub profile: Option<String>,
+    pub effort: Option<String>,
+    pub prices: Option<Prices>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -111,13 +123,13 @@ impl Manifest {
             kind,
             created: timestamp(),
             versions: crate::process::programs::versions(None),
-            sandbox: "none".into(),
+            sandbox: SandboxKind::None,
             catalog_in_prompt: kind == RunKind::Dispatch,
             agents: BTreeMap::new(),
             hashes: Hashes {
-                cases: hash_text(&planned.cases.to_rows()),
+                cases: hash_text(&wire::cases::rows(&planned.cases)),
                 skills: BTreeMap::new(),
-                operations: super::wire::operations::hash(&planned.cases.store),
+                operations: wire::operations::hash(&planned.cases.store),
             },
             package_bytes: BTreeMap::new(),
             merged: None,

@@ -1,5 +1,7 @@
 //! A run on disk. `docs/runs.md` describes the files.
 
+mod case_result;
+mod ending;
 pub mod finding;
 pub mod journal;
 mod manifest;
@@ -16,19 +18,15 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::contract::Operation;
 use crate::experiment::arm::Arm;
-use crate::experiment::cases::Case;
-use crate::experiment::names::CASES_FILE;
 use crate::experiment::plan::{Cases, Purpose, Trial};
-use crate::load::dataset::Loader;
-use crate::util::encoding::read_text;
-use crate::util::error::{Error, Place, Result, json_problem};
+use crate::util::error::{Error, Place, Result};
 use crate::util::files::read_within;
-use crate::util::hash::hash_text;
 
-pub use manifest::{FORMAT_VERSION, Hashes, Manifest, Merged, Origin, RunKind, first_change, timestamp};
-pub use row::{CaseResult, CheckResult, EndedBy, OUTPUT_TOKENS, Outcome, Row, Timing, TimingSource};
+pub use case_result::CaseResult;
+pub use ending::{Ending, Limit};
+pub use manifest::{AgentSettings, FORMAT_VERSION, Hashes, Manifest, Merged, Origin, RunKind, first_change, timestamp};
+pub use row::{EndedBy, Row, Timing, TimingSource};
 
 pub use trial_folder::TrialFolder;
 pub use usage::Usage;
@@ -109,15 +107,15 @@ impl Run {
 
     fn count(&mut self, row: Row) {
         // A row that follows a scored one describes the same attempt again.
-        if self.rows.get(&row.trial).is_none_or(|earlier| earlier.outcome == Outcome::Fault) {
-            let (spent, finished) = (&mut self.spent, row.outcome == Outcome::Finished && row.was_attempted());
+        if self.rows.get(&row.trial).is_none_or(|earlier| earlier.ending.is_fault()) {
+            let (spent, finished) = (&mut self.spent, row.ending == Ending::Finished);
             spent.tokens = spent.tokens.saturating_add(row.usage.total_tokens.unwrap_or(0));
             spent.cost_usd += row.usage.cost_usd.unwrap_or(0.0);
             spent.unknown_tokens |= finished && row.usage.total_tokens.is_none();
             spent.unknown_cost |= finished && row.usage.cost_usd.is_none();
         }
-        if row.outcome == Outcome::Fault {
-            self.faults.entry(row.trial.clone()).or_default().push(row.reason.clone().unwrap_or_default());
+        if let Ending::Fault(reason) = &row.ending {
+            self.faults.entry(row.trial.clone()).or_default().push(reason.clone());
         }
         self.rows.insert(row.trial.clone(), row);
     }
@@ -152,7 +150,7 @@ impl Run {
 
     /// The row that scores `trial`. There is none while it is pending, which it is again after a fault.
     pub fn scored(&self, trial: &Trial) -> Option<&Row> {
-        self.rows.get(&trial.id).filter(|row| row.outcome != Outcome::Fault)
+        self.rows.get(&trial.id).filter(|row| !row.ending.is_fault())
     }
 
     /// That row, if the trial is known to have ended, so that its files can change no more.
@@ -185,7 +183,7 @@ impl Run {
             let lead = |row: &Row| {
                 row.cases
                     .iter()
-                    .map(|case| i64::from(case.grade.is_pass()) - i64::from(case.grade.is_failure()))
+                    .map(|case| i64::from(case.grade().is_pass()) - i64::from(case.grade().is_failure()))
                     .sum::<i64>()
             };
             let total = leads.entry(&trial.arm).or_insert(Some(0));
@@ -217,29 +215,9 @@ impl Run {
         read_within(&self.trial_folder(trial).files(), name.as_ref(), u64::MAX).ok().flatten()
     }
 
-    /// The planned inputs, checked against their hash.
+    /// The planned cases, checked against their hashes.
     pub fn cases(&self) -> Result<Cases> {
-        let path = self.folder.join(CASES_FILE);
-        let text = read_text(&path)?.replace("\r\n", "\n");
-        if hash_text(&text) != self.manifest.hashes.cases {
-            return Err(Error::damaged_run(format!(
-                "{} has changed since the run was planned; restore it",
-                path.display()
-            )));
-        }
-        if let Some(hash) = &self.manifest.hashes.operations {
-            let read = |(line, row)| {
-                Case::from_own_row(row).map_err(|error| Error::at(path.display(), line, json_problem(&error)))
-            };
-            let cases: Vec<_> = (1..).zip(text.lines()).map(read).collect::<Result<_>>()?;
-            return Ok(Cases::new(cases, wire::operations::load(&self.folder, hash)?));
-        }
-        let mut loader = Loader::new(Operation::ALL);
-        // Imported transcripts may have no cases.
-        if !text.is_empty() {
-            loader.parse(&path.display().to_string(), &text)?;
-        }
-        Ok(loader.cases.into_iter().collect())
+        wire::cases::load(&self.folder, &self.manifest.hashes)
     }
 
     pub fn trial_folder(&self, trial: &Trial) -> TrialFolder {

@@ -34,6 +34,10 @@ impl Usage {
         Self { cached_tokens: cached, cache_write_tokens: written, ..Self::of_tokens(input, output) }
     }
 
+    pub fn has_tool_calls(&self) -> bool {
+        self.tool_calls.is_some_and(|calls| calls > 0)
+    }
+
     /// Fills the gaps from another report on the same work. The token counts all come from one of them.
     pub fn or(self, other: Self) -> Self {
         let tokens = if self.total_tokens.is_some() { self } else { other };

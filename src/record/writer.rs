@@ -7,6 +7,7 @@ use super::journal::Journal;
 use super::{Manifest, Row, Run, TRIALS_FILE};
 use crate::experiment::names::{CASES_FILE, MANIFEST_FILE};
 use crate::experiment::plan::Cases;
+use crate::record::wire;
 use crate::util::durable::{write_durably, write_json};
 use crate::util::error::{Error, IoContext, Result};
 
@@ -23,11 +24,11 @@ impl Writer {
     /// Starts a run in a folder that is new or empty. `extra` files are written before it counts as one.
     pub fn create(folder: &Path, manifest: Manifest, cases: &Cases, extra: &[(&str, &str)]) -> Result<Self> {
         let lock = claim(folder)?;
-        let rows = cases.to_rows();
+        let rows = wire::cases::rows(cases);
         for (name, text) in [(CASES_FILE, rows.as_str())].iter().chain(extra) {
             write_durably(&folder.join(name), text.as_bytes())?;
         }
-        super::wire::operations::save(&cases.store, folder)?;
+        wire::operations::save(&cases.store, folder)?;
         let journal = Journal::open(&folder.join(TRIALS_FILE))?;
         write_json(&folder.join(MANIFEST_FILE), &manifest)?;
         Ok(Self { run: Run::empty(folder, manifest), journal, _lock: lock })

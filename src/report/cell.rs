@@ -8,8 +8,8 @@ use super::cost::{Cost, Spread};
 use super::data::{Entry, scores, scores_by};
 use super::key::Key;
 use crate::contract::grade::Grade;
+use crate::grading::diagnosis::Cause;
 use crate::record::TimingSource;
-use crate::record::finding::Cause;
 use crate::report::stats::rate::{Observation, Rate, by_case, pass_all, pass_any};
 use crate::report::stats::{mean, wilson};
 
@@ -78,7 +78,7 @@ impl Cell {
         let rows = || entries.iter().filter_map(|entry| entry.row);
         let followed = entries.iter().filter(|entry| entry.row.is_some_and(|row| row.followed_mode == Some(true)));
         let mut causes = BTreeMap::new();
-        for cause in rows().flat_map(|row| &row.cases).flat_map(|result| &result.causes) {
+        for cause in rows().flat_map(|row| &row.cases).flat_map(|result| result.causes()) {
             *causes.entry(*cause).or_default() += 1;
         }
         Self {

@@ -13,7 +13,7 @@ pub fn same_wrong_answer(data: &Data) -> Option<String> {
         for (case, result) in entry.cases.iter().zip(entry.attempt().iter().flat_map(|row| &row.cases)) {
             let (modes, differences) = answers.entry((entry.trial.arm.operation, *case)).or_default();
             modes.insert(entry.trial.arm.mode);
-            differences.insert(result.difference.as_deref().map(|difference| (&result.id, difference)));
+            differences.insert(result.difference().map(|difference| (&result.id, difference)));
         }
     }
     let agreed = answers.values().filter(|(modes, differences)| modes.len() > 1 && differences.len() == 1);

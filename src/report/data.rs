@@ -10,7 +10,8 @@ use crate::experiment::operation::{Definition, OperationName};
 use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::request::Role;
 use crate::experiment::shard::Shard;
-use crate::record::{OUTPUT_TOKENS, Row, Run};
+use crate::grading::Source;
+use crate::record::{Row, Run};
 use crate::report::stats::rate::Observation;
 use crate::util::error::{Error, Result};
 use crate::util::hash::digest;
@@ -37,12 +38,12 @@ impl Entry<'_> {
     }
 
     pub fn out_of_room(&self) -> bool {
-        matches!(self.row.and_then(|row| row.reason.as_deref()), Some(OUTPUT_TOKENS | "tokens" | "context"))
+        self.row.is_some_and(|row| row.ending.is_out_of_room())
     }
 
     /// Each scored case with its grade.
     pub fn grades(&self) -> impl Iterator<Item = (usize, Grade)> {
-        self.cases.iter().copied().zip(self.row.into_iter().flat_map(|row| &row.cases).map(|result| result.grade))
+        self.cases.iter().copied().zip(self.row.into_iter().flat_map(|row| &row.cases).map(|result| result.grade()))
     }
 
     pub fn ungraded(&self) -> usize {
@@ -254,15 +255,14 @@ struct Standards {
     criteria: BTreeSet<[u8; 32]>,
 }
 
-/// By the numbers of an author's cases.
+/// By the numbers of the cases.
 fn standards(entries: &[Entry], cases: &Cases) -> Result<HashMap<usize, Standards>> {
     let (mut all, mut seen) = (HashMap::<_, Standards>::new(), HashSet::new());
     for entry in entries.iter().filter(|entry| seen.insert((entry.trial.arm.operation, &entry.trial.cases))) {
         for (number, case) in entry.cases.iter().zip(cases.of(entry.trial)?) {
-            let Some(own) = &case.own else { continue };
             let standards = all.entry(*number).or_default();
-            standards.grading.insert(digest([json!([own.expected, own.check]).to_string()]));
-            standards.criteria.insert(digest([json!(own.criteria).to_string()]));
+            standards.grading.insert(digest([json!(Vec::from_iter(case.graders_by(Source::Program))).to_string()]));
+            standards.criteria.insert(digest([json!(Vec::from_iter(case.graders_by(Source::Model))).to_string()]));
         }
     }
     Ok(all)

@@ -9,6 +9,7 @@ use super::data::{Data, Entry};
 use crate::experiment::operation::{Definition, Tool};
 use crate::experiment::variant::Variant;
 use crate::record::{EndedBy, Row, RunKind, TimingSource};
+use crate::sandbox::SandboxKind;
 use crate::util::text::count;
 
 /// The share of an arm's attempts from which faults are many.
@@ -44,7 +45,7 @@ const DOUBTS: [Doubt; 8] = [
     ),
     (
         "no-sandbox",
-        |entry, _| !dispatched(entry) && entry.run.manifest.sandbox == "none",
+        |entry, _| !dispatched(entry) && entry.run.manifest.sandbox == SandboxKind::None,
         "ran without a known sandbox, so isolation was not enforced.",
     ),
     (

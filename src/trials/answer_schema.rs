@@ -4,29 +4,27 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-use crate::author::draft::answers::{DRAFT_FILE, read_draft, read_review};
-use crate::experiment::operation::HarnessJob;
-use crate::judge::verdict;
 use crate::util::encoding::decode;
+use crate::util::error::{Error, ErrorKind};
 use crate::util::files::read_within;
 use crate::util::text::clip;
 use crate::workspace::Task;
 
 const LARGEST: u64 = 4 << 20;
 
-/// Why the answer in `workspace` cannot be used, if its operation has a form.
-pub fn fault(task: &Task, workspace: &Path) -> Option<String> {
-    let (form, name) = (task.trial.arm.operation.harness_job()?, task.definition.outputs.first()?);
-    let check = |answer: Vec<u8>| match form {
-        HarnessJob::JudgeCriteria | HarnessJob::JudgeAdherence => verdict::read(&answer, task.fixture()).map(drop),
-        HarnessJob::DeriveSteps => verdict::read_steps(&answer, task.fixture()).map(drop),
-        HarnessJob::WriteDraft => read_draft(&answer).map(drop),
-        HarnessJob::ReviewDraft => {
-            read_review(&answer, task.received.get(DRAFT_FILE).map_or(&[], |file| &file.bytes)).map(drop)
-        }
+/// Says what is wrong with a task's answer, in words that follow the file's name in a sentence.
+pub type Validator = fn(&Task, &[u8]) -> Result<(), String>;
+
+/// Refuses the answer in `workspace` if it is absent or `validator` finds fault with it.
+pub fn validate(validator: Option<Validator>, task: &Task, workspace: &Path) -> Result<(), Error> {
+    let Some(validator) = validator else { return Ok(()) };
+    let (_, name) = task.file_names(0);
+    let verdict = match read_within(workspace, name.as_ref(), LARGEST) {
+        Ok(Some(answer)) => validator(task, &answer),
+        Ok(None) => Err("was not written".to_owned()),
+        Err(problem) => Err(problem),
     };
-    let answer = read_within(workspace, name.as_ref(), LARGEST).and_then(|found| found.ok_or("was not written".into()));
-    answer.and_then(check).err().map(|problem| clip(&format!("{name} {problem}"), 400))
+    verdict.map_err(|problem| Error::new(ErrorKind::UnusableAnswer, clip(&format!("{name} {problem}"), 400)))
 }
 
 /// Reads JSON that a model wrote, which may be in a code fence. The error follows the file's name in a sentence.

@@ -1,62 +1,59 @@
-//! Fills in all of a row that follows from the saved answers and trajectory.
+//! Fills in all of a row that follows from what its trial left: the audit, and each grader's scores.
 
-use crate::audit::steps::DeclaredStep;
 use crate::audit::{Target, audit};
-use crate::contract::grade::{Grade, grade};
-use crate::experiment::cases::Case;
-use crate::grading::diagnosis::diagnose;
-use crate::record::finding::{Cause, Method};
+use crate::experiment::declared_step::DeclaredStep;
+use crate::experiment::names::REPLY_FILE;
+use crate::grading::Work;
+use crate::grading::kinds::check::CheckResult;
+use crate::record::finding::Method;
 use crate::record::trajectory::{Trajectory, text_of};
-use crate::record::{CaseResult, CheckResult, Row};
-use crate::util::diff::first_difference;
+use crate::record::{CaseResult, Row};
 use crate::workspace::Task;
 
-/// What a trial left behind.
-#[derive(Default)]
+/// What a trial left, whether it has just ended or was saved long ago.
 pub struct Observed<'a> {
-    /// One for each case.
-    pub answers: Vec<Option<&'a [u8]>>,
+    /// Reads one of the agent's files, by its path in the workspace.
+    pub read_file: &'a dyn Fn(&str) -> Option<Vec<u8>>,
     pub trajectory: Option<&'a Trajectory>,
     /// How its case's check ended, if it has one.
-    pub check: Option<CheckResult>,
+    pub check: Option<&'a CheckResult>,
 }
 
-/// Each answer is graded against the right one for the planned input.
-pub fn assess(row: &mut Row, task: &Task, steps: &[DeclaredStep], evidence: Observed) {
-    let Observed { answers, trajectory, check } = evidence;
-    let audited = trajectory
-        .filter(|trajectory| !trajectory.is_partial())
-        .map(|trajectory| audit(trajectory, &row.arm, &Target::new(task.definition, row.arm.mode, task.store), steps));
-    let (audit, followed) = audited.unzip();
-    (row.audit, row.followed_mode) = (audit, followed.flatten());
-    let ran_program = row.audit.as_ref().and_then(|audit| audit.method).is_some_and(|method| method != Method::ByHand);
-    let results = trajectory
-        .iter()
-        .flat_map(|trajectory| &trajectory.steps)
-        .flat_map(|step| &step.observation)
-        .flat_map(|seen| &seen.results);
+pub fn assess(row: &mut Row, task: &Task, steps: &[DeclaredStep], observed: &Observed) {
+    row.audit = None;
+    row.followed_mode = None;
+    if let Some(trajectory) = observed.trajectory
+        && !trajectory.is_partial()
+    {
+        let target = Target::new(task.definition, row.arm.mode, task.store);
+        let (findings, followed_mode) = audit(trajectory, &row.arm, &target, steps);
+        row.audit = Some(findings);
+        row.followed_mode = followed_mode;
+    }
 
-    let result = |(case, answer): (&&Case, Option<&[u8]>)| {
-        let Some(expected) = case.expected().map(|expected| expected.expect("planned cases are valid")) else {
-            let grade = match &check {
-                Some(check) if check.passed() => Grade::Passed,
-                _ if case.check().is_some() => Grade::Failed,
-                _ => Grade::Ungraded,
-            };
-            return CaseResult { check: check.clone(), ..CaseResult::new(&case.id, grade) };
+    let method = row.audit.as_ref().and_then(|audit| audit.method);
+    let tool_results = observed.trajectory.map(tool_results).unwrap_or_default();
+    let reply = (observed.read_file)(REPLY_FILE).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    row.cases.clear();
+    for (index, case) in task.cases.iter().enumerate() {
+        let (_, answer_name) = task.file_names(index);
+        let answer = (observed.read_file)(&answer_name);
+        let work = Work {
+            input: case.input_bytes(),
+            answer: answer.as_deref(),
+            answer_bytes_lost: row.bytes_lost,
+            reply: reply.as_deref(),
+            read_file: observed.read_file,
+            check: observed.check,
+            tool_results: &tool_results,
+            ran_program: method.is_some_and(|method| method != Method::ByHand),
         };
-        let mut result = CaseResult::new(&case.id, grade(&expected, answer));
-        if row.bytes_lost && matches!(result.grade, Grade::Exact | Grade::Equivalent) {
-            result.grade = Grade::Equivalent;
-        } else if result.grade != Grade::Exact {
-            let printed = || results.clone().any(|result| text_of(&result.content).contains(expected.trim_end()));
-            // Among an author's cases the answer may be a word, which any output could hold by chance.
-            let miscopied = case.own.is_none() && answer.is_some() && ran_program && printed();
-            result.causes.extend(miscopied.then_some(Cause::Miscopied));
-            result.causes.extend(diagnose(case, &expected, answer));
-            result.difference = answer.map(|answer| first_difference(expected.as_bytes(), answer));
-        }
-        result
-    };
-    row.cases = task.cases.iter().zip(answers).map(result).collect();
+        let scores = case.graders.iter().flat_map(|grader| grader.grade(&work)).collect();
+        row.cases.push(CaseResult { id: case.id.clone(), scores });
+    }
+}
+
+fn tool_results(trajectory: &Trajectory) -> Vec<String> {
+    let observations = trajectory.steps.iter().filter_map(|step| step.observation.as_ref());
+    observations.flat_map(|seen| &seen.results).map(|result| text_of(&result.content)).collect()
 }

@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::experiment::cases::own::Check;
 use crate::experiment::names::HARNESS_FOLDER;
 use crate::experiment::operation::FileStore;
-use crate::experiment::plan::Planned;
+use crate::experiment::plan::{CheckProof, Planned};
 use crate::experiment::suite::Limits;
+use crate::grading::kinds::check::{Check, CheckResult};
 use crate::process::End;
 use crate::process::programs::Python;
-use crate::record::CheckResult;
 use crate::sandbox::{Grant, Sandbox};
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, ErrorKind, IoContext, Result};
@@ -33,20 +32,6 @@ pub struct Checker<'a> {
     pub cancel: Cancel,
 }
 
-/// What must be seen of a check before any trial.
-#[derive(Clone, Debug)]
-pub struct CheckProof {
-    /// The file and line of its case.
-    pub place: String,
-    pub check: Check,
-    /// The case's input, which a check gets on standard input because the agent can change its file.
-    pub input: Vec<u8>,
-    /// The workspace as an agent would get it.
-    pub untouched: Tree,
-    /// Laid over that, it must pass.
-    pub solution: Option<Tree>,
-}
-
 impl Checker<'_> {
     /// Checks a copy of what an agent left, if its case has a check. The error is a fault of the harness.
     ///
@@ -62,7 +47,7 @@ impl Checker<'_> {
                 .filter(|link| may_reach(link, copy, tests))
                 .try_for_each(|link| fs::remove_file(link).cannot("remove", link))
         };
-        self.run(check, &task.cases[0].input, fill).map(Some)
+        self.run(check, task.cases[0].input_bytes(), fill).map(Some)
     }
 
     pub fn prove_all(&self, planned: &Planned) -> Result<()> {

@@ -1,11 +1,10 @@
 //! A flow's steps are trials, each of which waits for the one before it.
 
-use std::collections::HashMap;
-
 use crate::contract::grade::Grade;
 use crate::experiment::operation::OperationName;
 use crate::experiment::plan::{Cases, Planned, Trial, name_trials};
-use crate::record::{CaseResult, EndedBy, Outcome, Row, Run};
+use crate::grading::comparison::AnswerComparison;
+use crate::record::{CaseResult, EndedBy, Ending, Row, Run};
 use crate::util::error::{Error, Result};
 use crate::util::tree::{File, Tree};
 use crate::workspace::Task;
@@ -17,21 +16,6 @@ pub enum Readiness {
     Ready(Tree),
     /// A required step failed. This row stands for the trial, so that the case counts against every later step.
     NotReached(Box<Row>),
-}
-
-/// Points each trial of a later step at the trial before it: the one with the same arm, case and repeat.
-pub fn link(trials: &mut [Trial], cases: &Cases) {
-    if cases.store.definitions.values().all(|definition| definition.step.is_none()) {
-        return;
-    }
-    let key = |trial: &Trial, operation| {
-        (crate::experiment::arm::Arm { operation, ..trial.arm.clone() }, trial.cases.clone(), trial.repeat)
-    };
-    let ids: HashMap<_, _> = trials.iter().map(|trial| (key(trial, trial.arm.operation), trial.id.clone())).collect();
-    for trial in trials {
-        let before = cases.store.definitions.get(&trial.arm.operation).and_then(|own| own.step.as_ref()?.after);
-        trial.after = before.and_then(|operation| ids.get(&key(trial, operation)).cloned());
-    }
 }
 
 pub fn readiness(run: &Run, cases: &Cases, trial: &Trial) -> Result<Readiness> {
@@ -50,11 +34,11 @@ pub fn readiness(run: &Run, cases: &Cases, trial: &Trial) -> Result<Readiness> {
             return Err(Error::damaged_run(format!("a step's output is gone from {}; restore it", folder.display())));
         }
         let failed =
-            row.cases.iter().any(|case| case.grade.is_failure()) || outputs.iter().any(|(_, file)| file.is_none());
-        if row.ended_by == EndedBy::Flow {
-            return closed(trial, cases, row, row.reason.clone());
+            row.cases.iter().any(|case| case.grade().is_failure()) || outputs.iter().any(|(_, file)| file.is_none());
+        if let Ending::NotReached(reason) = &row.ending {
+            return closed(trial, cases, row, reason.clone());
         } else if failed && definition.step.as_ref().is_some_and(|step| step.required) {
-            return closed(trial, cases, row, Some(format!("the required step {} failed", earlier.arm.operation)));
+            return closed(trial, cases, row, format!("the required step {} failed", earlier.arm.operation));
         }
         // The nearest step that wrote a name gives it.
         for (name, bytes) in outputs.into_iter().filter(|(name, _)| wanted.contains(name)) {
@@ -75,14 +59,16 @@ pub fn receive(task: &mut Task, run: &Run, cases: &Cases) -> Result<()> {
     Ok(())
 }
 
-fn closed(trial: &Trial, cases: &Cases, cause: &Row, reason: Option<String>) -> Result<Readiness> {
+fn closed(trial: &Trial, cases: &Cases, cause: &Row, reason: String) -> Result<Readiness> {
     let result = |case: &&crate::experiment::cases::Case| {
-        CaseResult::new(&case.id, if case.is_graded() { Grade::Missing } else { Grade::Ungraded })
+        let scores =
+            if case.is_graded() { vec![AnswerComparison::bare(Grade::Missing).into_score()] } else { Vec::new() };
+        CaseResult { id: case.id.clone(), scores }
     };
     let cases = cases.of(trial)?.iter().map(result).collect();
     // It counts against the model that failed.
     let model = cause.model.clone();
-    Ok(Readiness::NotReached(Row { reason, cases, model, ..Row::new(trial, Outcome::Finished, EndedBy::Flow) }.into()))
+    Ok(Readiness::NotReached(Row { cases, model, ..Row::new(trial, Ending::NotReached(reason), EndedBy::Flow) }.into()))
 }
 
 /// Cuts a plan down to one step, which is given what the earlier steps wrote in the run `from`.

@@ -4,6 +4,7 @@ pub mod answer_schema;
 pub mod assess;
 pub mod checker;
 pub mod dispatch;
+pub mod end;
 pub mod flow;
 pub mod import;
 pub mod regrade;

@@ -42,14 +42,14 @@ pub fn reassess(run: &Run, cases: &Cases, trial: &Trial, old: &Row) -> Result<Ro
         )));
     }
     let mut row = old.clone();
-    let answers = answers.iter().map(Option::as_deref).collect();
+
     // The workspace is gone, so a check cannot be run again.
-    let check = old.cases.first().and_then(|case| case.check.clone());
+    let check = old.cases.first().and_then(|case| case.check());
     assess(
         &mut row,
         &task,
         &run.manifest.plan.suite.steps,
-        Observed { answers, trajectory: trajectory.as_ref(), check },
+        &Observed { read_file: &|path| run.left_file(trial, path), trajectory: trajectory.as_ref(), check },
     );
     Ok(row)
 }

@@ -100,6 +100,11 @@ impl Place {
         Self { file: self.file.clone(), line: self.line + lines }
     }
 
+    /// The place in brackets, to follow a name in a message. Text that is in no file has no place worth naming.
+    pub fn aside(&self) -> String {
+        if self.file.is_empty() { String::new() } else { format!(" ({self})") }
+    }
+
     /// Bad input at this place.
     pub fn error(&self, message: impl Display) -> Error {
         Error::input(message).placed(self.clone())

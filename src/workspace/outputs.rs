@@ -11,6 +11,7 @@ use crate::experiment::names::{HARNESS_FOLDER, REPLY_FILE};
 use crate::experiment::skills::markdown::{answer_blocks, code_blocks};
 use crate::util::files::{read_file, read_within};
 use crate::util::text::count;
+use crate::util::tree::Tree;
 
 /// An answer may be this much larger than four times its input.
 const ANSWER_SLACK: u64 = 16 << 20;
@@ -41,11 +42,15 @@ impl TrialOutputs {
         }
         this.take_others(workspace, task, &known);
         this.note_deletions(workspace, task);
-        if task.own().is_some() && !reply.is_empty() {
+        if task.is_open_ended() && !reply.is_empty() {
             this.files.insert(REPLY_FILE.into(), reply.into());
         }
         this.notes.sort();
         this
+    }
+
+    pub fn read_file(&self, path: &str) -> Option<Vec<u8>> {
+        self.files.get(Path::new(path)).cloned()
     }
 
     /// Returns the paths that it has dealt with.
@@ -62,7 +67,7 @@ impl TrialOutputs {
             return names;
         }
         let limit = |case: &Case| {
-            ANSWER_SLACK.max(if case.own.is_some() { OWN_OTHERS.1 } else { 0 }) + 4 * case.input.len() as u64
+            ANSWER_SLACK.max(if case.is_built_in() { 0 } else { OWN_OTHERS.1 }) + 4 * case.input_bytes().len() as u64
         };
         for (name, case) in names.iter().zip(cases).filter(|_| !task.definition.outputs.is_empty()) {
             self.keep(workspace, name, limit(case));
@@ -84,7 +89,8 @@ impl TrialOutputs {
 
     /// Keeps what is new or changed.
     fn take_others(&mut self, workspace: &Path, task: &Task, known: &[PathBuf]) {
-        let (fixture, given) = (task.fixture(), task.own().map(|_| task.given_files()).unwrap_or_default());
+        let (fixture, given) =
+            (task.fixture(), if task.is_open_ended() { task.given_files() } else { Tree::default() });
         let relative =
             |entry: &walkdir::DirEntry| entry.path().strip_prefix(workspace).unwrap_or(entry.path()).to_owned();
         let is_wanted = |entry: &walkdir::DirEntry| {
@@ -105,7 +111,7 @@ impl TrialOutputs {
         let walk = walkdir::WalkDir::new(workspace).follow_root_links(false).min_depth(1).max_depth(DEEPEST);
         let entries = walk.sort_by_file_name().into_iter().filter_entry(is_wanted).flatten();
         let paths = entries.filter(|entry| !entry.file_type().is_dir()).map(|entry| relative(&entry));
-        let (most, mut room) = if task.own().is_some() { OWN_OTHERS } else { OTHERS };
+        let (most, mut room) = if task.is_open_ended() { OWN_OTHERS } else { OTHERS };
         // The files at the top come first, so that a folder of build products cannot crowd them out.
         let mut paths: Vec<_> = paths.filter(|path| !known.contains(path) && !is_untouched(path)).collect();
         paths.sort_by_key(|path| path.components().count());
@@ -134,11 +140,5 @@ impl TrialOutputs {
                 0
             }
         }
-    }
-
-    pub fn answers(&self, task: &Task) -> Vec<Option<&[u8]>> {
-        (0..task.cases.len())
-            .map(|index| self.files.get(Path::new(&task.file_names(index).1)).map(Vec::as_slice))
-            .collect()
     }
 }

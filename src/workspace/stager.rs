@@ -39,8 +39,7 @@ impl Stager {
         }
         let needs_python = suite.modes.iter().any(|mode| matches!(*mode, Variant::INLINE_CODE | Variant::SCRIPT));
         let python = if needs_python { Some(programs.python()?) } else { programs.python().ok() };
-        let library_folder =
-            suite.library_folder.as_ref().and_then(|folder| suite.folder.join(folder).canonicalize().ok());
+        let library_folder = suite.library_folder.as_ref().and_then(|folder| folder.canonicalize().ok());
         let measured: Vec<_> = skills.values().map(|skill| skill.name.as_str()).collect();
         let other_skills = OtherSkills::for_suite(suite, &measured)?;
         Ok(Self { library_folder, skills, other_skills, seed: suite.seed, python, programs: programs.clone() })

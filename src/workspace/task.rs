@@ -6,13 +6,13 @@ use minijinja::context;
 
 use crate::experiment::arm::{Delivery, Prompting};
 use crate::experiment::cases::Case;
-use crate::experiment::cases::own::{Check, Own};
 use crate::experiment::names::{ACCOUNT_FILE, BIN_FOLDER, REPLY_FILE, SKILL_FILE, SKILLS_FOLDER, START_MARKER};
 use crate::experiment::operation::{Definition, FileStore, Tool, fill};
 use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::request::{PLAIN_REQUEST, Role};
 use crate::experiment::skills::Skill;
 use crate::experiment::variant::Variant;
+use crate::grading::kinds::check::Check;
 use crate::util::error::Result;
 use crate::util::template::render;
 use crate::util::text::shell_word;
@@ -38,13 +38,22 @@ impl<'a> Task<'a> {
     }
 
     /// Only plain cases share a trial, so the first speaks for all.
-    pub fn own(&self) -> Option<&'a Own> {
-        self.cases.first()?.own.as_deref()
+    pub fn case(&self) -> Option<&'a Case> {
+        self.cases.first().copied()
+    }
+
+    /// Whether its case is anything but an input for a built-in operation. Then any file may be the work, and so may the reply.
+    pub fn is_open_ended(&self) -> bool {
+        self.case().is_some_and(|case| !case.is_built_in())
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<&'a str> {
+        self.case()?.parameters.get(name).map(String::as_str)
     }
 
     /// The files that the case starts from.
     pub fn fixture(&self) -> &'a Tree {
-        self.store.tree(self.own().and_then(|own| own.files.as_ref()))
+        self.store.tree(self.case().and_then(|case| case.files.as_ref()))
     }
 
     pub fn file_names(&self, index: usize) -> (String, String) {
@@ -67,7 +76,7 @@ impl<'a> Task<'a> {
     }
 
     pub fn check(&self) -> Option<&'a Check> {
-        self.own()?.check.as_ref()
+        self.case()?.check()
     }
 
     pub fn allows(&self, tool: Tool) -> bool {
@@ -75,8 +84,7 @@ impl<'a> Task<'a> {
     }
 
     fn fill(&self, text: &str, input: Option<&str>) -> String {
-        let parameter = |name: &str| Some(self.own()?.parameters.get(name)?.as_str());
-        fill(text, |name| if name == "input" { input } else { parameter(name) })
+        fill(text, |name| if name == "input" { input } else { self.parameter(name) })
     }
 
     /// The author's system prompt, if there is one.
@@ -98,7 +106,7 @@ impl<'a> Task<'a> {
             _ => Some(format!("each of {}", names.join(", "))),
         };
         let phrasings = if arm.role() == Role::Negative { &definition.negatives } else { &definition.requests };
-        let text = self.own().and_then(|own| own.prompt.as_ref()).or(phrasings.get(arm.request.name()));
+        let text = self.case().and_then(|case| case.prompt.as_ref()).or(phrasings.get(arm.request.name()));
         // The arms of trigger cases name no phrasing.
         let text = text.or(definition.requests.get(PLAIN_REQUEST)).or(definition.requests.values().next());
         let text = text.map_or("", |text| text.trim());
@@ -166,7 +174,7 @@ impl<'a> Task<'a> {
             quoted_workspace => shell_word(workspace),
             marker => START_MARKER,
             account => ACCOUNT_FILE,
-            reply => self.own().is_some_and(|own| !own.criteria.is_empty()).then_some(REPLY_FILE),
+            reply => self.case().is_some_and(Case::needs_reply).then_some(REPLY_FILE),
             bin => BIN_FOLDER,
             catalog => self.catalog("read the file at its location"),
             task => self.prompt_with_system(),

@@ -1,11 +1,22 @@
 use skillgauge::Operation;
 use skillgauge::internal::experiment::cases::Case;
-use skillgauge::internal::grading::diagnosis::diagnose;
+use skillgauge::internal::grading::Work;
+use skillgauge::internal::record::CaseResult;
 
 fn causes(operation: Operation, input: &str, answer: Option<&str>) -> String {
     let case = Case::built_in("a".into(), operation, input.into());
-    let causes = diagnose(&case, &case.expected().unwrap().unwrap(), answer.map(str::as_bytes));
-    causes.iter().map(|cause| cause.name()).collect::<Vec<_>>().join(" ")
+    let work = Work {
+        input: case.input_bytes(),
+        answer: answer.map(str::as_bytes),
+        answer_bytes_lost: false,
+        reply: None,
+        read_file: &|_| None,
+        check: None,
+        tool_results: &[],
+        ran_program: false,
+    };
+    let result = CaseResult { id: case.id.clone(), scores: case.graders[0].grade(&work) };
+    result.causes().iter().map(|cause| cause.name()).collect::<Vec<_>>().join(" ")
 }
 
 #[test]

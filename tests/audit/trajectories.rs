@@ -1,12 +1,13 @@
 use serde_json::{Map, Value, json};
 use skillgauge::Operation;
-use skillgauge::internal::audit::steps::DeclaredStep;
 use skillgauge::internal::audit::{self, Target};
 use skillgauge::internal::experiment::arm::Arm;
+use skillgauge::internal::experiment::declared_step::DeclaredStep;
 use skillgauge::internal::experiment::operation::{Definition, FileStore};
 use skillgauge::internal::experiment::skills::built_in::source;
 use skillgauge::internal::experiment::suite::Suite;
 use skillgauge::internal::experiment::variant::Variant;
+use skillgauge::internal::grading::Evidence;
 use skillgauge::internal::record::finding::Audit;
 use skillgauge::internal::record::trajectory::{Speaker, ToolCall, Trajectory};
 
@@ -80,7 +81,14 @@ fn declared_steps_are_followed_skipped_or_contradicted() {
     .unwrap();
     let calls = json!(["python3 normalize.py", {"tool": "read_file", "path": "input.json"}, "wc answer.json; jq . answer.json"]);
     let (audit, _) = audit(&trajectory(&calls, ""), &Arm::new(Operation::Normalize, Variant::SCRIPT), &suite.steps);
-    let found: Vec<_> = audit.steps.iter().map(|step| (step.status.name(), step.step)).collect();
+    let found: Vec<_> = audit
+        .steps
+        .iter()
+        .map(|score| match score.evidence {
+            Evidence::DeclaredStep { status, step } => (status.name(), step),
+            _ => panic!("{score:?}"),
+        })
+        .collect();
     let expected = [
         ("followed", Some(3)),
         ("contradicted", Some(2)),

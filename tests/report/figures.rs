@@ -6,7 +6,7 @@ use skillgauge::internal::experiment::arm::{Arm, Library, Prompting};
 use skillgauge::internal::experiment::request::Request;
 use skillgauge::internal::experiment::variant::Variant;
 use skillgauge::internal::record::finding::{Audit, Load};
-use skillgauge::internal::record::{EndedBy, OUTPUT_TOKENS, Outcome, Run, TimingSource};
+use skillgauge::internal::record::{EndedBy, Ending, Limit, Run, TimingSource};
 use skillgauge::internal::report::{case_table, mode_table, plan_table};
 
 use crate::made_up::{MadeUp, arm, json_report, timing};
@@ -32,8 +32,9 @@ fn every_scored_trial_stays_in_its_arm_and_no_fault_does() {
     run.trial(&prose, &[(1, Equivalent)]).followed_mode = Some(true);
     run.trial(&prose, &[(2, Wrong)]).ended_by = EndedBy::Answer;
     let cut_off = run.trial(&prose, &[(3, Missing)]);
-    (cut_off.outcome, cut_off.reason, cut_off.timing) = (Outcome::Limit, Some(OUTPUT_TOKENS.into()), timing(9.0));
-    run.trial(&prose, &[(4, Wrong)]).outcome = Outcome::Fault;
+    cut_off.ending = Ending::Limit(Limit::OutputTokens);
+    cut_off.timing = timing(9.0);
+    run.trial(&prose, &[(4, Wrong)]).ending = Ending::Fault("a fault".into());
     run.saved().run("report run").exits(3).says("1/4").says("1 trial pending");
 
     let report = report(&run);
@@ -168,7 +169,7 @@ fn running_out_of_room_is_shown_apart_from_being_wrong() {
     run.cell(&arm(Variant::DOC_ONLY, Some(16)), 8, 8);
     run.cell(&arm(Variant::DOC_ONLY, Some(64)), 8, 8);
     for row in run.cell(&arm(Variant::DOC_ONLY, Some(256)), 0, 8) {
-        (row.outcome, row.reason) = (Outcome::Limit, Some("context".into()));
+        row.ending = Ending::Limit(Limit::Context);
     }
     let points = pick(&report(&run)["break_points"], &["/excludes_out_of_room", "/position", "/estimate", "/sizes/1"]);
     assert_eq!((&points[0], &points[1]), (&json!([false, "within", null, 256]), &json!([true, "above", null, 64])));

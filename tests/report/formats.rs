@@ -3,7 +3,8 @@
 use skillgauge::Grade::{Exact, Wrong};
 use skillgauge::internal::experiment::arm::Arm;
 use skillgauge::internal::experiment::variant::Variant;
-use skillgauge::internal::record::Outcome;
+use skillgauge::internal::grading::comparison::AnswerComparison;
+use skillgauge::internal::record::{CaseResult, Ending};
 use skillgauge::internal::report::Format;
 
 use crate::made_up::{MadeUp, arm};
@@ -18,10 +19,11 @@ pub fn awkward() -> Scratch {
     let arm = Arm { agent: Some(AWKWARD.into()), ..arm(Variant::SCRIPT, None) };
     run.trial(&arm, &[(0, Exact)]);
     let failed = run.trial(&arm, &[(1, Wrong)]);
-    (failed.cases[0].id, failed.cases[0].difference) = (AWKWARD.into(), Some(AWKWARD.into()));
+    let comparison = AnswerComparison { difference: Some(AWKWARD.into()), ..AnswerComparison::bare(Wrong) };
+    failed.cases[0] = CaseResult { id: AWKWARD.into(), scores: vec![comparison.into_score()] };
     failed.self_reported = Some(AWKWARD.into());
     run.trials[1].cases[0] = AWKWARD.into();
-    run.trial(&arm, &[(2, Wrong)]).outcome = Outcome::Fault;
+    run.trial(&arm, &[(2, Wrong)]).ending = Ending::Fault("a fault".into());
     run.trial(&arm, &[(3, Wrong)]);
     run.rows.pop();
     run.saved()

@@ -8,7 +8,8 @@ use skillgauge::internal::experiment::cases::Case;
 use skillgauge::internal::experiment::names::MANIFEST_FILE;
 use skillgauge::internal::experiment::plan::{Cases, Trial};
 use skillgauge::internal::experiment::variant::Variant;
-use skillgauge::internal::record::{CaseResult, EndedBy, Manifest, Outcome, Row, Timing, TimingSource};
+use skillgauge::internal::grading::comparison::AnswerComparison;
+use skillgauge::internal::record::{CaseResult, EndedBy, Ending, Manifest, Row, Timing, TimingSource, wire};
 use skillgauge::internal::util::hash::hash_text;
 use skillgauge::{Grade, Operation};
 
@@ -38,10 +39,11 @@ impl MadeUp {
     /// Adds a trial of the numbered cases, and returns its row.
     pub fn trial(&mut self, arm: &Arm, grades: &[(usize, Grade)]) -> &mut Row {
         let id = |number| format!("c{}-{number}", arm.size.unwrap_or(0));
-        let result = |&(number, grade)| CaseResult::new(&id(number), grade);
+        let result =
+            |&(number, grade)| CaseResult { id: id(number), scores: vec![AnswerComparison::bare(grade).into_score()] };
         let cases = grades.iter().map(|(number, _)| id(*number)).collect();
         let trial = Trial { id: format!("t{}", self.trials.len()), ..Trial::new(arm.clone(), 1, cases) };
-        let mut row = Row::new(&trial, Outcome::Finished, EndedBy::Runner);
+        let mut row = Row::new(&trial, Ending::Finished, EndedBy::Runner);
         row.cases = grades.iter().map(result).collect();
         self.trials.push(trial);
         self.rows.push_mut(row)
@@ -61,22 +63,21 @@ impl MadeUp {
     }
 
     fn overwrite(&self, folder: &Path) {
-        let case = |trial: &Trial, id: &String| Case {
-            id: id.clone(),
-            operation: trial.arm.operation,
-            input: serde_json::json!([{ "id": format!("{}{id}", self.salt) }]).to_string().into(),
-            traps: Vec::new(),
-            size: trial.arm.size,
-            own: None,
+        let case = |trial: &Trial, id: &String| {
+            let input = serde_json::json!([{ "id": format!("{}{id}", self.salt) }]).to_string();
+            Case {
+                size: trial.arm.size,
+                ..Case::built_in(id.clone(), trial.arm.operation.built_in().unwrap(), input.into())
+            }
         };
         let cases: Cases = self.trials.iter().flat_map(|trial| trial.cases.iter().map(|id| case(trial, id))).collect();
         let mut manifest = Manifest::read(folder).unwrap();
         manifest.plan.trials = self.trials.clone();
-        manifest.hashes.cases = hash_text(&cases.to_rows());
+        manifest.hashes.cases = hash_text(&wire::cases::rows(&cases));
         // Each made-up run counts as begun at a time of its own.
         manifest.created = folder.file_name().unwrap().to_string_lossy().into();
         let rows: String = self.rows.iter().map(|row| serde_json::to_string(row).unwrap() + "\n").collect();
-        fs::write(folder.join("cases.jsonl"), cases.to_rows()).unwrap();
+        fs::write(folder.join("cases.jsonl"), wire::cases::rows(&cases)).unwrap();
         fs::write(folder.join("trials.jsonl"), rows).unwrap();
         fs::write(folder.join(MANIFEST_FILE), serde_json::to_string(&manifest).unwrap()).unwrap();
     }

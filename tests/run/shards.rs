@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde_json::{Value, json};
-use skillgauge::internal::experiment::plan::plan;
 use skillgauge::internal::experiment::shard::assign;
 use skillgauge::internal::experiment::suite::Suite;
+use skillgauge::internal::load::LoadedSuite;
 
 use crate::harness::{Harness, answer, bash};
 use crate::server::{Reply, Request, Server, done};
@@ -116,7 +116,8 @@ fn a_flow_merges_into_the_unsharded_report() {
 #[test]
 fn shards_are_balanced_and_keep_every_arm_of_a_case() {
     let suite = Suite { sizes: vec![4, 8], cases: 12, trials: 2, batches: vec![1, 2, 3], ..Suite::default() };
-    let trials = plan(&Suite { negatives: true, ..suite }).unwrap().plan.trials;
+    let suite = LoadedSuite::from(Suite { negatives: true, ..suite });
+    let trials = suite.cases(None).unwrap().plan(&suite.settings).unwrap().plan.trials;
     // Batches of 2 and of 3 tie six cases together: 11 trials in each of five modes.
     let largest_group = 55;
     for count in [1, 2, 3, 7, 16, 500] {

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{Close, Transcript, text};
-use crate::record::Usage;
 use crate::record::trajectory::{Speaker, ToolCall, text_of};
+use crate::record::{Limit, Usage};
 
 pub fn take(event: &Value, transcript: &mut Transcript) -> Option<()> {
     let message = &event["message"];
@@ -66,7 +66,7 @@ pub fn take(event: &Value, transcript: &mut Transcript) -> Option<()> {
                 transcript.add_usage(Usage::of_disjoint(count("inputTokens"), cached, written, count("outputTokens")));
             }
             transcript.close = Some(match subtype {
-                "error_max_turns" => Close::Limit("turns"),
+                "error_max_turns" => Close::Limit(Limit::Turns),
                 "success" if event["is_error"] != true => Close::Finished,
                 _ => Close::Failed(
                     event["result"].as_str().map_or_else(|| format!("{subtype} {}", event["errors"]), Into::into),

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{Close, Transcript, text};
-use crate::record::Usage;
 use crate::record::trajectory::{Speaker, ToolCall};
+use crate::record::{Limit, Usage};
 
 pub fn take(event: &Value, transcript: &mut Transcript) -> Option<()> {
     match text(&event["type"]) {
@@ -34,7 +34,7 @@ pub fn take(event: &Value, transcript: &mut Transcript) -> Option<()> {
             };
             transcript.close = Some(match text(&event["error"]["type"]) {
                 _ if event["status"] == "success" => Close::Finished,
-                "FatalTurnLimitedError" => Close::Limit("turns"),
+                "FatalTurnLimitedError" => Close::Limit(Limit::Turns),
                 _ => Close::Failed(text(&event["error"]["message"]).into()),
             });
         }

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{Close, Transcript, text};
-use crate::record::Usage;
 use crate::record::trajectory::{ToolCall, text_of};
+use crate::record::{Limit, Usage};
 
 pub fn take(event: &Value, transcript: &mut Transcript) -> Option<()> {
     match (text(&event["type"]), text(&event["message_type"])) {
@@ -31,7 +31,7 @@ pub fn take(event: &Value, transcript: &mut Transcript) -> Option<()> {
             transcript.add_usage(Usage { reasoning_tokens: count("reasoning_tokens"), ..usage });
         }
         ("message", "stop_reason") => {}
-        ("error", _) if event["stop_reason"] == "max_steps" => transcript.close = Some(Close::Limit("turns")),
+        ("error", _) if event["stop_reason"] == "max_steps" => transcript.close = Some(Close::Limit(Limit::Turns)),
         (kind @ ("error" | "retry"), _) => {
             transcript.retries += u32::from(kind == "retry");
             transcript.close = Some(Close::Failed(event["message"].as_str().unwrap_or(text(&event["reason"])).into()));

@@ -8,8 +8,8 @@ mod opencode;
 
 use serde_json::{Value, json};
 
-use crate::record::Usage;
 use crate::record::trajectory::{Speaker, Step, ToolCall, Trajectory};
+use crate::record::{Limit, Usage};
 use crate::util::named::named_enum;
 
 named_enum! {
@@ -28,7 +28,7 @@ named_enum! {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Close {
     Finished,
-    Limit(&'static str),
+    Limit(Limit),
     Failed(String),
 }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Close, Transcript, text};
 use crate::record::trajectory::ToolCall;
-use crate::record::{OUTPUT_TOKENS, Usage};
+use crate::record::{Limit, Usage};
 
 pub fn take(event: &Value, transcript: &mut Transcript) -> Option<()> {
     let part = &event["part"];
@@ -30,7 +30,7 @@ pub fn take(event: &Value, transcript: &mut Transcript) -> Option<()> {
             transcript.add_usage(Usage { reasoning_tokens, ..usage });
             transcript.close = match text(&part["reason"]) {
                 "stop" | "content-filter" => Some(Close::Finished),
-                "length" => Some(Close::Limit(OUTPUT_TOKENS)),
+                "length" => Some(Close::Limit(Limit::OutputTokens)),
                 _ => None,
             };
         }

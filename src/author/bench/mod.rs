@@ -12,9 +12,9 @@ use crate::contract::ContractError;
 use crate::contract::grade::{Grade, grade};
 use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::operation::OperationName;
-use crate::experiment::plan::LoadedCases;
 use crate::experiment::suite::Suite;
 use crate::experiment::variant::{Packaging, Variant};
+use crate::load::LoadedCases;
 use crate::process::programs::{Programs, versions};
 use crate::process::{End, Finished};
 use crate::record::{FORMAT_VERSION, RunKind, claim};
@@ -77,9 +77,7 @@ pub fn narrow(suite: &mut Suite, inputs: &mut LoadedCases) -> Result<usize> {
         );
     }
     let before = inputs.cases.len();
-    inputs.cases.retain(|case| {
-        case.has_answer() && case.has_input() && case.own.as_ref().is_none_or(|own| own.files.is_none())
-    });
+    inputs.cases.retain(|case| case.has_answer() && case.has_input() && case.files.is_none());
     if inputs.cases.is_empty() {
         return refuse("no case is an input and its answer alone; give `input`, with `expected` or a `reference`");
     }
@@ -111,7 +109,7 @@ pub fn bench(
         "created": humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string(),
         "versions": versions(packager.python().ok()),
         "suite": suite.portable(),
-        "hashes": { "cases": hex(&digest(cases.iter().map(|case| &case.input))), "skills": hashes },
+        "hashes": { "cases": hex(&digest(cases.iter().map(|case| case.input_bytes()))), "skills": hashes },
         "problems": summary::problems(&packagings),
     });
     write_json(&out.join(MANIFEST_FILE), &manifest)?;
@@ -125,13 +123,13 @@ pub fn bench(
         for repeat in 1..=suite.trials {
             for packaging in packagings.iter().filter(|packaging| packaging.operation == case.operation) {
                 let Ok(Mechanism::Program(job)) = &packaging.mechanism else { continue };
-                let finished = programs.run(job, &case.input)?;
+                let finished = programs.run(job, case.input_bytes())?;
                 // An author's answer is held to what an agent's would be, so a final line end is free.
                 let is_exact = |answer: &String| {
                     finished.end == End::Exit(0) && grade(answer, Some(&finished.stdout)) == Grade::Exact
                 };
                 let mismatch = mismatch(&expected, &finished)
-                    .filter(|_| case.own.is_none() || !expected.as_ref().is_ok_and(is_exact));
+                    .filter(|_| case.is_built_in() || !expected.as_ref().is_ok_and(is_exact));
                 let trace = Trace {
                     operation: case.operation,
                     mode: packaging.mode,
@@ -141,7 +139,7 @@ pub fn bench(
                     end: finished.end,
                     seconds: finished.seconds,
                     peak_bytes: finished.peak_bytes,
-                    input_bytes: case.input.len(),
+                    input_bytes: case.input_bytes().len(),
                     output_bytes: finished.stdout.len(),
                     mismatch,
                 };

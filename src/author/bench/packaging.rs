@@ -9,6 +9,7 @@ use crate::experiment::operation::{FileStore, OperationName};
 use crate::experiment::skills::markdown::code_blocks;
 use crate::experiment::skills::{self, Skill};
 use crate::experiment::variant::Packaging;
+use crate::load::skill_folder::read_skill_files;
 use crate::process::Job;
 use crate::process::programs::{Programs, Python};
 use crate::util::diff::diff;
@@ -57,7 +58,7 @@ impl<'a> Packager<'a> {
             "`skillgauge pack` makes packagings"
         };
         let skill = match self.skills {
-            Some(skills) => Skill::read(&skills.join(mode.name()).join(&name))
+            Some(skills) => read_skill_files(&skills.join(mode.name()).join(&name))
                 .map_err(|error| error.followed_by(format!("; {remedy}"))),
             None => skills::of(store, operation, mode.into(), self.programs)
                 .and_then(|skill| skill.ok_or_else(|| Error::input(format!("the suite has no such skill; {remedy}")))),

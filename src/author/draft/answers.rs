@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::experiment::cases::own::{Criteria, Rubric};
+use crate::grading::kinds::criteria::{Criteria, Rubric};
 use crate::trials::answer_schema;
 use crate::util::error::json_problem;
 use crate::util::named::named_enum;
 use crate::util::text::clip;
 use crate::util::tree::{File, Tree, is_plain_path};
+use crate::workspace::Task;
 
 pub const DRAFT_FILE: &str = "draft.json";
 pub const REVIEW_FILE: &str = "review.json";
@@ -206,4 +207,14 @@ pub fn read_review(answer: &[u8], draft: &[u8]) -> Result<Vec<(Verdict, String)>
     };
     let verdicts: Vec<_> = cases.iter().map(of_case).collect::<Result<_, _>>()?;
     if reviews.len() == verdicts.len() { Ok(verdicts) } else { Err("has an entry for an unknown case".into()) }
+}
+
+/// The validator for a run that drafts a suite.
+pub fn validate(task: &Task, answer: &[u8]) -> Result<(), String> {
+    if super::is_review(&task.trial.arm) {
+        let draft = task.received.get(DRAFT_FILE).map_or(&[][..], |file| &file.bytes);
+        read_review(answer, draft).map(drop)
+    } else {
+        read_draft(answer).map(drop)
+    }
 }

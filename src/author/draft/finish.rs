@@ -17,9 +17,10 @@ use super::{ARTIFACT, TASKS, is_review, skill_above};
 use crate::author::lint::Secrets;
 use crate::experiment::cases::Case;
 use crate::experiment::names::{EVALS_FOLDER, SUITE_FILE};
-use crate::experiment::plan::{LoadedCases, Trial};
+use crate::experiment::plan::Trial;
 use crate::experiment::skills::Skill;
-use crate::load::{read_skill, read_suite};
+use crate::load::skill_folder::read_skill;
+use crate::load::{LoadedCases, read_unsaved_suite};
 use crate::record::Run;
 use crate::util::encoding::read_text;
 use crate::util::error::{Error, IoContext, Result};
@@ -129,8 +130,8 @@ struct Sieve<'a> {
 impl Sieve<'_> {
     /// Keeps the cases of one draft that pass both our checks and the review.
     fn sift(&mut self, task: &Task, cases: impl Iterator<Item = (Written, (Verdict, String))>) -> Result<()> {
-        let parameter = |name| task.own().and_then(|own| own.parameters.get(name));
-        let (artifact, mut files) = (parameter(ARTIFACT).cloned(), task.fixture().clone());
+        let parameter = |name| task.parameter(name);
+        let (artifact, mut files) = (parameter(ARTIFACT).map(str::to_owned), task.fixture().clone());
         files.retain(|path, _| Path::new(path).starts_with(ARTIFACT));
         let tasks: usize = parameter(TASKS).and_then(|number| number.parse().ok()).unwrap_or_default();
         // Several requests for one artifact would be counted as so many independent cases.
@@ -201,22 +202,18 @@ impl Proving {
 
     /// What a suite of these cases comes to, or why it is refused.
     fn load(&self, kept: &[Kept]) -> Result<Reading<LoadedCases>> {
-        let path = self.0.path().join(SUITE_FILE);
-        fs::write(&path, suite_text::suite(kept)).cannot("write", &path)?;
-        let place = format!(r"( \()?{}:\d+(\)|: )", regex_lite::escape(&path.to_string_lossy()));
-        let place = regex_lite::Regex::new(&place).expect("the pattern is valid");
-        let inputs = match read_suite(&path).and_then(|suite| suite.gather(None)) {
-            Ok(inputs) => inputs,
-            Err(error) => return Ok(Err(place.replace_all(&error.to_string(), "").into())),
-        };
+        let inputs =
+            match read_unsaved_suite(self.0.path(), &suite_text::suite(kept)).and_then(|suite| suite.cases(None)) {
+                Ok(inputs) => inputs,
+                Err(error) => return Ok(Err(error.message().to_owned())),
+            };
         let is_same = |(loaded, Kept { case, .. }): (&Case, &Kept)| {
-            loaded.own.as_ref().is_some_and(|own| {
-                // The loader lists, after the prompt, the files that it does not name.
-                own.prompt.as_ref().is_some_and(|prompt| prompt.starts_with(&case.prompt))
-                    && (&own.criteria, inputs.store.tree(&own.files)) == (&case.criteria, &case.tree())
-                    && own.expected.is_none()
-                    && own.parameters.is_empty()
-            })
+            // The loader lists, after the prompt, the files that it does not name.
+            loaded.prompt.as_ref().is_some_and(|prompt| prompt.starts_with(&case.prompt))
+                && loaded.criteria().cloned().unwrap_or_default() == case.criteria
+                && *inputs.store.tree(&loaded.files) == case.tree()
+                && !loaded.is_graded()
+                && loaded.parameters.is_empty()
         };
         let are_same = inputs.cases.len() == kept.len() && inputs.cases.iter().zip(kept).all(is_same);
         Ok(if are_same && inputs.commands.is_empty() { Ok(inputs) } else { Err("its text would change".into()) })

@@ -7,22 +7,22 @@ mod leaks;
 mod passages;
 mod suite_text;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use minijinja::context;
 
 use crate::experiment::arm::Arm;
 use crate::experiment::cases::Case;
-use crate::experiment::cases::own::Own;
 use crate::experiment::names::{DRAFT_FOLDER, EVALS_FOLDER, MANIFEST_FILE, PACKAGINGS_FOLDER};
 use crate::experiment::operation::{Definition, FileStore, FlowStep, HarnessJob, OperationName};
-use crate::experiment::plan::{Cases, Plan, Planned, Trial, name_trials};
+use crate::experiment::plan::{Cases, Plan, Planned, Trial, link_steps, name_trials};
 use crate::experiment::request::PLAIN_REQUEST;
-use crate::experiment::skills::{Skill, folder_of, skill_around};
+use crate::experiment::skills::Skill;
 use crate::experiment::suite::Suite;
 use crate::experiment::variant::Variant;
 use crate::judge::workspace::inert;
-use crate::load::read_skill;
+use crate::load::skill_folder::{folder_of, read_skill, skill_around};
 use crate::record::{Manifest, Run, RunKind};
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::template::render;
@@ -118,17 +118,21 @@ impl Order {
         let (mut cases, mut trials) = (Vec::new(), Vec::new());
         for (number, (files, parameters)) in (1..).zip(sources) {
             let id = format!("draft-{number}");
-            let own =
-                Own { parameters: parameters.into_iter().collect(), files: Some(store.add(files)), ..Own::default() };
+            let parameters: BTreeMap<_, _> = parameters.into_iter().collect();
+            let files = Some(store.add(files));
             for operation in operations {
                 let arm = Arm { agent: suite.agents.first().cloned(), ..Arm::new(operation, Variant::NONE) };
                 trials.push(Trial::new(arm, 1, vec![id.clone()]));
-                cases.push(Case::own(id.clone(), operation, Vec::new(), own.clone()));
+                cases.push(Case {
+                    parameters: parameters.clone(),
+                    files: files.clone(),
+                    ..Case::new(id.clone(), operation)
+                });
             }
         }
         name_trials(&mut trials, suite.seed);
         let cases = Cases::new(cases, store);
-        crate::trials::flow::link(&mut trials, &cases);
+        link_steps(&mut trials, &cases);
         Planned { plan: Plan::new(suite, trials), cases, left_out: 0, proofs: Vec::new() }
     }
 

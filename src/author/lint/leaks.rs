@@ -10,10 +10,9 @@ use super::Warning;
 use crate::experiment::cases::Case;
 use crate::experiment::names::{EVALS_FILE, EVALS_FOLDER, SUITE_FILE};
 use crate::experiment::operation::FileStore;
-use crate::experiment::plan::LoadedCases;
+use crate::experiment::plan::CheckProof;
 use crate::experiment::skills::Skill;
-use crate::experiment::suite::Suite;
-use crate::trials::checker::CheckProof;
+use crate::load::{LoadedCases, LoadedSuite};
 use crate::util::encoding::{decode, decode_lossy};
 use crate::util::error::Result;
 use crate::util::text::line_after;
@@ -42,7 +41,7 @@ impl Secrets {
     }
 
     fn add_suite(&mut self, suite: &str) -> Result<()> {
-        let LoadedCases { cases, store, proofs, .. } = Suite::load(suite)?.gather(None)?;
+        let LoadedCases { cases, store, proofs, .. } = LoadedSuite::read(suite)?.cases(None)?;
         self.add_cases(&cases, &store);
         proofs.iter().for_each(|proof| self.add_solution(proof));
         Ok(())
@@ -66,12 +65,12 @@ impl Secrets {
         let mut answers = BTreeMap::<_, Vec<&Case>>::new();
         for case in cases {
             let id = &case.id;
-            let prose = || case.own.as_ref()?.criteria.expected_output.clone();
+            let prose = || case.criteria()?.expected_output.clone();
             if let Some(answer) = case.expected().and_then(|answer| answer.ok()).or_else(prose) {
                 answers.entry(squeeze(&answer)).or_default().push(case);
             }
             if !case.expects_error() {
-                self.add(&case.input, SHORTEST_OTHER, format!("the input of case {id:?}"));
+                self.add(case.input_bytes(), SHORTEST_OTHER, format!("the input of case {id:?}"));
             }
             for (path, file) in store.tree(case.check().and_then(|check| check.files.as_ref())).iter() {
                 self.add(&file.bytes, SHORTEST_OTHER, format!("the hidden file {path} of case {id:?}"));

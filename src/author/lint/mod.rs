@@ -8,7 +8,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::experiment::names::SKILL_FILE;
-use crate::experiment::skills::{Skill, skill_file};
+use crate::load::skill_folder::{read_skill_files, skill_file};
 use crate::util::error::{Error, Result};
 pub use leaks::Secrets;
 
@@ -34,7 +34,7 @@ impl fmt::Display for Warning {
 
 /// The skills that `path` stands for: itself, or else all that are below it.
 pub fn find(path: &Path) -> Result<Vec<PathBuf>> {
-    let path = crate::experiment::skills::folder_of(path);
+    let path = crate::load::skill_folder::folder_of(path);
     let mut entries = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
     let mut found = Vec::new();
     while let Some(entry) = entries.next() {
@@ -55,7 +55,7 @@ pub fn find(path: &Path) -> Result<Vec<PathBuf>> {
 /// The warnings in order of file and line. The error is why the skill cannot be loaded.
 /// With no `secrets`, they come from the skill's own `evals/`.
 pub fn lint(folder: &Path, secrets: Option<&Secrets>) -> Result<Vec<Warning>> {
-    let skill = Skill::read(folder)?;
+    let skill = read_skill_files(folder)?;
     let path = skill_file(folder).unwrap_or_default();
     let mut warnings = spec::check(&skill);
     if !path.ends_with(SKILL_FILE) {

@@ -1,61 +1,93 @@
-//! Cases: where they come from and what they hold.
+//! A case: what an agent is asked and given, and the graders that score its work.
 
 pub mod generate;
-pub mod own;
-mod traps;
+pub mod traps;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::contract::{ContractError, Operation, reference};
-use crate::experiment::operation::OperationName;
-use crate::experiment::request::Role;
+use super::operation::OperationName;
+use super::request::Role;
+use crate::contract::decode::decode;
+use crate::contract::{ContractError, Operation};
+use crate::grading::kinds::check::Check;
+use crate::grading::kinds::criteria::Criteria;
+use crate::grading::kinds::reference::Reference;
+use crate::grading::{Grader, Source};
 use crate::util::raw_json;
-use own::Own;
+use crate::util::tree::TreeId;
 
-/// One input. A built-in operation's answer is never stored: the reference gives it when it is needed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Case {
     /// Any text, unique within its operation. Never used as a path.
     pub id: String,
     pub operation: OperationName,
+    /// Takes the place of the operation's request.
+    pub prompt: Option<String>,
+    /// The values for the `{NAME}`s in its request.
+    pub parameters: BTreeMap<String, String>,
     /// The bytes for standard input, as they were written.
-    pub input: Vec<u8>,
-    pub traps: Vec<String>,
+    pub input: Option<Vec<u8>>,
+    /// What the workspace starts with.
+    pub files: Option<TreeId>,
+    /// Whether the skill should load, if the author says. With the graders, this gives the case its role.
+    pub should_trigger: Option<bool>,
+    pub graders: Vec<Grader>,
     /// The rung of a generated case.
     pub size: Option<usize>,
-    /// Present unless the operation is built in.
-    pub own: Option<Box<Own>>,
-}
-
-/// An author's case as a row of a run's `cases.jsonl`.
-#[derive(Serialize, Deserialize)]
-struct OwnRow {
-    id: String,
-    operation: OperationName,
-    size: Option<usize>,
-    input: String,
-    #[serde(flatten)]
-    own: Own,
+    /// The traps that a built-in operation's input holds.
+    pub traps: Vec<String>,
 }
 
 impl Case {
-    pub fn built_in(id: String, operation: Operation, input: Vec<u8>) -> Self {
-        Self { id, operation: operation.into(), input, traps: Vec::new(), size: None, own: None }
+    /// A case that asks the operation's own request, and has nothing else yet.
+    pub fn new(id: String, operation: OperationName) -> Self {
+        Self {
+            id,
+            operation,
+            prompt: None,
+            parameters: BTreeMap::new(),
+            input: None,
+            files: None,
+            should_trigger: None,
+            graders: Vec::new(),
+            size: None,
+            traps: Vec::new(),
+        }
     }
 
-    pub fn own(id: String, operation: OperationName, input: Vec<u8>, own: Own) -> Self {
-        Self { id, operation, input, traps: Vec::new(), size: None, own: Some(own.into()) }
+    /// An input for a built-in operation, graded by its reference.
+    pub fn built_in(id: String, operation: Operation, input: Vec<u8>) -> Self {
+        let graders = vec![Grader::Reference(Reference(operation))];
+        Self { input: Some(input), graders, ..Self::new(id, operation.into()) }
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        self.operation.built_in().is_some()
+    }
+
+    pub fn role(&self) -> Role {
+        match self.should_trigger {
+            Some(false) => Role::Negative,
+            Some(true) if self.graders.is_empty() => Role::Trigger,
+            Some(true) | None => Role::Task,
+        }
+    }
+
+    pub fn has_input(&self) -> bool {
+        self.input.is_some()
+    }
+
+    /// The input, which is empty if there is none.
+    pub fn input_bytes(&self) -> &[u8] {
+        self.input.as_deref().unwrap_or_default()
     }
 
     /// The right answer, or the contract's refusal. `None` if the case is not graded by its bytes.
     pub fn expected(&self) -> Option<Result<String, ContractError>> {
-        match &self.own {
-            Some(own) => own.expected.clone().map(Ok),
-            None => self.operation.built_in().map(|operation| reference(operation, &self.input)),
-        }
+        self.graders.iter().find_map(|grader| grader.expected_answer(self.input_bytes()))
     }
 
     /// Whether only `bench` can use it.
@@ -65,30 +97,48 @@ impl Case {
 
     /// Whether an agent is to write an answer whose bytes are graded.
     pub fn has_answer(&self) -> bool {
-        self.own.as_ref().is_none_or(|own| own.expected.is_some())
+        self.graders.iter().any(|grader| grader.kind().expects_answer)
     }
 
-    /// Whether a machine can say that it passed.
+    /// Whether a program can say that it passed.
     pub fn is_graded(&self) -> bool {
-        self.has_answer() || self.check().is_some()
+        self.graders_by(Source::Program).next().is_some()
     }
 
-    pub fn has_input(&self) -> bool {
-        self.own.as_ref().is_none_or(|own| own.has_input)
+    pub fn needs_reply(&self) -> bool {
+        self.graders.iter().any(|grader| grader.kind().reads_reply)
     }
 
-    pub fn check(&self) -> Option<&own::Check> {
-        self.own.as_ref()?.check.as_ref()
+    pub fn graders_by(&self, source: Source) -> impl Iterator<Item = &Grader> {
+        self.graders.iter().filter(move |grader| grader.kind().source == source)
     }
 
-    pub fn role(&self) -> Role {
-        self.own.as_ref().map_or(Role::Task, |own| own.role())
+    pub fn check(&self) -> Option<&Check> {
+        self.graders.iter().find_map(|grader| if let Grader::Check(check) = grader { Some(check) } else { None })
+    }
+
+    pub fn criteria(&self) -> Option<&Criteria> {
+        self.graders
+            .iter()
+            .find_map(|grader| if let Grader::Criteria(criteria) = grader { Some(criteria) } else { None })
+    }
+
+    /// Whether it is an input and an answer and no more, so that it can share a trial or go in a prompt.
+    pub fn is_plain(&self) -> bool {
+        let has_more = self.prompt.is_some()
+            || !self.parameters.is_empty()
+            || self.files.is_some()
+            || self.should_trigger.is_some();
+        self.has_input() && self.has_answer() && self.graders.len() == 1 && !has_more
     }
 
     /// All that an agent is shown of it. Cases with the same are one case, whatever their ids.
     pub fn content(&self) -> Cow<'_, [u8]> {
-        let shown = |own: &Own| json!([own.prompt, own.parameters, own.files]).to_string();
-        self.own.as_ref().map_or(Cow::Borrowed(&self.input), |own| [shown(own).as_bytes(), &self.input].concat().into())
+        if self.is_built_in() {
+            return self.input_bytes().into();
+        }
+        let shown = json!([self.prompt, self.parameters, self.files]).to_string();
+        [shown.as_bytes(), self.input_bytes()].concat().into()
     }
 
     /// The input as an agent gets it. A built-in operation's is UTF-8, one record a line, otherwise as written.
@@ -97,29 +147,11 @@ impl Case {
     ///
     /// If the reference refuses the input. Plans hold no such case.
     pub fn staged_input(&self) -> String {
-        if self.own.is_some() {
-            return String::from_utf8_lossy(&self.input).into_owned();
+        if self.is_built_in() {
+            one_item_a_line(&decode(self.input_bytes()).expect("a planned input is text"))
+        } else {
+            String::from_utf8_lossy(self.input_bytes()).into_owned()
         }
-        one_item_a_line(&crate::contract::decode::decode(&self.input).expect("a planned input is text"))
-    }
-
-    /// The case as a row of `cases.jsonl`. It panics where `staged_input` does.
-    pub fn to_row(&self) -> String {
-        if let Some(own) = &self.own {
-            let (id, input, own) = (self.id.clone(), self.staged_input(), (**own).clone());
-            let row = OwnRow { id, operation: self.operation, size: self.size, input, own };
-            return serde_json::to_string(&row).expect("a case is JSON");
-        }
-        let (id, operation, traps) = (json!(self.id), self.operation, json!(self.traps));
-        let size = self.size.map(|size| format!(r#","size":{size}"#)).unwrap_or_default();
-        let input = self.staged_input().replace('\n', "");
-        format!(r#"{{"id":{id},"operation":"{operation}"{size},"traps":{traps},"input":{input}}}"#)
-    }
-
-    /// Reads what `to_row` wrote for an author's case.
-    pub fn from_own_row(row: &str) -> serde_json::Result<Self> {
-        let OwnRow { id, operation, size, input, own } = serde_json::from_str(row)?;
-        Ok(Self { size, ..Self::own(id, operation, input.into(), own) })
     }
 }
 

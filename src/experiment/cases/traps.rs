@@ -109,18 +109,6 @@ fn toposort_traps(records: Vec<Json>, objects: &[&Object]) -> Vec<(&'static str,
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::load::dataset::Loader;
-
-    #[test]
-    fn built_in_cases_are_tagged_with_the_traps_they_hold() {
-        let mut loader = Loader::new(Operation::ALL);
-        ["basic", "hard", "graphs"].iter().for_each(|name| loader.load(name, "".as_ref()).unwrap());
-        let wrong = loader.cases.iter().filter_map(|case| {
-            let found = traps(case.operation.built_in().unwrap(), str::from_utf8(&case.input).unwrap());
-            (found != case.traps).then(|| format!("{} {found:?}", case.id))
-        });
-        assert_eq!(wrong.collect::<Vec<_>>(), Vec::<String>::new());
-    }
 
     #[test]
     fn plain_input_holds_none() {

@@ -1,7 +1,6 @@
 //! The ten skills, made from one source for each operation so that they differ only in how to run.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use minijinja::context;
 
@@ -10,7 +9,7 @@ use super::packaging::Prose;
 use crate::contract::Operation;
 use crate::experiment::variant::Packaging;
 use crate::process::programs::Programs;
-use crate::util::error::{Error, Result};
+use crate::util::error::Result;
 use crate::util::template::render;
 use crate::util::tree::File;
 
@@ -96,28 +95,4 @@ pub fn skill(operation: Operation, mode: Packaging, programs: &Programs) -> Resu
     let prose = Prose { front_matter, title: source.name.into(), rules: source.contract_text() };
     let files = prose.package(mode, path.zip(program));
     Ok(Skill { name: source.name.to_owned(), description: source.description.to_owned(), files })
-}
-
-/// Writes skills as `folder/MODE/NAME/`. Unless `force` is set, it changes no file that is there.
-pub fn export(
-    folder: &Path,
-    operations: &[Operation],
-    modes: &[Packaging],
-    force: bool,
-    programs: &Programs,
-) -> Result<usize> {
-    let mut skills = Vec::new();
-    for (&mode, &operation) in modes.iter().flat_map(|mode| operations.iter().map(move |operation| (mode, operation))) {
-        let (skills_folder, skill) = (folder.join(mode.name()), skill(operation, mode, programs)?);
-        for (relative, file) in skill.files.iter() {
-            let path = skills_folder.join(&skill.name).join(relative);
-            if !force && std::fs::read(&path).is_ok_and(|bytes| bytes != *file.bytes) {
-                let remedy = "choose another folder, or pass --force to replace it";
-                return Err(Error::input(format!("{} exists with other contents; {remedy}", path.display())));
-            }
-        }
-        skills.push((skills_folder, skill));
-    }
-    skills.iter().try_for_each(|(skills_folder, skill)| skill.write(skills_folder))?;
-    Ok(skills.len())
 }

@@ -68,21 +68,26 @@ fn diffs(entry: &Entry, cases: &Cases) -> Result<Vec<Part>> {
     let results = entry.row.into_iter().flat_map(|row| &row.cases);
     let task = Task::bare(entry.trial, cases)?;
     let failed = task.cases.iter().zip(results).enumerate();
-    let parts = failed.filter(|(_, (_, result))| result.had_answer() && result.grade.is_failure()).filter_map(
+    let parts = failed.filter(|(_, (_, result))| result.had_answer() && result.grade().is_failure()).filter_map(
         |(index, (case, result))| {
             let kept = entry.run.left_file(entry.trial, &task.file_names(index).1);
             let shown = kept.and_then(|answer| Some(diff(case.expected()?.ok()?.as_bytes(), &answer)));
-            Some(part(&case.id, &shown.or_else(|| result.difference.clone())?))
+            Some(part(&case.id, &shown.or_else(|| result.difference().map(str::to_owned))?))
         },
     );
     Ok(parts.collect())
 }
 
 fn outputs(entry: &Entry, with_reply: bool) -> Vec<Part> {
-    let checks = entry.row.into_iter().flat_map(|row| &row.cases).filter_map(|result| result.check.as_ref());
+    let checks = entry.row.into_iter().flat_map(|row| &row.cases).filter_map(|result| result.check());
     let reply = with_reply.then(|| entry.run.left_file(entry.trial, REPLY_FILE)).flatten();
     let reply = reply.map(|bytes| part("reply", &String::from_utf8_lossy(&bytes)));
-    checks.map(|check| part(&format!("check: {}", check.end), &check.output)).chain(reply).collect()
+    let notes = entry.row.into_iter().flat_map(|row| &row.cases).flat_map(|result| result.notes());
+    checks
+        .map(|check| part(&format!("check: {}", check.end), &check.output))
+        .chain(notes.map(|note| part("grader", note)))
+        .chain(reply)
+        .collect()
 }
 
 fn part(heading: &str, text: &str) -> Part {

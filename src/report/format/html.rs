@@ -91,13 +91,14 @@ fn facts(entry: &Entry) -> String {
     let mut facts = vec![format!("run {}", entry.source + 1)];
     facts.extend(Cost::ALL.iter().filter_map(cost));
     facts.extend(
-        row.reason
+        row.ending
+            .reason()
             .iter()
-            .map(|reason| if row.was_attempted() { format!("{}: {reason}", row.outcome) } else { reason.clone() }),
+            .map(|reason| if row.was_attempted() { format!("{}: {reason}", row.ending) } else { reason.clone() }),
     );
     facts.extend(row.audit.as_ref().and_then(|audit| audit.method).map(|method| format!("method: {method}")));
     facts.extend((row.followed_mode == Some(false)).then(|| "did not follow its mode".into()));
-    facts.extend(row.cases.iter().flat_map(|result| &result.causes).map(ToString::to_string));
+    facts.extend(row.cases.iter().flat_map(|result| result.causes()).map(ToString::to_string));
     facts.extend(row.self_reported.iter().map(|account| format!("self-reported: {}", clip(account, 1000))));
     facts.extend(row.notes.iter().map(|note| clip(note, 300)));
     visible(&facts.join(" · "))

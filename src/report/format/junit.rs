@@ -82,16 +82,20 @@ fn trigger(entry: &Entry) -> Problem {
 }
 
 fn failure(result: &CaseResult, row: &Row) -> Problem {
-    if result.grade == Grade::Ungraded {
+    if result.grade() == Grade::Ungraded {
         return Some((SKIPPED, "ungraded: the case has no expected answer and no check".into()));
     }
-    let mut parts = vec![result.grade.to_string()];
+    let mut parts = vec![result.grade().to_string()];
     parts.extend(
-        row.reason.iter().map(|reason| if row.was_attempted() { format!("limit: {reason}") } else { reason.clone() }),
+        row.ending
+            .reason()
+            .iter()
+            .map(|reason| if row.was_attempted() { format!("limit: {reason}") } else { reason.clone() }),
     );
-    parts.extend(result.check.iter().map(|check| format!("check: {}: {}", check.end, check.output.trim())));
-    parts.extend(result.causes.iter().map(ToString::to_string).chain(result.difference.clone()));
-    result.grade.is_failure().then(|| (FAILURE, text(&parts.join("; "))))
+    parts.extend(result.check().iter().map(|check| format!("check: {}: {}", check.end, check.output.trim())));
+    parts.extend(result.causes().iter().map(ToString::to_string).chain(result.difference().map(str::to_owned)));
+    parts.extend(result.notes().map(str::to_owned));
+    result.grade().is_failure().then(|| (FAILURE, text(&parts.join("; "))))
 }
 
 /// XML has no way to write control characters, or these two.

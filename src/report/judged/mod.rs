@@ -10,8 +10,9 @@ use super::comparison::factor;
 use super::data::{Data, Entry};
 use super::key::Series;
 use crate::experiment::operation::HarnessJob;
+use crate::grading::Measure;
+use crate::grading::judgment::{Finding, Question};
 use crate::judge::round::Round;
-use crate::judge::verdict::{Finding, Question, QuestionKind};
 use crate::judge::{Item, JudgingStatus, State};
 use crate::report::stats::paired::{self, holm};
 use crate::report::stats::{ALPHA, mean, wilson};
@@ -33,33 +34,24 @@ struct Fault {
     times: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(tag = "measure", content = "rubric", rename_all = "lowercase")]
-enum Measure {
-    Assertions,
-    Rubric(String),
-    Adherence,
+/// The JSON report names a measure in `measure`, and a rubric's question in `rubric`.
+fn measure_fields<S: serde::Serializer>(measure: &Measure, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    match measure {
+        Measure::Rubric(name) => serde_json::json!({ "measure": "rubric", "rubric": name }),
+        other => serde_json::json!({ "measure": other }),
+    }
+    .serialize(serializer)
 }
 
-impl Measure {
-    fn of(question: &Question) -> Self {
-        match question.kind {
-            QuestionKind::Assertion => Self::Assertions,
-            QuestionKind::Rubric => Self::Rubric(question.name.clone().unwrap_or_default()),
-            QuestionKind::Step | QuestionKind::ConditionalStep => Self::Adherence,
-        }
-    }
-
-    /// The worst score, and how far the best is above it.
-    fn scale(&self) -> (f64, f64) {
-        if let Self::Rubric(_) = self { (1.0, 4.0) } else { (0.0, 1.0) }
-    }
+/// The worst score, and how far the best is above it.
+fn scale(measure: &Measure) -> (f64, f64) {
+    if let Measure::Rubric(_) = measure { (1.0, 4.0) } else { (0.0, 1.0) }
 }
 
 #[derive(Serialize)]
 struct Score {
     judge: String,
-    #[serde(flatten)]
+    #[serde(flatten, serialize_with = "measure_fields")]
     measure: Measure,
     #[serde(flatten)]
     arm: Series,
@@ -88,7 +80,7 @@ struct Counts {
 #[derive(Serialize)]
 struct Difference {
     judge: String,
-    #[serde(flatten)]
+    #[serde(flatten, serialize_with = "measure_fields")]
     measure: Measure,
     arm: Series,
     against: Series,
@@ -127,7 +119,7 @@ impl Tally {
         let counts = &mut self.counts;
         counts.faults += item.faults;
         counts.names_skill += usize::from(item.names_skill);
-        counts.scored += usize::from(item.findings().is_some());
+        counts.scored += usize::from(item.scores().is_some());
         counts.unjudged += usize::from(item.is_unjudged());
         match item.state {
             State::Pending => return counts.pending += 1,
@@ -136,8 +128,8 @@ impl Tally {
             State::Wanted { changed, .. } => counts.changed += usize::from(changed),
             State::AwaitingSteps | State::Judged(_) => {}
         }
-        let share = item.findings().map(|findings| {
-            mean(findings.iter().filter(|one| Measure::of(&one.question) == *measure).filter_map(Finding::share))
+        let share = item.scores().map(|scores| {
+            mean(scores.iter().filter(|score| score.measure == *measure).filter_map(|score| score.value))
         });
         self.shares.entry(case).or_default().push(share);
         self.asked.entry(case).or_default().insert(item.questions.to_json());
@@ -185,16 +177,20 @@ impl Judged {
                     (full_name(name, own), own.iter().any(|round| round.has(HarnessJob::DeriveSteps)));
                 for item in JudgingStatus::new(run, &cases, rounds, name, adherence)?.items {
                     let Some(&(arm, entry)) = entries.get(&*item.trial.id) else { continue };
-                    let measures = item.questions.questions.iter().map(Measure::of);
+                    let measures = item.questions.questions.iter().map(Question::measure);
                     let measures =
                         measures.chain((item.job == HarnessJob::JudgeAdherence).then_some(Measure::Adherence));
                     for measure in measures.collect::<BTreeSet<_>>() {
                         let arms = tallies.entry((judge.clone(), measure.clone())).or_default();
                         arms.entry(arm.clone()).or_default().add(entry.cases[0], &item, &measure);
                     }
-                    if let Some(findings) = item.findings() {
+                    if let Some(scores) = item.scores() {
                         let (trial, case) = (item.trial.id.clone(), item.trial.cases[0].clone());
-                        let (judge, arm, findings) = (judge.clone(), arm.clone(), findings.to_vec());
+                        let (judge, arm, findings) = (
+                            judge.clone(),
+                            arm.clone(),
+                            scores.iter().filter_map(|score| score.evidence.judgment().cloned()).collect(),
+                        );
                         judgments.push(Judgment { judge, trial, case, arm, findings });
                     }
                 }
@@ -234,7 +230,7 @@ fn faults(judges: &BTreeMap<&str, Vec<&Round>>) -> Vec<Fault> {
 fn scores(tallies: &Tallies) -> Vec<Score> {
     let mut scores = Vec::new();
     for ((judge, measure), arms) in tallies {
-        let (worst, range) = measure.scale();
+        let (worst, range) = scale(measure);
         for (arm, tally) in arms {
             let means = tally.means(None);
             let known = (!means.is_empty()).then_some(());
@@ -256,7 +252,7 @@ fn scores(tallies: &Tallies) -> Vec<Score> {
 fn differences(tallies: &Tallies) -> Vec<Difference> {
     let mut all = Vec::new();
     for ((judge, measure), arms) in tallies {
-        let (_, range) = measure.scale();
+        let (_, range) = scale(measure);
         for ((arm, own), (against, other)) in arms.iter().flat_map(|one| arms.iter().map(move |other| (one, other))) {
             let factor = factor((arm, &arm.setting.levels()), (against, &against.setting.levels()));
             let Some((factor, paired)) = factor.and_then(|factor| Some((factor, own.less(other)?))) else { continue };

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Counts, Judged, Judgment, Measure};
-use crate::judge::verdict::{Citation, Finding};
+use super::{Counts, Judged, Judgment};
+use crate::grading::Measure;
+use crate::grading::judgment::{Citation, Finding};
 use crate::report::key::Labels;
 use crate::report::sections::Section;
 use crate::report::table::{Table, known, p_value, percent_interval, points, points_interval};
@@ -14,17 +15,10 @@ use crate::util::text::{clip, single_spaced, visible};
 /// The bytes of evidence in one page.
 const BUDGET: usize = 8 << 20;
 
-impl Measure {
-    fn name(&self) -> String {
-        match self {
-            Self::Assertions => "assertions".into(),
-            Self::Rubric(name) => format!("{} (1-5)", clip(name, 40)),
-            Self::Adherence => "adherence".into(),
-        }
-    }
-
-    fn is_rubric(&self) -> bool {
-        matches!(self, Self::Rubric(_))
+fn measure_name(measure: &Measure) -> String {
+    match measure {
+        Measure::Rubric(name) => format!("{} (1-5)", clip(name, 40)),
+        other => json!(other).as_str().unwrap_or_default().to_owned(),
     }
 }
 
@@ -59,7 +53,7 @@ impl Judged {
         let mut table = Table::new(labels.header(columns.into_iter().chain(counts)));
         let is_used = |column: usize| self.scores.iter().any(|score| score.trials.exceptions()[column] > 0);
         for score in &self.scores {
-            let is_rubric = score.measure.is_rubric();
+            let is_rubric = matches!(score.measure, Measure::Rubric(_));
             let mean = |mean: f64| if is_rubric { format!("{mean:.2}") } else { format!("{:.0}%", mean * 100.0) };
             let interval = |ends| match is_rubric {
                 true => tenths(ends).map(|end| format!("{end:.1}")).join("-"),
@@ -67,7 +61,7 @@ impl Judged {
             };
             let row = [
                 score.judge.clone(),
-                score.measure.name(),
+                measure_name(&score.measure),
                 score.arm.mode.to_string(),
                 score.mean.map_or("unknown".into(), mean),
                 known(score.interval, interval),
@@ -90,7 +84,7 @@ impl Judged {
         let columns = ["judge", "question", "mode", "against", "cases", "points", "95% interval", "adjusted p"];
         let mut table = Table::new(labels.header(columns.into_iter().chain(["blind", "finding"])));
         for pair in &self.differences {
-            let [difference, interval] = match pair.measure.is_rubric() {
+            let [difference, interval] = match matches!(pair.measure, Measure::Rubric(_)) {
                 true => [
                     format!("{:+.2}", pair.difference),
                     tenths(pair.interval).map(|end| format!("{end:+.1}")).join(" to "),
@@ -105,7 +99,7 @@ impl Judged {
             };
             let row = [
                 pair.judge.clone(),
-                pair.measure.name(),
+                measure_name(&pair.measure),
                 pair.arm.mode.to_string(),
                 pair.against.level_of(pair.factor),
                 pair.cases.to_string(),
@@ -155,7 +149,7 @@ impl Judged {
             })
         };
         let judgment = |Judgment { judge, trial, case, arm, findings }: &Judgment| {
-            let is_adherence = findings.iter().any(|one| Measure::of(&one.question) == Measure::Adherence);
+            let is_adherence = findings.iter().any(|one| one.question.measure() == Measure::Adherence);
             let what = if is_adherence { ", adherence" } else { "" };
             let title = format!("{case}{what} · {}, {} · {trial} · by {judge}", labels.name(&arm.setting), arm.mode);
             json!({ "title": text(&title), "findings": Vec::from_iter(findings.iter().map(finding)) })

@@ -10,12 +10,13 @@ use super::restage::Restager;
 use super::{DISPATCH_FILE, HARNESS_FILES, Handout};
 use crate::experiment::arm::Delivery;
 use crate::experiment::names::{ACCOUNT_FILE, START_MARKER};
-use crate::experiment::plan::{Cases, Trial};
+use crate::experiment::plan::{Cases, Purpose, Trial};
 use crate::process::programs::{Programs, Python};
-use crate::record::{EndedBy, Outcome, Row, Run, Timing, TimingSource, Writer, journal};
+use crate::record::{EndedBy, Ending, Limit, Row, Run, Timing, TimingSource, Writer, journal};
 use crate::sandbox::{Sandbox, SandboxKind};
-use crate::trials::assess::{Observed, assess};
+use crate::trials::answer_schema::{Validator, validate};
 use crate::trials::checker::Checker;
+use crate::trials::end::{Grading, StoppedTrial, end_trial};
 use crate::trials::flow::receive;
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, Result, json_problem};
@@ -79,14 +80,20 @@ impl EndingReport {
     }
 
     /// Makes it a fault if the answer lacks the form that its operation needs.
-    fn with_form_fault(&self, run: &Run, cases: &Cases, workspace: &Path) -> Result<Self> {
+    fn with_form_fault(
+        &self,
+        run: &Run,
+        cases: &Cases,
+        workspace: &Path,
+        validator: Option<Validator>,
+    ) -> Result<Self> {
         let trial = run.trial(&self.trial)?;
         let mut task = Task::bare(trial, cases)?;
         if self.fault.is_some() || run.settled(trial).is_some() {
             return Ok(self.clone());
         }
         receive(&mut task, run, cases)?;
-        let Some(problem) = crate::trials::answer_schema::fault(&task, workspace) else {
+        let Err(problem) = validate(validator, &task, workspace) else {
             return Ok(self.clone());
         };
         if run.faults(trial) > 0 && !workspace.join(task.file_names(0).1).exists() {
@@ -96,7 +103,7 @@ impl EndingReport {
                 trial.id
             )));
         }
-        Ok(Self { fault: Some(problem), limit: None, ..self.clone() })
+        Ok(Self { fault: Some(problem.to_string()), limit: None, ..self.clone() })
     }
 
     /// What it would replace of an earlier ending's figures.
@@ -119,8 +126,8 @@ impl EndingReport {
         row.usage.tool_calls = self.tool_calls.or(row.usage.tool_calls);
         row.timing = self.seconds.map(|seconds| Timing { seconds, source: TimingSource::Orchestrator }).or(row.timing);
         row.self_reported = self.account.clone().or(row.self_reported.take());
-        if self.limit.is_some() {
-            (row.outcome, row.reason) = (Outcome::Limit, self.limit.clone());
+        if let Some(limit) = &self.limit {
+            row.ending = Ending::Limit(Limit::named(limit));
         }
     }
 }
@@ -158,14 +165,16 @@ pub fn collect(
     folder: &Path,
     endings: &[EndingReport],
     sandbox: Option<SandboxKind>,
+    validator_for: fn(Purpose) -> Option<Validator>,
     programs: &Programs,
 ) -> Result<Collected> {
     let mut writer = Writer::open(folder)?;
     writer.run.check_not_merged("collect")?;
     let (cases, handouts) = (writer.run.cases()?, handouts(&writer.run)?);
+    let validator = validator_for(writer.run.purpose());
     let checked = |ending: &EndingReport| {
         ending.check(&writer.run, &handouts)?;
-        ending.with_form_fault(&writer.run, &cases, &handouts[&ending.trial].workspace)
+        ending.with_form_fault(&writer.run, &cases, &handouts[&ending.trial].workspace, validator)
     };
     let endings: Vec<_> = endings.iter().map(checked).collect::<Result<_>>()?;
     let (mut ending_of, mut any_check, mut corrections) = (HashMap::new(), false, Vec::new());
@@ -191,19 +200,21 @@ pub fn collect(
         cancel: Cancel::default(),
     });
 
+    let declared_steps = writer.run.manifest.plan.suite.steps.clone();
+    let grading = Grading { validator, checker: checker.as_ref(), declared_steps: &declared_steps };
     let mut restager = Restager::new(&cases, programs);
     for trial in &writer.run.trials().to_vec() {
         let Some(handout) = handouts.get(&trial.id) else { continue };
         match ending_of.get(&trial.id).copied() {
             // The fault is counted, and the trial is pending again in a fresh workspace.
-            Some(ending) if ending.fault.is_some() => {
+            Some(ending @ EndingReport { fault: Some(reason), .. }) => {
                 restager.again(&writer.run, trial, handout)?;
                 writer.run.trial_folder(trial).keep_files(&TrialOutputs::default())?;
-                let mut row = Row::new(trial, Outcome::Fault, EndedBy::Orchestrator);
+                let mut row = Row::new(trial, Ending::Fault(reason.clone()), EndedBy::Orchestrator);
                 ending.attach_to(&mut row);
-                writer.append(Row { reason: ending.fault.clone(), ..row })?;
+                writer.append(row)?;
             }
-            ending => record(&mut writer, trial, &cases, &handout.workspace, ending, checker.as_ref())?,
+            ending => record(&mut writer, trial, &cases, &handout.workspace, ending, &grading)?,
         }
     }
     let new_steps = restager.advance(&mut writer, &handouts)?;
@@ -225,7 +236,7 @@ fn record(
     cases: &Cases,
     workspace: &Path,
     ending: Option<&EndingReport>,
-    checker: Option<&Checker>,
+    grading: &Grading,
 ) -> Result<()> {
     let earlier = writer.run.scored(trial).cloned();
     let mut row = match writer.run.settled(trial) {
@@ -240,23 +251,26 @@ fn record(
                 return Ok(());
             }
             receive(&mut task, &writer.run, cases)?;
-            let check = checker.map_or(Ok(None), |checker| checker.check(&task, workspace, &HARNESS_FILES))?;
-            let mut outputs = TrialOutputs::take(
+            let reply = ending.and_then(|ending| ending.reply.as_deref()).unwrap_or_default();
+            let stopped = StoppedTrial {
+                task: &task,
                 workspace,
-                &task,
-                ending.and_then(|ending| ending.reply.as_deref()).unwrap_or_default(),
-            );
+                reply,
+                trajectory: None,
+                harness_paths: &HARNESS_FILES,
+                redact: &|_| (),
+            };
+            let mut row = Row::new(trial, Ending::Finished, EndedBy::Answer);
+            let mut outputs = end_trial(grading, &stopped, &mut row)?;
             outputs.files.remove(Path::new(START_MARKER));
             let account = outputs.files.remove(Path::new(ACCOUNT_FILE));
             writer.run.trial_folder(trial).keep_files(&outputs)?;
-            let mut row = Row::new(trial, Outcome::Finished, EndedBy::Answer);
-            let evidence = Observed { answers: outputs.answers(&task), trajectory: None, check };
-            assess(&mut row, &task, &writer.run.manifest.plan.suite.steps, evidence);
+
             let last_written = if has_answers { answers } else { vec![workspace.join(ACCOUNT_FILE)] };
             row.timing = first_act_timing(workspace, &last_written).filter(|_| in_files);
             row.self_reported =
                 account.map(|text| crate::util::text::clip(String::from_utf8_lossy(&text).trim(), 4000));
-            row.notes = outputs.notes;
+
             row
         }
     };

@@ -11,8 +11,9 @@ use crate::experiment::operation::Definition;
 use crate::experiment::plan::{Plan, Planned, Trial, name_trials};
 use crate::experiment::skills::markdown::answer_blocks;
 use crate::experiment::suite::Suite;
+use crate::load::LoadedSuite;
 use crate::record::trajectory::{Speaker, Trajectory};
-use crate::record::{EndedBy, Manifest, Outcome, Row, Run, RunKind, Writer};
+use crate::record::{EndedBy, Ending, Manifest, Row, Run, RunKind, Writer};
 use crate::trials::assess::{Observed, assess};
 use crate::trials::regrade::reassess;
 use crate::util::encoding::read_text;
@@ -87,7 +88,7 @@ impl Imported {
     fn new(arm: Arm, cases: &[&Case]) -> Self {
         let cases: Vec<_> = cases.iter().map(|case| case.id.clone()).collect();
         let trial = Trial::new(Arm { batch: cases.len().max(1), ..arm }, 1, cases);
-        Self { row: Row::new(&trial, Outcome::Finished, EndedBy::Import), trial, answers: Vec::new(), trajectory: None }
+        Self { row: Row::new(&trial, Ending::Finished, EndedBy::Import), trial, answers: Vec::new(), trajectory: None }
     }
 }
 
@@ -98,7 +99,8 @@ pub fn import(files: &[PathBuf], options: Options, suite: &Suite, out: &Path) ->
     let &[Some(operation)] = &suite.operations.iter().map(|name| name.built_in()).collect::<Vec<_>>()[..] else {
         return Err(Error::input("say which operation the files are of, with one --operation"));
     };
-    let cases = if suite.datasets.is_empty() { Vec::new() } else { suite.load_cases()? };
+    let cases =
+        if suite.datasets.is_empty() { Vec::new() } else { LoadedSuite::from(suite.clone()).cases(None)?.cases };
     let cases: Vec<_> = cases.into_iter().filter(|case| !case.expects_error()).collect();
     let mut all = Vec::new();
     for (index, path) in files.iter().enumerate() {
@@ -139,11 +141,14 @@ pub fn import(files: &[PathBuf], options: Options, suite: &Suite, out: &Path) ->
             .enumerate()
             .filter_map(|(index, answer)| Some((answer_name(index, count).into(), answer?)));
         let outputs = TrialOutputs { files: files.collect(), notes: Vec::new() };
-        if row.outcome != Outcome::Fault {
+        if !row.ending.is_fault() {
             let task = Task::bare(trial, &planned.cases)?;
-            let evidence =
-                Observed { answers: outputs.answers(&task), trajectory: one.trajectory.as_ref(), check: None };
-            assess(&mut row, &task, &suite.steps, evidence);
+            let observed = Observed {
+                read_file: &|path| outputs.read_file(path),
+                trajectory: one.trajectory.as_ref(),
+                check: None,
+            };
+            assess(&mut row, &task, &suite.steps, &observed);
         }
         let folder = writer.run.trial_folder(trial);
         folder.keep_files(&outputs)?;
@@ -177,11 +182,11 @@ fn from_transcript(path: &Path, options: Options, suite: &Suite, cases: &[Case])
         &cases.iter().collect::<Vec<_>>(),
     );
     (one.row.model, one.row.usage) = (agent.model_name.clone(), transcript.usage);
-    (one.row.outcome, one.row.reason) = match transcript.close {
-        Some(Close::Failed(problem)) => (Outcome::Fault, Some(problem)),
-        Some(Close::Limit(limit)) => (Outcome::Limit, Some(limit.into())),
-        None if !replied => (Outcome::Fault, Some("the log stops in mid-trial".into())),
-        _ => (Outcome::Finished, None),
+    one.row.ending = match transcript.close {
+        Some(Close::Failed(problem)) => Ending::Fault(problem),
+        Some(Close::Limit(limit)) => Ending::Limit(limit),
+        None if !replied => Ending::Fault("the log stops in mid-trial".into()),
+        Some(Close::Finished) | None => Ending::Finished,
     };
 
     let reply = transcript.trajectory.last_reply();
@@ -191,7 +196,7 @@ fn from_transcript(path: &Path, options: Options, suite: &Suite, cases: &[Case])
         let in_reply = blocks.len().checked_sub(cases.len()).map(|first| blocks[first + index].clone().into_bytes());
         let answer = std::fs::read(&beside).ok().or(in_reply);
         // An answer that was not kept is unknown, which is not the same as missing.
-        if answer.is_none() && one.row.outcome == Outcome::Finished && !options.allow_missing {
+        if answer.is_none() && one.row.ending == Ending::Finished && !options.allow_missing {
             let remedy = "put it there, or pass --allow-missing if the agent gave none";
             return Err(Error::input(format!(
                 "there is no answer in the last reply or at {}; {remedy}",

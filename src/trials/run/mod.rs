@@ -4,34 +4,48 @@ mod resume;
 mod schedule;
 mod scratch;
 mod trial;
+mod worker;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use crate::agent::Agents;
 use crate::experiment::plan::Planned;
-use crate::record::{Manifest, Row, Run, RunKind};
-use crate::sandbox::Sandbox;
+use crate::experiment::suite::Limits;
+use crate::record::{AgentSettings, Manifest, Row, Run, RunKind, Spent};
+use crate::sandbox::{Sandbox, SandboxKind};
+use crate::trials::answer_schema::Validator;
 use crate::trials::checker::Checker;
-use crate::trials::flow::Readiness;
 use crate::util::cancel::Cancel;
 use crate::util::error::Result;
-use crate::workspace::Stager;
+use crate::workspace::{Stager, check_apart};
 pub use schedule::Budget;
 use schedule::Schedule;
 use scratch::Scratch;
-use trial::TrialResult;
+use worker::Worker;
 
-pub struct Runner<'a> {
-    pub planned: &'a Planned,
-    pub stager: &'a Stager,
-    pub agents: &'a Agents,
-    pub sandbox: &'a Sandbox,
-    pub out: &'a Path,
+/// How trials are to be run, whatever they are for.
+pub struct RunOptions {
+    pub agents: Agents,
+    /// `None` takes the best that works here.
+    pub sandbox: Option<SandboxKind>,
+    /// Paths that stay hidden from agents even if they lie in a system folder.
+    pub secrets: Vec<PathBuf>,
+    /// Where the workspaces are made.
     pub workspaces: PathBuf,
     pub jobs: usize,
     pub budget: Budget,
     pub cancel: Cancel,
+    /// For a run whose answers the harness itself goes on to read.
+    pub validator: Option<Validator>,
+}
+
+/// The one way to start a run, be it an experiment, a round of judging or a draft.
+pub struct Runner {
+    stager: Stager,
+    sandbox: Sandbox,
+    options: RunOptions,
 }
 
 pub enum Event<'a> {
@@ -47,66 +61,65 @@ pub struct Ended {
     pub cut_short: bool,
 }
 
-impl Runner<'_> {
-    /// Starts the run in `out`, or resumes the one that is there.
-    pub fn run(&self, report: &(impl Fn(Event) + Sync)) -> Result<Ended> {
+impl Runner {
+    /// Chooses the sandbox, and checks all that can be checked of the agents without calling a model.
+    pub fn new(planned: &Planned, stager: Stager, mut options: RunOptions) -> Result<Self> {
+        let sandbox = Sandbox::choose(options.sandbox, stager.python.as_ref(), &options.secrets, &stager.programs)?;
+        for agent in options.agents.values_mut() {
+            agent.check(planned, &sandbox)?;
+        }
+        Ok(Self { stager, sandbox, options })
+    }
+
+    pub fn sandbox_kind(&self) -> SandboxKind {
+        self.sandbox.kind
+    }
+
+    /// What a run records of each agent.
+    pub fn agent_settings(&self) -> BTreeMap<String, AgentSettings> {
+        self.options.agents.iter().map(|(name, agent)| (name.clone(), agent.settings.clone())).collect()
+    }
+
+    /// Starts the run in `out`, or resumes the one that is there. `spent_elsewhere` is what other runs have used of
+    /// the same budget.
+    pub fn run(
+        &self,
+        planned: &Planned,
+        out: &Path,
+        spent_elsewhere: Spent,
+        report: &(dyn Fn(Event) + Sync),
+    ) -> Result<Ended> {
+        let RunOptions { workspaces, jobs, budget, cancel, .. } = &self.options;
         let manifest = Manifest {
-            sandbox: self.sandbox.kind.to_string(),
-            agents: self.agents.iter().map(|(name, agent)| (name.clone(), agent.settings.clone())).collect(),
-            ..Manifest::new(RunKind::Run, self.planned, self.stager)
+            sandbox: self.sandbox.kind,
+            agents: self.agent_settings(),
+            ..Manifest::new(RunKind::Run, planned, &self.stager)
         };
-        crate::workspace::check_apart(&self.workspaces, self.out)?;
-        self.checker(&self.workspaces).prove_all(self.planned)?;
-        let writer = resume::open(self.out, manifest, &self.planned.cases)?;
+        check_apart(workspaces, out)?;
+        self.checker(&planned.plan.suite.limits, workspaces).prove_all(planned)?;
+        let writer = resume::open(out, manifest, &planned.cases)?;
         let pending = writer.run.pending().len();
         report(Event::Started { pending });
-        let scratch = Scratch::new(self.out, &self.workspaces, self.jobs)?;
+        let scratch = Scratch::new(out, workspaces, *jobs)?;
         if pending > 0 {
             self.stager.install_runtime(scratch.root())?;
         }
 
-        let schedule = Mutex::new(Schedule::new(writer, self.budget, self.jobs, self.cancel.clone()));
-        let schedule_now = || schedule.lock().unwrap_or_else(PoisonError::into_inner);
-        let work = || {
-            // The lock must not be held during the trial, as `while let` would hold it.
-            loop {
-                let Some(index) = schedule_now().next() else { break };
-                let trial = &self.planned.plan.trials[index];
-                let readiness = schedule_now().open(index, &self.planned.cases);
-                let attempt = match readiness {
-                    Ok(Readiness::Ready(received)) => trial::attempt(self, scratch.root(), trial, received),
-                    Ok(Readiness::NotReached(row)) => {
-                        report(Event::Recorded(&row));
-                        continue;
-                    }
-                    Ok(Readiness::Waiting) => continue,
-                    Err(error) => Err(error),
-                };
-                let mut result = match attempt {
-                    Ok(result) => result,
-                    Err(error) => break schedule_now().stop(error.to_string()),
-                };
-                let record = |result: &TrialResult| schedule_now().record(index, result);
-                let saved = scratch.beside_others(|| result.save(self.out, trial, record)).or_else(|error| {
-                    schedule_now().stop(error.to_string());
-                    scratch.with_reserve(|| {
-                        result.save(self.out, trial, record).or_else(|error| {
-                            result.give_up(trial, &error);
-                            record(&result)
-                        })
-                    })
-                });
-                result.row.iter().filter(|_| saved.is_ok()).for_each(|row| report(Event::Recorded(row)));
+        let budget = Budget { used: spent_elsewhere, ..*budget };
+        let schedule = Mutex::new(Schedule::new(writer, budget, *jobs, cancel.clone()));
+        let worker = Worker { runner: self, planned, out, scratch: &scratch, schedule: &schedule, report };
+        std::thread::scope(|scope| {
+            for _ in 0..pending.min(*jobs) {
+                scope.spawn(|| worker.work());
             }
-        };
-        std::thread::scope(|scope| (0..self.jobs.min(pending)).for_each(|_| drop(scope.spawn(work))));
+        });
         // The scratch files go while the run is still locked.
         drop(scratch);
         Ok(schedule.into_inner().unwrap_or_else(PoisonError::into_inner).finish())
     }
 
-    fn checker<'a>(&'a self, scratch: &'a Path) -> Checker<'a> {
-        let (python, limits) = (self.stager.python.as_ref(), &self.planned.plan.suite.limits);
-        Checker { sandbox: self.sandbox, python, limits, scratch, cancel: self.cancel.clone() }
+    fn checker<'a>(&'a self, limits: &'a Limits, scratch: &'a Path) -> Checker<'a> {
+        let python = self.stager.python.as_ref();
+        Checker { sandbox: &self.sandbox, python, limits, scratch, cancel: self.options.cancel.clone() }
     }
 }

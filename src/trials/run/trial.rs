@@ -4,13 +4,13 @@ use std::path::Path;
 
 use super::Runner;
 use crate::agent::{Assignment, Stop};
-use crate::experiment::plan::Trial;
+use crate::experiment::plan::{Planned, Trial};
 use crate::experiment::variant::Variant;
 use crate::record::trajectory::Trajectory;
-use crate::record::{CheckResult, EndedBy, Outcome, Row, Timing, TimingSource, TrialFolder};
+use crate::record::{EndedBy, Ending, Row, Timing, TimingSource, TrialFolder};
 use crate::sandbox::Grant;
-use crate::trials::assess::{Observed, assess};
-use crate::util::error::{Error, Result};
+use crate::trials::end::{Grading, StoppedTrial, end_trial};
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::files::remove_folder;
 use crate::util::tree::Tree;
 use crate::workspace::{Task, TrialOutputs};
@@ -25,64 +25,70 @@ pub struct TrialResult {
 }
 
 /// The error is for a trial that could not be set up, and so cost nothing.
-pub fn attempt(runner: &Runner, root: &Path, trial: &Trial, received: Tree) -> Result<TrialResult> {
-    let suite = &runner.planned.plan.suite;
-    let agent = &runner.agents[trial.arm.agent.as_deref().unwrap_or_default()];
-    let task = Task { received, ..runner.stager.task(trial, &runner.planned.cases)? };
+pub fn attempt(runner: &Runner, planned: &Planned, root: &Path, trial: &Trial, received: Tree) -> Result<TrialResult> {
+    let suite = &planned.plan.suite;
+    let cancel = &runner.options.cancel;
+    let agent = &runner.options.agents[trial.arm.agent.as_deref().unwrap_or_default()];
+    let task = Task { received, ..runner.stager.task(trial, &planned.cases)? };
     let workspace = runner.stager.stage_with_skills_in(agent.skills_folder(), root, &task)?;
     let grant = Grant {
         runtime: trial.arm.mode == Variant::WASM,
         memory_mib: Some(suite.limits.memory_mib),
-        cancel: runner.cancel.clone(),
+        cancel: cancel.clone(),
         ..Grant::default()
     };
     let mut cell = runner.sandbox.cell(root, &trial.id, agent.extend(grant))?;
-    let mut attempt =
-        agent.attempt(&Assignment { task: &task, limits: &suite.limits, cancel: &runner.cancel }, &mut cell);
+    let mut attempt = agent.attempt(&Assignment { task: &task, limits: &suite.limits, cancel }, &mut cell);
 
-    let redacted = |text: String| {
-        let mut bytes = text.into_bytes();
-        agent.redact(&mut bytes);
-        String::from_utf8_lossy(&bytes).into_owned()
-    };
-    if matches!(attempt.stop, Stop::Finished | Stop::Limit(_))
-        && let Some(problem) = crate::trials::answer_schema::fault(&task, &workspace)
-    {
-        let limit = if let Stop::Limit(limit) = attempt.stop { format!(" (limit: {limit})") } else { String::new() };
-        attempt.stop = Stop::Fault(redacted(problem + &limit));
-    }
-    let mut check = None;
-    if matches!(attempt.stop, Stop::Finished | Stop::Limit(_)) {
-        match runner.checker(root).check(&task, &workspace, &[agent.skills_folder()]) {
-            Ok(result) => check = result.map(|result| CheckResult { output: redacted(result.output), ..result }),
-            Err(_) if runner.cancel.is_set() => attempt.stop = Stop::Cancelled,
-            Err(error) => attempt.stop = Stop::Fault(format!("the check could not be run: {error}")),
-        }
-    }
-    let (outcome, reason) = match &attempt.stop {
-        Stop::Finished => (Outcome::Finished, None),
-        Stop::Limit(limit) => (Outcome::Limit, Some(limit.to_string())),
-        Stop::Fault(reason) | Stop::Fatal(reason) => (Outcome::Fault, Some(reason.clone())),
-        Stop::Cancelled => (Outcome::Fault, Some("the run was stopped".into())),
-    };
     let mut row = Row {
-        reason,
         model: attempt.trajectory.agent.model_name.clone(),
         usage: attempt.usage,
         retries: attempt.retries,
         timing: Some(Timing { seconds: (attempt.seconds * 1e4).round() / 1e4, source: TimingSource::Runner }),
-        ..Row::new(trial, outcome, EndedBy::Runner)
+        ..Row::new(trial, ending_for(&attempt.stop), EndedBy::Runner)
     };
+
     let mut outputs = TrialOutputs::default();
-    if outcome != Outcome::Fault {
-        outputs = TrialOutputs::take(&workspace, &task, &attempt.trajectory.last_reply());
-        outputs.files.values_mut().for_each(|bytes| agent.redact(bytes));
-        let evidence = Observed { answers: outputs.answers(&task), trajectory: Some(&attempt.trajectory), check };
-        assess(&mut row, &task, &suite.steps, evidence);
-        row.notes = std::mem::take(&mut outputs.notes);
+    if !row.ending.is_fault() {
+        let checker = runner.checker(&suite.limits, root);
+        let grading =
+            Grading { validator: runner.options.validator, checker: Some(&checker), declared_steps: &suite.steps };
+        let stopped = StoppedTrial {
+            task: &task,
+            workspace: &workspace,
+            reply: &attempt.trajectory.last_reply(),
+            trajectory: Some(&attempt.trajectory),
+            harness_paths: &[agent.skills_folder()],
+            redact: &|bytes| agent.redact(bytes),
+        };
+        match end_trial(&grading, &stopped, &mut row) {
+            Ok(kept) => outputs = kept,
+            Err(error) => {
+                attempt.stop = match (error.kind(), &attempt.stop) {
+                    (ErrorKind::UnusableAnswer, Stop::Limit(limit)) => {
+                        Stop::Fault(stopped.redacted(&format!("{error} (limit: {limit})")))
+                    }
+                    (ErrorKind::UnusableAnswer, _) => Stop::Fault(stopped.redacted(&error.to_string())),
+                    (kind, _) if kind == ErrorKind::Cancelled || cancel.is_set() => Stop::Cancelled,
+                    _ => Stop::Fault(format!("the check could not be run: {error}")),
+                };
+                row.ending = ending_for(&attempt.stop);
+            }
+        }
     }
-    let row = (attempt.stop != Stop::Cancelled || row.usage.tool_calls > Some(0)).then_some(row);
+
+    let has_spent_nothing = attempt.stop == Stop::Cancelled && !row.usage.has_tool_calls();
+    let row = if has_spent_nothing { None } else { Some(row) };
     Ok(TrialResult { stop: attempt.stop, row, trajectory: attempt.trajectory, events: attempt.events, outputs })
+}
+
+fn ending_for(stop: &Stop) -> Ending {
+    match stop {
+        Stop::Finished => Ending::Finished,
+        Stop::Limit(limit) => Ending::Limit(limit.clone()),
+        Stop::Fault(reason) | Stop::Fatal(reason) => Ending::Fault(reason.clone()),
+        Stop::Cancelled => Ending::Fault("the run was stopped".into()),
+    }
 }
 
 impl TrialResult {
@@ -103,11 +109,11 @@ impl TrialResult {
 
     /// Makes a fault of a trial whose files cannot be kept. Its grade could never be checked, but its cost counts.
     pub fn give_up(&mut self, trial: &Trial, error: &Error) {
-        if let Some(row) = self.row.take_if(|row| row.outcome != Outcome::Fault) {
+        if let Some(row) = self.row.take_if(|row| !row.ending.is_fault()) {
             let reason = format!("it ended, but could not be saved: {error}");
             let Row { model, usage, retries, timing, .. } = row;
-            let fault = Row::new(trial, Outcome::Fault, EndedBy::Runner);
-            self.row = Some(Row { reason: Some(reason.clone()), model, usage, retries, timing, ..fault });
+            let fault = Row::new(trial, Ending::Fault(reason.clone()), EndedBy::Runner);
+            self.row = Some(Row { model, usage, retries, timing, ..fault });
             self.stop = Stop::Fault(reason);
         }
     }

@@ -1,0 +1,159 @@
+//! Has a judge make the judgments that a run still wants, in as many rounds as that takes.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::round::{self, Round};
+use super::{JudgingStatus, verdict};
+use crate::agent::Agents;
+use crate::experiment::plan::Cases;
+use crate::experiment::suite::Suite;
+use crate::process::programs::Programs;
+use crate::record::{Row, Run, RunKind, Spent};
+use crate::sandbox::SandboxKind;
+use crate::trials::dispatch::dispatch;
+use crate::trials::run::{Event, RunOptions, Runner};
+use crate::util::error::{Error, Result};
+use crate::workspace::Stager;
+
+/// A run that is to be judged.
+pub struct Judging<'a> {
+    pub run: &'a Run,
+    pub cases: &'a Cases,
+    /// Whether its transcripts are to be held to the skill's steps too.
+    pub adherence: bool,
+    pub programs: &'a Programs,
+}
+
+/// What happens while an agent judges, for a caller that shows it.
+pub enum Progress<'a> {
+    RoundStarted {
+        folder: &'a Path,
+        judgments: usize,
+        sandbox: SandboxKind,
+    },
+    Recorded(&'a Row),
+    /// `stopped` says why judgments were left, if any were.
+    RoundEnded {
+        stopped: Option<&'a str>,
+    },
+}
+
+/// A dispatched round that still waits for some judgments.
+pub struct OpenRound {
+    pub folder: PathBuf,
+    pub pending: usize,
+}
+
+impl<'a> Judging<'a> {
+    /// How far the judge of this name has come in these rounds.
+    pub fn status(&self, rounds: &'a [Round], judge: &str) -> Result<JudgingStatus<'a>> {
+        JudgingStatus::new(self.run, self.cases, rounds, judge, self.adherence)
+    }
+
+    fn rounds_of(&self, judge: &str) -> Result<Vec<Round>> {
+        let mut rounds = Round::all(&self.run.folder)?;
+        rounds.retain(|round| round.judge() == judge);
+        Ok(rounds)
+    }
+
+    /// Dispatches the judgments that are wanted and not yet out. Returns all of this judge's rounds that are open.
+    pub fn dispatch(&self, judge: &str, workspaces: &Path) -> Result<Vec<OpenRound>> {
+        let rounds = self.rounds_of(judge)?;
+        if rounds.iter().any(|round| round.run.manifest.kind != RunKind::Dispatch) {
+            return Err(Error::input(format!(
+                "{judge} has judged this run as an --agent; give --dispatch another name"
+            )));
+        }
+        let mut open = Vec::new();
+        let mut already_out = HashSet::new();
+        for round in &rounds {
+            let pending = round.pending();
+            if !pending.is_empty() {
+                open.push(OpenRound { folder: round.run.folder.clone(), pending: pending.len() });
+            }
+            already_out.extend(pending.into_iter().map(String::from));
+        }
+
+        let requests = self.status(&rounds, judge)?.stage(&already_out, self.programs)?;
+        if !requests.is_empty() {
+            let suite = round::suite_for(judge, Suite::default());
+            let folder = round::next_folder(&self.run.folder)?;
+            let planned = round::plan(&suite, requests);
+            let stager = Stager::new(&suite, &planned.cases.store, self.programs)?;
+            dispatch(&planned, &stager, &folder, workspaces, None)?;
+            open.push(OpenRound { folder, pending: planned.plan.trials.len() });
+        }
+        Ok(open)
+    }
+
+    /// Runs rounds until every wanted judgment has had its attempts, and returns the judge's name. `options` has the
+    /// one agent that `suite` names.
+    pub fn run_rounds(&self, suite: Suite, options: RunOptions, report: &(dyn Fn(Progress) + Sync)) -> Result<String> {
+        let judge = judge_name(&options.agents);
+        let suite = round::suite_for(&judge, suite);
+        let empty_round = round::plan(&suite, Vec::new());
+        let stager = Stager::new(&suite, &empty_round.cases.store, self.programs)?;
+        let options =
+            RunOptions { secrets: vec![self.run.folder.clone()], validator: Some(verdict::validate), ..options };
+        let runner = Runner::new(&empty_round, stager, options)?;
+
+        let mut tried = HashSet::new();
+        loop {
+            let mut rounds = self.rounds_of(&judge)?;
+            let status = self.status(&rounds, &judge)?;
+            let mut wanted: HashSet<String> = status.wanted().into_iter().map(|request| request.id).collect();
+            wanted.retain(|id| !tried.contains(id));
+            if wanted.is_empty() {
+                return Ok(judge);
+            }
+
+            let resumable =
+                rounds.iter().position(|round| can_resume(round, &empty_round.plan.suite, &runner, &wanted));
+            let (folder, planned) = match resumable {
+                Some(index) => {
+                    let round = rounds.remove(index);
+                    (round.run.folder.clone(), round.into_planned())
+                }
+                None => {
+                    (round::next_folder(&self.run.folder)?, round::plan(&suite, status.stage(&tried, self.programs)?))
+                }
+            };
+            tried.extend(planned.cases.all().map(|case| case.id.clone()));
+
+            let spent = rounds.iter().map(|round| round.run.spent).fold(Spent::default(), Spent::and);
+            let ended = runner.run(&planned, &folder, spent, &|event| match event {
+                Event::Started { pending } => report(Progress::RoundStarted {
+                    folder: &folder,
+                    judgments: pending,
+                    sandbox: runner.sandbox_kind(),
+                }),
+                Event::Recorded(row) => report(Progress::Recorded(row)),
+            })?;
+            report(Progress::RoundEnded { stopped: ended.stopped.as_deref() });
+            if ended.cut_short {
+                return Ok(judge);
+            }
+        }
+    }
+}
+
+/// One model at two efforts is two judges.
+fn judge_name(agents: &Agents) -> String {
+    let Some((label, agent)) = agents.first_key_value() else { return String::new() };
+    match &agent.settings.effort {
+        Some(effort) => format!("{label}, effort {effort}"),
+        None => label.clone(),
+    }
+}
+
+/// With other limits, or work that has changed since, what a round has left goes into a new one.
+fn can_resume(round: &Round, suite: &Suite, runner: &Runner, wanted: &HashSet<String>) -> bool {
+    let saved = &round.run.manifest;
+    let pending = round.pending();
+    saved.plan.suite == *suite
+        && saved.sandbox == runner.sandbox_kind()
+        && saved.agents == runner.agent_settings()
+        && !pending.is_empty()
+        && pending.iter().all(|id| wanted.contains(*id))
+}

@@ -1,0 +1,216 @@
+//! A line of `trials.jsonl`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::contract::grade::Grade;
+use crate::experiment::arm::Arm;
+use crate::grading::comparison::AnswerComparison;
+use crate::grading::diagnosis::Cause;
+use crate::grading::kinds::check::{CheckResult, check_score};
+use crate::grading::{Evidence, Measure, Score, Source, StepStatus};
+use crate::record::finding::{Audit, Load, Method, OutsideRead};
+use crate::record::{CaseResult, EndedBy, Ending, Limit, Row, Timing, Usage};
+use crate::util::named::named_enum;
+
+named_enum! {
+    pub enum Outcome {
+        Finished,
+        Limit,
+        Fault,
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredRow {
+    trial: String,
+    #[serde(flatten)]
+    arm: Arm,
+    outcome: Outcome,
+    reason: Option<String>,
+    ended_by: EndedBy,
+    followed_mode: Option<bool>,
+    audit: Option<StoredAudit>,
+    cases: Vec<StoredCaseResult>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    bytes_lost: bool,
+    model: Option<String>,
+    usage: Usage,
+    timing: Option<Timing>,
+    #[serde(default)]
+    retries: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    self_reported: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
+}
+
+impl From<Row> for StoredRow {
+    fn from(row: Row) -> Self {
+        let outcome = match row.ending {
+            Ending::Finished | Ending::NotReached(_) => Outcome::Finished,
+            Ending::Limit(_) => Outcome::Limit,
+            Ending::Fault(_) => Outcome::Fault,
+        };
+        Self {
+            trial: row.trial,
+            arm: row.arm,
+            outcome,
+            reason: row.ending.reason(),
+            ended_by: row.ended_by,
+            followed_mode: row.followed_mode,
+            audit: row.audit.map(StoredAudit::from),
+            cases: row.cases.into_iter().map(StoredCaseResult::from).collect(),
+            bytes_lost: row.bytes_lost,
+            model: row.model,
+            usage: row.usage,
+            timing: row.timing,
+            retries: row.retries,
+            self_reported: row.self_reported,
+            notes: row.notes,
+        }
+    }
+}
+
+impl From<StoredRow> for Row {
+    fn from(stored: StoredRow) -> Self {
+        let reason = stored.reason.unwrap_or_default();
+        let ending = match stored.outcome {
+            Outcome::Finished if stored.ended_by == EndedBy::Flow => Ending::NotReached(reason),
+            Outcome::Finished => Ending::Finished,
+            Outcome::Limit => Ending::Limit(Limit::named(&reason)),
+            Outcome::Fault => Ending::Fault(reason),
+        };
+        Self {
+            trial: stored.trial,
+            arm: stored.arm,
+            ending,
+            ended_by: stored.ended_by,
+            followed_mode: stored.followed_mode,
+            audit: stored.audit.map(Audit::from),
+            cases: stored.cases.into_iter().map(CaseResult::from).collect(),
+            bytes_lost: stored.bytes_lost,
+            model: stored.model,
+            usage: stored.usage,
+            timing: stored.timing,
+            retries: stored.retries,
+            self_reported: stored.self_reported,
+            notes: stored.notes,
+        }
+    }
+}
+
+/// The score of an answer and that of a check have fields of their own. Any other is in `other_scores`.
+#[derive(Serialize, Deserialize)]
+struct StoredCaseResult {
+    id: String,
+    /// The grade of the whole case.
+    grade: Grade,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    causes: Vec<Cause>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    difference: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    check: Option<CheckResult>,
+    /// The grade of the answer alone, where the other scores give the case another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    answer_grade: Option<Grade>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    other_scores: Vec<StoredScore>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredScore {
+    measure: Measure,
+    value: Option<f64>,
+    source: Source,
+    note: String,
+}
+
+impl From<CaseResult> for StoredCaseResult {
+    fn from(result: CaseResult) -> Self {
+        let grade = result.grade();
+        let mut stored = Self {
+            id: result.id,
+            grade,
+            causes: Vec::new(),
+            difference: None,
+            check: None,
+            answer_grade: None,
+            other_scores: Vec::new(),
+        };
+        for Score { measure, value, source, evidence } in result.scores {
+            match evidence {
+                Evidence::Answer(answer) => {
+                    stored.answer_grade = (answer.grade != grade).then_some(answer.grade);
+                    stored.causes = answer.causes;
+                    stored.difference = answer.difference;
+                }
+                Evidence::Check(check) => stored.check = check,
+                Evidence::Note(note) => stored.other_scores.push(StoredScore { measure, value, source, note }),
+                // A row has no field for this evidence, but the score must not be lost with it.
+                Evidence::Transcript { .. } | Evidence::DeclaredStep { .. } | Evidence::Judgment(_) => {
+                    stored.other_scores.push(StoredScore { measure, value, source, note: String::new() });
+                }
+            }
+        }
+        stored
+    }
+}
+
+impl From<StoredCaseResult> for CaseResult {
+    fn from(stored: StoredCaseResult) -> Self {
+        let mut scores = Vec::new();
+        let grade = stored.answer_grade.unwrap_or(stored.grade);
+        if matches!(grade, Grade::Exact | Grade::Equivalent | Grade::Wrong | Grade::Missing) {
+            scores.push(AnswerComparison { grade, causes: stored.causes, difference: stored.difference }.into_score());
+        } else if stored.check.is_some() {
+            scores.push(check_score(stored.check));
+        } else if grade != Grade::Ungraded && stored.other_scores.is_empty() {
+            scores.push(Score::by_program(Measure::Pass, Some(grade.is_pass()), Evidence::Check(None)));
+        }
+        for StoredScore { measure, value, source, note } in stored.other_scores {
+            scores.push(Score { measure, value, source, evidence: Evidence::Note(note) });
+        }
+        Self { id: stored.id, scores }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredAudit {
+    skill_loaded: Option<bool>,
+    loads: Vec<Load>,
+    method: Option<Method>,
+    method_step: Option<usize>,
+    steps: Vec<StoredStep>,
+    outside_reads: Vec<OutsideRead>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredStep {
+    name: String,
+    status: StepStatus,
+    step: Option<usize>,
+}
+
+impl From<Audit> for StoredAudit {
+    fn from(audit: Audit) -> Self {
+        let mut steps = Vec::new();
+        for score in audit.steps {
+            if let Measure::Step(name) = score.measure
+                && let Evidence::DeclaredStep { status, step } = score.evidence
+            {
+                steps.push(StoredStep { name, status, step });
+            }
+        }
+        let Audit { skill_loaded, loads, method, method_step, outside_reads, .. } = audit;
+        Self { skill_loaded, loads, method, method_step, steps, outside_reads }
+    }
+}
+
+impl From<StoredAudit> for Audit {
+    fn from(stored: StoredAudit) -> Self {
+        let StoredAudit { skill_loaded, loads, method, method_step, steps, outside_reads } = stored;
+        let steps = steps.into_iter().map(|one| Score::of_declared_step(one.name, one.status, one.step)).collect();
+        Self { skill_loaded, loads, method, method_step, steps, outside_reads }
+    }
+}

@@ -1,0 +1,149 @@
+//! The one way in which a trial ends, whoever ran its agent: from the workspace that it left to its scores.
+
+use std::path::Path;
+
+use super::answer_schema::{Validator, validate};
+use super::assess::{Observed, assess};
+use super::checker::Checker;
+use crate::experiment::declared_step::DeclaredStep;
+use crate::record::Row;
+use crate::record::trajectory::Trajectory;
+use crate::util::error::Result;
+use crate::workspace::{Task, TrialOutputs};
+
+/// How the trials of one run are graded.
+pub struct Grading<'a> {
+    /// For a run whose answers the harness itself goes on to read.
+    pub validator: Option<Validator>,
+    /// It may be absent if no trial that is to end has a check.
+    pub checker: Option<&'a Checker<'a>>,
+    pub declared_steps: &'a [DeclaredStep],
+}
+
+/// A trial whose agent has stopped, having finished or met a limit.
+pub struct StoppedTrial<'a> {
+    pub task: &'a Task<'a>,
+    pub workspace: &'a Path,
+    /// The agent's last message. It is empty if that is not known.
+    pub reply: &'a str,
+    pub trajectory: Option<&'a Trajectory>,
+    /// The paths in the workspace that the harness asked for or put there. A check does not see them.
+    pub harness_paths: &'a [&'a str],
+    /// Takes the agent's key out of anything that is to be saved.
+    pub redact: &'a dyn Fn(&mut Vec<u8>),
+}
+
+/// Runs the check, takes the agent's files out of the workspace, and puts the audit and the scores into `row`.
+/// Returns the files that the run is to keep.
+///
+/// After an error `row` is as it was, and the trial must not be scored. The error's kind is `UnusableAnswer` if the
+/// validator refused the answer; any other error is from a check that could not be run.
+pub fn end_trial(grading: &Grading, trial: &StoppedTrial, row: &mut Row) -> Result<TrialOutputs> {
+    let StoppedTrial { task, workspace, .. } = *trial;
+    validate(grading.validator, task, workspace)?;
+    let mut check = match grading.checker {
+        Some(checker) => checker.check(task, workspace, trial.harness_paths)?,
+        None => None,
+    };
+    if let Some(check) = &mut check {
+        check.output = trial.redacted(&check.output);
+    }
+
+    let mut outputs = TrialOutputs::take(workspace, task, trial.reply);
+    for bytes in outputs.files.values_mut() {
+        (trial.redact)(bytes);
+    }
+    row.notes = std::mem::take(&mut outputs.notes);
+    let observed =
+        Observed { read_file: &|path| outputs.read_file(path), trajectory: trial.trajectory, check: check.as_ref() };
+    assess(row, task, grading.declared_steps, &observed);
+    Ok(outputs)
+}
+
+impl StoppedTrial<'_> {
+    pub fn redacted(&self, text: &str) -> String {
+        let mut bytes = text.as_bytes().to_vec();
+        (self.redact)(&mut bytes);
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use crate::contract::grade::Grade;
+    use crate::load::LoadedSuite;
+    use crate::process::programs::Programs;
+    use crate::record::Run;
+    use crate::trials::dispatch::collect::{EndingReport, collect, handouts};
+    use crate::trials::dispatch::dispatch;
+    use crate::trials::regrade::regrade;
+    use crate::workspace::Stager;
+
+    const SUITE: &str = r#"
+        modes = ["skill"]
+        prompt = "Greet {input}."
+        case = [
+            { id = "polite", input = "Ann", reply_contains = "Hello" },
+            { id = "rude", input = "Bob", reply_contains = "Hello" },
+            { id = "exact-but-rude", input = "Cy", expected = "hi", reply_contains = "Hello" },
+        ]
+    "#;
+
+    fn skill_with_suite(suite: &str) -> tempfile::TempDir {
+        let skill = tempfile::tempdir().unwrap();
+        fs::write(skill.path().join("SKILL.md"), "---\nname: greeter\ndescription: Greets.\n---\n").unwrap();
+        fs::create_dir(skill.path().join("evals")).unwrap();
+        fs::write(skill.path().join("evals/suite.toml"), suite).unwrap();
+        skill
+    }
+
+    /// No code names `reply_contains` but its own file and the line that registers it.
+    #[test]
+    fn a_registered_kind_of_grader_is_loaded_stored_scored_and_regraded() {
+        let skill = skill_with_suite(SUITE);
+        let scratch = tempfile::tempdir().unwrap();
+        let out = scratch.path().join("run");
+        let programs = Programs::in_folder(scratch.path());
+        let suite = LoadedSuite::read(skill.path().to_str().unwrap()).unwrap();
+        let planned = suite.cases(None).unwrap().plan(&suite.settings).unwrap();
+        let stager = Stager::new(&suite.settings, &planned.cases.store, &programs).unwrap();
+        dispatch(&planned, &stager, &out, scratch.path(), None).unwrap();
+
+        let handouts = handouts(&Run::open(&out).unwrap()).unwrap();
+        let mut reports = Vec::new();
+        for trial in &planned.plan.trials {
+            let handout = &handouts[&trial.id];
+            assert!(handout.prompt.contains("final-reply.txt"), "{}", handout.prompt);
+            let reply = if trial.cases == ["polite"] { "Hello there" } else { "Go away" };
+            fs::write(handout.workspace.join("final-reply.txt"), reply).unwrap();
+            fs::write(handout.workspace.join("answer.json"), "hi").unwrap();
+            reports.push(EndingReport { trial: trial.id.clone(), ..EndingReport::default() });
+        }
+        collect(&out, &reports, None, |_| None, &programs).unwrap();
+
+        let (run, changed) = regrade(&out).unwrap();
+        assert_eq!(changed, 0);
+        let mut results: Vec<_> = run.trials().iter().map(|trial| &run.scored(trial).unwrap().cases[0]).collect();
+        results.sort_by_key(|result| &result.id);
+        let found: Vec<_> =
+            results.iter().map(|result| (&*result.id, result.grade(), result.notes().collect())).collect();
+        assert_eq!(
+            found,
+            [
+                ("exact-but-rude", Grade::Failed, vec![r#"the reply lacks "Hello""#]),
+                ("polite", Grade::Passed, vec![r#"the reply has "Hello""#]),
+                ("rude", Grade::Failed, vec![r#"the reply lacks "Hello""#]),
+            ]
+        );
+        assert_eq!(results[0].answer().unwrap().grade, Grade::Exact);
+    }
+
+    #[test]
+    fn bad_settings_for_a_registered_kind_are_refused_with_their_line() {
+        let skill = skill_with_suite("[[case]]\nprompt = 'Greet me.'\nreply_contains = 7\n");
+        let error = LoadedSuite::read(skill.path().to_str().unwrap()).unwrap().cases(None).err().unwrap().to_string();
+        assert!(error.contains("suite.toml:3: `reply_contains` cannot be used"), "{error}");
+    }
+}
