@@ -113,7 +113,7 @@ impl Running {
             secrets: Vec::new(),
             workspaces: workspaces.folder(),
             jobs: self.jobs.into(),
-            budget: Budget { max_cost: self.max_cost, max_tokens: self.max_tokens, ..Budget::default() },
+            budget: Budget { max_cost: self.max_cost, max_tokens: self.max_tokens },
             cancel,
             validator: None,
         })

@@ -11,12 +11,11 @@ use crate::experiment::names::REPLY_FILE;
 use crate::experiment::plan::{Cases, Trial};
 use crate::record::trajectory::{Speaker, Trajectory, text_of};
 use crate::record::{Row, Run};
-use crate::trials::flow::receive;
+use crate::trials::flow::task_as_given;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::files::read_file;
 use crate::util::hash::{digest, hex};
 use crate::util::tree::{File, Tree};
-use crate::workspace::Task;
 
 /// With what is added to it, a name this long still fits a file system.
 const LONGEST_PATH: usize = 240;
@@ -71,8 +70,7 @@ pub fn of_trial(
     work: &Work,
     transcript: Option<&str>,
 ) -> Result<Tree> {
-    let mut task = Task::bare(trial, cases)?;
-    receive(&mut task, run, cases)?;
+    let task = task_as_given(run, cases, trial)?;
     let mut tree = inert("task/files", task.fixture());
     tree.append(&mut inert("task/files", &task.given_files()));
     let request = task.after_system(&task.request());

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::experiment::plan::Trial;
 use crate::experiment::shard::assign;
-use crate::record::{Origin, Row, Run, first_change};
+use crate::record::{Change, Origin, Row, Run, first_change};
 use crate::util::error::{Error, Result};
 
 pub struct MergeInput {
@@ -83,14 +83,15 @@ impl MergeInput {
 
     pub fn check_same_plan(&self, first: &Self) -> Result<()> {
         let change = first.identity().iter().zip(&self.identity()).find_map(|(old, new)| first_change(old, new));
-        let change = change.map(|(key, old, new)| format!("{key} is {old} in the first and {new} in the second"));
-        match change.or_else(|| (first.whole() != self.whole()).then(|| "their trials differ".into())) {
-            None => Ok(()),
-            Some(change) => Err(Error::input(format!(
-                "{} and {} are of different plans: {change}. Run every shard with the same command, files and programs",
-                first.name(),
-                self.name()
-            ))),
-        }
+        let difference = match change {
+            Some(Change { key, old, new }) => format!("{key} is {old} in the first and {new} in the second"),
+            None if first.whole() != self.whole() => "their trials differ".into(),
+            None => return Ok(()),
+        };
+        Err(Error::input(format!(
+            "{} and {} are of different plans: {difference}. Run every shard with the same command, files and programs",
+            first.name(),
+            self.name()
+        )))
     }
 }

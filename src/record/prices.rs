@@ -17,7 +17,8 @@ pub struct Prices {
 impl Prices {
     /// Unknown if a count is, or if tokens were used whose price was not given.
     pub fn cost(&self, usage: &Usage) -> Option<f64> {
-        let (cached, written) = (usage.cached_tokens.unwrap_or(0), usage.cache_write_tokens.unwrap_or(0));
+        let cached = usage.cached_tokens.unwrap_or(0);
+        let written = usage.cache_write_tokens.unwrap_or(0);
         let fresh = usage.input_tokens?.checked_sub(cached.saturating_add(written))?;
         let parts = [
             (fresh, Some(self.input)),
@@ -25,10 +26,13 @@ impl Prices {
             (cached, self.cached),
             (written, self.cache_write),
         ];
-        parts
-            .iter()
-            .filter(|(tokens, _)| *tokens > 0)
-            .try_fold(0.0, |sum, (tokens, price)| Some(sum + *tokens as f64 * (*price)? / 1e6))
+        let mut dollars = 0.0;
+        for (tokens, price) in parts {
+            if tokens > 0 {
+                dollars += tokens as f64 * price? / 1e6;
+            }
+        }
+        Some(dollars)
     }
 }
 
@@ -37,18 +41,19 @@ impl std::str::FromStr for Prices {
 
     fn from_str(text: &str) -> Result<Self, String> {
         const NAMES: [&str; 4] = ["input", "output", "cached", "cache-write"];
-        let form =
-            || "give dollars for a million tokens, as in input=3,output=15,cached=0.3,cache-write=3.75".to_owned();
+        const USAGE: &str = "give dollars for a million tokens, as in input=3,output=15,cached=0.3,cache-write=3.75";
         let mut prices = [None; 4];
         for part in text.split(',') {
-            let (name, price) = part.split_once('=').ok_or_else(form)?;
-            let index =
-                NAMES.iter().position(|known| *known == name.trim()).ok_or_else(|| unknown("price", name, &NAMES))?;
-            prices[index] = Some(
-                price.trim().parse().ok().filter(|price: &f64| price.is_finite() && *price >= 0.0).ok_or_else(form)?,
-            );
+            let (name, price) = part.split_once('=').ok_or(USAGE)?;
+            let Some(index) = NAMES.iter().position(|known| *known == name.trim()) else {
+                return Err(unknown("price", name, &NAMES));
+            };
+            match price.trim().parse::<f64>() {
+                Ok(price) if price.is_finite() && price >= 0.0 => prices[index] = Some(price),
+                _ => return Err(USAGE.into()),
+            }
         }
-        let [Some(input), Some(output), cached, cache_write] = prices else { return Err(form()) };
+        let [Some(input), Some(output), cached, cache_write] = prices else { return Err(USAGE.into()) };
         Ok(Self { input, output, cached, cache_write })
     }
 }

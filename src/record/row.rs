@@ -94,8 +94,9 @@ impl Row {
         !matches!(self.ending, Ending::NotReached(_))
     }
 
+    /// Whether it could be a row of `trial`.
     pub(super) fn fits(&self, trial: &Trial) -> bool {
-        let graded = self.cases.iter().map(|case| &case.id).eq(&trial.cases);
-        self.arm == trial.arm && (graded || self.ending.is_fault())
+        let has_its_cases = self.cases.iter().map(|case| &case.id).eq(&trial.cases);
+        self.arm == trial.arm && (has_its_cases || self.ending.is_fault())
     }
 }

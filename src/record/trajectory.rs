@@ -100,11 +100,13 @@ impl ToolCall {
             Value::String(text) => serde_json::from_str(text).unwrap_or_default(),
             other => other.clone(),
         };
-        let (arguments, extra) = match parsed {
-            Value::Object(arguments) => (arguments, Value::Null),
-            _ => (Map::new(), json!({ "malformed_arguments": arguments })),
-        };
-        Self { tool_call_id: id.into(), function_name: name.into(), arguments, extra }
+        let mut call =
+            Self { tool_call_id: id.into(), function_name: name.into(), arguments: Map::new(), extra: Value::Null };
+        match parsed {
+            Value::Object(arguments) => call.arguments = arguments,
+            _ => call.extra = json!({ "malformed_arguments": arguments }),
+        }
+        call
     }
 
     pub fn is_malformed(&self) -> bool {
@@ -134,6 +136,7 @@ impl Step {
 
     pub fn result_of(&self, call: &ToolCall) -> Option<&ToolResult> {
         let results = &self.observation.as_ref()?.results;
+        // A result that names no call belongs to the step's call if there is only one.
         let only = results.first().filter(|result| result.source_call_id.is_none() && self.calls().len() == 1);
         results.iter().find(|result| result.source_call_id.as_ref() == Some(&call.tool_call_id)).or(only)
     }
@@ -166,15 +169,15 @@ impl Trajectory {
 
     pub fn push(&mut self, source: Speaker, message: &str) -> &mut Step {
         let step_id = self.steps.len() + 1;
-        let (message, rest) = (message.into(), Map::new());
+
         self.steps.push(Step {
             step_id,
             source,
-            message,
+            message: message.into(),
             reasoning_content: None,
             tool_calls: None,
             observation: None,
-            rest,
+            rest: Map::new(),
         });
         &mut self.steps[step_id - 1]
     }

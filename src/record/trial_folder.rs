@@ -32,7 +32,10 @@ impl TrialFolder {
     /// Replaces the kept files.
     pub fn keep_files(&self, outputs: &TrialOutputs) -> Result<()> {
         remove_folder(&self.files())?;
-        outputs.files.iter().try_for_each(|(path, bytes)| write_durably(&self.files().join(path), bytes))
+        for (path, bytes) in &outputs.files {
+            write_durably(&self.files().join(path), bytes)?;
+        }
+        Ok(())
     }
 
     pub fn keep_trajectory(&self, trajectory: &Trajectory) -> Result<()> {
@@ -45,7 +48,9 @@ impl TrialFolder {
 
     pub fn trajectory(&self) -> Result<Option<Trajectory>> {
         let path = self.trajectory_path();
-        let broken = |error| damaged_json(&path, &error);
-        path.exists().then(|| serde_json::from_str(&read_text(&path)?).map_err(broken)).transpose()
+        if !path.exists() {
+            return Ok(None);
+        }
+        serde_json::from_str(&read_text(&path)?).map(Some).map_err(|error| damaged_json(&path, &error))
     }
 }

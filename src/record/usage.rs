@@ -62,3 +62,32 @@ impl Usage {
 fn sum(a: Option<u64>, b: Option<u64>) -> Option<u64> {
     Some(a?.saturating_add(b?))
 }
+
+/// What all attempts have used, faults included.
+#[derive(Clone, Copy, Default)]
+pub struct Spent {
+    pub tokens: u64,
+    pub cost_usd: f64,
+    /// Whether a finished trial left the figure out.
+    pub unknown_tokens: bool,
+    pub unknown_cost: bool,
+}
+
+impl Spent {
+    /// Counts one attempt. Only a trial that finished is sure to have figures to report.
+    pub fn add(&mut self, usage: &Usage, has_finished: bool) {
+        self.tokens = self.tokens.saturating_add(usage.total_tokens.unwrap_or(0));
+        self.cost_usd += usage.cost_usd.unwrap_or(0.0);
+        self.unknown_tokens |= has_finished && usage.total_tokens.is_none();
+        self.unknown_cost |= has_finished && usage.cost_usd.is_none();
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            tokens: self.tokens.saturating_add(other.tokens),
+            cost_usd: self.cost_usd + other.cost_usd,
+            unknown_tokens: self.unknown_tokens || other.unknown_tokens,
+            unknown_cost: self.unknown_cost || other.unknown_cost,
+        }
+    }
+}

@@ -95,5 +95,7 @@ pub fn claim(folder: &Path) -> Result<File> {
     fs::create_dir_all(folder).cannot("create", folder)?;
     let lock = lock_file(folder)?;
     try_lock(&lock, folder)?;
-    check_free(folder).map(|()| lock)
+    // Another process may have made its run here before the lock was ours.
+    check_free(folder)?;
+    Ok(lock)
 }

@@ -1,4 +1,5 @@
-//! Answers that the harness itself goes on to read. One that lacks its form is a fault: retried, and never scored.
+//! Answers that the harness itself goes on to read. One that does not fit its schema is a fault: it is
+//! retried, and never scored.
 
 use std::path::Path;
 
@@ -27,9 +28,16 @@ pub fn validate(validator: Option<Validator>, task: &Task, workspace: &Path) -> 
     verdict.map_err(|problem| Error::new(ErrorKind::UnusableAnswer, clip(&format!("{name} {problem}"), 400)))
 }
 
-/// Reads JSON that a model wrote, which may be in a code fence. The error follows the file's name in a sentence.
+/// Reads JSON that a model wrote, which may be wrapped in a code fence. The error follows the file's name in a sentence.
 pub fn json<T: DeserializeOwned>(answer: &[u8]) -> Result<T, String> {
     let text = decode(answer).ok_or("is not text")?;
-    let fenced = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
-    serde_json::from_str(fenced.map_or(&text, |(_, inside)| inside)).map_err(|error| format!("is unreadable: {error}"))
+    let json = unwrapped(&text).unwrap_or(&text);
+    serde_json::from_str(json).map_err(|error| format!("is unreadable: {error}"))
+}
+
+/// What is between the marks, if the whole text starts and ends with three backticks.
+fn unwrapped(text: &str) -> Option<&str> {
+    let within_marks = text.trim().strip_prefix("```")?.strip_suffix("```")?;
+    let (_language, contents) = within_marks.split_once('\n')?;
+    Some(contents)
 }

@@ -76,8 +76,9 @@ mod tests {
     use crate::load::LoadedSuite;
     use crate::process::programs::Programs;
     use crate::record::Run;
-    use crate::trials::dispatch::collect::{EndingReport, collect, handouts};
+    use crate::trials::dispatch::collect::collect;
     use crate::trials::dispatch::dispatch;
+    use crate::trials::dispatch::{EndingReport, handouts};
     use crate::trials::regrade::regrade;
     use crate::workspace::Stager;
 

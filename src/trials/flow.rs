@@ -1,14 +1,17 @@
 //! A flow's steps are trials, each of which waits for the one before it.
 
 use crate::contract::grade::Grade;
+use crate::experiment::arm::Arm;
 use crate::experiment::operation::OperationName;
 use crate::experiment::plan::{Cases, Planned, Trial, name_trials};
 use crate::grading::comparison::AnswerComparison;
 use crate::record::{CaseResult, EndedBy, Ending, Row, Run};
 use crate::util::error::{Error, Result};
+use crate::util::named::unknown;
 use crate::util::tree::{File, Tree};
 use crate::workspace::Task;
 
+/// Whether a trial can start.
 pub enum Readiness {
     /// The step before it has not ended.
     Waiting,
@@ -18,109 +21,134 @@ pub enum Readiness {
     NotReached(Box<Row>),
 }
 
+/// Looks at the steps before `trial`, from the nearest to the first.
 pub fn readiness(run: &Run, cases: &Cases, trial: &Trial) -> Result<Readiness> {
     let wanted = &cases.store.definition(trial.arm.operation)?.inputs;
     let mut received = cases.store.tree(&trial.given).clone();
-    let mut next = trial.after.as_ref();
-    while let Some(id) = next {
+    let mut earlier_id = trial.after.as_ref();
+    while let Some(id) = earlier_id {
         let earlier = run.trial(id)?;
-        let Some(row) = run.settled(earlier) else {
-            return Ok(Readiness::Waiting);
-        };
+        let Some(row) = run.settled(earlier) else { return Ok(Readiness::Waiting) };
         let definition = cases.store.definition(earlier.arm.operation)?;
-        let outputs: Vec<_> = definition.outputs.iter().map(|name| (name, run.left_file(earlier, name))).collect();
-        if outputs.first().is_some_and(|(_, file)| file.is_none()) && row.cases.iter().any(CaseResult::had_answer) {
+        let outputs: Vec<_> = definition.outputs.iter().map(|name| run.left_file(earlier, name)).collect();
+        let lacks_answer = outputs.first().is_some_and(Option::is_none);
+        if lacks_answer && row.cases.iter().any(CaseResult::had_answer) {
             let folder = run.trial_folder(earlier).files();
             return Err(Error::damaged_run(format!("a step's output is gone from {}; restore it", folder.display())));
         }
-        let failed =
-            row.cases.iter().any(|case| case.grade().is_failure()) || outputs.iter().any(|(_, file)| file.is_none());
+
         if let Ending::NotReached(reason) = &row.ending {
-            return closed(trial, cases, row, reason.clone());
-        } else if failed && definition.step.as_ref().is_some_and(|step| step.required) {
-            return closed(trial, cases, row, format!("the required step {} failed", earlier.arm.operation));
+            return not_reached(trial, cases, row, reason.clone());
         }
+        let has_failed = row.cases.iter().any(|case| case.grade().is_failure()) || outputs.contains(&None);
+        let is_required = definition.step.as_ref().is_some_and(|step| step.required);
+        if has_failed && is_required {
+            return not_reached(trial, cases, row, format!("the required step {} failed", earlier.arm.operation));
+        }
+
         // The nearest step that wrote a name gives it.
-        for (name, bytes) in outputs.into_iter().filter(|(name, _)| wanted.contains(name)) {
-            if let Some(bytes) = bytes {
+        for (name, bytes) in definition.outputs.iter().zip(outputs) {
+            if let Some(bytes) = bytes
+                && wanted.contains(name)
+            {
                 received.entry(name.clone()).or_insert(File::plain(bytes));
             }
         }
-        next = earlier.after.as_ref();
+        earlier_id = earlier.after.as_ref();
     }
     Ok(Readiness::Ready(received))
 }
 
-/// Gives `task` what earlier steps wrote for it, if its gate is open.
-pub fn receive(task: &mut Task, run: &Run, cases: &Cases) -> Result<()> {
-    if let Readiness::Ready(received) = readiness(run, cases, task.trial)? {
+/// The task of a trial in a saved run, with what earlier steps wrote for it if they have all ended.
+pub fn task_as_given<'a>(run: &Run, cases: &'a Cases, trial: &'a Trial) -> Result<Task<'a>> {
+    let mut task = Task::bare(trial, cases)?;
+    if let Readiness::Ready(received) = readiness(run, cases, trial)? {
         task.received = received;
     }
-    Ok(())
+    Ok(task)
 }
 
-fn closed(trial: &Trial, cases: &Cases, cause: &Row, reason: String) -> Result<Readiness> {
-    let result = |case: &&crate::experiment::cases::Case| {
-        let scores =
-            if case.is_graded() { vec![AnswerComparison::bare(Grade::Missing).into_score()] } else { Vec::new() };
-        CaseResult { id: case.id.clone(), scores }
-    };
-    let cases = cases.of(trial)?.iter().map(result).collect();
+/// `cause` is the row of the earlier step that ended the flow.
+fn not_reached(trial: &Trial, cases: &Cases, cause: &Row, reason: String) -> Result<Readiness> {
+    let mut row = Row::new(trial, Ending::NotReached(reason), EndedBy::Flow);
     // It counts against the model that failed.
-    let model = cause.model.clone();
-    Ok(Readiness::NotReached(Row { cases, model, ..Row::new(trial, Ending::NotReached(reason), EndedBy::Flow) }.into()))
+    row.model = cause.model.clone();
+    for case in cases.of(trial)? {
+        let mut scores = Vec::new();
+        if case.is_graded() {
+            scores.push(AnswerComparison::bare(Grade::Missing).into_score());
+        }
+        row.cases.push(CaseResult { id: case.id.clone(), scores });
+    }
+    Ok(Readiness::NotReached(row.into()))
 }
 
 /// Cuts a plan down to one step, which is given what the earlier steps wrote in the run `from`.
 /// Returns how many trials were left out, because that run did not reach their step.
 pub fn only_step(planned: &mut Planned, step: &str, from: Option<&Run>) -> Result<usize> {
     let Planned { plan, cases, .. } = planned;
-    let short = |operation: &OperationName| operation.name().split_once('/').map(|(_, step)| step);
-    let steps: Vec<_> = plan.suite.operations.iter().filter_map(short).collect();
-    let Some(&operation) = plan.suite.operations.iter().find(|operation| short(operation) == Some(step)) else {
-        let problem = crate::util::named::unknown("step", step, &steps);
-        return Err(Error::input(if steps.is_empty() {
-            "--step is for a suite that has a [[flow]]"
-        } else {
-            &problem
-        }));
-    };
+    let operation = find_step(&plan.suite.operations, step)?;
     plan.trials.retain(|trial| trial.arm.operation == operation);
     let planned_count = plan.trials.len();
+
     if plan.trials.iter().any(|trial| trial.after.is_some()) {
-        let unfed =
-            || Error::input(format!("{step} needs the outputs of earlier steps; name their run with --from RUN"));
-        let run = from.ok_or_else(unfed)?;
-        let old_cases = run.cases()?;
-        let mut kept = Vec::new();
-        for trial in &plan.trials {
-            let Some(old) = counterpart(run, trial) else { continue };
-            let content = |cases: &Cases, trial| Ok::<_, Error>(cases.of(trial)?[0].content().into_owned());
-            if content(&old_cases, old)? != content(cases, trial)? {
-                let (id, folder) = (&trial.cases[0], run.folder.display());
-                return Err(Error::input(format!(
-                    "the case {id:?} has changed since {folder}; run the whole flow again"
-                )));
-            }
-            if let Readiness::Ready(received) = readiness(run, &old_cases, old)? {
-                kept.push(Trial { after: None, given: Some(cases.store.add(received)), ..trial.clone() });
-            }
-        }
-        if kept.is_empty() {
+        let Some(run) = from else {
+            return Err(Error::input(format!(
+                "{step} needs the outputs of earlier steps; name their run with --from RUN"
+            )));
+        };
+        plan.trials = fed_from(run, &plan.trials, cases)?;
+        if plan.trials.is_empty() {
             return Err(Error::input(format!("no case of {} reached {operation}; check --from", run.folder.display())));
         }
-        plan.trials = kept;
     }
     name_trials(&mut plan.trials, plan.suite.seed);
     Ok(planned_count - plan.trials.len())
 }
 
+/// The operation `FLOW/STEP` of the step that `--step` names.
+fn find_step(operations: &[OperationName], wanted: &str) -> Result<OperationName> {
+    let mut steps = Vec::new();
+    for operation in operations {
+        let Some((_, step)) = operation.name().split_once('/') else { continue };
+        if step == wanted {
+            return Ok(*operation);
+        }
+        steps.push(step);
+    }
+    if steps.is_empty() {
+        return Err(Error::input("--step is for a suite that has a [[flow]]"));
+    }
+    Err(Error::input(unknown("step", wanted, &steps)))
+}
+
+/// Those of `trials` that `run` reached. Each is given the outputs that it received there, which join `cases`.
+fn fed_from(run: &Run, trials: &[Trial], cases: &mut Cases) -> Result<Vec<Trial>> {
+    let old_cases = run.cases()?;
+    let mut fed = Vec::new();
+    for trial in trials {
+        let Some(old_trial) = counterpart(run, trial) else { continue };
+        if old_cases.of(old_trial)?[0].content() != cases.of(trial)?[0].content() {
+            return Err(Error::input(format!(
+                "the case {:?} has changed since {}; run the whole flow again",
+                trial.cases[0],
+                run.folder.display()
+            )));
+        }
+        if let Readiness::Ready(received) = readiness(run, &old_cases, old_trial)? {
+            fed.push(Trial { after: None, given: Some(cases.store.add(received)), ..trial.clone() });
+        }
+    }
+    Ok(fed)
+}
+
 /// The same trial in an earlier run. Another agent's will do if that run had only one.
 fn counterpart<'a>(run: &'a Run, trial: &Trial) -> Option<&'a Trial> {
-    let any_agent = run.manifest.plan.suite.agents.len() <= 1;
+    let any_agent_will_do = run.manifest.plan.suite.agents.len() <= 1;
     run.trials().iter().find(|old| {
-        let agent = if any_agent { &old.arm.agent } else { &trial.arm.agent };
-        (&old.cases, old.repeat) == (&trial.cases, trial.repeat)
-            && old.arm == crate::experiment::arm::Arm { agent: agent.clone(), ..trial.arm.clone() }
+        let agent = if any_agent_will_do { &old.arm.agent } else { &trial.arm.agent };
+        old.cases == trial.cases
+            && old.repeat == trial.repeat
+            && old.arm == Arm { agent: agent.clone(), ..trial.arm.clone() }
     })
 }

@@ -2,6 +2,7 @@
 
 pub mod answer_schema;
 pub mod assess;
+mod check_copy;
 pub mod checker;
 pub mod dispatch;
 pub mod end;

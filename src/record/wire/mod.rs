@@ -4,5 +4,6 @@
 //! fields is part of the format, and a new field must be left out wherever it has its default.
 
 pub mod cases;
+pub(super) mod manifest;
 pub mod operations;
 pub(super) mod row;

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Handout;
-use super::collect::handouts;
+use super::{Handout, handouts};
+use crate::experiment::plan::Trial;
 use crate::record::Writer;
 use crate::record::journal::{self, Journal};
 use crate::util::error::Result;
@@ -23,23 +23,29 @@ struct Handed {
 /// The next trials in the plan's order, as many as bring the number that are out up to `most`.
 pub fn hand_out(folder: &Path, most: usize) -> Result<Vec<Handout>> {
     let writer = Writer::open(folder)?;
-    let (run, path) = (&writer.run, folder.join(HANDED_FILE));
+    let run = &writer.run;
+    let path = folder.join(HANDED_FILE);
     let mut log = Journal::open(&path)?;
-    let mut times: HashMap<String, usize> = HashMap::new();
-    journal::read::<Handed>(&path)?.into_iter().for_each(|(_, row)| *times.entry(row.trial).or_default() += 1);
-
+    let mut times_handed: HashMap<String, usize> = HashMap::new();
+    for (_, row) in journal::read::<Handed>(&path)? {
+        *times_handed.entry(row.trial).or_default() += 1;
+    }
     // Each fault gives back one hand-out.
-    let is_out =
-        |trial: &&crate::experiment::plan::Trial| times.get(&trial.id).is_some_and(|times| *times > run.faults(trial));
-    let unended = run.trials().iter().filter(|trial| run.settled(trial).is_none());
-    let open = unended.filter(is_out).count();
-    let mut prompts = handouts(run)?;
-    let next: Vec<_> = run
-        .pending()
-        .into_iter()
-        .filter(|trial| !is_out(trial) && prompts.contains_key(&trial.id))
-        .take(most.saturating_sub(open))
-        .collect();
-    next.iter().try_for_each(|trial| log.append(&Handed { trial: trial.id.clone(), open: open + next.len() }))?;
-    Ok(next.iter().filter_map(|trial| prompts.remove(&trial.id)).collect())
+    let is_out = |trial: &Trial| times_handed.get(&trial.id).is_some_and(|times| *times > run.faults(trial));
+    let already_out = run.trials().iter().filter(|trial| run.settled(trial).is_none() && is_out(trial)).count();
+
+    let mut staged = handouts(run)?;
+    let mut next = Vec::new();
+    for trial in run.pending() {
+        if already_out + next.len() < most
+            && !is_out(trial)
+            && let Some(handout) = staged.remove(&trial.id)
+        {
+            next.push(handout);
+        }
+    }
+    for handout in &next {
+        log.append(&Handed { trial: handout.trial.clone(), open: already_out + next.len() })?;
+    }
+    Ok(next)
 }

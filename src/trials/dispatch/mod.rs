@@ -1,9 +1,11 @@
 //! Hands trials to an orchestrator's sub-agents.
 
 pub mod collect;
+mod ending_report;
 pub mod hand_out;
 mod restage;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -12,13 +14,15 @@ use crate::experiment::names::{ACCOUNT_FILE, REPLY_FILE, START_MARKER};
 use crate::experiment::operation::OperationName;
 use crate::experiment::plan::Planned;
 use crate::experiment::variant::Variant;
-use crate::record::{Manifest, RunKind, Writer, check_free};
+use crate::record::{Manifest, Run, RunKind, Writer, check_free, journal};
 use crate::sandbox::{Sandbox, SandboxKind};
 use crate::trials::checker::Checker;
 use crate::util::cancel::Cancel;
-use crate::util::error::{IoContext, Result};
+use crate::util::error::{Error, IoContext, Place, Result};
 use crate::util::files::new_root;
 use crate::workspace::{Stager, Task, check_apart};
+
+pub use ending_report::EndingReport;
 
 pub const DISPATCH_FILE: &str = "dispatch.jsonl";
 /// What a sub-agent writes for the harness, and not for its task.
@@ -40,7 +44,8 @@ pub struct Handout {
 impl Handout {
     /// Makes the task's workspace under `root`.
     fn stage(task: &Task, stager: &Stager, root: &Path) -> Result<Self> {
-        let (trial, workspace) = (task.trial, stager.stage(root, task)?);
+        let trial = task.trial;
+        let workspace = stager.stage(root, task)?;
         Ok(Self {
             trial: trial.id.clone(),
             operation: trial.arm.operation,
@@ -65,7 +70,8 @@ pub fn dispatch(
     check_free(out)?;
     check_apart(workspaces, out)?;
     if !planned.proofs.is_empty() {
-        let (python, limits) = (stager.python.as_ref(), &planned.plan.suite.limits);
+        let python = stager.python.as_ref();
+        let limits = &planned.plan.suite.limits;
         let sandbox = &Sandbox::choose(sandbox, python, &[], &stager.programs)?;
         Checker { sandbox, python, limits, scratch: workspaces, cancel: Cancel::default() }.prove_all(planned)?;
     }
@@ -77,15 +83,31 @@ pub fn dispatch(
         let handout = Handout::stage(&task, stager, root.path())?;
         handouts += &(serde_json::to_string(&handout).cannot("record", &handout.workspace)? + "\n");
     }
-    Writer::create(
-        out,
-        Manifest::new(RunKind::Dispatch, planned, stager),
-        &planned.cases,
-        &[(DISPATCH_FILE, &handouts)],
-    )?;
+    let manifest = Manifest::new(RunKind::Dispatch, planned, stager);
+    Writer::create(out, manifest, &planned.cases, &[(DISPATCH_FILE, &handouts)])?;
     // The workspaces outlive this process only now that a run knows of them.
     if !handouts.is_empty() {
         let _ = root.keep();
     }
     Ok(())
+}
+
+/// The rows of a run's `dispatch.jsonl`, by trial.
+pub fn handouts(run: &Run) -> Result<HashMap<String, Handout>> {
+    let path = run.folder.join(DISPATCH_FILE);
+    let mut handouts = HashMap::new();
+    for (line, handout) in journal::read::<Handout>(&path)? {
+        // Workspaces get removed, so each must be one that `dispatch` made.
+        if !handout.workspace.ends_with(&handout.trial) || run.trial(&handout.trial).is_err() {
+            let problem = "this is not a planned trial's workspace; restore the line";
+            return Err(Error::damaged_run(problem).placed(Place::new(path.display(), line)));
+        }
+        handouts.insert(handout.trial.clone(), handout);
+    }
+    for trial in run.trials() {
+        if trial.after.is_none() && !handouts.contains_key(&trial.id) {
+            return Err(Error::damaged_run(format!("{} lacks trial {}; restore the file", path.display(), trial.id)));
+        }
+    }
+    Ok(handouts)
 }

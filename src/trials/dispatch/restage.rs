@@ -16,7 +16,7 @@ use crate::workspace::{Stager, Task};
 pub struct Restager<'a> {
     cases: &'a Cases,
     programs: &'a Programs,
-    /// Gathered when they are first needed.
+    /// It is made when it is first needed.
     stager: Option<Stager>,
 }
 
@@ -33,7 +33,8 @@ impl<'a> Restager<'a> {
                 trial.id
             )));
         };
-        self.stage(run, trial, received, handout).map(drop)
+        self.stage(run, trial, received, handout)?;
+        Ok(())
     }
 
     /// Hands out each step whose turn has come, and records those whose flow has ended. Returns how many it handed out.
@@ -62,21 +63,27 @@ impl<'a> Restager<'a> {
         }
     }
 
+    /// Makes the trial's workspace under the same root as that of `beside`.
     fn stage(&mut self, run: &Run, trial: &Trial, received: Tree, beside: &Handout) -> Result<Handout> {
-        let stager = match &mut self.stager {
+        let stager = match self.stager.take() {
             Some(stager) => stager,
-            none => {
-                let suite = Suite { library_folder: beside.library_folder.clone(), ..run.manifest.plan.suite.clone() };
-                let stager = Stager::new(&suite, &self.cases.store, self.programs)?;
-                if stager.hashes() != run.manifest.hashes.skills {
-                    let remedy = "use the same build of skillgauge and the same library";
-                    return Err(Error::input(format!("the skills have changed since `dispatch`; {remedy}")));
-                }
-                none.insert(stager)
-            }
+            None => self.stager_as_dispatched(run, beside)?,
         };
+        let stager = self.stager.insert(stager);
         let root = beside.workspace.parent().unwrap_or(&beside.workspace);
-        let handout = Handout::stage(&Task { received, ..stager.task(trial, self.cases)? }, stager, root)?;
-        stager.install_runtime(root).map(|()| handout)
+        let task = Task { received, ..stager.task(trial, self.cases)? };
+        let handout = Handout::stage(&task, stager, root)?;
+        stager.install_runtime(root)?;
+        Ok(handout)
+    }
+
+    fn stager_as_dispatched(&self, run: &Run, handout: &Handout) -> Result<Stager> {
+        let suite = Suite { library_folder: handout.library_folder.clone(), ..run.manifest.plan.suite.clone() };
+        let stager = Stager::new(&suite, &self.cases.store, self.programs)?;
+        if stager.hashes() != run.manifest.hashes.skills {
+            let remedy = "use the same build of skillgauge and the same library";
+            return Err(Error::environment(format!("the skills have changed since `dispatch`; {remedy}")));
+        }
+        Ok(stager)
     }
 }

@@ -105,8 +105,7 @@ impl Runner {
             self.stager.install_runtime(scratch.root())?;
         }
 
-        let budget = Budget { used: spent_elsewhere, ..*budget };
-        let schedule = Mutex::new(Schedule::new(writer, budget, *jobs, cancel.clone()));
+        let schedule = Mutex::new(Schedule::new(writer, *budget, spent_elsewhere, *jobs, cancel.clone()));
         let worker = Worker { runner: self, planned, out, scratch: &scratch, schedule: &schedule, report };
         std::thread::scope(|scope| {
             for _ in 0..pending.min(*jobs) {

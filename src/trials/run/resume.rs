@@ -2,38 +2,50 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::plan::Cases;
-use crate::record::{Manifest, RunKind, Writer, first_change};
+use crate::record::{Change, Manifest, RunKind, Writer, first_change};
 use crate::util::error::{Error, Result};
 
+/// Starts a run in `out`, or opens the one that is there if `manifest` describes it too.
 pub fn open(out: &Path, manifest: Manifest, cases: &Cases) -> Result<Writer> {
     if !out.join(MANIFEST_FILE).exists() {
         return Writer::create(out, manifest, cases, &[]);
     }
     let writer = Writer::open_now(out)?;
     writer.run.check_not_merged("resume")?;
-    let saved = &writer.run.manifest;
-    let changed = |old: Value, new: Value| {
-        first_change(&old, &new).map(|(key, old, new)| format!("{key} was {old} and is now {new}"))
-    };
-    let part = |run: &Manifest| run.plan.shard().map_or("the whole plan".into(), |shard| format!("shard {shard}"));
-    let change = (saved.kind != RunKind::Run).then(|| format!("it was made by `{}`", saved.kind));
-    let change = change
-        .or_else(|| (part(saved) != part(&manifest)).then(|| format!("it is {}, not {}", part(saved), part(&manifest))))
-        .or_else(|| changed(json!(saved.plan.suite), json!(manifest.plan.suite)))
-        .or_else(|| changed(saved.conditions(), manifest.conditions()))
-        .or_else(|| {
-            (saved.plan.trials != manifest.plan.trials || saved.plan.part_of != manifest.plan.part_of)
-                .then(|| "its trials differ".into())
-        });
-    match change {
-        None => Ok(writer),
-        Some(change) => Err(Error::input(format!(
-            "{} holds another plan: {change}. Repeat the command that made it, or choose another --out",
+    if let Some(difference) = first_difference(&writer.run.manifest, &manifest) {
+        return Err(Error::input(format!(
+            "{} holds another plan: {difference}. Repeat the command that made it, or choose another --out",
             out.display()
-        ))),
+        )));
+    }
+    Ok(writer)
+}
+
+fn first_difference(saved: &Manifest, wanted: &Manifest) -> Option<String> {
+    if saved.kind != RunKind::Run {
+        return Some(format!("it was made by `{}`", saved.kind));
+    }
+    if saved.plan.shard() != wanted.plan.shard() {
+        return Some(format!("it is {}, not {}", part_name(saved), part_name(wanted)));
+    }
+    let of_suite = first_change(&json!(saved.plan.suite), &json!(wanted.plan.suite));
+    if let Some(Change { key, old, new }) = of_suite.or_else(|| first_change(&saved.conditions(), &wanted.conditions()))
+    {
+        return Some(format!("{key} was {old} and is now {new}"));
+    }
+    if saved.plan.trials != wanted.plan.trials || saved.plan.part_of != wanted.plan.part_of {
+        return Some("its trials differ".into());
+    }
+    None
+}
+
+fn part_name(manifest: &Manifest) -> String {
+    match manifest.plan.shard() {
+        Some(shard) => format!("shard {shard}"),
+        None => "the whole plan".into(),
     }
 }

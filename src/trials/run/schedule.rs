@@ -19,8 +19,6 @@ const ATTEMPTS: usize = 3;
 pub struct Budget {
     pub max_cost: Option<f64>,
     pub max_tokens: Option<u64>,
-    /// What other runs have used of it.
-    pub used: Spent,
 }
 
 pub struct Schedule {
@@ -31,44 +29,58 @@ pub struct Schedule {
     waiting: HashMap<String, usize>,
     attempts: Vec<usize>,
     budget: Budget,
+    /// What other runs have used of the budget.
+    spent_elsewhere: Spent,
     faults_in_a_row: usize,
+    /// The run stops after `--jobs` + 6 faults in a row, since then something is wrong that no retry will mend.
     most_faults_in_a_row: usize,
     cancel: Cancel,
     stopped: Option<String>,
 }
 
 impl Schedule {
-    pub fn new(writer: Writer, budget: Budget, jobs: usize, cancel: Cancel) -> Self {
+    pub fn new(writer: Writer, budget: Budget, spent_elsewhere: Spent, jobs: usize, cancel: Cancel) -> Self {
         let pending: HashSet<_> = writer.run.pending().into_iter().map(|trial| &trial.id).collect();
         let trials = writer.run.trials();
-        let (mut queue, mut waiting) = (VecDeque::new(), HashMap::new());
-        for (index, trial) in trials.iter().enumerate().filter(|(_, trial)| pending.contains(&trial.id)) {
-            match trial.after.as_ref().filter(|id| pending.contains(id)) {
-                Some(id) => _ = waiting.insert(id.clone(), index),
-                None => queue.push_back(index),
+        let mut queue = VecDeque::new();
+        let mut waiting = HashMap::new();
+        for (index, trial) in trials.iter().enumerate() {
+            if !pending.contains(&trial.id) {
+                continue;
+            }
+            if let Some(earlier) = &trial.after
+                && pending.contains(earlier)
+            {
+                waiting.insert(earlier.clone(), index);
+            } else {
+                queue.push_back(index);
             }
         }
-        let (attempts, most_faults_in_a_row) = (vec![0; trials.len()], jobs + 2 * ATTEMPTS);
+        let attempts = vec![0; trials.len()];
         Self {
             writer,
             queue,
             waiting,
             attempts,
             budget,
+            spent_elsewhere,
             faults_in_a_row: 0,
-            most_faults_in_a_row,
+            most_faults_in_a_row: jobs + 2 * ATTEMPTS,
             cancel,
             stopped: None,
         }
     }
 
+    /// The index of the trial to start now. `None` tells the job that asked to end.
     pub fn next(&mut self) -> Option<usize> {
         let run = &self.writer.run;
         let skipped = run.skipped();
         if !skipped.is_empty() {
             self.queue.retain(|&index| !skipped.contains(&*run.trials()[index].id));
         }
-        if let Some(reason) = self.over_budget().filter(|_| !self.queue.is_empty()) {
+        if !self.queue.is_empty()
+            && let Some(reason) = self.over_budget()
+        {
             self.stop(reason);
         }
         if self.stopped.is_some() || self.cancel.is_set() { None } else { self.queue.pop_front() }
@@ -92,23 +104,21 @@ impl Schedule {
     }
 
     fn over_budget(&self) -> Option<String> {
-        let spent = self.writer.run.spent.and(self.budget.used);
-        match (self.budget.max_cost, self.budget.max_tokens) {
-            (Some(_), _) if spent.unknown_cost => Some(
-                "a trial's cost is unknown, so --max-cost cannot be kept: its \
-                tokens were not reported, or --price lacks cached or cache-write. Leave out --max-cost to go on"
-                    .into(),
-            ),
-            (_, Some(_)) if spent.unknown_tokens => {
-                Some("the agent reports no tokens, so --max-tokens cannot be kept; leave it out to go on".into())
-            }
-            (Some(most), _) if spent.cost_usd >= most => {
-                Some(format!("${:.4} is spent; raise --max-cost to go on", spent.cost_usd))
-            }
-            (_, Some(most)) if spent.tokens >= most => {
-                Some(format!("{} tokens are spent; raise --max-tokens to go on", spent.tokens))
-            }
-            _ => None,
+        let spent = self.writer.run.spent.and(self.spent_elsewhere);
+        let Budget { max_cost, max_tokens } = self.budget;
+        if max_cost.is_some() && spent.unknown_cost {
+            let cause = "its tokens were not reported, or --price lacks cached or cache-write";
+            Some(format!(
+                "a trial's cost is unknown, so --max-cost cannot be kept: {cause}. Leave out --max-cost to go on"
+            ))
+        } else if max_tokens.is_some() && spent.unknown_tokens {
+            Some("the agent reports no tokens, so --max-tokens cannot be kept; leave it out to go on".into())
+        } else if max_cost.is_some_and(|most| spent.cost_usd >= most) {
+            Some(format!("${:.4} is spent; raise --max-cost to go on", spent.cost_usd))
+        } else if max_tokens.is_some_and(|most| spent.tokens >= most) {
+            Some(format!("{} tokens are spent; raise --max-tokens to go on", spent.tokens))
+        } else {
+            None
         }
     }
 
@@ -118,7 +128,9 @@ impl Schedule {
     }
 
     pub fn record(&mut self, index: usize, result: &TrialResult) -> Result<()> {
-        result.row.iter().try_for_each(|row| self.writer.append(row.clone()))?;
+        if let Some(row) = &result.row {
+            self.writer.append(row.clone())?;
+        }
         match &result.stop {
             Stop::Finished | Stop::Limit(_) => {
                 self.faults_in_a_row = 0;
@@ -145,7 +157,8 @@ impl Schedule {
     pub fn finish(self) -> Ended {
         let why = if self.cancel.is_set() { "it was interrupted" } else { "some trials met a fault on every attempt" };
         let cut_short = self.stopped.is_some() || self.cancel.is_set();
-        let stopped = (!self.writer.run.pending().is_empty()).then(|| self.stopped.unwrap_or(why.into()));
+        let is_complete = self.writer.run.pending().is_empty();
+        let stopped = if is_complete { None } else { Some(self.stopped.unwrap_or(why.into())) };
         Ended { run: self.writer.run, stopped, cut_short }
     }
 }

@@ -1,15 +1,22 @@
 //! What a run needs only while it runs: the workspaces' root, and some disk set aside.
 
 use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock};
 
 use crate::util::error::{IoContext, Result};
 use crate::util::files::{new_root, remove_folder};
 
+const RESERVE_PER_JOB: usize = 512 << 10;
+/// A link in the root that points back at the run.
+const LINK_TO_RUN: &str = ".run";
+
 pub struct Scratch {
     root: PathBuf,
+    /// A file in the run that names the root, so that it can be removed after a kill.
     note: PathBuf,
+    /// A file that only takes up room, and is removed if the disk fills.
     reserve: PathBuf,
     saving: RwLock<()>,
 }
@@ -17,24 +24,28 @@ pub struct Scratch {
 impl Scratch {
     /// Also clears up after a run that was killed.
     pub fn new(out: &Path, workspaces: &Path, jobs: usize) -> Result<Self> {
-        const RESERVE_PER_JOB: usize = 512 << 10;
-        let (note, reserve) = (out.join(".workspaces"), out.join(".reserve"));
+        let note = out.join(".workspaces");
         // A run's folder can come from anywhere, so it may name only a root that points back at it.
         if let Ok(old) = fs::read_to_string(&note).map(PathBuf::from)
-            && old.join(".run").read_link().ok() == Some(out.canonicalize().cannot("find", out)?)
+            && old.join(LINK_TO_RUN).read_link().ok() == Some(out.canonicalize().cannot("find", out)?)
         {
             remove_folder(&old)?;
         }
-        let this = Self { root: new_root(workspaces)?.keep(), note, reserve, saving: RwLock::default() };
+        let root = new_root(workspaces)?.keep();
+        let scratch = Self { root, note, reserve: out.join(".reserve"), saving: RwLock::default() };
+        scratch.write_files(out, jobs).cannot("set aside room in", out)?;
+        Ok(scratch)
+    }
+
+    fn write_files(&self, out: &Path, jobs: usize) -> io::Result<()> {
+        std::os::unix::fs::symlink(out.canonicalize()?, self.root.join(LINK_TO_RUN))?;
+        fs::write(&self.note, self.root.as_os_str().as_encoded_bytes())?;
+        let mut reserve = fs::File::create(&self.reserve)?;
         let block = vec![1; RESERVE_PER_JOB];
-        let fill = |mut file: fs::File| (0..jobs).try_for_each(|_| std::io::Write::write_all(&mut file, &block));
-        out.canonicalize()
-            .and_then(|out| std::os::unix::fs::symlink(out, this.root.join(".run")))
-            .and_then(|()| fs::write(&this.note, this.root.as_os_str().as_encoded_bytes()))
-            .and_then(|()| fs::File::create(&this.reserve))
-            .and_then(fill)
-            .cannot("set aside room in", out)?;
-        Ok(this)
+        for _ in 0..jobs {
+            reserve.write_all(&block)?;
+        }
+        Ok(())
     }
 
     pub fn root(&self) -> &Path {

@@ -10,6 +10,7 @@ use crate::record::trajectory::Trajectory;
 use crate::record::{EndedBy, Ending, Row, Timing, TimingSource, TrialFolder};
 use crate::sandbox::Grant;
 use crate::trials::end::{Grading, StoppedTrial, end_trial};
+use crate::util::cancel::Cancel;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::files::remove_folder;
 use crate::util::tree::Tree;
@@ -64,14 +65,7 @@ pub fn attempt(runner: &Runner, planned: &Planned, root: &Path, trial: &Trial, r
         match end_trial(&grading, &stopped, &mut row) {
             Ok(kept) => outputs = kept,
             Err(error) => {
-                attempt.stop = match (error.kind(), &attempt.stop) {
-                    (ErrorKind::UnusableAnswer, Stop::Limit(limit)) => {
-                        Stop::Fault(stopped.redacted(&format!("{error} (limit: {limit})")))
-                    }
-                    (ErrorKind::UnusableAnswer, _) => Stop::Fault(stopped.redacted(&error.to_string())),
-                    (kind, _) if kind == ErrorKind::Cancelled || cancel.is_set() => Stop::Cancelled,
-                    _ => Stop::Fault(format!("the check could not be run: {error}")),
-                };
+                attempt.stop = stop_for(&error, &attempt.stop, &stopped, cancel);
                 row.ending = ending_for(&attempt.stop);
             }
         }
@@ -80,6 +74,22 @@ pub fn attempt(runner: &Runner, planned: &Planned, root: &Path, trial: &Trial, r
     let has_spent_nothing = attempt.stop == Stop::Cancelled && !row.usage.has_tool_calls();
     let row = if has_spent_nothing { None } else { Some(row) };
     Ok(TrialResult { stop: attempt.stop, row, trajectory: attempt.trajectory, events: attempt.events, outputs })
+}
+
+/// What becomes of a trial whose agent stopped in order, but which `end_trial` could not score.
+fn stop_for(error: &Error, agents_stop: &Stop, trial: &StoppedTrial, cancel: &Cancel) -> Stop {
+    match error.kind() {
+        ErrorKind::UnusableAnswer => {
+            let mut reason = error.to_string();
+            if let Stop::Limit(limit) = agents_stop {
+                reason += &format!(" (limit: {limit})");
+            }
+            Stop::Fault(trial.redacted(&reason))
+        }
+        ErrorKind::Cancelled => Stop::Cancelled,
+        _ if cancel.is_set() => Stop::Cancelled,
+        _ => Stop::Fault(format!("the check could not be run: {error}")),
+    }
 }
 
 fn ending_for(stop: &Stop) -> Ending {
@@ -100,11 +110,18 @@ impl TrialResult {
         let folder = TrialFolder::new(run, trial);
         let save = || {
             folder.keep_files(&self.outputs)?;
-            self.events.iter().try_for_each(|events| folder.keep_events(events))?;
+            if let Some(events) = &self.events {
+                folder.keep_events(events)?;
+            }
             folder.keep_trajectory(&self.trajectory)?;
             record(self)
         };
-        save().inspect_err(|_| drop(remove_folder(folder.path())))
+        let saved = save();
+        if saved.is_err() {
+            // The first error is the one to report.
+            let _ = remove_folder(folder.path());
+        }
+        saved
     }
 
     /// Makes a fault of a trial whose files cannot be kept. Its grade could never be checked, but its cost counts.

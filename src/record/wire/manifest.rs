@@ -7,10 +7,11 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::{cases, operations};
 use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::plan::{Plan, Planned};
+use crate::process::programs::versions;
 use crate::record::prices::Prices;
-use crate::record::wire;
 use crate::sandbox::SandboxKind;
 use crate::util::encoding::read_text;
 use crate::util::error::{Error, Result, damaged_json};
@@ -92,24 +93,35 @@ pub fn timestamp() -> String {
     humantime::format_rfc3339_micros(SystemTime::now()).to_string()
 }
 
-/// The dotted path of the first field that differs, and its two values.
-pub fn first_change(old: &Value, new: &Value) -> Option<(String, Value, Value)> {
-    let within = |key: &String| {
-        let (path, old, new) = first_change(&old[key], &new[key])?;
-        Some((if path.is_empty() { key.clone() } else { format!("{key}.{path}") }, old, new))
-    };
-    match old.as_object().zip(new.as_object()) {
-        _ if old == new => None,
-        Some((old_fields, new_fields)) => old_fields.keys().chain(new_fields.keys()).find_map(within),
-        None => Some((String::new(), old.clone(), new.clone())),
+/// A field that has one value in one JSON document and another in a second.
+pub struct Change {
+    /// The field's path, with dots.
+    pub key: String,
+    pub old: Value,
+    pub new: Value,
+}
+
+pub fn first_change(old: &Value, new: &Value) -> Option<Change> {
+    if old == new {
+        return None;
     }
+    let (Value::Object(old_fields), Value::Object(new_fields)) = (old, new) else {
+        return Some(Change { key: String::new(), old: old.clone(), new: new.clone() });
+    };
+    for key in old_fields.keys().chain(new_fields.keys()) {
+        if let Some(within) = first_change(&old[key], &new[key]) {
+            let key = if within.key.is_empty() { key.clone() } else { format!("{key}.{}", within.key) };
+            return Some(Change { key, ..within });
+        }
+    }
+    None
 }
 
 impl Manifest {
     pub fn new(kind: RunKind, planned: &Planned, stager: &Stager) -> Self {
         let bare = Self::bare(kind, planned);
         Self {
-            versions: crate::process::programs::versions(stager.python.as_ref()),
+            versions: versions(stager.python.as_ref()),
             hashes: Hashes { skills: stager.hashes(), ..bare.hashes },
             package_bytes: stager.sizes(),
             ..bare
@@ -122,14 +134,14 @@ impl Manifest {
             format_version: FORMAT_VERSION,
             kind,
             created: timestamp(),
-            versions: crate::process::programs::versions(None),
+            versions: versions(None),
             sandbox: SandboxKind::None,
             catalog_in_prompt: kind == RunKind::Dispatch,
             agents: BTreeMap::new(),
             hashes: Hashes {
-                cases: hash_text(&wire::cases::rows(&planned.cases)),
+                cases: hash_text(&cases::rows(&planned.cases)),
                 skills: BTreeMap::new(),
-                operations: wire::operations::hash(&planned.cases.store),
+                operations: operations::hash(&planned.cases.store),
             },
             package_bytes: BTreeMap::new(),
             merged: None,
@@ -160,31 +172,39 @@ impl Manifest {
             kind: Option<String>,
         }
         let path = folder.join(MANIFEST_FILE);
-        let refuse = |problem: &str| Err(Error::input(format!("{} {problem}", folder.display())));
+        let name = folder.display();
         if !path.exists() {
-            return refuse("is not a run: it has no run.json. Give the folder that --out named");
+            return Err(Error::input(format!(
+                "{name} is not a run: it has no run.json. Give the folder that --out named"
+            )));
         }
         let text = read_text(&path)?;
-        let broken = |error| damaged_json(&path, &error);
-        let header: Header = serde_json::from_str(&text).map_err(broken)?;
+        let unreadable = |error| damaged_json(&path, &error);
+        // The version comes first, because a newer run may be unreadable in any other way.
+        let header: Header = serde_json::from_str(&text).map_err(unreadable)?;
         if header.format_version > FORMAT_VERSION {
-            let version = header.format_version;
-            return refuse(&format!(
-                "has format version {version}, and this skillgauge reads up to {FORMAT_VERSION}; upgrade it"
-            ));
+            return Err(Error::input(format!(
+                "{name} has format version {}, and this skillgauge reads up to {FORMAT_VERSION}; upgrade it",
+                header.format_version
+            )));
         }
         if header.kind.as_deref() == Some(RunKind::Bench.name()) {
-            return refuse("was made by `bench` and has no agent trials; its results are in traces.jsonl");
+            return Err(Error::input(format!(
+                "{name} was made by `bench` and has no agent trials; its results are in traces.jsonl"
+            )));
         }
-        let manifest: Self = serde_json::from_str(&text).map_err(broken)?;
-        // Trial ids become folder names.
-        let unsafe_id = |id: &str| id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_alphanumeric());
-        let others = manifest.plan.part_of.iter().flat_map(|whole| &whole.trials);
-        match manifest.plan.trials.iter().chain(others).find(|trial| unsafe_id(&trial.id)) {
-            Some(trial) => {
-                refuse(&format!("has the trial id {:?}, which is not letters and digits; restore run.json", trial.id))
+
+        let manifest: Self = serde_json::from_str(&text).map_err(unreadable)?;
+        let of_other_shards = manifest.plan.part_of.iter().flat_map(|whole| &whole.trials);
+        for trial in manifest.plan.trials.iter().chain(of_other_shards) {
+            // Trial ids become folder names.
+            if trial.id.is_empty() || !trial.id.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+                return Err(Error::damaged_run(format!(
+                    "{name} has the trial id {:?}, which is not letters and digits; restore run.json",
+                    trial.id
+                )));
             }
-            None => Ok(manifest),
         }
+        Ok(manifest)
     }
 }
