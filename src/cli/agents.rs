@@ -1,6 +1,8 @@
 //! The flags that choose and reach agents.
 
 use crate::factors::{checked, replace};
+use std::path::Path;
+
 use clap::Args;
 use skillgauge::internal::agent::{Agent, Agents, Connection};
 use skillgauge::internal::experiment::arm::agent_label;
@@ -68,26 +70,17 @@ impl AgentFlags {
     }
 
     pub fn agents(&self, suite: &LoadedSuite, jobs: usize, runtime: &tokio::runtime::Handle) -> Result<Agents> {
-        let agent = |name: &String| {
-            let value = |values: &[String]| {
-                let own =
-                    |agent: &str, value: &'_ String| value.strip_prefix(agent)?.strip_prefix('=').map(str::to_owned);
-                let shared =
-                    values.iter().rfind(|value| suite.settings.agents.iter().all(|agent| own(agent, value).is_none()));
-                values.iter().rev().find_map(|value| own(name, value)).or(shared.cloned())
-            };
+        // A profile that a flag names is found from here, and one that the suite names from the suite's folder.
+        let folder = if self.agent.is_empty() { &suite.folder } else { Path::new("") };
+        let all_names = &suite.settings.agents;
+        let mut agents = Agents::new();
+        for name in all_names {
+            let value = |values: &[String]| value_for(name, all_names, values);
             let prices = value(&self.price).map(|text| text.parse()).transpose();
             let prices = prices.map_err(|problem| Error::input(format!("--price: {problem}")))?;
-            // `--key-variable $KEY` would otherwise put the key itself into the next message.
-            let is_name = |name: &str| name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
-            if value(&self.key_variable).is_some_and(|name| !is_name(&name) && std::env::var_os(&name).is_none()) {
-                return Err(Error::input(
-                    "--key-variable takes the name of a variable that is set, such as MY_KEY, not the key",
-                ));
-            }
             let connection = Connection {
                 base_url: value(&self.base_url),
-                key_variable: value(&self.key_variable),
+                key_variable: value(&self.key_variable).map(checked_variable).transpose()?,
                 api_version: value(&self.api_version),
                 token_field: value(&self.token_field),
                 retries: self.retries,
@@ -95,9 +88,28 @@ impl AgentFlags {
                 jobs,
             };
             let settings = AgentSettings { prices, effort: value(&self.effort), ..AgentSettings::default() };
-            let folder = if self.agent.is_empty() { &suite.folder } else { std::path::Path::new("") };
-            Ok((agent_label(name), Agent::new(name, folder, settings, connection, runtime)?))
-        };
-        suite.settings.agents.iter().map(agent).collect()
+            agents.insert(agent_label(name), Agent::new(name, folder, settings, connection, runtime)?);
+        }
+        Ok(agents)
     }
+}
+
+/// The last of a flag's values that is written `AGENT=VALUE` for this agent, or else the last that names no agent.
+fn value_for(agent: &str, all_agents: &[String], values: &[String]) -> Option<String> {
+    let if_for = |agent: &str, value: &str| value.strip_prefix(agent)?.strip_prefix('=').map(str::to_owned);
+    let for_this_agent = values.iter().rev().find_map(|value| if_for(agent, value));
+    let for_all = values.iter().rfind(|value| all_agents.iter().all(|agent| if_for(agent, value).is_none()));
+    for_this_agent.or(for_all.cloned())
+}
+
+/// `--key-variable $KEY` would otherwise put the key itself into the next message.
+fn checked_variable(name: String) -> Result<String> {
+    let looks_like_name =
+        name.chars().all(|letter| letter.is_ascii_uppercase() || letter.is_ascii_digit() || letter == '_');
+    if !looks_like_name && std::env::var_os(&name).is_none() {
+        return Err(Error::input(
+            "--key-variable takes the name of a variable that is set, such as MY_KEY, not the key",
+        ));
+    }
+    Ok(name)
 }

@@ -21,6 +21,7 @@ impl Completions {
         // Straight to standard output, it would panic when the reader has gone.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), env!("CARGO_BIN_NAME"), &mut script);
-        output::write(&String::from_utf8_lossy(&script)).map(|()| Status::Done)
+        output::write(&String::from_utf8_lossy(&script))?;
+        Ok(Status::Done)
     }
 }

@@ -11,6 +11,7 @@ use skillgauge::internal::author::draft::answers;
 use skillgauge::internal::experiment::plan::Purpose;
 use skillgauge::internal::judge::verdict;
 use skillgauge::internal::process::programs::Programs;
+use skillgauge::internal::record::Run;
 use skillgauge::internal::sandbox::SandboxKind;
 use skillgauge::internal::trials::answer_schema::Validator;
 use skillgauge::internal::trials::dispatch::collect::{Collected, collect};
@@ -18,7 +19,7 @@ use skillgauge::internal::trials::dispatch::hand_out::hand_out;
 use skillgauge::internal::trials::dispatch::{DISPATCH_FILE, EndingReport, dispatch};
 use skillgauge::internal::util::encoding::read_text;
 use skillgauge::internal::util::error::{Error, IoContext, Result};
-use skillgauge::internal::util::text::{self, count, shell_word};
+use skillgauge::internal::util::text::{count, shell_word, visible};
 use skillgauge::internal::workspace::Stager;
 
 /// Prepare trials for an orchestrator's sub-agents
@@ -41,18 +42,13 @@ impl Dispatch {
             ));
         }
         let Some(planned) = self.trials.plan(&suite)? else { return Ok(Status::Done) };
+        let programs = Programs::beside_this_program()?;
+        let stager = Stager::new(&suite.settings, &planned.cases.store, &programs)?;
+        let out = output::run_folder(self.trials.out.clone(), "dispatch");
+        dispatch(&planned, &stager, &out, &self.trials.workspaces.folder(), self.sandbox)?;
+
         let later = planned.plan.trials.iter().filter(|trial| trial.after.is_some()).count();
-        let (trials, out) = (
-            count(planned.plan.trials.len() - later, "trial"),
-            output::run_folder(self.trials.out.clone(), "dispatch"),
-        );
-        dispatch(
-            &planned,
-            &Stager::new(&suite.settings, &planned.cases.store, &Programs::beside_this_program()?)?,
-            &out,
-            &self.trials.workspaces.folder(),
-            self.sandbox,
-        )?;
+        let trials = count(planned.plan.trials.len() - later, "trial");
         output::line(out.join(DISPATCH_FILE).display())?;
         output::note(format!(
             "Prepared {trials}. Give each row's `prompt` to a fresh sub-agent. When one returns:\n  \
@@ -125,48 +121,75 @@ const ABOUT_ENDED: &str = "About the --ended trial";
 
 impl Collect {
     pub fn run(self) -> Result<Status> {
-        let Self { model, tokens, tool_calls, seconds, account, limit, fault, .. } = self;
+        let reports = self.reports()?;
+        let programs = Programs::beside_this_program()?;
+        let Collected { run, new_steps, corrections } =
+            collect(&self.run, &reports, self.sandbox, validator_for, &programs)?;
+        for correction in &corrections {
+            output::note(format!("warning: {}", visible(correction)));
+        }
+        if let Some(most) = self.hand_out {
+            return show_next_prompts(&run, most);
+        }
+        if new_steps > 0 {
+            let file = self.run.join(DISPATCH_FILE);
+            output::note(format!("Added {} to {}.", count(new_steps, "later step"), file.display()));
+        }
+        show_run(&run, "If a sub-agent returned without an answer, say so with --ended TRIAL.")
+    }
+
+    /// Those of `--ended`, and then those of `--endings`.
+    fn reports(&self) -> Result<Vec<EndingReport>> {
         let reply = self.reply.as_deref().map(read_text).transpose()?;
-        if self.ended.len() > 1
-            && (reply.is_some() || tokens.or(tool_calls).is_some() || seconds.is_some() || account.is_some())
-        {
+        let describes_one_trial = reply.is_some()
+            || self.tokens.is_some()
+            || self.tool_calls.is_some()
+            || self.seconds.is_some()
+            || self.account.is_some();
+        if self.ended.len() > 1 && describes_one_trial {
             return Err(Error::input(
                 "--tokens, --tool-calls, --seconds, --account and --reply describe one trial; use --endings for several",
             ));
         }
-        let shared =
-            EndingReport { trial: String::new(), model, tokens, tool_calls, seconds, account, reply, limit, fault };
-        let mut endings: Vec<_> =
-            self.ended.into_iter().map(|trial| EndingReport { trial, ..shared.clone() }).collect();
+        let mut reports = Vec::new();
+        for trial in &self.ended {
+            reports.push(EndingReport {
+                trial: trial.clone(),
+                model: self.model.clone(),
+                tokens: self.tokens,
+                tool_calls: self.tool_calls,
+                seconds: self.seconds,
+                account: self.account.clone(),
+                reply: reply.clone(),
+                limit: self.limit.clone(),
+                fault: self.fault.clone(),
+            });
+        }
         if let Some(path) = &self.endings {
-            let stdin = || std::io::read_to_string(std::io::stdin()).cannot("read", "standard input".as_ref());
-            let text = if path == Path::new("-") { stdin()? } else { read_text(path)? };
-            endings.extend(EndingReport::parse_all(&path.display().to_string(), &text)?);
+            let text = if path == Path::new("-") {
+                std::io::read_to_string(std::io::stdin()).cannot("read", "standard input".as_ref())?
+            } else {
+                read_text(path)?
+            };
+            reports.extend(EndingReport::parse_all(&path.display().to_string(), &text)?);
         }
-
-        let Collected { run, new_steps, corrections } =
-            collect(&self.run, &endings, self.sandbox, validator_for, &Programs::beside_this_program()?)?;
-        corrections.iter().for_each(|change| output::note(format!("warning: {}", text::visible(change))));
-        if let Some(most) = self.hand_out {
-            for next in hand_out(&self.run, most)? {
-                output::line(serde_json::json!({ "trial": next.trial, "prompt": next.prompt }))?;
-            }
-            let pending = run.pending().len();
-            output::note(format!("{pending} of {} pending.", count(run.trials().len(), "trial")));
-            if pending == 0 && run.purpose() == Purpose::Drafting && crate::draft::conclude(&run)?.is_none() {
-                return Ok(Status::CheckFailed);
-            }
-            return Ok(if pending == 0 { Status::Done } else { Status::Incomplete });
-        }
-        if new_steps > 0 {
-            output::note(format!(
-                "Added {} to {}.",
-                count(new_steps, "later step"),
-                self.run.join(DISPATCH_FILE).display()
-            ));
-        }
-        show_run(&run, "If a sub-agent returned without an answer, say so with --ended TRIAL.")
+        Ok(reports)
     }
+}
+
+fn show_next_prompts(run: &Run, most: usize) -> Result<Status> {
+    for next in hand_out(&run.folder, most)? {
+        output::line(serde_json::json!({ "trial": next.trial, "prompt": next.prompt }))?;
+    }
+    let pending = run.pending().len();
+    output::note(format!("{pending} of {} pending.", count(run.trials().len(), "trial")));
+    if pending > 0 {
+        return Ok(Status::Incomplete);
+    }
+    if run.purpose() == Purpose::Drafting && crate::draft::conclude(run)?.is_none() {
+        return Ok(Status::CheckFailed);
+    }
+    Ok(Status::Done)
 }
 
 /// What has to accept the answers of a run that is for this purpose.

@@ -1,6 +1,6 @@
 //! The flags that replace a suite's settings.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -21,13 +21,14 @@ where
 
 /// Replaces a list unless no flag gave one. Giving a value twice is the same as once.
 pub fn replace<T: PartialEq + Clone>(setting: &mut Vec<T>, flags: &[T]) {
-    if !flags.is_empty() {
-        *setting = flags
-            .iter()
-            .enumerate()
-            .filter(|(index, value)| !flags[..*index].contains(value))
-            .map(|(_, value)| value.clone())
-            .collect();
+    if flags.is_empty() {
+        return;
+    }
+    setting.clear();
+    for value in flags {
+        if !setting.contains(value) {
+            setting.push(value.clone());
+        }
     }
 }
 
@@ -53,14 +54,14 @@ pub struct Generated {
 
 impl Generated {
     pub fn apply(&self, mut suite: LoadedSuite) -> Result<LoadedSuite> {
-        replace(&mut suite.settings.sizes, &self.size);
-        replace(&mut suite.settings.shapes, &self.shape);
-        suite.settings.cases = self.cases.unwrap_or(suite.settings.cases);
-        suite.settings.seed = self.seed.unwrap_or(suite.settings.seed);
-        suite.settings.trap_density = self.trap_density.unwrap_or(suite.settings.trap_density);
-        if suite.settings.sizes.is_empty()
-            && (self.cases.is_some() || self.trap_density.is_some() || !self.shape.is_empty())
-        {
+        let settings = &mut suite.settings;
+        replace(&mut settings.sizes, &self.size);
+        replace(&mut settings.shapes, &self.shape);
+        settings.cases = self.cases.unwrap_or(settings.cases);
+        settings.seed = self.seed.unwrap_or(settings.seed);
+        settings.trap_density = self.trap_density.unwrap_or(settings.trap_density);
+        let needs_sizes = self.cases.is_some() || self.trap_density.is_some() || !self.shape.is_empty();
+        if needs_sizes && settings.sizes.is_empty() {
             return Err(Error::input("--cases, --shape and --trap-density are for generated cases; add --size N"));
         }
         checked(suite)
@@ -106,35 +107,47 @@ pub struct Factors {
 impl Factors {
     pub fn suite(&self, name: &str) -> Result<LoadedSuite> {
         let mut suite = LoadedSuite::read(name)?;
-        replace(
-            &mut suite.settings.operations,
-            &self.operation.iter().map(|&operation| operation.into()).collect::<Vec<_>>(),
-        );
+        let operations: Vec<_> = self.operation.iter().map(|&operation| operation.into()).collect();
+        replace(&mut suite.settings.operations, &operations);
         if let Some(folder) = &self.previous {
-            let alone = || Error::input("--previous is for your own skill; give its folder too, as in `run SKILL`");
-            suite.author.as_mut().ok_or_else(alone)?.add_previous(folder)?;
-            suite
-                .settings
-                .modes
-                .extend((!suite.settings.modes.contains(&Variant::PREVIOUS)).then_some(Variant::PREVIOUS));
+            add_previous(&mut suite, folder)?;
         }
         replace(&mut suite.settings.modes, &self.mode);
         suite.settings.trials = self.trials.unwrap_or(suite.settings.trials);
-        // Where the cases come from is one factor, so either flag replaces both settings.
         if !self.dataset.is_empty() || !self.generated.size.is_empty() {
-            (suite.settings.datasets, suite.settings.sizes) = (Vec::new(), Vec::new());
-            suite.author.iter_mut().for_each(|own| own.drop_cases());
-            replace(&mut suite.settings.datasets, &self.dataset);
-            // Files named by a flag are found from here, not from the suite's folder.
-            let here = |name: &mut String| {
-                *name = std::env::current_dir().unwrap_or_default().join(&name).to_string_lossy().into_owned()
-            };
-            let is_file = |name: &&mut String| {
-                (suite.author.is_some() || !suite.folder.as_os_str().is_empty())
-                    && BUILT_IN.iter().all(|(known, _)| known != name)
-            };
-            suite.settings.datasets.iter_mut().filter(is_file).for_each(here);
+            self.replace_cases(&mut suite);
         }
         self.generated.apply(suite)
     }
+
+    /// Where the cases come from is one factor, so `--dataset` or `--size` replaces all that the suite says of it.
+    fn replace_cases(&self, suite: &mut LoadedSuite) {
+        suite.settings.datasets.clear();
+        suite.settings.sizes.clear();
+        if let Some(author) = &mut suite.author {
+            author.drop_cases();
+        }
+        replace(&mut suite.settings.datasets, &self.dataset);
+
+        // Files named by a flag are found from here, not from the suite's folder.
+        if suite.author.is_some() || !suite.folder.as_os_str().is_empty() {
+            let here = std::env::current_dir().unwrap_or_default();
+            for name in &mut suite.settings.datasets {
+                if !BUILT_IN.iter().any(|(built_in, _)| built_in == name) {
+                    *name = here.join(&name).to_string_lossy().into_owned();
+                }
+            }
+        }
+    }
+}
+
+fn add_previous(suite: &mut LoadedSuite, folder: &Path) -> Result<()> {
+    let Some(author) = &mut suite.author else {
+        return Err(Error::input("--previous is for your own skill; give its folder too, as in `run SKILL`"));
+    };
+    author.add_previous(folder)?;
+    if !suite.settings.modes.contains(&Variant::PREVIOUS) {
+        suite.settings.modes.push(Variant::PREVIOUS);
+    }
+    Ok(())
 }

@@ -53,21 +53,25 @@ pub struct Import {
 impl Import {
     pub fn run(self) -> Result<Status> {
         if let Some(out) = &self.out {
-            let (operations, modes) = (Vec::from_iter(self.operation.map(Into::into)), Vec::from_iter(self.mode));
-            let suite = Suite { operations, modes, datasets: Vec::from_iter(self.dataset), ..Suite::default() };
-            return show_run(
-                &import(&self.files, Options { format: self.format, allow_missing: self.allow_missing }, &suite, out)?,
-                "They were faults.",
-            )
-            .map(|_| Status::Done);
+            let suite = Suite {
+                operations: self.operation.into_iter().map(Into::into).collect(),
+                modes: self.mode.into_iter().collect(),
+                datasets: self.dataset.into_iter().collect(),
+                ..Suite::default()
+            };
+            let options = Options { format: self.format, allow_missing: self.allow_missing };
+            show_run(&import(&self.files, options, &suite, out)?, "They were faults.")?;
+            return Ok(Status::Done);
         }
         let [file] = &self.files[..] else { return Err(Error::input("several files need --out; --into takes one")) };
         let transcript = read_transcript(file, self.format)?;
-        match self.into.zip(self.trial) {
-            Some((run, trial)) => {
-                show_run(&attach(&run, &trial, transcript)?, "Use `collect` for them.").map(|_| Status::Done)
-            }
-            None => output::line(format!("{:#}", serde_json::json!(transcript.trajectory))).map(|()| Status::Done),
+        if let Some(run) = &self.into
+            && let Some(trial) = &self.trial
+        {
+            show_run(&attach(run, trial, transcript)?, "Use `collect` for them.")?;
+        } else {
+            output::line(format!("{:#}", serde_json::json!(transcript.trajectory)))?;
         }
+        Ok(Status::Done)
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::Status;
 use crate::agents::AgentFlags;
 use crate::output;
-use crate::run::Running;
+use crate::running::Running;
 use crate::trials::Workspaces;
 use clap::Args;
 use indicatif::ProgressBar;
@@ -14,7 +14,7 @@ use skillgauge::internal::experiment::operation::HarnessJob;
 use skillgauge::internal::experiment::plan::Cases;
 use skillgauge::internal::judge::judging::{Judging, Progress};
 use skillgauge::internal::judge::round::Round;
-use skillgauge::internal::judge::{Item, State};
+use skillgauge::internal::judge::{Item, JudgingStatus, State};
 use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::record::{Ending, Run};
@@ -48,13 +48,15 @@ pub struct Judge {
 impl Judge {
     pub fn run(self) -> Result<Status> {
         let run = Run::open(&self.run)?;
-        let (cases, programs) = (run.cases()?, Programs::beside_this_program()?);
+        let cases = run.cases()?;
+        let programs = Programs::beside_this_program()?;
         check_apart(&self.workspaces.folder(), &self.run)?;
         let judging = Judging { run: &run, cases: &cases, adherence: self.adherence, programs: &programs };
         if judging.status(&[], "")?.items.is_empty() {
-            let remedy = match self.adherence {
-                true => "and it records no skill to derive steps from",
-                false => "so add some and run it again, or pass --adherence",
+            let remedy = if self.adherence {
+                "and it records no skill to derive steps from"
+            } else {
+                "so add some and run it again, or pass --adherence"
             };
             let run = self.run.display();
             return Err(Error::input(format!(
@@ -62,31 +64,19 @@ impl Judge {
             )));
         }
         let judge = match &self.dispatch {
-            Some(name) => self.hand_over(&judging, name).map(|()| name.clone())?,
+            Some(name) => {
+                self.hand_over(&judging, name)?;
+                name.clone()
+            }
             None => self.work(&judging)?,
         };
         let rounds = Round::all(&self.run)?;
         let status = judging.status(&rounds, &judge)?;
         let is_handed_over = self.dispatch.is_some() && !status.wanted().is_empty();
-        let tally = |is: fn(&Item) -> bool| {
-            HashSet::<&str>::from_iter(status.items.iter().filter(|item| is(item)).map(|item| &*item.trial.id)).len()
-        };
-        let [pending, unjudged] =
-            [tally(|item| matches!(item.state, State::Pending)), tally(|item| item.is_unjudged())];
         if !is_handed_over && !rounds.is_empty() {
             output::line(Report::new(std::slice::from_ref(&run), Options::default())?.judged_text())?;
         }
-        let notes = [
-            (tally(|item| matches!(item.state, State::Nothing(_))), "produced nothing, which has the lowest scores"),
-            (tally(|item| matches!(item.state, State::Unknown)), "left no whole transcript, so adherence is unknown"),
-            (tally(|item| matches!(item.state, State::AwaitingSteps)), "must wait for the steps; then judge again"),
-            (pending, "of the run had not ended; finish the run, then judge again"),
-            (if is_handed_over { 0 } else { unjudged }, "went unjudged; the same command tries again"),
-        ];
-        for (number, note) in notes.into_iter().filter(|(number, _)| *number > 0) {
-            output::note(format!("{} {note}.", count(number, "trial")));
-        }
-        Ok(if is_handed_over || pending + unjudged == 0 { Status::Done } else { Status::Incomplete })
+        Ok(note_what_is_left(&status, is_handed_over))
     }
 
     fn hand_over(&self, judging: &Judging, judge: &str) -> Result<()> {
@@ -114,6 +104,31 @@ impl Judge {
         bar.finish_and_clear();
         judge
     }
+}
+
+/// Says which trials have no judge's score, and why. `is_handed_over` means that sub-agents are yet to judge.
+fn note_what_is_left(status: &JudgingStatus, is_handed_over: bool) -> Status {
+    let trials_where = |holds: fn(&Item) -> bool| {
+        let ids: HashSet<_> = status.items.iter().filter(|item| holds(item)).map(|item| &item.trial.id).collect();
+        ids.len()
+    };
+    let produced_nothing = trials_where(|item| matches!(item.state, State::Nothing(_)));
+    let lack_transcript = trials_where(|item| matches!(item.state, State::Unknown));
+    let await_steps = trials_where(|item| matches!(item.state, State::AwaitingSteps));
+    let pending = trials_where(|item| matches!(item.state, State::Pending));
+    let unjudged = if is_handed_over { 0 } else { trials_where(|item| item.is_unjudged()) };
+    for (number, note) in [
+        (produced_nothing, "produced nothing, which has the lowest scores"),
+        (lack_transcript, "left no whole transcript, so adherence is unknown"),
+        (await_steps, "must wait for the steps; then judge again"),
+        (pending, "of the run had not ended; finish the run, then judge again"),
+        (unjudged, "went unjudged; the same command tries again"),
+    ] {
+        if number > 0 {
+            output::note(format!("{} {note}.", count(number, "trial")));
+        }
+    }
+    if is_handed_over || pending + unjudged == 0 { Status::Done } else { Status::Incomplete }
 }
 
 fn show_progress(bar: &ProgressBar, progress: Progress) {
@@ -144,7 +159,8 @@ fn show_progress(bar: &ProgressBar, progress: Progress) {
 
 /// What `collect` prints for a round, which has no grades.
 pub fn show_round(round: &Run) -> Result<Status> {
-    let (pending, all) = (round.pending(), round.trials());
+    let pending = round.pending();
+    let all = round.trials();
     output::line(format!("{} of {} made.", all.len() - pending.len(), count(all.len(), "judgment")))?;
     for trial in &pending {
         if let Some(reason) = round.fault_reasons(trial).last() {
@@ -155,13 +171,20 @@ pub fn show_round(round: &Run) -> Result<Status> {
         output::note("When a sub-agent returns, say so with --ended TRIAL.");
         return Ok(Status::Incomplete);
     }
-    let run = round.folder.parent().filter(|_| round.folder.components().count() > 1);
-    let run = shell_word(run.unwrap_or(&Path::new(&round.folder).join("..")));
-    output::note(match all.iter().any(|trial| trial.arm.operation == HarnessJob::DeriveSteps.into()) {
-        true => "The steps are derived. Repeat the `judge` command to hand out the transcripts.".into(),
-        false => format!("For the scores:\n  skillgauge report {run}"),
-    });
+    if all.iter().any(|trial| trial.arm.operation == HarnessJob::DeriveSteps.into()) {
+        output::note("The steps are derived. Repeat the `judge` command to hand out the transcripts.");
+    } else {
+        output::note(format!("For the scores:\n  skillgauge report {}", shell_word(&judged_run(&round.folder))));
+    }
     Ok(Status::Done)
+}
+
+/// The folder above a round's, spelt as the user spelt the round's.
+fn judged_run(round: &Path) -> PathBuf {
+    match round.parent() {
+        Some(parent) if round.components().count() > 1 => parent.to_owned(),
+        _ => round.join(".."),
+    }
 }
 
 /// Points to `judge` after a run that has something for one.

@@ -16,6 +16,7 @@ mod merge;
 mod output;
 mod report;
 mod run;
+mod running;
 mod trials;
 
 use std::process::ExitCode;

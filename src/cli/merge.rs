@@ -29,9 +29,13 @@ impl Merge {
     pub fn run(self) -> Result<Status> {
         let Joined { run, updated, gaps, notes } = merge(&self.out, &self.shards)?;
         output::note(format!("Brought {} into {}.", count(updated, "trial"), self.out.display()));
-        notes.iter().for_each(|note| output::note(visible(note)));
+        for note in &notes {
+            output::note(visible(note));
+        }
         let status = show_run(&run, "Finish these shards, and merge again:")?;
-        gaps.iter().for_each(|gap| output::note(describe(gap)));
+        for gap in &gaps {
+            output::note(describe(gap));
+        }
         Ok(if gaps.is_empty() { status } else { Status::Incomplete })
     }
 }

@@ -33,11 +33,15 @@ pub fn progress(total: usize, unit: &'static str) -> ProgressBar {
 
 /// `--out`, or else a new folder under `outputs/` named by the command and the time.
 pub fn run_folder(out: Option<PathBuf>, command: &str) -> PathBuf {
-    out.unwrap_or_else(|| {
-        let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(['-', ':'], "");
-        let name =
-            |number| if number == 1 { format!("{command}-{time}") } else { format!("{command}-{time}-{number}") };
-        let mut folders = (1..).map(|number| Path::new("outputs").join(name(number)));
-        folders.find(|folder| !folder.exists()).expect("some number is free")
-    })
+    if let Some(out) = out {
+        return out;
+    }
+    let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(['-', ':'], "");
+    let mut folder = Path::new("outputs").join(format!("{command}-{time}"));
+    let mut number = 1;
+    while folder.exists() {
+        number += 1;
+        folder.set_file_name(format!("{command}-{time}-{number}"));
+    }
+    folder
 }

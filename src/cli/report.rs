@@ -55,13 +55,16 @@ impl Report {
             Some(path) => std::fs::write(path, text).cannot("write", path)?,
             None => output::write(&text)?,
         }
-        let (pending, part) = (report.pending(), report.part());
-        part.iter().for_each(output::note);
-        if pending == 0 {
-            return Ok(if part.is_none() { Status::Done } else { Status::Incomplete });
+        let mut status = Status::Done;
+        if let Some(only_part) = report.part() {
+            output::note(only_part);
+            status = Status::Incomplete;
         }
-        output::note(format!("The report is partial: {} pending.", count(pending, "trial")));
-        Ok(Status::Incomplete)
+        if report.pending() > 0 {
+            output::note(format!("The report is partial: {} pending.", count(report.pending(), "trial")));
+            status = Status::Incomplete;
+        }
+        Ok(status)
     }
 }
 
@@ -80,16 +83,19 @@ pub struct Compare {
 
 impl Compare {
     pub fn run(self) -> Result<Status> {
-        let gate = regression::compare(&[Run::open(&self.old)?, Run::open(&self.new)?])?;
-        let (status, finding) = match (gate.regressions, gate.gaps.is_empty()) {
+        let check = regression::compare(&[Run::open(&self.old)?, Run::open(&self.new)?])?;
+        let (status, finding) = match (check.regressions, check.gaps.is_empty()) {
             (0, true) => (Status::Done, "No significant regression. The intervals show what could be missed.".into()),
             (0, false) => (Status::Incomplete, "These runs cannot show that nothing regressed.".into()),
             (found, _) => (Status::CheckFailed, format!("Found {}.", count(found, "significant regression"))),
         };
-        let ungraded =
-            (gate.ungraded > 0).then(|| format!("{} had no grade, and went uncompared", count(gate.ungraded, "trial")));
-        let gaps: String = gate.gaps.iter().chain(&ungraded).map(|gap| format!("\n- {gap}")).collect();
-        output::line(format!("{}\n\n{finding}{gaps}", gate.table.to_text()))?;
+        output::line(format!("{}\n\n{finding}", check.table.to_text()))?;
+        for gap in &check.gaps {
+            output::line(format!("- {gap}"))?;
+        }
+        if check.ungraded > 0 {
+            output::line(format!("- {} had no grade, and went uncompared", count(check.ungraded, "trial")))?;
+        }
         Ok(status)
     }
 }

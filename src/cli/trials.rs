@@ -94,14 +94,13 @@ impl Trials {
         replace(&mut suite.settings.deliveries, &self.delivery);
         replace(&mut suite.settings.batches, &self.batch);
         replace(&mut suite.settings.shells, &self.shell);
-        suite.settings.library_folder = self
-            .library_folder
-            .as_ref()
-            .and_then(|folder| std::path::absolute(folder).ok())
-            .or(suite.settings.library_folder);
+        if let Some(Ok(folder)) = self.library_folder.as_ref().map(std::path::absolute) {
+            suite.settings.library_folder = Some(folder);
+        }
         suite.settings.negatives |= self.negatives;
         suite.settings.stop_when_broken |= self.stop_when_broken;
-        if self.shard.is_some() && std::mem::take(&mut suite.settings.stop_when_broken) {
+        if self.shard.is_some() && suite.settings.stop_when_broken {
+            suite.settings.stop_when_broken = false;
             output::note("stop_when_broken is off under --shard, since no shard sees a whole size. Every size is run.");
         }
         checked(suite)
@@ -109,11 +108,11 @@ impl Trials {
 
     /// `None` after a dry run, which shows the plan instead.
     pub fn plan(&self, suite: &LoadedSuite) -> Result<Option<Planned>> {
-        let inputs = gather(suite, self.dry_run)?;
+        let loaded = gather(suite, self.dry_run)?;
         // Stand-ins for generated inputs cannot be matched with those of an earlier run.
         let has_stand_ins =
-            self.dry_run && inputs.commands.iter().any(|command| !command.sandboxed && command.key != "reference");
-        let mut planned = inputs.plan(&suite.settings)?;
+            self.dry_run && loaded.commands.iter().any(|command| !command.sandboxed && command.key != "reference");
+        let mut planned = loaded.plan(&suite.settings)?;
         if planned.left_out > 0 {
             let cases = count(planned.left_out, "case");
             output::note(format!("Left out {cases}: only `bench` runs those that expect an error."));
@@ -121,7 +120,8 @@ impl Trials {
         if has_stand_ins && self.from.is_some() {
             output::note("This is the whole flow: a dry run makes no cases to match with those of --from.");
         } else if let Some(step) = &self.step {
-            let left_out = only_step(&mut planned, step, self.from.as_deref().map(Run::open).transpose()?.as_ref())?;
+            let from = self.from.as_deref().map(Run::open).transpose()?;
+            let left_out = only_step(&mut planned, step, from.as_ref())?;
             if left_out > 0 {
                 output::note(format!("Left out {} that --from did not bring to this step.", count(left_out, "trial")));
             }
@@ -143,22 +143,27 @@ impl Trials {
 
 /// Loads a suite's cases and shows its notes. A dry run lists the commands, and runs none.
 pub fn gather(suite: &LoadedSuite, dry_run: bool) -> Result<LoadedCases> {
-    let inputs = if dry_run { suite.cases(None)? } else { suite.cases(Some(&Programs::beside_this_program()?))? };
-    inputs.notes.iter().for_each(|note| output::note(visible(note)));
-    for command in inputs.commands.iter().filter(|_| dry_run) {
+    let loaded = if dry_run { suite.cases(None)? } else { suite.cases(Some(&Programs::beside_this_program()?))? };
+    for note in &loaded.notes {
+        output::note(visible(note));
+    }
+    if !dry_run {
+        return Ok(loaded);
+    }
+    for command in &loaded.commands {
         let side = if command.sandboxed { "in the sandbox" } else { "outside the sandbox" };
         let text = visible_lines(command.text.trim()).replace('\n', "\n    ");
         output::line(format!("{}: `{}` runs {side}:\n    {text}\n", visible(&command.place), command.key))?;
     }
-    Ok(inputs)
+    Ok(loaded)
 }
 
 /// Prints the tables. If trials are pending, it says so with `advice`.
 pub fn show_run(run: &Run, advice: &str) -> Result<Status> {
-    if run.purpose() == Purpose::Judging {
-        return crate::judge::show_round(run);
-    } else if run.purpose() == Purpose::Drafting {
-        return crate::draft::show(run);
+    match run.purpose() {
+        Purpose::Judging => return crate::judge::show_round(run),
+        Purpose::Drafting => return crate::draft::show(run),
+        Purpose::Measuring => {}
     }
     output::line(format!("{}\n\n{}", mode_table(run).to_text(), case_table(run).to_text()))?;
     match run.pending().len() {

@@ -77,6 +77,10 @@ impl Finding {
 
     /// From 0, the worst, to 1. A step that did not apply has none.
     pub fn share(&self) -> Option<f64> {
-        self.verdict.as_bool().map(f64::from).or(self.verdict.as_f64().map(|score| (score - 1.0) / 4.0))
+        match &self.verdict {
+            Value::Bool(holds) => Some(f64::from(*holds)),
+            Value::Number(level) => level.as_f64().map(|level| (level - 1.0) / 4.0),
+            _ => None,
+        }
     }
 }

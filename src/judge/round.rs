@@ -21,6 +21,7 @@ use crate::util::template::render;
 use crate::util::tree::Tree;
 use crate::workspace::Task;
 
+/// The parameter of a round's case that says what it is about.
 const SUBJECT: &str = "subject";
 
 /// What a judge is asked for one of its jobs, and the file in which it is to answer.
@@ -50,8 +51,14 @@ pub struct JudgmentRequest {
 }
 
 impl JudgmentRequest {
+    /// `grounds` are all that the judgment rests on.
     pub fn new(job: HarnessJob, subject: &str, grounds: &[&str]) -> Self {
-        Self { job, subject: subject.into(), id: hex(&digest([&[job.name(), subject], grounds].concat())[..12]) }
+        let id = hex(&digest([&[job.name(), subject], grounds].concat())[..12]);
+        Self { job, subject: subject.into(), id }
+    }
+
+    pub fn for_steps(skill_hash: &str) -> Self {
+        Self::new(HarnessJob::DeriveSteps, skill_hash, &[])
     }
 }
 
@@ -68,15 +75,24 @@ pub fn suite_for(judge: &str, suite: Suite) -> Suite {
     Suite { name: judge.into(), operations, modes: vec![Variant::NONE], ..suite }
 }
 
-/// The rounds' folders, oldest first.
+/// The rounds' folders by their numbers, which start at 1.
 fn folders(run: &Path) -> Result<BTreeMap<usize, PathBuf>> {
-    let number = |name: &str| match name.strip_prefix(JUDGING_FOLDER)? {
+    let mut folders = BTreeMap::new();
+    for entry in std::fs::read_dir(run).cannot("read", run)?.flatten() {
+        if let Some(number) = entry.file_name().to_str().and_then(round_number)
+            && entry.path().join(MANIFEST_FILE).exists()
+        {
+            folders.insert(number, entry.path());
+        }
+    }
+    Ok(folders)
+}
+
+fn round_number(folder_name: &str) -> Option<usize> {
+    match folder_name.strip_prefix(JUDGING_FOLDER)? {
         "" => Some(1),
-        rest => rest.strip_prefix('-')?.parse().ok(),
-    };
-    let entries = std::fs::read_dir(run).cannot("read", run)?.flatten();
-    let numbered = entries.filter_map(|entry| Some((number(entry.file_name().to_str()?)?, entry.path())));
-    Ok(numbered.filter(|(_, folder)| folder.join(MANIFEST_FILE).exists()).collect())
+        suffix => suffix.strip_prefix('-')?.parse().ok(),
+    }
 }
 
 pub fn next_folder(run: &Path) -> Result<PathBuf> {
@@ -86,11 +102,12 @@ pub fn next_folder(run: &Path) -> Result<PathBuf> {
 
 impl Round {
     pub fn all(run: &Path) -> Result<Vec<Self>> {
-        let open = |folder: &PathBuf| {
-            let remedy = |error: Error| error.followed_by(format!(". Or remove {}, and judge again", folder.display()));
-            Self::open(folder).map_err(remedy)
-        };
-        folders(run)?.values().map(open).collect()
+        let mut rounds = Vec::new();
+        for folder in folders(run)?.values() {
+            let remedy = format!(". Or remove {}, and judge again", folder.display());
+            rounds.push(Self::open(folder).map_err(|error| error.followed_by(remedy))?);
+        }
+        Ok(rounds)
     }
 
     fn open(folder: &Path) -> Result<Self> {
@@ -98,7 +115,8 @@ impl Round {
         if run.purpose() != Purpose::Judging {
             return Err(Error::input(format!("{} was not made by `judge`; move it", folder.display())));
         }
-        let (cases, mut subjects) = (run.cases()?, BTreeMap::<_, Vec<_>>::new());
+        let cases = run.cases()?;
+        let mut subjects: BTreeMap<String, Vec<usize>> = BTreeMap::new();
         for (index, trial) in run.trials().iter().enumerate() {
             let subject = Task::bare(trial, &cases)?.parameter(SUBJECT);
             subjects.entry(subject.unwrap_or_default().to_owned()).or_default().push(index);
@@ -115,19 +133,20 @@ impl Round {
     }
 
     /// Its trials of the same job and subject, whatever state the subject was in.
-    pub fn about(&self, ask: &JudgmentRequest) -> impl Iterator<Item = &Trial> {
-        let trials = self.subjects.get(&ask.subject).into_iter().flatten().map(|&index| &self.run.trials()[index]);
-        trials.filter(|trial| trial.arm.operation == ask.job.into())
+    pub fn about(&self, request: &JudgmentRequest) -> impl Iterator<Item = &Trial> {
+        let trials = self.subjects.get(&request.subject).into_iter().flatten().map(|&index| &self.run.trials()[index]);
+        trials.filter(|trial| trial.arm.operation == request.job.into())
     }
 
-    /// What the judge wrote for `ask`, and the files that it was shown.
-    pub fn answer(&self, ask: &JudgmentRequest) -> Option<(Vec<u8>, &Tree)> {
-        let trial = self.about(ask).find(|trial| trial.cases == [&*ask.id] && self.run.settled(trial).is_some())?;
+    /// What the judge wrote for `request`, and the files that it was shown.
+    pub fn answer(&self, request: &JudgmentRequest) -> Option<(Vec<u8>, &Tree)> {
+        let trial =
+            self.about(request).find(|trial| trial.cases == [&*request.id] && self.run.settled(trial).is_some())?;
         let task = Task::bare(trial, &self.cases).ok()?;
         Some((self.run.left_file(trial, &task.file_names(0).1)?, task.fixture()))
     }
 
-    /// The ids of the asks that it has yet to answer.
+    /// The ids of the requests that it has yet to answer.
     pub fn pending(&self) -> Vec<&str> {
         self.run.pending().into_iter().flat_map(|trial| &trial.cases).map(String::as_str).collect()
     }
@@ -138,17 +157,19 @@ impl Round {
 }
 
 /// A new round. Its order and its ids owe nothing to the judged run's.
-pub fn plan(suite: &Suite, asks: Vec<(JudgmentRequest, Tree)>) -> Planned {
+pub fn plan(suite: &Suite, requests: Vec<(JudgmentRequest, Tree)>) -> Planned {
     let mut store = FileStore::default();
     store.definitions.extend(HarnessJob::JUDGING.map(|job| (job.into(), definition(job))));
-    let (suite, mut cases, mut trials) = (suite.portable(), Vec::new(), Vec::new());
-    for (JudgmentRequest { job, subject, id }, files) in asks {
+    let suite = suite.portable();
+    let mut cases = Vec::new();
+    let mut trials = Vec::new();
+    for (JudgmentRequest { job, subject, id }, files) in requests {
         let arm = Arm { agent: suite.agents.first().cloned(), ..Arm::new(job, Variant::NONE) };
         trials.push(Trial::new(arm, 1, vec![id.clone()]));
         let parameters = [(SUBJECT.into(), subject)].into();
         cases.push(Case { parameters, files: Some(store.add(files)), ..Case::new(id, job.into()) });
     }
-    trials.sort_by(|one, other| one.cases.cmp(&other.cases));
+    trials.sort_by(|a, b| a.cases.cmp(&b.cases));
     Random::new(suite.seed, &format!("order for {}", suite.name)).shuffle(&mut trials);
     name_trials(&mut trials, suite.seed);
     Planned { plan: Plan::new(suite, trials), cases: Cases::new(cases, store), left_out: 0, proofs: Vec::new() }

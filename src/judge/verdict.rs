@@ -1,13 +1,11 @@
-//! What a judge is asked, and what is accepted as its answer.
+//! What is accepted as a judge's answer.
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
+use super::Questions;
 use crate::experiment::operation::HarnessJob;
 use crate::grading::judgment::{Citation, Finding, Question, QuestionKind};
-use crate::grading::kinds::criteria::Criteria;
 use crate::trials::answer_schema;
 use crate::util::encoding::decode_lossy;
 use crate::util::text::single_spaced;
@@ -19,71 +17,22 @@ pub const QUESTIONS_FILE: &str = "questions.json";
 pub const ANSWER_FOLDER: &str = "answer";
 const NOT_APPLICABLE: &str = "not-applicable";
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Questions {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub expected_output: Option<String>,
-    pub questions: Vec<Question>,
-}
-
-impl Questions {
-    pub fn of(criteria: &Criteria) -> Self {
-        let Criteria { expected_output, assertions, rubric } = criteria;
-        let mut this = Self { expected_output: expected_output.clone(), questions: Vec::new() };
-        let alone = expected_output.iter().filter(|_| assertions.is_empty());
-        let alone = alone.map(|text| format!("The result fits this description: {text}"));
-        assertions.iter().cloned().chain(alone).for_each(|text| _ = this.add(QuestionKind::Assertion, text));
-        for one in rubric {
-            let question = this.add(QuestionKind::Rubric, one.question.clone());
-            (question.name, question.levels) = (Some(one.name.clone()), one.levels.clone());
-        }
-        this
-    }
-
-    fn add(&mut self, kind: QuestionKind, text: String) -> &mut Question {
-        let index = self.questions.len();
-        self.questions.push(Question {
-            id: format!("q{}", index + 1),
-            kind,
-            text,
-            name: None,
-            levels: BTreeMap::new(),
-        });
-        &mut self.questions[index]
-    }
-
-    pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("questions are JSON") + "\n"
+/// The validator for a round of judging.
+pub fn validate(task: &Task, answer: &[u8]) -> Result<(), String> {
+    if task.trial.arm.operation == HarnessJob::DeriveSteps.into() {
+        read_steps(answer, task.fixture()).map(drop)
+    } else {
+        read(answer, task.fixture()).map(drop)
     }
 }
 
-impl Citation {
-    /// The path of its file, if that was staged and holds the quotation. Only spacing may differ.
-    fn found_in<'a>(&self, staged: &'a Tree) -> Option<&'a str> {
-        let is_named = |path: &str| {
-            let before =
-                self.file.strip_suffix(path).or(self.file.strip_suffix(path.strip_suffix(".txt").unwrap_or(path)));
-            before
-                .is_some_and(|before| ["", "./"].contains(&before) || before.starts_with('/') && before.ends_with('/'))
-        };
-        let named = || staged.iter().filter(|(path, _)| is_named(path)).max_by_key(|(path, _)| path.len());
-        let (path, file) = staged.get_key_value(&self.file).or_else(named)?;
-        let is_there = |quote: &String| single_spaced(&decode_lossy(&file.bytes)).contains(&single_spaced(quote));
-        self.quote.as_ref().is_none_or(is_there).then_some(path)
-    }
-}
-
-/// The citations that hold, and those that do not.
-fn sift(citations: Option<Vec<Citation>>, staged: &Tree) -> (Vec<Citation>, Vec<Citation>) {
-    let (mut found, mut rejected) = (Vec::new(), Vec::new());
-    for mut citation in citations.into_iter().flatten() {
-        citation.quote = citation.quote.filter(|quote| !quote.trim().is_empty());
-        match citation.found_in(staged) {
-            Some(path) => found.push(Citation { file: path.into(), ..citation }),
-            None => rejected.push(citation),
-        }
-    }
-    (found, rejected)
+/// One answer in `verdict.json`, as the judge wrote it.
+#[derive(Deserialize)]
+struct Answer {
+    id: String,
+    reason: String,
+    evidence: Option<Vec<Citation>>,
+    verdict: Value,
 }
 
 /// One finding for each question in `staged`, the files that the judge was given.
@@ -92,46 +41,60 @@ pub fn read(answer: &[u8], staged: &Tree) -> Result<Vec<Finding>, String> {
     struct Verdict {
         answers: Vec<Answer>,
     }
-    #[derive(Deserialize)]
-    struct Answer {
-        id: String,
-        reason: String,
-        evidence: Option<Vec<Citation>>,
-        verdict: Value,
-    }
-    let Questions { questions, .. } =
-        answer_schema::json(&staged.get(QUESTIONS_FILE).ok_or("has no questions")?.bytes)?;
+
+    let asked = staged.get(QUESTIONS_FILE).ok_or("has no questions")?;
+    let Questions { questions, .. } = answer_schema::json(&asked.bytes)?;
     let Verdict { mut answers } = answer_schema::json(answer)?;
-    let mut finding = |question: Question| {
-        let id = question.id.clone();
-        let index = answers.iter().position(|answer| answer.id == id).ok_or(format!("does not answer {id}"))?;
-        let Answer { reason, evidence, verdict, .. } = answers.remove(index);
-        // Models often put "4" or "true" in quotes.
-        let verdict = verdict.as_str().and_then(|text| text.parse().ok()).unwrap_or(verdict);
-        let (fits, allowed) = match question.kind {
-            QuestionKind::Rubric => {
-                (verdict.as_f64().is_some_and(|n| [1.0, 2.0, 3.0, 4.0, 5.0].contains(&n)), "1, 2, 3, 4 or 5")
-            }
-            QuestionKind::ConditionalStep if verdict == NOT_APPLICABLE => (true, ""),
-            _ => (verdict.is_boolean(), "true or false"),
+    let mut findings = Vec::new();
+    for question in questions {
+        let Some(index) = answers.iter().position(|answer| answer.id == question.id) else {
+            return Err(format!("does not answer {}", question.id));
         };
-        let (evidence, rejected) = sift(evidence, staged);
-        let finding = Finding { question, verdict, reason, evidence, rejected };
-        let in_answer = |citation: &Citation| citation.file.split('/').next() == Some(ANSWER_FOLDER);
-        if !fits {
-            Err(format!("gives {id} the verdict {}, and not {allowed}", finding.verdict))
-        } else if finding.reason.trim().is_empty() {
-            Err(format!("gives no reason for {id}"))
-        } else if !finding.rejected.is_empty() && !finding.evidence.iter().any(|found| found.quote.is_some()) {
-            Err(format!("rests {id} on evidence that is not in {}", finding.rejected[0].file))
-        } else if finding.share() > Some(0.0) && !finding.evidence.iter().any(in_answer) {
-            Err(format!("gives credit for {id} with no evidence from the answer"))
-        } else {
-            Ok(finding)
-        }
-    };
-    let findings = questions.into_iter().map(&mut finding).collect::<Result<_, _>>()?;
-    answers.first().map_or(Ok(findings), |extra| Err(format!("answers {:?} twice, or unasked", extra.id)))
+        findings.push(accept(question, answers.remove(index), staged)?);
+    }
+    match answers.first() {
+        Some(extra) => Err(format!("answers {:?} twice, or unasked", extra.id)),
+        None => Ok(findings),
+    }
+}
+
+/// The answer as a finding, if its verdict fits the question and rests on what is really in the files.
+fn accept(question: Question, answer: Answer, staged: &Tree) -> Result<Finding, String> {
+    let Answer { id, reason, evidence, verdict } = answer;
+    // Models often put "4" or "true" in quotes.
+    let verdict = verdict.as_str().and_then(|text| text.parse().ok()).unwrap_or(verdict);
+    if let Some(allowed) = allowed_instead(&verdict, question.kind) {
+        return Err(format!("gives {id} the verdict {verdict}, and not {allowed}"));
+    }
+    if reason.trim().is_empty() {
+        return Err(format!("gives no reason for {id}"));
+    }
+    let citations = Citations::sort(evidence, staged);
+    if let Some(first) = citations.rejected.first()
+        && !citations.has_quotation()
+    {
+        return Err(format!("rests {id} on evidence that is not in {}", first.file));
+    }
+
+    let finding = Finding { question, verdict, reason, evidence: citations.found, rejected: citations.rejected };
+    let gives_credit = finding.share().is_some_and(|share| share > 0.0);
+    let cites_answer = finding.evidence.iter().any(|citation| citation.file.split('/').next() == Some(ANSWER_FOLDER));
+    if gives_credit && !cites_answer {
+        return Err(format!("gives credit for {id} with no evidence from the answer"));
+    }
+    Ok(finding)
+}
+
+/// The verdicts that a question of this kind takes, if `verdict` is none of them.
+fn allowed_instead(verdict: &Value, kind: QuestionKind) -> Option<&'static str> {
+    let is_level = verdict.as_f64().is_some_and(|level| [1.0, 2.0, 3.0, 4.0, 5.0].contains(&level));
+    match kind {
+        QuestionKind::Rubric if is_level => None,
+        QuestionKind::Rubric => Some("1, 2, 3, 4 or 5"),
+        QuestionKind::ConditionalStep if verdict == NOT_APPLICABLE => None,
+        _ if verdict.is_boolean() => None,
+        _ => Some("true or false"),
+    }
 }
 
 /// The steps that a judge found in the skill in `staged`, as questions.
@@ -146,25 +109,66 @@ pub fn read_steps(answer: &[u8], staged: &Tree) -> Result<Questions, String> {
         conditional: bool,
         evidence: Option<Vec<Citation>>,
     }
+
+    let Steps { steps } = answer_schema::json(answer)?;
     let mut questions = Questions::default();
-    for (number, Step { step, conditional, evidence }) in (1..).zip(answer_schema::json::<Steps>(answer)?.steps) {
+    for (number, Step { step, conditional, evidence }) in (1..).zip(steps) {
         if step.trim().is_empty() || questions.questions.iter().any(|earlier| earlier.text == step) {
             return Err(format!("has a step {number} that is empty or a repeat"));
-        } else if !sift(evidence, staged).0.iter().any(|found| found.quote.is_some()) {
+        }
+        if !Citations::sort(evidence, staged).has_quotation() {
             return Err(format!("quotes nothing that is in the skill for step {number}"));
         }
         questions.add(if conditional { QuestionKind::ConditionalStep } else { QuestionKind::Step }, step);
     }
     // Otherwise an agent that did nothing might have nothing to fail.
-    let any_certain = questions.questions.iter().any(|question| question.kind == QuestionKind::Step);
-    if any_certain { Ok(questions) } else { Err("has no step that always applies".into()) }
+    if !questions.questions.iter().any(|question| question.kind == QuestionKind::Step) {
+        return Err("has no step that always applies".into());
+    }
+    Ok(questions)
 }
 
-/// The validator for a round of judging.
-pub fn validate(task: &Task, answer: &[u8]) -> Result<(), String> {
-    if task.trial.arm.operation == HarnessJob::DeriveSteps.into() {
-        read_steps(answer, task.fixture()).map(drop)
-    } else {
-        read(answer, task.fixture()).map(drop)
+/// A judge's citations, parted by whether they are true of the files that it was given.
+#[derive(Default)]
+struct Citations {
+    found: Vec<Citation>,
+    rejected: Vec<Citation>,
+}
+
+impl Citations {
+    fn sort(written: Option<Vec<Citation>>, staged: &Tree) -> Self {
+        let mut citations = Self::default();
+        for mut citation in written.unwrap_or_default() {
+            citation.quote = citation.quote.filter(|quote| !quote.trim().is_empty());
+            match cited_file(&citation, staged) {
+                Some(path) => citations.found.push(Citation { file: path.into(), ..citation }),
+                None => citations.rejected.push(citation),
+            }
+        }
+        citations
     }
+
+    fn has_quotation(&self) -> bool {
+        self.found.iter().any(|citation| citation.quote.is_some())
+    }
+}
+
+/// The path of the citation's file, if that was staged and holds the quotation. Only spacing may differ.
+fn cited_file<'a>(citation: &Citation, staged: &'a Tree) -> Option<&'a str> {
+    let (path, file) = staged.get_key_value(&citation.file).or_else(|| {
+        staged.iter().filter(|(path, _)| is_name_for(&citation.file, path)).max_by_key(|(path, _)| path.len())
+    })?;
+    if let Some(quote) = &citation.quote
+        && !single_spaced(&decode_lossy(&file.bytes)).contains(&single_spaced(quote))
+    {
+        return None;
+    }
+    Some(path)
+}
+
+/// A judge may give a file's absolute path, start it with `./`, or leave off the `.txt` that staging added.
+fn is_name_for(written: &str, path: &str) -> bool {
+    let without_txt = path.strip_suffix(".txt").unwrap_or(path);
+    let Some(before) = written.strip_suffix(path).or(written.strip_suffix(without_txt)) else { return false };
+    before.is_empty() || before == "./" || (before.starts_with('/') && before.ends_with('/'))
 }

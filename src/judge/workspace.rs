@@ -1,12 +1,12 @@
 //! The files that a judge is shown. None tells the arm, and none can act as more than data.
 
-use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::verdict::{ANSWER_FOLDER, QUESTIONS_FILE, Questions};
+use super::Questions;
+use super::verdict::{ANSWER_FOLDER, QUESTIONS_FILE};
 use crate::experiment::names::REPLY_FILE;
 use crate::experiment::plan::{Cases, Trial};
 use crate::record::trajectory::{Speaker, Trajectory, text_of};
@@ -21,16 +21,19 @@ use crate::util::tree::{File, Tree};
 const LONGEST_PATH: usize = 240;
 
 /// What a trial left, as the run keeps it.
-pub struct Work {
+pub struct SavedWork {
     files: Vec<(PathBuf, Vec<u8>)>,
     notes: Vec<String>,
 }
 
-impl Work {
+impl SavedWork {
     pub fn read(run: &Run, trial: &Trial, row: &Row) -> Result<Self> {
-        let (folder, mut files) = (run.trial_folder(trial).files(), Vec::new());
-        let entries = walkdir::WalkDir::new(&folder).follow_root_links(false).sort_by_file_name().into_iter();
-        for entry in entries.take_while(|_| folder.exists()) {
+        let folder = run.trial_folder(trial).files();
+        let mut files = Vec::new();
+        if !folder.exists() {
+            return Ok(Self { files, notes: row.notes.clone() });
+        }
+        for entry in walkdir::WalkDir::new(&folder).follow_root_links(false).sort_by_file_name() {
             let entry = entry.cannot("read", &folder)?;
             if !entry.file_type().is_dir() && entry.file_name() != ".DS_Store" {
                 let unreadable =
@@ -67,7 +70,7 @@ pub fn of_trial(
     cases: &Cases,
     trial: &Trial,
     questions: &Questions,
-    work: &Work,
+    work: &SavedWork,
     transcript: Option<&str>,
 ) -> Result<Tree> {
     let task = task_as_given(run, cases, trial)?;
@@ -88,56 +91,69 @@ pub fn of_trial(
         if path == Path::new(REPLY_FILE) {
             add("reply.txt", bytes);
         } else {
-            let name = format!("files/{}", inert_path(&path.to_str().map_or(path.clone(), |path| hide(path).into())));
+            let hidden_path = path.to_str().map_or(path.clone(), |path| hide(path).into());
+            let name = format!("files/{}", inert_path(&hidden_path));
             add(&name, bytes);
             written.push(json!({ "name": path.to_string_lossy(), "read_at": format!("{ANSWER_FOLDER}/{name}") }));
         }
     }
     add("contents.json", format!("{:#}\n", json!({ "files_written": written, "notes": work.notes })).as_bytes());
-    transcript.iter().for_each(|text| add("transcript.txt", text.as_bytes()));
+    if let Some(text) = transcript {
+        add("transcript.txt", text.as_bytes());
+    }
     Ok(tree)
 }
 
 /// `files` under `folder`, with inert names and no leave to run.
 pub fn inert(folder: &str, files: &Tree) -> Tree {
-    let moved = |(path, file): (&String, &File)| {
-        (format!("{folder}/{}", inert_path(path.as_ref())), File { executable: false, ..file.clone() })
-    };
-    files.iter().map(moved).collect()
+    let mut moved = Tree::default();
+    for (path, file) in files.iter() {
+        moved.insert(format!("{folder}/{}", inert_path(path.as_ref())), File { executable: false, ..file.clone() });
+    }
+    moved
 }
 
 /// Agents load Markdown files and hidden ones by their names, at any depth, so no staged file is either.
-/// A name that looks changed already is changed again, which keeps names apart.
 fn inert_path(path: &Path) -> String {
-    let part = |part: &str| {
-        let is_hidden = part.trim_start_matches('_').starts_with('.');
-        let lower = part.to_lowercase();
-        let is_markdown = [".md", ".mdc"].iter().any(|end| lower.trim_end_matches(".txt").ends_with(end));
-        format!("{}{part}{}", if is_hidden { "_" } else { "" }, if is_markdown { ".txt" } else { "" })
-    };
-    match path.to_str().filter(|path| path.len() <= LONGEST_PATH) {
-        Some(path) => path.split('/').map(part).collect::<Vec<_>>().join("/"),
-        None => {
-            let extension = path.extension().and_then(|end| end.to_str()).filter(|end| end.len() < 10);
-            part(&format!("{}.{}", hex(&digest([path.as_os_str().as_bytes()])[..8]), extension.unwrap_or("txt")))
-        }
+    if let Some(path) = path.to_str()
+        && path.len() <= LONGEST_PATH
+    {
+        return path.split('/').map(inert_name).collect::<Vec<_>>().join("/");
     }
+    let extension = path.extension().and_then(|end| end.to_str()).filter(|end| end.len() < 10);
+    let stem = hex(&digest([path.as_os_str().as_bytes()])[..8]);
+    inert_name(&format!("{stem}.{}", extension.unwrap_or("txt")))
+}
+
+/// A name that looks changed already is changed again, which keeps names apart.
+fn inert_name(name: &str) -> String {
+    let is_hidden = name.trim_start_matches('_').starts_with('.');
+    let lower_case = name.to_lowercase();
+    let is_markdown = [".md", ".mdc"].iter().any(|end| lower_case.trim_end_matches(".txt").ends_with(end));
+    let prefix = if is_hidden { "_" } else { "" };
+    let suffix = if is_markdown { ".txt" } else { "" };
+    format!("{prefix}{name}{suffix}")
 }
 
 /// The agent's turns. Only headings start at the margin, so that no message can pass for a call.
 pub fn transcript(trajectory: &Trajectory) -> String {
     let mut text = String::new();
     let mut add = |heading: String, body: &str| {
-        let _ = writeln!(text, "{heading}");
-        body.split(['\n', '\r']).for_each(|line| _ = writeln!(text, "    {line}"));
+        text += &format!("{heading}\n");
+        for line in body.split(['\n', '\r']) {
+            text += &format!("    {line}\n");
+        }
     };
     for (turn, step) in (1..).zip(trajectory.steps.iter().filter(|step| step.source == Speaker::Agent)) {
         add(format!("TURN {turn}: the agent says"), &text_of(&step.message));
         for call in step.calls() {
-            let argument = |(key, value): (&String, &Value)| {
-                format!("{key}: {}", value.as_str().map_or(value.to_string(), Into::into))
-            };
-            let arguments: Vec<_> = call.arguments.iter().map(argument).collect();
+            let mut arguments = Vec::new();
+            for (key, value) in &call.arguments {
+                arguments.push(match value {
+                    Value::String(text) => format!("{key}: {text}"),
+                    other => format!("{key}: {other}"),
+                });
+            }
             add(format!("TURN {turn}: the agent calls {:?}", call.function_name), &arguments.join("\n"));
             if let Some(result) = step.result_of(call) {
                 add(format!("TURN {turn}: the tool returns"), &text_of(&result.content));

@@ -36,30 +36,41 @@ pub fn replace(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The rounds to bring, each once. The first `kept` sources are the merged run itself.
+/// The rounds to bring, each once. `first_is_out` says that the first input is the merged run itself.
 ///
 /// A judgment is found by the trial and the work that it rests on, so it holds in the merged run as it is. A round that
 /// is unfinished can still change, and stays in its shard.
-pub fn finished_rounds(sources: &[MergeInput], kept: usize, notes: &mut Vec<String>) -> Result<Vec<PathBuf>> {
-    let (mut seen, mut rounds, mut unfinished, mut has_steps) = (HashSet::new(), Vec::new(), Vec::new(), false);
-    for (place, source) in sources.iter().enumerate() {
-        for round in Round::all(&source.run.folder)? {
-            let run = &round.run;
-            let open = run.trials().iter().filter(|trial| run.settled(trial).is_none()).count();
-            if place >= kept && open > 0 {
-                unfinished.push((run.manifest.created.clone(), run.folder.clone(), open));
-            } else if seen.insert(run.manifest.created.clone()) && place >= kept {
-                has_steps |= round.has(HarnessJob::DeriveSteps);
-                rounds.push(run.folder.clone());
+pub fn finished_rounds(inputs: &[MergeInput], first_is_out: bool, notes: &mut Vec<String>) -> Result<Vec<PathBuf>> {
+    let mut new_rounds = Vec::new();
+    // A round is told from its copies by the time at which it was created.
+    let mut seen = HashSet::new();
+    for (position, input) in inputs.iter().enumerate() {
+        for round in Round::all(&input.run.folder)? {
+            if first_is_out && position == 0 {
+                seen.insert(round.run.manifest.created.clone());
+            } else {
+                new_rounds.push(RoundSummary::of(&round));
             }
         }
     }
-    for (_, folder, open) in unfinished.into_iter().filter(|(created, ..)| seen.insert(created.clone())) {
-        notes.push(format!(
-            "Left out {}, which has {} to make. Finish it and merge again, or judge the merged run.",
-            folder.display(),
-            count(open, "judgment")
-        ));
+    let (finished, unfinished): (Vec<_>, Vec<_>) = new_rounds.iter().partition(|round| round.open_judgments == 0);
+
+    let mut rounds = Vec::new();
+    let mut has_steps = false;
+    for round in finished {
+        if seen.insert(round.created.clone()) {
+            has_steps |= round.has_steps;
+            rounds.push(round.folder.clone());
+        }
+    }
+    for round in unfinished {
+        if seen.insert(round.created.clone()) {
+            notes.push(format!(
+                "Left out {}, which has {} to make. Finish it and merge again, or judge the merged run.",
+                round.folder.display(),
+                count(round.open_judgments, "judgment")
+            ));
+        }
     }
     if !rounds.is_empty() {
         notes.push(format!("Brought {} of judging.", count(rounds.len(), "round")));
@@ -74,9 +85,30 @@ pub fn finished_rounds(sources: &[MergeInput], kept: usize, notes: &mut Vec<Stri
     Ok(rounds)
 }
 
+/// What has to be known of a round. The rounds of a thousand shards might not fit in memory with their files.
+struct RoundSummary {
+    folder: PathBuf,
+    created: String,
+    open_judgments: usize,
+    has_steps: bool,
+}
+
+impl RoundSummary {
+    fn of(round: &Round) -> Self {
+        let run = &round.run;
+        Self {
+            folder: run.folder.clone(),
+            created: run.manifest.created.clone(),
+            open_judgments: run.trials().iter().filter(|trial| run.settled(trial).is_none()).count(),
+            has_steps: round.has(HarnessJob::DeriveSteps),
+        }
+    }
+}
+
 /// The round appears whole or not at all.
 pub fn add_round(round: &Path, out: &Path) -> Result<()> {
-    let (staged, folder) = (out.join(".round"), next_folder(out)?);
+    let staged = out.join(".round");
+    let folder = next_folder(out)?;
     replace(round, &staged)?;
     fs::rename(&staged, &folder).cannot("create", &folder)
 }

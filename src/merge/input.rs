@@ -18,22 +18,34 @@ pub struct MergeInput {
     histories: HashMap<String, Vec<Row>>,
 }
 
+/// A shard that an input holds.
+pub struct HeldShard {
+    pub index: usize,
+    pub origin: Origin,
+    pub has_rows: bool,
+}
+
 impl MergeInput {
     /// It takes no lock, so that the shard can go on running, or start again.
     pub fn open(folder: &Path) -> Result<Self> {
         let mut histories: HashMap<_, Vec<_>> = HashMap::new();
         let run = Run::open_with(folder, |row| histories.entry(row.trial.clone()).or_default().push(row.clone()))?;
-        let refuse = |problem| Err(Error::input(format!("{} {problem}", folder.display())));
-        let count = match (&run.manifest.plan.part_of, &run.manifest.merged) {
-            (Some(whole), _) => {
-                let shares = whole.trials.iter().zip(assign(&whole.trials, whole.shard.count));
-                if !shares.filter(|(_, index)| *index == whole.shard.index).map(|(trial, _)| trial).eq(run.trials()) {
-                    return refuse("does not have the trials of its shard; restore its run.json");
-                }
-                whole.shard.count
+        let name = folder.display();
+        let count = if let Some(whole) = &run.manifest.plan.part_of {
+            let shards = assign(&whole.trials, whole.shard.count);
+            let its_share = whole.trials.iter().zip(shards).filter(|(_, index)| *index == whole.shard.index);
+            if !its_share.map(|(trial, _)| trial).eq(run.trials()) {
+                return Err(Error::damaged_run(format!(
+                    "{name} does not have the trials of its shard; restore its run.json"
+                )));
             }
-            (None, Some(merged)) => merged.count,
-            (None, None) => return refuse("was made without --shard; to pool whole runs, give them all to `report`"),
+            whole.shard.count
+        } else if let Some(merged) = &run.manifest.merged {
+            merged.count
+        } else {
+            return Err(Error::input(format!(
+                "{name} was made without --shard; to pool whole runs, give them all to `report`"
+            )));
         };
         Ok(Self { run, count, histories })
     }
@@ -49,25 +61,31 @@ impl MergeInput {
 
     /// One copy of the whole plan is enough, and a thousand might not fit in memory.
     pub fn forget_whole(&mut self) {
-        self.run.manifest.plan.part_of.iter_mut().for_each(|whole| whole.trials = Vec::new());
+        if let Some(whole) = &mut self.run.manifest.plan.part_of {
+            whole.trials = Vec::new();
+        }
     }
 
     pub fn history(&self, trial: &Trial) -> &[Row] {
         self.histories.get(&trial.id).map_or(&[], Vec::as_slice)
     }
 
-    /// Each shard that it holds: its index, where it came from, and whether it has any row.
-    pub fn origins(&self) -> Vec<(usize, Origin, bool)> {
+    pub fn shards(&self) -> Vec<HeldShard> {
         let manifest = &self.run.manifest;
         if let Some(whole) = &manifest.plan.part_of {
             let origin = Origin { created: manifest.created.clone(), versions: manifest.versions.clone() };
-            return vec![(whole.shard.index, origin, !self.histories.is_empty())];
+            return vec![HeldShard { index: whole.shard.index, origin, has_rows: !self.histories.is_empty() }];
         }
-        let shares = self.whole().iter().zip(assign(self.whole(), self.count));
-        let with_rows: HashSet<_> =
-            shares.filter(|(trial, _)| !self.history(trial).is_empty()).map(|(_, index)| index).collect();
+        let mut with_rows = HashSet::new();
+        for (trial, index) in self.whole().iter().zip(assign(self.whole(), self.count)) {
+            if !self.history(trial).is_empty() {
+                with_rows.insert(index);
+            }
+        }
         let shards = manifest.merged.iter().flat_map(|merged| &merged.shards);
-        shards.map(|(index, origin)| (*index, origin.clone(), with_rows.contains(index))).collect()
+        shards
+            .map(|(&index, origin)| HeldShard { index, origin: origin.clone(), has_rows: with_rows.contains(&index) })
+            .collect()
     }
 
     /// All that must be the same for the two to be parts of one experiment.

@@ -7,14 +7,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::experiment::names::{CASES_FILE, MANIFEST_FILE};
-use crate::experiment::plan::{Plan, Trial};
+use crate::experiment::plan::{Cases, Plan, Trial};
 use crate::experiment::shard::{Shard, assign};
-use crate::record::{Manifest, Merged, Origin, Run, Writer, check_free, timestamp};
+use crate::record::{Manifest, Merged, Origin, Row, Run, Writer, check_free, timestamp};
 use crate::trials::regrade::reassess;
 use crate::util::durable::write_json;
 use crate::util::encoding::read_text;
 use crate::util::error::{Error, IoContext, Result};
-use input::MergeInput;
+use input::{HeldShard, MergeInput};
 
 pub struct Joined {
     pub run: Run,
@@ -33,51 +33,37 @@ pub struct Gap {
     pub open: Vec<String>,
 }
 
+/// The rows of one trial that the merged run does not have yet.
+struct NewRows<'a> {
+    trial: &'a Trial,
+    input: &'a MergeInput,
+    rows: &'a [Row],
+}
+
 /// Shards that do not fit together are refused before `out` changes. If a merge is cut short, the next one completes it.
 pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Joined> {
-    let (mut sources, mut notes) = (Vec::new(), Vec::new());
-    for folder in folders {
-        if folder.is_dir() && check_free(folder).is_ok() {
-            notes.push(format!("{} holds no run yet.", folder.display()));
-        } else {
-            let mut source = MergeInput::open(folder)?;
-            if let Some(first) = sources.first() {
-                source.check_same_plan(first)?;
-                source.forget_whole();
-            }
-            sources.push(source);
-        }
-    }
-    if sources.is_empty() {
-        return Err(Error::input("none of the folders holds a run; give those that `--shard` made"));
-    }
+    let mut notes = Vec::new();
+    let mut inputs = open_shards(folders, &mut notes)?;
     let earlier = open_earlier(out)?;
-    if earlier.is_some() {
-        sources.insert(0, MergeInput::open(out)?);
-        sources[1].check_same_plan(&sources[0])?;
+    // An earlier merge is the first input, so that nothing which it holds can be replaced.
+    let first_is_out = earlier.is_some();
+    if first_is_out {
+        inputs.insert(0, MergeInput::open(out)?);
+        inputs[1].check_same_plan(&inputs[0])?;
     }
-    let first = &sources[0];
-    let (cases, merged) = (first.run.cases()?, Merged { count: first.count, shards: origins(&sources)? });
+    let first = &inputs[0];
+    let cases = first.run.cases()?;
+    let merged = Merged { count: first.count, shards: origins(&inputs)? };
+    let news = new_rows(&inputs, first_is_out, &cases)?;
+    let rounds = copy::finished_rounds(&inputs, first_is_out, &mut notes)?;
 
-    let mut news = Vec::new();
-    for trial in first.whole() {
-        let (source, had) = (latest(&sources, trial)?, if earlier.is_some() { first.history(trial).len() } else { 0 });
-        let rows = &source.history(trial)[had..];
-        if !rows.is_empty() {
-            // A folder that is still being copied from its machine can have a row without its files.
-            source.run.scored(trial).map(|row| reassess(&source.run, &cases, trial, row)).transpose()?;
-            news.push((trial, source, rows));
-        }
-    }
-    let rounds = copy::finished_rounds(&sources, usize::from(earlier.is_some()), &mut notes)?;
-
-    let mut manifest = Manifest {
+    let manifest = Manifest {
         created: earlier.as_ref().map_or_else(timestamp, |writer| writer.run.manifest.created.clone()),
+        versions: shared_versions(&merged, &mut notes),
         plan: Plan::new(first.run.manifest.plan.suite.clone(), first.whole().into()),
         merged: Some(merged.clone()),
         ..first.run.manifest.clone()
     };
-    manifest.versions = shared_versions(&merged, &mut notes);
     let mut writer = match earlier {
         Some(mut writer) => {
             write_json(&out.join(MANIFEST_FILE), &manifest)?;
@@ -89,12 +75,55 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Joined> {
             Writer::create(out, manifest, &cases, &[(CASES_FILE, &rows)])?
         }
     };
-    for (trial, source, rows) in &news {
-        copy::replace(source.run.trial_folder(trial).path(), writer.run.trial_folder(trial).path())?;
-        rows.iter().try_for_each(|row| writer.append(row.clone()))?;
+    for NewRows { trial, input, rows } in &news {
+        copy::replace(input.run.trial_folder(trial).path(), writer.run.trial_folder(trial).path())?;
+        for row in *rows {
+            writer.append(row.clone())?;
+        }
     }
-    rounds.iter().try_for_each(|round| copy::add_round(round, out))?;
+    for round in &rounds {
+        copy::add_round(round, out)?;
+    }
     Ok(Joined { gaps: gaps(&writer.run, &merged), run: writer.run, updated: news.len(), notes })
+}
+
+/// At least one input, and all of one plan. A folder in which no run has started is only noted.
+fn open_shards(folders: &[PathBuf], notes: &mut Vec<String>) -> Result<Vec<MergeInput>> {
+    let mut inputs = Vec::new();
+    for folder in folders {
+        if folder.is_dir() && check_free(folder).is_ok() {
+            notes.push(format!("{} holds no run yet.", folder.display()));
+            continue;
+        }
+        let mut input = MergeInput::open(folder)?;
+        if let Some(first) = inputs.first() {
+            input.check_same_plan(first)?;
+            input.forget_whole();
+        }
+        inputs.push(input);
+    }
+    if inputs.is_empty() {
+        return Err(Error::input("none of the folders holds a run; give those that `--shard` made"));
+    }
+    Ok(inputs)
+}
+
+fn new_rows<'a>(inputs: &'a [MergeInput], first_is_out: bool, cases: &Cases) -> Result<Vec<NewRows<'a>>> {
+    let mut news = Vec::new();
+    for trial in inputs[0].whole() {
+        let input = latest(inputs, trial)?;
+        let already_merged = if first_is_out { inputs[0].history(trial).len() } else { 0 };
+        let rows = &input.history(trial)[already_merged..];
+        if rows.is_empty() {
+            continue;
+        }
+        // A folder that is still being copied from its machine can have a row without its files, which this refuses.
+        if let Some(row) = input.run.scored(trial) {
+            reassess(&input.run, cases, trial, row)?;
+        }
+        news.push(NewRows { trial, input, rows });
+    }
+    Ok(news)
 }
 
 /// The merged run that `out` holds, if any. Any other run is left as it is, without even a lock file.
@@ -114,41 +143,49 @@ fn open_earlier(out: &Path) -> Result<Option<Writer>> {
 }
 
 /// Where each shard's rows come from. Of two starts of one shard, only one may have any.
-fn origins(sources: &[MergeInput]) -> Result<BTreeMap<usize, Origin>> {
-    let mut all: BTreeMap<usize, (&MergeInput, Origin, bool)> = BTreeMap::new();
-    for source in sources {
-        for (index, origin, has_rows) in source.origins() {
-            match all.get(&index) {
-                Some((other, known, true)) if has_rows && known.created != origin.created => {
+fn origins(inputs: &[MergeInput]) -> Result<BTreeMap<usize, Origin>> {
+    let mut chosen: BTreeMap<usize, (&MergeInput, HeldShard)> = BTreeMap::new();
+    for input in inputs {
+        for shard in input.shards() {
+            if let Some((other, known)) = chosen.get(&shard.index) {
+                if known.has_rows && shard.has_rows && known.origin.created != shard.origin.created {
                     return Err(Error::input(format!(
                         "shard {} was run twice, for {} and for {}. Only one can count: leave one out, and choose \
                          another --out if that one is already merged",
-                        Shard { index, count: source.count },
+                        Shard { index: shard.index, count: input.count },
                         other.name(),
-                        source.name()
+                        input.name()
                     )));
                 }
-                Some((.., had_rows)) if *had_rows || !has_rows => {}
-                _ => _ = all.insert(index, (source, origin, has_rows)),
+                if known.has_rows || !shard.has_rows {
+                    continue;
+                }
             }
+            chosen.insert(shard.index, (input, shard));
         }
     }
-    Ok(all.into_iter().map(|(index, (_, origin, _))| (index, origin)).collect())
+    Ok(chosen.into_values().map(|(_, shard)| (shard.index, shard.origin)).collect())
 }
 
-/// The first source that has all of the trial's rows. Rows are only ever added, so every other has the start of them.
-fn latest<'a>(sources: &'a [MergeInput], trial: &Trial) -> Result<&'a MergeInput> {
-    sources[1..].iter().try_fold(&sources[0], |best, source| match (best.history(trial), source.history(trial)) {
-        (known, rows) if known.starts_with(rows) => Ok(best),
-        (known, rows) if rows.starts_with(known) => Ok(source),
-        _ => Err(Error::input(format!(
-            "{} and {} have different results for trial {}: a copy of its shard went on by itself. Only one can \
-             count: leave one out, and choose another --out if that one is already merged",
-            best.name(),
-            source.name(),
-            trial.id
-        ))),
-    })
+/// The first input that has all of the trial's rows. Rows are only ever added, so every other has the start of them.
+fn latest<'a>(inputs: &'a [MergeInput], trial: &Trial) -> Result<&'a MergeInput> {
+    let mut latest = &inputs[0];
+    for input in &inputs[1..] {
+        if latest.history(trial).starts_with(input.history(trial)) {
+            continue;
+        }
+        if !input.history(trial).starts_with(latest.history(trial)) {
+            return Err(Error::input(format!(
+                "{} and {} have different results for trial {}: a copy of its shard went on by itself. Only one can \
+                 count: leave one out, and choose another --out if that one is already merged",
+                latest.name(),
+                input.name(),
+                trial.id
+            )));
+        }
+        latest = input;
+    }
+    Ok(latest)
 }
 
 /// The versions that all shards have. Machines may differ, since each has every arm of its cases.
@@ -157,7 +194,9 @@ fn shared_versions(merged: &Merged, notes: &mut Vec<String>) -> BTreeMap<String,
     let mut shared: BTreeMap<_, _> = all().flatten().map(|(name, version)| (name.clone(), version.clone())).collect();
     shared.retain(|name, version| {
         let is_shared = all().all(|versions| versions.get(name) == Some(version));
-        notes.extend((!is_shared).then(|| format!("The shards differ in their {name}; {MANIFEST_FILE} lists each.")));
+        if !is_shared {
+            notes.push(format!("The shards differ in their {name}; {MANIFEST_FILE} lists each."));
+        }
         is_shared
     });
     shared

@@ -1,0 +1,76 @@
+//! The flags that `run`, `judge` and `draft` share, which say how trials are run.
+
+use clap::Args;
+use skillgauge::internal::load::LoadedSuite;
+use skillgauge::internal::sandbox::SandboxKind;
+use skillgauge::internal::trials::run::{Budget, RunOptions};
+use skillgauge::internal::util::cancel::Cancel;
+use skillgauge::internal::util::error::{Error, IoContext, Result};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::Status;
+use crate::agents::AgentFlags;
+use crate::factors::one_of;
+use crate::trials::Workspaces;
+
+/// How trials are run, whatever they are.
+#[derive(Args)]
+pub struct Running {
+    /// Trials at a time
+    #[arg(long, short, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=512))]
+    pub jobs: u16,
+    /// The sandbox [default: the first of these that works, but never none]
+    #[arg(long, value_parser = one_of(SandboxKind::ALL))]
+    pub sandbox: Option<SandboxKind>,
+    /// Start no trial once the run has cost this many dollars; needs --price
+    #[arg(long, value_name = "USD")]
+    max_cost: Option<f64>,
+    /// Start no trial once the run has used this many tokens
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<u64>,
+}
+
+impl Running {
+    /// Sets up the suite's agents, and has a signal stop the run. The caller adds what is to stay secret.
+    pub fn options(&self, flags: &AgentFlags, suite: &LoadedSuite, workspaces: &Workspaces) -> Result<RunOptions> {
+        let cancel = Cancel::default();
+        let runtime = start_runtime(&cancel).cannot("start", "the runtime".as_ref())?;
+        let agents = flags.agents(suite, self.jobs.into(), &runtime)?;
+        let lacks_prices = agents.values().any(|agent| agent.settings.prices.is_none());
+        if self.max_cost.is_some_and(|most| most.is_nan() || lacks_prices) {
+            return Err(Error::input(
+                "--max-cost needs a number, and --price for each agent: prices are never guessed",
+            ));
+        }
+        Ok(RunOptions {
+            agents,
+            sandbox: self.sandbox,
+            secrets: Vec::new(),
+            workspaces: workspaces.folder(),
+            jobs: self.jobs.into(),
+            budget: Budget { max_cost: self.max_cost, max_tokens: self.max_tokens },
+            cancel,
+            validator: None,
+        })
+    }
+}
+
+/// A thread that drives network I/O for all trials, and turns Ctrl-C and SIGTERM into `cancel`.
+fn start_runtime(cancel: &Cancel) -> std::io::Result<tokio::runtime::Handle> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let handle = runtime.handle().clone();
+    let _entered = handle.enter();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let mut signals = signal(kind)?;
+        let cancel = cancel.clone();
+        runtime.spawn(async move {
+            signals.recv().await;
+            cancel.set();
+            // A second signal does not wait for the trials to stop.
+            signals.recv().await;
+            std::process::exit(Status::Incomplete as i32)
+        });
+    }
+    std::thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
+    Ok(handle.clone())
+}
