@@ -11,6 +11,7 @@ mod pack;
 mod samples;
 mod skills;
 mod snapshots;
+mod stored;
 mod study;
 #[allow(dead_code, reason = "it is shared with other test programs")]
 mod support;
