@@ -3,15 +3,23 @@
 use std::collections::HashSet;
 
 use super::Target;
+use super::paths::ends_with;
+use super::shell::UNKNOWN;
+use crate::experiment::names::SKILL_FILE;
 use crate::experiment::skills::markdown::code_blocks;
 use crate::record::finding::Method;
 use crate::record::trajectory::{Trajectory, text_of};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Code {
+    /// The program that the skill ships as a file.
     Shipped,
-    Block { verbatim: bool },
-    Own,
+    /// The program that an inline-code skill holds in its text.
+    Block {
+        verbatim: bool,
+    },
+    /// Code that the agent wrote.
+    Improvised,
     Unknown,
 }
 
@@ -21,7 +29,7 @@ impl Code {
             Self::Shipped => Method::ShippedProgram,
             Self::Block { verbatim: true } => Method::BlockVerbatim,
             Self::Block { verbatim: false } => Method::BlockAltered,
-            Self::Own | Self::Unknown => Method::OwnCode,
+            Self::Improvised | Self::Unknown => Method::OwnCode,
         }
     }
 
@@ -29,82 +37,103 @@ impl Code {
     pub fn edited(self) -> Self {
         match self {
             Self::Block { .. } => Self::Block { verbatim: false },
-            Self::Shipped => Self::Own,
-            other => other,
+            Self::Shipped => Self::Improvised,
+            Self::Improvised | Self::Unknown => self,
         }
     }
 }
 
-/// Knows the arm's own program.
+/// Tells the program of the arm's skill from other code.
 pub struct Recognizer {
-    /// The inline block's lines. There are none in other modes.
-    block: Vec<String>,
+    /// The inline block's lines. There are none in other variants.
+    block_lines: Vec<String>,
     /// The end of the shipped program's path, from the skill's name on.
-    pub shipped: Option<String>,
-    within_skill: Option<String>,
-}
-
-fn lines(text: &str) -> Vec<String> {
-    text.lines().map(str::trim_end).filter(|line| !line.is_empty()).map(Into::into).collect()
+    shipped_path: Option<String>,
+    /// The shipped program's path within the skill.
+    path_in_skill: Option<String>,
 }
 
 impl Recognizer {
     pub fn new(trajectory: &Trajectory, target: &Target) -> Self {
+        let mut block = target.block.clone();
         // The block that the agent was shown comes first, since the run may be from another release.
-        let results = trajectory.steps.iter().flat_map(|step| &step.observation).flat_map(|seen| &seen.results);
-        let mut shown = results
-            .map(|result| text_of(&result.content))
-            .filter(|text| target.is_built_in && text.contains("## How to run") && text.contains("## Input"));
-        let block = target
-            .block
-            .clone()
-            .map(|block| shown.find_map(|text| code_blocks(&text, "python").pop()).unwrap_or(block));
-        let within_skill = target.program.clone();
-        Self {
-            block: lines(&block.unwrap_or_default()),
-            shipped: target.skill_name.as_ref().zip(within_skill.as_ref()).map(|(name, path)| format!("{name}/{path}")),
-            within_skill,
+        if block.is_some()
+            && target.is_built_in
+            && let Some(shown) = built_in_block_shown(trajectory)
+        {
+            block = Some(shown);
         }
+        let shipped_path = match (&target.skill_name, &target.program) {
+            (Some(skill), Some(path)) => Some(format!("{skill}/{path}")),
+            _ => None,
+        };
+        let block_lines = filled_lines(&block.unwrap_or_default());
+        Self { block_lines, shipped_path, path_in_skill: target.program.clone() }
     }
 
+    /// Text that has at least half of the block's lines is taken for the block.
     pub fn recognize(&self, text: &str) -> Code {
-        let written = lines(text);
-        let distinct: HashSet<_> = written.iter().map(|line| line.trim()).collect();
-        let shared = self.block.iter().filter(|line| distinct.contains(line.trim())).count();
-        if !self.block.is_empty() && shared * 2 >= self.block.len() {
-            Code::Block { verbatim: written == self.block }
-        } else if text.contains(super::shell::UNKNOWN) || self.may_wrap(text) {
+        let lines = filled_lines(text);
+        let distinct: HashSet<_> = lines.iter().map(|line| line.trim()).collect();
+        let shared = self.block_lines.iter().filter(|line| distinct.contains(line.trim())).count();
+        if self.has_block() && shared * 2 >= self.block_lines.len() {
+            Code::Block { verbatim: lines == self.block_lines }
+        } else if text.contains(UNKNOWN) || self.names_shipped_program(text) || self.cuts_out_block(text) {
             Code::Unknown
         } else {
-            Code::Own
+            Code::Improvised
         }
     }
 
     /// Code that names the skill's program may run it, or may only read it.
-    fn may_wrap(&self, text: &str) -> bool {
-        let folder = self.shipped.as_ref().and_then(|path| path.split('/').next());
-        let script = self.within_skill.as_ref().and_then(|path| path.strip_prefix("scripts/")?.strip_suffix(".py"));
-        let as_module = script
-            .into_iter()
-            .flat_map(|name| [format!("{name}.py"), format!("import {name}"), format!("from {name} ")]);
-        self.within_skill
-            .iter()
-            .cloned()
-            .chain(folder.map(Into::into))
-            .chain(as_module)
-            .any(|name| text.contains(&name))
-            || self.cuts_out_block(text)
+    fn names_shipped_program(&self, text: &str) -> bool {
+        let Some(path) = &self.path_in_skill else { return false };
+        let mut names = vec![path.clone()];
+        if let Some(shipped_path) = &self.shipped_path
+            && let Some((skill_folder, _)) = shipped_path.split_once('/')
+        {
+            names.push(skill_folder.to_owned());
+        }
+        if let Some(script) = path.strip_prefix("scripts/")
+            && let Some(module) = script.strip_suffix(".py")
+        {
+            names.extend([script.to_owned(), format!("import {module}"), format!("from {module} ")]);
+        }
+        names.iter().any(|name| text.contains(name))
     }
 
+    /// Code that names SKILL.md is taken to extract the block from it.
     pub fn cuts_out_block(&self, text: &str) -> bool {
-        !self.block.is_empty() && text.contains("SKILL.md")
+        self.has_block() && text.contains(SKILL_FILE)
+    }
+
+    pub fn is_shipped_program(&self, path: &str) -> bool {
+        self.shipped_path.as_ref().is_some_and(|shipped_path| ends_with(path, shipped_path))
     }
 
     pub fn has_program(&self) -> bool {
-        self.has_block() || self.shipped.is_some()
+        self.has_block() || self.shipped_path.is_some()
     }
 
     pub fn has_block(&self) -> bool {
-        !self.block.is_empty()
+        !self.block_lines.is_empty()
     }
+}
+
+/// The lines that are not blank, without the spaces at their ends.
+fn filled_lines(text: &str) -> Vec<String> {
+    text.lines().map(str::trim_end).filter(|line| !line.is_empty()).map(Into::into).collect()
+}
+
+/// The program in the first tool result that shows a built-in skill with one.
+fn built_in_block_shown(trajectory: &Trajectory) -> Option<String> {
+    let observations = trajectory.steps.iter().filter_map(|step| step.observation.as_ref());
+    for result in observations.flat_map(|observation| &observation.results) {
+        let text = text_of(&result.content);
+        let is_built_in_skill = text.contains("## How to run") && text.contains("## Input");
+        if is_built_in_skill && let Some(block) = code_blocks(&text, "python").pop() {
+            return Some(block);
+        }
+    }
+    None
 }

@@ -7,28 +7,36 @@ use crate::grading::{Score, StepStatus};
 use crate::record::trajectory::{ToolCall, Trajectory};
 
 /// A tool call that a pattern matches.
-#[derive(Clone, Copy)]
 struct Match {
-    /// Among all of the trial's calls.
+    /// Its place among all of the trial's calls.
     position: usize,
     step_id: usize,
 }
 
-/// `all` are the suite's steps, among which is the one that `step` has to come after.
-pub fn score(step: &DeclaredStep, all: &[DeclaredStep], trajectory: &Trajectory) -> Score {
-    let first = |pattern: &Option<Pattern>| first_match(pattern.as_ref()?, trajectory);
-    let step_before = all.iter().find(|other| Some(&other.name) == step.after.as_ref());
-    let before = step_before.and_then(|other| first(&other.call));
+/// `all_steps` are the suite's steps, among which is the one that `step` has to come after.
+pub fn score(step: &DeclaredStep, all_steps: &[DeclaredStep], trajectory: &Trajectory) -> Score {
+    let scored = |status, step_id| Score::of_declared_step(step.name.clone(), status, step_id);
+    if let Some(pattern) = &step.never
+        && let Some(forbidden) = first_match(pattern, trajectory)
+    {
+        return scored(StepStatus::Contradicted, Some(forbidden.step_id));
+    }
+    let Some(pattern) = &step.call else { return scored(StepStatus::Followed, None) };
+    let Some(done) = first_match(pattern, trajectory) else { return scored(StepStatus::Skipped, None) };
 
-    let (status, shown_by) = match (first(&step.never), first(&step.call)) {
-        (Some(forbidden), _) => (StepStatus::Contradicted, Some(forbidden)),
-        (None, Some(done)) if before.is_some_and(|before| before.position > done.position) => {
-            (StepStatus::Contradicted, Some(done))
-        }
-        (None, None) if step.call.is_some() => (StepStatus::Skipped, None),
-        (None, done) => (StepStatus::Followed, done),
-    };
-    Score::of_declared_step(step.name.clone(), status, shown_by.map(|found| found.step_id))
+    if let Some(prerequisite) = prerequisite_match(step, all_steps, trajectory)
+        && prerequisite.position > done.position
+    {
+        return scored(StepStatus::Contradicted, Some(done.step_id));
+    }
+    scored(StepStatus::Followed, Some(done.step_id))
+}
+
+/// Where the agent first took the step that `step` has to come after.
+fn prerequisite_match(step: &DeclaredStep, all_steps: &[DeclaredStep], trajectory: &Trajectory) -> Option<Match> {
+    let name = step.after.as_ref()?;
+    let prerequisite = all_steps.iter().find(|other| other.name == *name)?;
+    first_match(prerequisite.call.as_ref()?, trajectory)
 }
 
 fn first_match(pattern: &Pattern, trajectory: &Trajectory) -> Option<Match> {

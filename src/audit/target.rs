@@ -1,11 +1,15 @@
 //! What the audit must know of an arm's skill.
 
+use std::path::Path;
+
 use crate::experiment::names::SKILL_FILE;
 use crate::experiment::operation::{Definition, FileStore};
 use crate::experiment::skills::markdown::code_blocks;
 use crate::experiment::skills::{self, built_in};
 use crate::experiment::variant::Variant;
+use crate::util::tree::Tree;
 
+#[derive(Default)]
 pub struct Target {
     /// `None` if the arm has no skill.
     pub skill_name: Option<String>,
@@ -19,37 +23,48 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn new(definition: &Definition, mode: Variant, store: &FileStore) -> Self {
-        let own = definition.skills.get(&mode).map(|stored| store.tree(stored));
-        let built_in = definition.built_in.filter(|_| own.is_none() && mode.has_skill());
-        let is_inline = mode == Variant::INLINE_CODE;
-        let (program, block) = match (own, built_in) {
-            (Some(files), _) => {
-                let text = files.get(SKILL_FILE).filter(|_| is_inline).map(|file| String::from_utf8_lossy(&file.bytes));
-                let blocks = text.map(|text| code_blocks(&text, "python")).unwrap_or_default();
-                (
-                    mode.packaging().and_then(|packaging| skills::program(files, packaging)).map(Into::into),
-                    blocks.into_iter().max_by_key(String::len),
-                )
+    pub fn new(definition: &Definition, variant: Variant, store: &FileStore) -> Self {
+        let mut target = Self { answer_stem: answer_stem(definition), ..Self::default() };
+        if let Some(stored) = definition.skills.get(&variant) {
+            let files = store.tree(stored);
+            target.skill_name = Some(definition.skill_name.clone());
+            if let Some(packaging) = variant.packaging() {
+                target.program = skills::program(files, packaging).map(Into::into);
             }
-            (_, Some(operation)) => (
-                mode.packaging().and_then(|packaging| packaging.program_path(operation)),
-                is_inline.then(|| built_in::source(operation).program()),
-            ),
-            _ => (None, None),
-        };
-        let answer = definition.outputs.first().and_then(|path| std::path::Path::new(path).file_stem());
-        Self {
-            skill_name: (own.is_some() || built_in.is_some()).then(|| definition.skill_name.clone()),
-            program,
-            block,
-            is_built_in: built_in.is_some(),
-            answer_stem: answer.map(|stem| stem.to_string_lossy().into_owned()),
+            if variant == Variant::INLINE_CODE {
+                target.block = longest_python_block(files);
+            }
+        } else if let Some(operation) = definition.built_in
+            && variant.has_skill()
+        {
+            target.is_built_in = true;
+            target.skill_name = Some(definition.skill_name.clone());
+            if let Some(packaging) = variant.packaging() {
+                target.program = packaging.program_path(operation);
+            }
+            if variant == Variant::INLINE_CODE {
+                target.block = Some(built_in::source(operation).program());
+            }
         }
+        target
     }
 
-    /// Whether `mode` prescribes a way of working that can be told from others.
-    pub fn has_method(&self, mode: Variant) -> bool {
-        self.skill_name.is_some() && (mode == Variant::DOC_ONLY || self.program.is_some() || self.block.is_some())
+    pub fn has_skill(&self) -> bool {
+        self.skill_name.is_some()
     }
+
+    /// Whether `variant` prescribes a way of working that can be told from others.
+    pub fn prescribes_method(&self, variant: Variant) -> bool {
+        self.has_skill() && (variant == Variant::DOC_ONLY || self.program.is_some() || self.block.is_some())
+    }
+}
+
+fn answer_stem(definition: &Definition) -> Option<String> {
+    let stem = Path::new(definition.outputs.first()?).file_stem()?;
+    Some(stem.to_string_lossy().into_owned())
+}
+
+fn longest_python_block(skill_files: &Tree) -> Option<String> {
+    let text = String::from_utf8_lossy(&skill_files.get(SKILL_FILE)?.bytes);
+    code_blocks(&text, "python").into_iter().max_by_key(String::len)
 }

@@ -21,11 +21,9 @@ fn causes(operation: Operation, input: &str, answer: Option<&str>) -> String {
 
 #[test]
 fn each_normalize_mistake_is_named() {
-    let [a, b, c] = [
-        r#"{"id":"9","title":"a  b","status":"doing","n":1.0}"#,
-        r#"{"id":"10","title":"x"}"#,
-        r#"{"id":"10","title":"y"}"#,
-    ];
+    let a = r#"{"id":"9","title":"a  b","status":"doing","n":1.0}"#;
+    let b = r#"{"id":"10","title":"x"}"#;
+    let c = r#"{"id":"10","title":"y"}"#;
     let right = format!("[{a},{b},{c}]");
     for (answer, expected) in [
         (format!("[{a},{b}]"), "record-dropped"),

@@ -12,35 +12,63 @@ use skillgauge::internal::record::finding::Audit;
 use skillgauge::internal::record::trajectory::{Speaker, ToolCall, Trajectory};
 
 fn audit(trajectory: &Trajectory, arm: &Arm, steps: &[DeclaredStep]) -> (Audit, Option<bool>) {
-    audit::audit(
-        trajectory,
-        arm,
-        &Target::new(Definition::of(Operation::Normalize), arm.mode, &FileStore::default()),
-        steps,
-    )
+    let target = Target::new(Definition::of(Operation::Normalize), arm.mode, &FileStore::default());
+    audit::audit(trajectory, arm, &target, steps)
 }
 
+/// `calls` has the form that `trajectories.toml` describes.
 fn trajectory(calls: &Value, reply: &str) -> Trajectory {
-    let block = json!(source(Operation::Normalize).program()).to_string();
-    let calls = calls
-        .to_string()
-        .replace("@SKILL", ".agents/skills/normalize-tasks")
-        .replace("@BLOCK", &block[1..block.len() - 1]);
     let mut trajectory = Trajectory::new("test", "1", None);
     trajectory.set_workspace("/w/t1");
     trajectory.push(Speaker::User, "Normalize.");
-    for call in serde_json::from_str::<Vec<Value>>(&calls).unwrap() {
-        let mut arguments = if call.is_string() { json!({"tool": "bash", "command": call}) } else { call };
-        let [tool, output, error, lost] = ["tool", "output", "error", "lost"]
-            .map(|key| arguments.as_object_mut().unwrap().remove(key).unwrap_or_default());
-        let step = trajectory.push(Speaker::Agent, "");
-        step.add_call(ToolCall::new("c", tool.as_str().unwrap(), &arguments));
-        if lost != true {
-            step.add_result("c", output.as_str().unwrap_or_default(), Some(error == true));
-        }
+    for call in fill_placeholders(calls) {
+        add_call(&mut trajectory, call);
     }
     trajectory.push(Speaker::Agent, reply);
     trajectory
+}
+
+fn fill_placeholders(calls: &Value) -> Vec<Value> {
+    let quoted_block = json!(source(Operation::Normalize).program()).to_string();
+    let escaped_block = &quoted_block[1..quoted_block.len() - 1];
+    let filled = calls.to_string().replace("@SKILL", ".agents/skills/normalize-tasks").replace("@BLOCK", escaped_block);
+    serde_json::from_str(&filled).unwrap()
+}
+
+fn add_call(trajectory: &mut Trajectory, call: Value) {
+    let mut arguments = if call.is_string() { json!({"tool": "bash", "command": call}) } else { call };
+    let mut take = |key| arguments.as_object_mut().unwrap().remove(key).unwrap_or_default();
+    let tool = take("tool");
+    let output = take("output");
+    let is_error = take("error") == true;
+    let is_lost = take("lost") == true;
+
+    let step = trajectory.push(Speaker::Agent, "");
+    step.add_call(ToolCall::new("c", tool.as_str().unwrap(), &arguments));
+    if !is_lost {
+        step.add_result("c", output.as_str().unwrap_or_default(), Some(is_error));
+    }
+}
+
+/// The findings in the form of a row's `expect`, which leaves out what is null or empty.
+fn labels(audit: &Audit, followed: Option<bool>) -> Value {
+    let other_skills: Vec<_> = audit.loads.iter().filter(|load| !load.right).map(|load| &load.skill).collect();
+    let outside: Vec<_> = audit.outside_reads.iter().map(|read| format!("{} {}", read.step, read.path)).collect();
+    let mut labels = json!({
+        "loaded": step_of_right_load(audit),
+        "load_unknown": audit.skill_loaded.is_none().then_some(true),
+        "others": other_skills,
+        "followed": followed,
+        "method": audit.method,
+        "at": audit.method_step,
+        "outside": outside,
+    });
+    labels.as_object_mut().unwrap().retain(|_, value| !value.is_null() && *value != json!([]));
+    labels
+}
+
+fn step_of_right_load(audit: &Audit) -> Option<usize> {
+    audit.loads.iter().find(|load| load.right).map(|load| load.step)
 }
 
 #[test]
@@ -51,16 +79,11 @@ fn the_labelled_trajectories_are_audited_as_labelled() {
     for (name, row) in table {
         let arm = Arm::new(Operation::Normalize, row["mode"].as_str().unwrap().parse().unwrap());
         let (audit, followed) = audit(&trajectory(&row["calls"], row["reply"].as_str().unwrap_or("Done.")), &arm, &[]);
-        let loaded = audit.loads.iter().find(|load| load.right).map(|load| load.step);
-        assert_eq!(audit.skill_loaded == Some(true), loaded.is_some(), "{name}");
-        let mut found = json!({
-            "loaded": loaded, "load_unknown": audit.skill_loaded.is_none().then_some(true),
-            "others": audit.loads.iter().filter(|load| !load.right).map(|load| &load.skill).collect::<Vec<_>>(),
-            "followed": followed, "method": audit.method, "at": audit.method_step,
-            "outside": audit.outside_reads.iter().map(|read| format!("{} {}", read.step, read.path)).collect::<Vec<_>>(),
-        });
-        found.as_object_mut().unwrap().retain(|_, value| !value.is_null() && *value != json!([]));
-        wrong.extend((found != row["expect"]).then(|| format!("{name}: {found}")));
+        assert_eq!(audit.skill_loaded == Some(true), step_of_right_load(&audit).is_some(), "{name}");
+        let found = labels(&audit, followed);
+        if found != row["expect"] {
+            wrong.push(format!("{name}: {found}"));
+        }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
@@ -101,7 +124,12 @@ fn declared_steps_are_followed_skipped_or_contradicted() {
 }
 
 proptest::proptest! {
-    #![proptest_config(proptest::test_runner::Config { cases: 500, failure_persistence: None, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(proptest::test_runner::Config {
+        cases: 500,
+        failure_persistence: None,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        ..Default::default()
+    })]
 
     #[test]
     fn no_command_can_crash_the_audit_or_pass_for_the_program(command in r#"(cat|python3|sh -c|sed|cd|for i in|do|done|é|<<E|E|[ \n'"`$(){}<>|&;\\*=/.-]){0,30}"#) {
