@@ -5,20 +5,22 @@ use std::time::Instant;
 use minijinja::context;
 
 use super::client::Client;
-use super::protocol::{Conversation, Finish, Protocol};
+use super::protocol::{AnsweredCall, Conversation, Finish, Protocol, Reply};
 use super::toolbox::Toolbox;
 use super::{Assignment, Attempt, Connection, Stop};
 use crate::experiment::operation::Tool;
-use crate::record::trajectory::{Speaker, Trajectory};
+use crate::experiment::suite::Limits;
+use crate::record::trajectory::{Speaker, Step, Trajectory};
 use crate::record::{Limit, Usage};
 use crate::sandbox::Cell;
 use crate::util::error::Result;
 use crate::util::template::render;
+use crate::workspace::Task;
 
 /// A prompt under this many bytes cannot be what overflows a context.
-const SHORT_PROMPT: usize = 8000;
+const SHORT_PROMPT_BYTES: usize = 8000;
 
-pub struct BuiltIn {
+pub struct BuiltInAgent {
     protocol: Protocol,
     model: String,
     effort: Option<String>,
@@ -26,7 +28,7 @@ pub struct BuiltIn {
     client: Client,
 }
 
-impl BuiltIn {
+impl BuiltInAgent {
     pub fn new(
         protocol: Protocol,
         model: &str,
@@ -39,17 +41,9 @@ impl BuiltIn {
     }
 
     pub fn attempt(&self, assignment: &Assignment, cell: &Cell) -> Attempt {
-        let task = assignment.task;
-        let toolbox = Toolbox { cell, task, command_seconds: assignment.limits.command_seconds };
-        let catalog = task.catalog(if task.allows(Tool::LoadSkill) {
-            "call `load_skill` with its name"
-        } else {
-            "read the file at its location"
-        });
-        let system = render(
-            include_str!("../../templates/prompt/system.md"),
-            context! { catalog, system => task.system().as_deref().map(str::trim) },
-        );
+        let toolbox = Toolbox::new(cell, assignment.task, assignment.limits.command_seconds);
+        let system = system_prompt(assignment.task);
+        let prompt = assignment.task.prompt();
         let mut conversation = Conversation {
             protocol: self.protocol,
             model: &self.model,
@@ -57,32 +51,20 @@ impl BuiltIn {
             token_field: self.token_field.as_deref(),
             reply_tokens: assignment.limits.reply_tokens,
             system: &system,
-            tools: toolbox.definitions(),
+            tools: toolbox.offered(),
             history: Vec::new(),
         };
-        let prompt = task.prompt();
         conversation.add_user(&prompt);
 
-        // Only the server names the model. Its name and the one asked for can differ, and reports keep
-        // models apart, so a trial that got no reply would otherwise leave its arm.
-        let mut trajectory = Trajectory::new("skillgauge", env!("CARGO_PKG_VERSION"), None);
-        trajectory.push(Speaker::System, &system);
-        trajectory.push(Speaker::User, &prompt);
-        let mut attempt = Attempt {
-            stop: Stop::Finished,
-            trajectory,
-            usage: Usage::nothing_yet(),
-            seconds: 0.0,
-            retries: 0,
-            events: None,
-        };
+        let mut attempt = new_attempt(&system, &prompt);
         attempt.stop = loop {
-            if let Err(stop) = self.turn(assignment, &mut conversation, &toolbox, &mut attempt) {
+            if let Err(stop) = self.take_turn(assignment, &mut conversation, &toolbox, &mut attempt) {
                 break stop;
             }
         };
-        if attempt.stop == Stop::Limit(Limit::Context) && attempt.usage.turns == Some(0) && prompt.len() < SHORT_PROMPT
-        {
+
+        let overflowed_at_once = attempt.stop == Stop::Limit(Limit::Context) && attempt.usage.turns == Some(0);
+        if overflowed_at_once && prompt.len() < SHORT_PROMPT_BYTES {
             let remedy = "lower --reply-tokens, or give the server a larger context";
             attempt.stop = Stop::Fatal(format!("even the first request does not fit the model's context; {remedy}"));
         }
@@ -90,7 +72,7 @@ impl BuiltIn {
     }
 
     /// One reply and its tool calls. The error is why there is no next turn.
-    fn turn(
+    fn take_turn(
         &self,
         assignment: &Assignment,
         conversation: &mut Conversation,
@@ -98,41 +80,80 @@ impl BuiltIn {
         attempt: &mut Attempt,
     ) -> std::result::Result<(), Stop> {
         let limits = assignment.limits;
-        let passed = [
-            (Limit::Turns, attempt.usage.turns >= Some(limits.turns)),
-            (Limit::Tokens, attempt.usage.total_tokens >= Some(limits.tokens)),
-            (Limit::Time, attempt.seconds >= limits.seconds),
-        ];
-        passed.into_iter().find(|(_, passed)| *passed).map_or(Ok(()), |(limit, _)| Err(Stop::Limit(limit)))?;
+        if let Some(limit) = limit_reached(attempt, limits) {
+            return Err(Stop::Limit(limit));
+        }
 
         let reply = self.client.ask(conversation, limits.seconds - attempt.seconds, assignment.cancel, attempt)?;
         attempt.usage.add(&Usage { turns: Some(1), tool_calls: Some(reply.calls.len() as u64), ..reply.usage });
-        attempt.trajectory.agent.model_name = attempt.trajectory.agent.model_name.take().or(reply.model);
-        let step = attempt.trajectory.push(Speaker::Agent, &reply.text);
-        step.set_usage(&reply.usage);
-        step.reasoning_content = Some(reply.reasoning).filter(|text| !text.is_empty());
-        reply.calls.iter().for_each(|call| step.add_call(call.clone()));
+        let step = record_reply(&mut attempt.trajectory, &reply);
         match reply.finish {
             Finish::CutOff => return Err(Stop::Limit(Limit::OutputTokens)),
             Finish::ContextFull => return Err(Stop::Limit(Limit::Context)),
             Finish::Refused => return Err(Stop::Finished),
             Finish::Done if reply.calls.is_empty() => return Err(Stop::Finished),
-            Finish::Done | Finish::Paused => conversation.history.extend(reply.items),
+            Finish::Done | Finish::Paused => conversation.history.extend(reply.history_items),
         }
 
-        let mut results = Vec::new();
+        let mut answered = Vec::new();
         for call in &reply.calls {
             let started = Instant::now();
             let result = toolbox.call(call, limits.seconds - attempt.seconds);
             attempt.seconds += started.elapsed().as_secs_f64();
-            let result = result.map_err(|error| Stop::Fault(error.to_string()))?;
-            step.add_result(&call.tool_call_id, &result.text, Some(result.is_error));
-            results.push((call.tool_call_id.as_str(), result));
+            let output = result.map_err(|error| Stop::Fault(error.to_string()))?;
+            step.add_result(&call.tool_call_id, &output.text, Some(output.is_error));
+            answered.push(AnsweredCall { id: &call.tool_call_id, output });
             if attempt.seconds >= limits.seconds {
                 return Err(Stop::Limit(Limit::Time));
             }
         }
-        conversation.add_results(&results);
+        conversation.add_results(&answered);
         Ok(())
     }
+}
+
+fn system_prompt(task: &Task) -> String {
+    let how_to_load =
+        if task.allows(Tool::LoadSkill) { "call `load_skill` with its name" } else { "read the file at its location" };
+    render(
+        include_str!("../../templates/prompt/system.md"),
+        context! { catalog => task.catalog(how_to_load), system => task.system().as_deref().map(str::trim) },
+    )
+}
+
+fn new_attempt(system: &str, prompt: &str) -> Attempt {
+    // Only the server names the model. Its name and the one asked for can differ, and reports keep
+    // models apart, so a trial that got no reply would otherwise leave its arm.
+    let mut trajectory = Trajectory::new("skillgauge", env!("CARGO_PKG_VERSION"), None);
+    trajectory.push(Speaker::System, system);
+    trajectory.push(Speaker::User, prompt);
+    Attempt { stop: Stop::Finished, trajectory, usage: Usage::nothing_yet(), seconds: 0.0, retries: 0, events: None }
+}
+
+fn limit_reached(attempt: &Attempt, limits: &Limits) -> Option<Limit> {
+    if attempt.usage.turns.is_some_and(|turns| turns >= limits.turns) {
+        Some(Limit::Turns)
+    } else if attempt.usage.total_tokens.is_some_and(|tokens| tokens >= limits.tokens) {
+        Some(Limit::Tokens)
+    } else if attempt.seconds >= limits.seconds {
+        Some(Limit::Time)
+    } else {
+        None
+    }
+}
+
+/// Returns the reply's step, to which the results of its calls are still to be added.
+fn record_reply<'a>(trajectory: &'a mut Trajectory, reply: &Reply) -> &'a mut Step {
+    if trajectory.agent.model_name.is_none() {
+        trajectory.agent.model_name = reply.model.clone();
+    }
+    let step = trajectory.push(Speaker::Agent, &reply.text);
+    step.set_usage(&reply.usage);
+    if !reply.reasoning.is_empty() {
+        step.reasoning_content = Some(reply.reasoning.clone());
+    }
+    for call in &reply.calls {
+        step.add_call(call.clone());
+    }
+    step
 }

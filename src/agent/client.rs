@@ -1,7 +1,7 @@
 //! Sends a conversation to a model server, and retries what may pass.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant, SystemTime};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderValue};
@@ -9,30 +9,38 @@ use reqwest::header::{HeaderMap, HeaderValue};
 use super::failure::{Failure, Remedy};
 use super::protocol::{Conversation, Protocol, Reply};
 use super::request_limiter::RequestLimiter;
-use super::{Attempt, Connection, Stop, redact};
+use super::retry::{ServerAdvice, wait_before_retry};
+use super::secret::redact;
+use super::{Attempt, Connection, Stop};
 use crate::record::{Limit, Usage};
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, Result};
 
-const MAX_BODY: usize = 64 << 20;
-/// A longer `Retry-After` stops the run, which can be resumed then.
-const MAX_WAIT: Duration = Duration::from_secs(300);
+const MAX_BODY_BYTES: usize = 64 << 20;
 
 pub struct Client {
     http: reqwest::Client,
     url: Url,
     key: String,
-    retries: u32,
+    max_retries: u32,
     request_seconds: f64,
     limiter: RequestLimiter,
     /// Whether a reply has come since a trial last ran out of time waiting for one.
-    alive: AtomicBool,
+    is_answering: AtomicBool,
     runtime: tokio::runtime::Handle,
+}
+
+/// What came of sending one request.
+enum Exchange {
+    Replied(Box<Reply>),
+    Failed(Failure, ServerAdvice),
+    TimedOut,
+    Cancelled,
 }
 
 struct Response {
     status: u16,
-    headers: HeaderMap,
+    advice: ServerAdvice,
     body: String,
 }
 
@@ -55,7 +63,7 @@ pub fn is_loopback(url: &Url) -> bool {
 impl Client {
     pub fn new(protocol: Protocol, connection: &Connection, runtime: &tokio::runtime::Handle) -> Result<Self> {
         let mut url = parse_url(connection.base_url.as_deref().unwrap_or(protocol.default_url()))?;
-        url.set_path(&protocol.path(url.path()));
+        url.set_path(&protocol.endpoint_path(url.path()));
         let variable = connection.key_variable.as_deref().unwrap_or(protocol.key_variable());
         let key = std::env::var(variable).unwrap_or_default().trim().to_owned();
         if key.is_empty() && !is_loopback(&url) {
@@ -63,37 +71,21 @@ impl Client {
         }
 
         let mut headers = HeaderMap::new();
-        for (name, value) in protocol.headers(&key, connection.api_version.as_deref()) {
-            let mut value = HeaderValue::try_from(value).map_err(|_| {
-                Error::input(format!("{variable} or --api-version holds a character that cannot be sent"))
-            })?;
+        for (name, text) in protocol.headers(&key, connection.api_version.as_deref()) {
+            let Ok(mut value) = HeaderValue::try_from(text) else {
+                return Err(Error::input(format!("{variable} or --api-version holds a character that cannot be sent")));
+            };
             value.set_sensitive(true);
             headers.insert(name, value);
         }
-        // This fails only if another client has installed it.
-        #[allow(deprecated, reason = "the provider that replaces it adds a long C build to a first run")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        // A redirect could carry the key to another host.
-        let mut builder =
-            reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).default_headers(headers);
-        builder = builder.connect_timeout(Duration::from_secs(30)).tcp_keepalive(Duration::from_secs(30));
-        if is_loopback(&url) {
-            builder = builder.no_proxy();
-        }
-        if url.scheme() == "http" {
-            builder = builder.tls_certs_only([]);
-        }
-        let http =
-            builder.build().map_err(|error| Error::environment(format!("cannot set up HTTP: {}", describe(error))))?;
-        let (retries, request_seconds) = (connection.retries, connection.request_seconds);
         Ok(Self {
-            http,
+            http: http_client(&url, headers)?,
             url,
             key,
-            retries,
-            request_seconds,
+            max_retries: connection.retries,
+            request_seconds: connection.request_seconds,
             limiter: RequestLimiter::new(connection.jobs),
-            alive: false.into(),
+            is_answering: AtomicBool::new(false),
             runtime: runtime.clone(),
         })
     }
@@ -106,102 +98,114 @@ impl Client {
         cancel: &Cancel,
         attempt: &mut Attempt,
     ) -> std::result::Result<Reply, Stop> {
-        let body = conversation.request();
-        let (mut failures, mut timed_out) = (0, false);
+        let body = conversation.request_body();
+        let time_limit = Duration::from_secs_f64(seconds_left.min(self.request_seconds));
+        let mut may_retry_timeout = seconds_left > self.request_seconds;
+        let mut retries_made = 0;
         loop {
-            let pass = self.limiter.enter(cancel).ok_or(Stop::Cancelled)?;
+            let permit = self.limiter.wait_for_permit(cancel).ok_or(Stop::Cancelled)?;
             let started = Instant::now();
-            let limit = Duration::from_secs_f64(seconds_left.min(self.request_seconds));
-            let sent = self.runtime.block_on(async {
-                tokio::select! {
-                    sent = tokio::time::timeout(limit, self.send(body.clone())) => Ok(sent),
-                    () = cancel.wait() => Err(Stop::Cancelled),
+            let (failure, advice) = match self.exchange(conversation.protocol, &body, time_limit, cancel) {
+                Exchange::Replied(reply) => {
+                    permit.note_success();
+                    self.is_answering.store(true, Ordering::Relaxed);
+                    attempt.seconds += started.elapsed().as_secs_f64();
+                    return Ok(*reply);
                 }
-            })?;
-            let (failure, headers) = match sent {
-                Ok(Ok(response)) => match conversation.protocol.reply(response.status, &response.body) {
-                    Ok(reply) => {
-                        pass.succeeded();
-                        self.alive.store(true, Relaxed);
-                        attempt.seconds += started.elapsed().as_secs_f64();
-                        return Ok(reply);
-                    }
-                    Err(failure) => (failure, response.headers),
-                },
-                Ok(Err(failure)) => (failure, HeaderMap::new()),
-                Err(_) => {
-                    let message = format!("no reply in {:.0} s", limit.as_secs_f64());
+                Exchange::Failed(failure, advice) => (failure, advice),
+                Exchange::TimedOut if may_retry_timeout => {
                     // Each abandoned request may be paid for, so there is only one more.
-                    if seconds_left > self.request_seconds && !std::mem::replace(&mut timed_out, true) {
-                        (Failure::passing(message), HeaderMap::new())
-                    } else {
-                        return Err(self.give_up_waiting(message, limit, attempt));
-                    }
+                    may_retry_timeout = false;
+                    (Failure::transient(no_reply_in(time_limit)), ServerAdvice::default())
                 }
+                Exchange::TimedOut => return Err(self.give_up_waiting(time_limit, attempt)),
+                Exchange::Cancelled => return Err(Stop::Cancelled),
             };
             if failure.remedy == Remedy::SlowDown {
-                pass.rate_limited();
+                permit.note_rate_limit();
             }
-            drop(pass);
-            cancel.sleep(self.delay(failure, &headers, failures)?);
-            failures += 1;
+            // Another trial can use the permit while this one waits.
+            drop(permit);
+            cancel.sleep(wait_before_retry(failure, &advice, retries_made, self.max_retries)?);
+            retries_made += 1;
             attempt.retries += 1;
         }
     }
 
     /// A slow model and a hung server look the same. It is the model's limit if the server has been
     /// answering, so a server that hangs for good costs at most one scored trial.
-    fn give_up_waiting(&self, message: String, waited: Duration, attempt: &mut Attempt) -> Stop {
+    fn give_up_waiting(&self, waited: Duration, attempt: &mut Attempt) -> Stop {
+        // Without any reply, what the trial used is unknown, which is not the same as nothing.
         if attempt.usage.turns == Some(0) {
             attempt.usage = Usage::default();
         }
         attempt.seconds += waited.as_secs_f64();
-        if self.alive.swap(false, Relaxed) { Stop::Limit(Limit::Time) } else { Stop::Fault(message) }
+        let was_answering = self.is_answering.swap(false, Ordering::Relaxed);
+        if was_answering { Stop::Limit(Limit::Time) } else { Stop::Fault(no_reply_in(waited)) }
     }
 
-    /// How long to wait before trying again, or why not to.
-    fn delay(
-        &self,
-        failure: Failure,
-        headers: &HeaderMap,
-        earlier_failures: u32,
-    ) -> std::result::Result<Duration, Stop> {
-        let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
-        let retry = match failure.remedy {
-            Remedy::StopRun(remedy) => return Err(Stop::Fatal(format!("{}; {remedy}", failure.message))),
-            Remedy::ContextFull => return Err(Stop::Limit(Limit::Context)),
-            remedy => header("x-should-retry").and_then(|value| value.parse().ok()).unwrap_or(remedy != Remedy::GiveUp),
+    fn exchange(&self, protocol: Protocol, body: &str, time_limit: Duration, cancel: &Cancel) -> Exchange {
+        self.runtime.block_on(async {
+            tokio::select! {
+                exchange = tokio::time::timeout(time_limit, self.send(protocol, body)) => {
+                    exchange.unwrap_or(Exchange::TimedOut)
+                }
+                () = cancel.wait() => Exchange::Cancelled,
+            }
+        })
+    }
+
+    async fn send(&self, protocol: Protocol, body: &str) -> Exchange {
+        let response = match self.post(body).await {
+            Ok(response) => response,
+            Err(failure) => return Exchange::Failed(failure, ServerAdvice::default()),
         };
-        let seconds = |text: &str, unit: f64| Duration::try_from_secs_f64(text.trim().parse::<f64>().ok()? * unit).ok();
-        let date = |text| httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
-        let asked = header("retry-after-ms").and_then(|text| seconds(text, 0.001));
-        let asked = asked.or_else(|| header("retry-after").and_then(|text| seconds(text, 1.0).or_else(|| date(text))));
-        match asked {
-            Some(wait) if wait > MAX_WAIT => {
-                Err(Stop::Fatal(format!("{}; the server asks for a wait of {} s", failure.message, wait.as_secs())))
-            }
-            _ if !retry || earlier_failures >= self.retries => Err(Stop::Fault(failure.message)),
-            Some(wait) => Ok(wait),
-            None => {
-                let jitter = 1.0 - f64::from(getrandom::u32().unwrap_or(0)) / f64::from(u32::MAX) / 4.0;
-                Ok(Duration::from_secs_f64(0.5 * 2f64.powi(earlier_failures.min(6) as i32) * jitter))
-            }
+        match protocol.parse_reply(response.status, &response.body) {
+            Ok(reply) => Exchange::Replied(Box::new(reply)),
+            Err(failure) => Exchange::Failed(failure, response.advice),
         }
     }
 
-    async fn send(&self, body: String) -> std::result::Result<Response, Failure> {
-        let broken = |error| Failure::passing(redact(&describe(error), &self.key));
-        let mut response = self.http.post(self.url.clone()).body(body).send().await.map_err(broken)?;
+    async fn post(&self, body: &str) -> std::result::Result<Response, Failure> {
+        let connection_failure = |error| Failure::transient(redact(&describe(error), &self.key));
+        let request = self.http.post(self.url.clone()).body(body.to_owned());
+        let mut response = request.send().await.map_err(connection_failure)?;
         let mut bytes = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(broken)? {
+        while let Some(chunk) = response.chunk().await.map_err(connection_failure)? {
             bytes.extend_from_slice(&chunk);
-            if bytes.len() > MAX_BODY {
-                return Err(Failure::passing("the reply is over 64 MiB"));
+            if bytes.len() > MAX_BODY_BYTES {
+                return Err(Failure::transient("the reply is over 64 MiB"));
             }
         }
-        let body = redact(&String::from_utf8_lossy(&bytes), &self.key);
-        Ok(Response { status: response.status().as_u16(), headers: std::mem::take(response.headers_mut()), body })
+        Ok(Response {
+            status: response.status().as_u16(),
+            advice: ServerAdvice::from_headers(response.headers()),
+            body: redact(&String::from_utf8_lossy(&bytes), &self.key),
+        })
     }
+}
+
+fn http_client(url: &Url, headers: HeaderMap) -> Result<reqwest::Client> {
+    // This fails only if another client has installed it.
+    #[allow(deprecated, reason = "the provider that replaces it adds a long C build to a first run")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut builder = reqwest::Client::builder()
+        // A redirect could carry the key to another host.
+        .redirect(reqwest::redirect::Policy::none())
+        .default_headers(headers)
+        .connect_timeout(Duration::from_secs(30))
+        .tcp_keepalive(Duration::from_secs(30));
+    if is_loopback(url) {
+        builder = builder.no_proxy();
+    }
+    if url.scheme() == "http" {
+        builder = builder.tls_certs_only([]);
+    }
+    builder.build().map_err(|error| Error::environment(format!("cannot set up HTTP: {}", describe(error))))
+}
+
+fn no_reply_in(time: Duration) -> String {
+    format!("no reply in {:.0} s", time.as_secs_f64())
 }
 
 /// The error and its causes, without the address.

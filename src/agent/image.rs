@@ -2,8 +2,8 @@
 
 use base64::Engine;
 
-/// In base64 it stays within 5 MB, the lowest of the providers' limits.
-pub const LARGEST: u64 = 3_750_000;
+/// In base64, an image of this size stays within 5 MB, the lowest of the providers' limits.
+pub const MAX_BYTES: u64 = 3_750_000;
 
 pub struct Image {
     pub media_type: &'static str,
@@ -20,7 +20,7 @@ impl Image {
     }
 }
 
-/// By the file's first bytes, since a server refuses an image whose stated type is wrong.
+/// The type is told from the file's first bytes, since a server refuses an image whose stated type is wrong.
 pub fn media_type(start: &[u8]) -> Option<&'static str> {
     match start {
         [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1A, b'\n', ..] => Some("image/png"),

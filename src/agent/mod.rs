@@ -1,13 +1,24 @@
 //! The agents that `run` drives.
+//!
+//! Where a new agent goes depends on what it is:
+//!
+//! - **A CLI** is a profile: a TOML file in `runners/agents/`, listed in `BUILT_IN` in `profile.rs`. If its events are
+//!   in a new format, it also needs a reader in `transcript/`. `cli_agent/` runs every profile.
+//! - **A model API** is a file in `protocol/`. `built_in.rs` runs the same loop and `toolbox/` over every API.
+//! - **A wholly new kind of agent** is a variant of `Driver` below. `Agent::new` picks it by name, and the compiler
+//!   points to each other method that needs it.
 
 mod built_in;
+mod cli_agent;
 mod client;
 mod failure;
 mod image;
+mod json;
 mod profile;
-mod program;
 mod protocol;
 mod request_limiter;
+mod retry;
+mod secret;
 mod toolbox;
 pub mod transcript;
 
@@ -25,10 +36,9 @@ use crate::util::cancel::Cancel;
 use crate::util::error::{Error, Result};
 use crate::util::named::unknown;
 use crate::workspace::Task;
-use built_in::BuiltIn;
-pub use failure::limit_in;
-use profile::{Feature, Profile};
-use program::Program;
+use built_in::BuiltInAgent;
+use cli_agent::CliAgent;
+use profile::Profile;
 use protocol::Protocol;
 
 /// How to reach an agent's model. None of it is recorded.
@@ -49,9 +59,12 @@ pub struct Agent {
     driver: Driver,
 }
 
+/// The kinds of agent.
 enum Driver {
-    BuiltIn(Box<BuiltIn>),
-    Program(Box<Program>),
+    /// The loop in this program, over a model API.
+    BuiltIn(Box<BuiltInAgent>),
+    /// Another program, which a profile describes.
+    Cli(Box<CliAgent>),
 }
 
 /// The agents of a run, by the name that arms use.
@@ -68,10 +81,10 @@ pub struct Attempt {
     pub stop: Stop,
     pub trajectory: Trajectory,
     pub usage: Usage,
-    /// The agent's own time, without waiting to retry.
+    /// The time that the agent took, without waiting to retry.
     pub seconds: f64,
     pub retries: u32,
-    /// What an agent's own program printed.
+    /// What the agent printed, if it is a CLI.
     pub events: Option<Vec<u8>>,
 }
 
@@ -96,69 +109,63 @@ impl Agent {
         runtime: &tokio::runtime::Handle,
     ) -> Result<Self> {
         let (kind, model) = name.split_once(':').unwrap_or((name, ""));
-        let driver = if let Ok(protocol) = kind.parse() {
+        let driver = if let Ok(protocol) = kind.parse::<Protocol>() {
             if model.is_empty() {
                 return Err(Error::input(format!("agent {name} needs a model, as in {kind}:MODEL")));
             }
             settings.version = env!("CARGO_PKG_VERSION").into();
-            Driver::BuiltIn(BuiltIn::new(protocol, model, settings.effort.clone(), connection, runtime)?.into())
+            let agent = BuiltInAgent::new(protocol, model, settings.effort.clone(), connection, runtime)?;
+            Driver::BuiltIn(Box::new(agent))
         } else if let Some(profile) = Profile::load(kind, folder)? {
             settings.profile = Some(profile.hash.clone());
-            Driver::Program(
-                Program::new(&agent_label(kind), model, profile, settings.effort.as_deref(), &connection)?.into(),
-            )
+            let agent = CliAgent::new(&agent_label(kind), model, profile, settings.effort.as_deref(), &connection)?;
+            Driver::Cli(Box::new(agent))
         } else {
-            let known: Vec<_> = Protocol::ALL
-                .iter()
-                .map(|protocol| protocol.name())
-                .chain(profile::BUILT_IN.map(|(name, _)| name))
-                .collect();
-            return Err(Error::input(format!("{} (or give the path of a profile)", unknown("agent", kind, &known))));
+            return Err(unknown_agent(kind));
         };
         Ok(Self { settings, driver })
     }
 
     /// Checks all that can be checked without calling the model.
-    pub fn check(&mut self, Planned { plan, cases, .. }: &Planned, sandbox: &Sandbox) -> Result<()> {
-        if let Driver::Program(program) = &mut self.driver {
-            program.require(Feature::NoShell, plan.trials.iter().any(|trial| !trial.arm.has_shell()))?;
-            for (name, definition) in &cases.store.definitions {
-                if plan.trials.iter().any(|trial| trial.arm.operation == *name) {
-                    program.require_tools(*name, definition)?;
-                }
+    pub fn check(&mut self, planned: &Planned, sandbox: &Sandbox) -> Result<()> {
+        match &mut self.driver {
+            Driver::BuiltIn(_) => {}
+            Driver::Cli(agent) => {
+                agent.check_plan(planned)?;
+                self.settings.version = agent.find_version(sandbox)?;
             }
-            program.find_version(sandbox)?;
-            self.settings.version = program.version.clone();
         }
         Ok(())
     }
 
-    fn program(&self) -> Option<&Program> {
-        if let Driver::Program(program) = &self.driver { Some(program) } else { None }
-    }
-
+    /// Where in a workspace the agent looks for skills.
     pub fn skills_folder(&self) -> &str {
-        self.program().map_or(SKILLS_FOLDER, |program| &program.profile.skills_folder)
+        match &self.driver {
+            Driver::BuiltIn(_) => SKILLS_FOLDER,
+            Driver::Cli(agent) => agent.skills_folder(),
+        }
     }
 
+    /// Adds what the agent itself needs from the sandbox to what a trial is granted.
     pub fn extend(&self, grant: Grant) -> Grant {
-        if let Some(program) = self.program() { program.extend(grant) } else { grant }
+        match &self.driver {
+            Driver::BuiltIn(_) => grant,
+            Driver::Cli(agent) => agent.extend_grant(grant),
+        }
     }
 
-    /// A program's own tools can reach its key, and so could have put it in a file.
+    /// A CLI's tools can reach its key, and so could have put it in a file. The built-in agent's cannot.
     pub fn redact(&self, file: &mut Vec<u8>) {
-        let key = self.program().and_then(|program| program.credential.as_ref()).map(|(_, key)| key);
-        if let Some(key) =
-            key.filter(|key| key.len() >= SHORTEST_KEY && memchr::memmem::find(file, key.as_bytes()).is_some())
-        {
-            *file = redact(&String::from_utf8_lossy(file), key).into();
+        match &self.driver {
+            Driver::BuiltIn(_) => {}
+            Driver::Cli(agent) => agent.redact(file),
         }
     }
 
     pub fn attempt(&self, assignment: &Assignment, cell: &mut Cell) -> Attempt {
         let mut attempt = match &self.driver {
             Driver::BuiltIn(agent) => agent.attempt(assignment, cell),
-            Driver::Program(agent) => agent.attempt(assignment, cell),
+            Driver::Cli(agent) => agent.attempt(assignment, cell),
         };
         attempt.trajectory.set_workspace(&cell.workspace().to_string_lossy());
         attempt.usage.cost_usd = self.settings.prices.and_then(|prices| prices.cost(&attempt.usage));
@@ -167,14 +174,8 @@ impl Agent {
     }
 }
 
-/// A shorter one is no secret, and replacing it would damage ordinary text.
-const SHORTEST_KEY: usize = 8;
-
-/// Replaces a key wherever a server or a program has echoed it.
-fn redact(text: &str, key: &str) -> String {
-    if key.len() < SHORTEST_KEY {
-        text.to_owned()
-    } else {
-        text.replace(key, "[key]").replace(&key.replace('/', "\\/"), "[key]")
-    }
+fn unknown_agent(kind: &str) -> Error {
+    let mut known: Vec<_> = Protocol::ALL.iter().map(|protocol| protocol.name()).collect();
+    known.extend(profile::BUILT_IN.map(|(name, _)| name));
+    Error::input(format!("{} (or give the path of a profile)", unknown("agent", kind, &known)))
 }

@@ -1,4 +1,4 @@
-//! How to start an agent's own program, as data. `docs/agents.md` describes the keys.
+//! How to start an agent's program, as data. `docs/agents.md` describes the keys.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
@@ -13,6 +13,7 @@ use crate::util::hash::{digest, hex};
 use crate::util::named::named_enum;
 use crate::util::user_file::parse_toml;
 
+/// The profiles that `--agent` knows by name.
 pub const BUILT_IN: [(&str, &str); 5] = [
     ("claude-code", include_str!("../../runners/agents/claude-code.toml")),
     ("codex", include_str!("../../runners/agents/codex.toml")),
@@ -41,14 +42,14 @@ pub struct Profile {
     pub arguments: Vec<String>,
     #[serde(default)]
     pub setup: Vec<String>,
-    #[serde(default = "version_flag")]
+    #[serde(default = "default_version_arguments")]
     pub version_arguments: Vec<String>,
     #[serde(default)]
     pub environment: BTreeMap<String, String>,
     #[serde(default)]
     pub files: BTreeMap<PathBuf, String>,
     pub events: Option<Format>,
-    #[serde(default = "skills_folder")]
+    #[serde(default = "default_skills_folder")]
     pub skills_folder: String,
     #[serde(default)]
     pub key_variables: Vec<String>,
@@ -65,32 +66,44 @@ pub struct Profile {
     pub hash: String,
 }
 
-fn version_flag() -> Vec<String> {
+fn default_version_arguments() -> Vec<String> {
     vec!["--version".into()]
 }
 
-fn skills_folder() -> String {
+fn default_skills_folder() -> String {
     SKILLS_FOLDER.into()
 }
 
 impl Profile {
-    /// A built-in profile or a file. `None` if `name` is neither.
-    pub fn load(name: &str, from: &Path) -> Result<Option<Self>> {
-        let path = from.join(name);
+    /// `name` is a built-in profile's, or a file's path from `base_folder`. `None` if it is neither.
+    pub fn load(name: &str, base_folder: &Path) -> Result<Option<Self>> {
+        let path = base_folder.join(name);
         let text = match BUILT_IN.iter().find(|(known, _)| *known == name) {
             Some((_, text)) => text.to_string(),
             None if path.is_file() => read_text(&path)?,
             None => return Ok(None),
         };
-        let folder =
-            std::path::absolute(&path).ok().and_then(|path| Some(path.parent()?.to_owned())).unwrap_or_default();
-        let profile = Self { folder, hash: hex(&digest([&text])), ..parse_toml(name, &text)? };
-        let paths = profile.files.keys().map(PathBuf::as_path).chain([profile.skills_folder.as_ref()]);
-        let escaping =
-            paths.into_iter().find(|path| !path.components().all(|part| matches!(part, Component::Normal(_))));
-        match escaping {
-            Some(path) => Err(Error::input(format!("{name}: {} must be a relative path without `..`", path.display()))),
-            None => Ok(Some(profile)),
+        let mut profile: Self = parse_toml(name, &text)?;
+        profile.folder = absolute_parent(&path).unwrap_or_default();
+        profile.hash = hex(&digest([&text]));
+
+        for file in profile.files.keys() {
+            require_inner_path(name, file)?;
         }
+        require_inner_path(name, Path::new(&profile.skills_folder))?;
+        Ok(Some(profile))
     }
+}
+
+fn absolute_parent(path: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(path).ok()?;
+    path.parent().map(Path::to_owned)
+}
+
+/// Refuses a path that could lead out of the folder to which it is joined.
+fn require_inner_path(profile_name: &str, path: &Path) -> Result<()> {
+    if path.components().all(|part| matches!(part, Component::Normal(_))) {
+        return Ok(());
+    }
+    Err(Error::input(format!("{profile_name}: {} must be a relative path without `..`", path.display())))
 }

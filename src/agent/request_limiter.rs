@@ -1,64 +1,69 @@
 //! Limits how many requests are open at once: halved by a rate limit, and raised again slowly.
 
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::util::cancel::{Cancel, TICK};
 
 pub struct RequestLimiter {
-    most: usize,
+    max_open: usize,
     state: Mutex<State>,
     freed: Condvar,
 }
 
 struct State {
+    /// How many may be open now. It has a fraction, so that it can rise by less than one.
     limit: f64,
     open: usize,
     /// Counts the halvings, so that a burst of refusals halves only once.
-    round: u64,
+    halvings: u64,
 }
 
-pub struct Pass<'a> {
+/// The right to have one request open. Dropping it frees the place.
+pub struct Permit<'a> {
     limiter: &'a RequestLimiter,
-    round: u64,
+    halvings_at_start: u64,
 }
 
 impl RequestLimiter {
-    pub fn new(most: usize) -> Self {
-        Self { most, state: Mutex::new(State { limit: most as f64, open: 0, round: 0 }), freed: Condvar::new() }
+    pub fn new(max_open: usize) -> Self {
+        let state = State { limit: max_open as f64, open: 0, halvings: 0 };
+        Self { max_open, state: Mutex::new(state), freed: Condvar::new() }
     }
 
-    fn state(&self) -> std::sync::MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Waits for a place. `None` if the run is cancelled first.
-    pub fn enter(&self, cancel: &Cancel) -> Option<Pass<'_>> {
+    /// `None` if the run is cancelled first.
+    pub fn wait_for_permit(&self, cancel: &Cancel) -> Option<Permit<'_>> {
         let mut state = self.state();
-        while state.open >= state.limit as usize && !cancel.is_set() {
-            state = self.freed.wait_timeout(state, TICK).unwrap_or_else(PoisonError::into_inner).0;
+        while !cancel.is_set() {
+            if state.open < state.limit as usize {
+                state.open += 1;
+                return Some(Permit { limiter: self, halvings_at_start: state.halvings });
+            }
+            (state, _) = self.freed.wait_timeout(state, TICK).unwrap_or_else(PoisonError::into_inner);
         }
-        (!cancel.is_set()).then(|| {
-            state.open += 1;
-            Pass { limiter: self, round: state.round }
-        })
+        None
     }
 }
 
-impl Pass<'_> {
-    pub fn succeeded(&self) {
+impl Permit<'_> {
+    pub fn note_success(&self) {
         let mut state = self.limiter.state();
-        state.limit = (state.limit + 0.25 / state.limit).min(self.limiter.most as f64);
+        state.limit = (state.limit + 0.25 / state.limit).min(self.limiter.max_open as f64);
     }
 
-    pub fn rate_limited(&self) {
+    pub fn note_rate_limit(&self) {
         let mut state = self.limiter.state();
-        if state.round == self.round {
-            (state.limit, state.round) = ((state.limit / 2.0).max(1.0), state.round + 1);
+        if state.halvings == self.halvings_at_start {
+            state.limit = (state.limit / 2.0).max(1.0);
+            state.halvings += 1;
         }
     }
 }
 
-impl Drop for Pass<'_> {
+impl Drop for Permit<'_> {
     fn drop(&mut self) {
         self.limiter.state().open -= 1;
         self.limiter.freed.notify_one();
@@ -71,13 +76,24 @@ mod tests {
 
     #[test]
     fn a_burst_halves_once_and_success_recovers() {
-        let (limiter, cancel) = (RequestLimiter::new(8), Cancel::default());
-        let burst: Vec<_> = (0..8).map(|_| limiter.enter(&cancel).unwrap()).collect();
-        burst.into_iter().for_each(|pass| pass.rate_limited());
+        let limiter = RequestLimiter::new(8);
+        let cancel = Cancel::default();
+        let new_permit = || limiter.wait_for_permit(&cancel).unwrap();
+
+        let burst: Vec<_> = (0..8).map(|_| new_permit()).collect();
+        for permit in burst {
+            permit.note_rate_limit();
+        }
         assert_eq!(limiter.state().limit, 4.0);
-        (0..9).for_each(|_| limiter.enter(&cancel).unwrap().rate_limited());
+
+        for _ in 0..9 {
+            new_permit().note_rate_limit();
+        }
         assert_eq!(limiter.state().limit, 1.0);
-        (0..200).for_each(|_| limiter.enter(&cancel).unwrap().succeeded());
+
+        for _ in 0..200 {
+            new_permit().note_success();
+        }
         assert_eq!(limiter.state().limit, 8.0);
     }
 }

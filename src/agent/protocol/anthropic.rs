@@ -2,38 +2,57 @@
 
 use serde_json::{Value, json};
 
-use super::{Conversation, Finish, Output, Reply, text, texts};
+use super::{AnsweredCall, Conversation, Finish, Reply, ToolSpec, join_request, joined_texts};
+use crate::agent::json::{items_of_type, text};
 use crate::record::Usage;
 use crate::record::trajectory::ToolCall;
 use crate::util::raw_json;
 
-pub fn settings(conversation: &Conversation) -> Value {
-    let tools = conversation
-        .tools
-        .iter()
-        .map(|tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.parameters }));
-    let cache = json!({ "type": "ephemeral" });
-    json!({
+pub fn request_body(conversation: &Conversation) -> String {
+    let tools: Vec<_> = conversation.tools.iter().map(describe_tool).collect();
+    let cache_mark = json!({ "type": "ephemeral" });
+    let mut settings = json!({
         "model": conversation.model,
         "max_tokens": conversation.reply_tokens,
-        // One mark for what trials share, and one that follows the end of the history.
-        "system": [{ "type": "text", "text": conversation.system, "cache_control": cache }],
-        "cache_control": cache,
-        "tools": tools.collect::<Vec<_>>(),
-        "thinking": conversation.effort.map(|_| json!({ "type": "adaptive" })),
-        "output_config": conversation.effort.map(|effort| json!({ "effort": effort })),
-    })
-}
-
-pub fn result(id: &str, output: &Output) -> Value {
-    let content = output.image.as_ref().map_or(json!(output.text), |image| {
-        let source = json!({ "type": "base64", "media_type": image.media_type, "data": image.base64 });
-        json!([{ "type": "text", "text": output.text }, { "type": "image", "source": source }])
+        // There is one mark for what trials share, and one that follows the end of the history.
+        "system": [{ "type": "text", "text": conversation.system, "cache_control": cache_mark }],
+        "cache_control": cache_mark,
+        "tools": tools,
     });
-    json!({ "type": "tool_result", "tool_use_id": id, "content": content, "is_error": output.is_error })
+    if let Some(effort) = conversation.effort {
+        settings["thinking"] = json!({ "type": "adaptive" });
+        settings["output_config"] = json!({ "effort": effort });
+    }
+    join_request("messages", &conversation.history.join(","), settings)
 }
 
-pub fn reply(json: &Value, body: &str) -> Option<Reply> {
+fn describe_tool(spec: &ToolSpec) -> Value {
+    json!({ "name": spec.tool.name(), "description": spec.description, "input_schema": spec.parameters })
+}
+
+/// All the results of a reply's calls go into one message.
+pub fn result_items(calls: &[AnsweredCall]) -> Vec<Value> {
+    if calls.is_empty() {
+        return Vec::new();
+    }
+    let blocks: Vec<_> = calls.iter().map(result_block).collect();
+    vec![json!({ "role": "user", "content": blocks })]
+}
+
+fn result_block(call: &AnsweredCall) -> Value {
+    let output = &call.output;
+    let content = match &output.image {
+        Some(image) => {
+            let source = json!({ "type": "base64", "media_type": image.media_type, "data": image.base64 });
+            json!([{ "type": "text", "text": output.text }, { "type": "image", "source": source }])
+        }
+        None => json!(output.text),
+    };
+    json!({ "type": "tool_result", "tool_use_id": call.id, "content": content, "is_error": output.is_error })
+}
+
+/// `json` is `body`, parsed. `None` if it is not a finished reply.
+pub fn parse_reply(json: &Value, body: &str) -> Option<Reply> {
     let finish = match json["stop_reason"].as_str()? {
         "schema_enforcement_failed" => return None,
         "max_tokens" => Finish::CutOff,
@@ -42,24 +61,32 @@ pub fn reply(json: &Value, body: &str) -> Option<Reply> {
         "refusal" => Finish::Refused,
         _ => Finish::Done,
     };
-    let calls = json["content"].as_array()?.iter().filter(|block| block["type"] == "tool_use");
-    let count = |key: &str| json["usage"][key].as_u64();
-    let usage = Usage {
-        reasoning_tokens: json["usage"]["output_tokens_details"]["thinking_tokens"].as_u64(),
-        ..Usage::of_disjoint(
-            count("input_tokens"),
-            count("cache_read_input_tokens"),
-            count("cache_creation_input_tokens"),
-            count("output_tokens"),
-        )
-    };
+    let content = &json["content"];
+    if !content.is_array() {
+        return None;
+    }
+    let raw_content = raw_json::member(body, "content")?;
     Some(Reply {
-        text: texts(&json["content"], "text", "text"),
-        reasoning: texts(&json["content"], "thinking", "thinking"),
-        calls: calls.map(|block| ToolCall::new(text(&block["id"]), text(&block["name"]), &block["input"])).collect(),
+        text: joined_texts(content, "text", "text"),
+        reasoning: joined_texts(content, "thinking", "thinking"),
+        calls: items_of_type(content, "tool_use").map(parse_call).collect(),
         finish,
-        usage,
+        usage: parse_usage(&json["usage"]),
         model: json["model"].as_str().map(Into::into),
-        items: vec![format!("{{\"role\":\"assistant\",\"content\":{}}}", raw_json::member(body, "content")?)],
+        history_items: vec![format!("{{\"role\":\"assistant\",\"content\":{raw_content}}}")],
     })
+}
+
+fn parse_call(block: &Value) -> ToolCall {
+    ToolCall::new(text(&block["id"]), text(&block["name"]), &block["input"])
+}
+
+fn parse_usage(usage: &Value) -> Usage {
+    let tokens = Usage::of_disjoint(
+        usage["input_tokens"].as_u64(),
+        usage["cache_read_input_tokens"].as_u64(),
+        usage["cache_creation_input_tokens"].as_u64(),
+        usage["output_tokens"].as_u64(),
+    );
+    Usage { reasoning_tokens: usage["output_tokens_details"]["thinking_tokens"].as_u64(), ..tokens }
 }

@@ -2,65 +2,73 @@
 
 use serde_json::{Value, json};
 
-use super::{Conversation, Finish, Output, Reply, openai_usage, text};
+use super::{AnsweredCall, Conversation, Finish, Reply, ToolSpec, join_request, openai_usage};
+use crate::agent::json::text;
 use crate::record::trajectory::{ToolCall, text_of};
 use crate::util::raw_json;
 
-pub fn settings(conversation: &Conversation) -> Value {
-    let tools = conversation.tools.iter().map(|tool| {
-        json!({ "type": "function", "function": { "name": tool.name, "description": tool.description, "parameters": tool.parameters } })
-    });
-    json!({
+/// The parts of the model's message that go back into the history as they came.
+const KEPT_KEYS: [&str; 4] = ["content", "reasoning_content", "reasoning", "reasoning_details"];
+
+pub fn request_body(conversation: &Conversation) -> String {
+    let tools: Vec<_> = conversation.tools.iter().map(describe_tool).collect();
+    let token_field = conversation.token_field.unwrap_or("max_completion_tokens");
+    let settings = json!({
         "model": conversation.model,
-        "tools": tools.collect::<Vec<_>>(),
+        "tools": tools,
         "reasoning_effort": conversation.effort,
-        conversation.token_field.unwrap_or("max_completion_tokens"): conversation.reply_tokens,
-    })
+        token_field: conversation.reply_tokens,
+    });
+    let system = json!({ "role": "system", "content": conversation.system });
+    join_request("messages", &format!("{system},{}", conversation.history.join(",")), settings)
 }
 
-pub fn result(id: &str, output: &Output) -> Value {
-    json!({ "role": "tool", "tool_call_id": id, "content": output.text })
+fn describe_tool(spec: &ToolSpec) -> Value {
+    let function = json!({ "name": spec.tool.name(), "description": spec.description, "parameters": spec.parameters });
+    json!({ "type": "function", "function": function })
 }
 
-/// A tool's message takes only text, so images follow the last of them in a message of their own.
-pub fn images(results: &[(&str, Output)]) -> Option<Value> {
-    let parts = |(_, output): &(&str, Output)| {
-        let image = json!({ "type": "image_url", "image_url": { "url": output.image.as_ref()?.url() } });
-        Some([json!({ "type": "text", "text": "This is from read_file, and not from the user." }), image])
-    };
-    let parts: Vec<_> = results.iter().filter_map(parts).flatten().collect();
-    (!parts.is_empty()).then(|| json!({ "role": "user", "content": parts }))
+/// A tool's message takes only text, so images follow the last of them in a separate message.
+pub fn result_items(calls: &[AnsweredCall]) -> Vec<Value> {
+    let mut messages = Vec::new();
+    let mut image_parts = Vec::new();
+    for call in calls {
+        messages.push(json!({ "role": "tool", "tool_call_id": call.id, "content": call.output.text }));
+        if let Some(image) = &call.output.image {
+            image_parts.push(json!({ "type": "text", "text": "This is from read_file, and not from the user." }));
+            image_parts.push(json!({ "type": "image_url", "image_url": { "url": image.url() } }));
+        }
+    }
+    if !image_parts.is_empty() {
+        messages.push(json!({ "role": "user", "content": image_parts }));
+    }
+    messages
 }
 
-pub fn reply(json: &Value, body: &str) -> Option<Reply> {
+/// `json` is `body`, parsed. `None` if it is not a finished reply.
+pub fn parse_reply(json: &Value, body: &str) -> Option<Reply> {
     let choice = &json["choices"][0];
-    let message = Some(&choice["message"]).filter(|message| message.is_object() && choice["error"].is_null())?;
+    let message = &choice["message"];
+    if !message.is_object() || !choice["error"].is_null() {
+        return None;
+    }
+    let is_empty = text(&message["content"]).is_empty() && message["tool_calls"][0].is_null();
     let finish = match text(&choice["finish_reason"]) {
         "error" | "abort" => return None,
-        "" if text(&message["content"]).is_empty() && message["tool_calls"][0].is_null() => return None,
+        "" if is_empty => return None,
         "length" => Finish::CutOff,
         "content_filter" => Finish::Refused,
         _ => Finish::Done,
     };
 
-    let mut replayed = message["tool_calls"].as_array().cloned().unwrap_or_default();
     let mut calls = Vec::new();
-    for (index, sent) in replayed.iter_mut().enumerate() {
-        let id = sent["id"].as_str().filter(|id| !id.is_empty()).map_or(format!("call_{index}"), str::to_owned);
-        let function = sent.get_mut("function").filter(|function| function.is_object())?;
-        let call = ToolCall::new(&id, text(&function["name"]), &function["arguments"]);
-        // Some servers send an object here, and some refuse a history in which it is not valid JSON.
-        if call.is_malformed() || text(&function["arguments"]).trim().is_empty() {
-            function["arguments"] = Value::Object(call.arguments.clone()).to_string().into();
-        }
-        (sent["id"], sent["type"]) = (id.into(), "function".into());
+    let mut calls_for_history = Vec::new();
+    for (index, received) in message["tool_calls"].as_array().into_iter().flatten().enumerate() {
+        let call = parse_call(received, index)?;
+        calls_for_history.push(mended_for_history(received, &call));
         calls.push(call);
     }
 
-    let raw_message = raw_json::member(raw_json::parts(raw_json::member(body, "choices")?).first()?, "message")?;
-    let kept = ["content", "reasoning_content", "reasoning", "reasoning_details"];
-    let kept: String =
-        kept.iter().filter_map(|key| Some(format!(",\"{key}\":{}", raw_json::member(raw_message, key)?))).collect();
     Some(Reply {
         text: text_of(&message["content"]) + text(&message["refusal"]),
         reasoning: message["reasoning_content"].as_str().unwrap_or(text(&message["reasoning"])).into(),
@@ -68,6 +76,44 @@ pub fn reply(json: &Value, body: &str) -> Option<Reply> {
         finish,
         usage: openai_usage(&json["usage"], "prompt_tokens", "completion_tokens"),
         model: json["model"].as_str().map(Into::into),
-        items: vec![format!("{{\"role\":\"assistant\"{kept},\"tool_calls\":{}}}", Value::Array(replayed))],
+        history_items: vec![message_for_history(body, calls_for_history)?],
     })
+}
+
+/// A call without an id is named by its place in the reply.
+fn parse_call(received: &Value, index: usize) -> Option<ToolCall> {
+    let function = &received["function"];
+    if !function.is_object() {
+        return None;
+    }
+    let id = match text(&received["id"]) {
+        "" => format!("call_{index}"),
+        id => id.to_owned(),
+    };
+    Some(ToolCall::new(&id, text(&function["name"]), &function["arguments"]))
+}
+
+fn mended_for_history(received: &Value, call: &ToolCall) -> Value {
+    let mut mended = received.clone();
+    mended["id"] = json!(call.tool_call_id);
+    mended["type"] = json!("function");
+    // Some servers send an object here, and some refuse a history in which it is not valid JSON.
+    let arguments = &mut mended["function"]["arguments"];
+    if call.is_malformed() || text(arguments).trim().is_empty() {
+        *arguments = Value::String(json!(call.arguments).to_string());
+    }
+    mended
+}
+
+fn message_for_history(body: &str, calls: Vec<Value>) -> Option<String> {
+    let raw_choices = raw_json::parts(raw_json::member(body, "choices")?);
+    let raw_message = raw_json::member(raw_choices.first()?, "message")?;
+    let mut members = vec![r#""role":"assistant""#.to_owned()];
+    for key in KEPT_KEYS {
+        if let Some(raw_value) = raw_json::member(raw_message, key) {
+            members.push(format!(r#""{key}":{raw_value}"#));
+        }
+    }
+    members.push(format!(r#""tool_calls":{}"#, Value::Array(calls)));
+    Some(format!("{{{}}}", members.join(",")))
 }

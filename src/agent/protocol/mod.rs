@@ -1,4 +1,7 @@
-//! The three wire formats, behind one conversation that is only ever added to.
+//! The model APIs that the built-in agent speaks, behind one conversation that is only ever added to.
+//!
+//! Each has a file with three functions: `request_body`, `result_items` and `parse_reply`. To add one, write such a
+//! file and give it a variant of `Protocol`. The compiler then points to each `match` here that needs it.
 
 mod anthropic;
 mod chat;
@@ -7,7 +10,8 @@ mod responses;
 use serde_json::{Value, json};
 
 use super::failure::Failure;
-use super::toolbox::{Definition, Output};
+use super::json::items_of_type;
+use super::toolbox::{ToolOutput, ToolSpec};
 use crate::record::Usage;
 use crate::record::trajectory::ToolCall;
 use crate::util::named::named_enum;
@@ -30,8 +34,8 @@ pub struct Conversation<'a> {
     pub token_field: Option<&'a str>,
     pub reply_tokens: u64,
     pub system: &'a str,
-    pub tools: Vec<Definition>,
-    /// JSON texts. The model's own are kept as they came, since signatures and caches depend on them.
+    pub tools: &'a [ToolSpec],
+    /// JSON texts. Those from the model are kept as they came, since signatures and caches depend on them.
     pub history: Vec<String>,
 }
 
@@ -43,7 +47,7 @@ pub struct Reply {
     pub usage: Usage,
     pub model: Option<String>,
     /// What to add to the history.
-    pub items: Vec<String>,
+    pub history_items: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,19 +61,35 @@ pub enum Finish {
     ContextFull,
 }
 
+/// A tool call's id, and what the tool gave back.
+pub struct AnsweredCall<'a> {
+    pub id: &'a str,
+    pub output: ToolOutput,
+}
+
 impl Protocol {
     pub fn default_url(self) -> &'static str {
-        if self == Self::Anthropic { "https://api.anthropic.com" } else { "https://api.openai.com" }
+        match self {
+            Self::Chat | Self::Responses => "https://api.openai.com",
+            Self::Anthropic => "https://api.anthropic.com",
+        }
     }
 
     pub fn key_variable(self) -> &'static str {
-        if self == Self::Anthropic { "ANTHROPIC_API_KEY" } else { "OPENAI_API_KEY" }
+        match self {
+            Self::Chat | Self::Responses => "OPENAI_API_KEY",
+            Self::Anthropic => "ANTHROPIC_API_KEY",
+        }
     }
 
     /// The endpoint under a base path, which may or may not end in `/v1`.
-    pub fn path(self, base: &str) -> String {
+    pub fn endpoint_path(self, base: &str) -> String {
         let base = base.trim_end_matches('/');
-        let version = if base.is_empty() || (self == Self::Anthropic && !base.ends_with("/v1")) { "/v1" } else { "" };
+        let lacks_version = match self {
+            Self::Chat | Self::Responses => base.is_empty(),
+            Self::Anthropic => !base.ends_with("/v1"),
+        };
+        let version = if lacks_version { "/v1" } else { "" };
         let endpoint = match self {
             Self::Chat => "chat/completions",
             Self::Responses => "responses",
@@ -80,29 +100,32 @@ impl Protocol {
 
     pub fn headers(self, key: &str, api_version: Option<&str>) -> Vec<(&'static str, String)> {
         let mut headers = vec![("content-type", "application/json".into())];
-        let credential = if self == Self::Anthropic {
-            headers.push(("anthropic-version", api_version.unwrap_or("2023-06-01").into()));
-            ("x-api-key", key.into())
-        } else {
-            ("authorization", format!("Bearer {key}"))
+        let key_header = match self {
+            Self::Chat | Self::Responses => ("authorization", format!("Bearer {key}")),
+            Self::Anthropic => {
+                headers.push(("anthropic-version", api_version.unwrap_or("2023-06-01").into()));
+                ("x-api-key", key.into())
+            }
         };
-        headers.extend((!key.is_empty()).then_some(credential));
+        if !key.is_empty() {
+            headers.push(key_header);
+        }
         headers
     }
 
     /// Anything that is not a whole reply is a failure, so that it can never be graded.
-    pub fn reply(self, status: u16, body: &str) -> Result<Reply, Failure> {
-        let json: Option<Value> = serde_json::from_str(body).ok();
-        if status != 200 || json.as_ref().is_some_and(|json| !json["error"].is_null()) {
+    pub fn parse_reply(self, status: u16, body: &str) -> Result<Reply, Failure> {
+        let json: Value = serde_json::from_str(body).unwrap_or_default();
+        if status != 200 || !json["error"].is_null() {
             return Err(Failure::from_response(status, body));
         }
-        let reply = json.and_then(|json| match self {
-            Self::Chat => chat::reply(&json, body),
-            Self::Responses => responses::reply(&json, body),
-            Self::Anthropic => anthropic::reply(&json, body),
-        });
+        let reply = match self {
+            Self::Chat => chat::parse_reply(&json, body),
+            Self::Responses => responses::parse_reply(&json, body),
+            Self::Anthropic => anthropic::parse_reply(&json, body),
+        };
         reply.ok_or_else(|| {
-            Failure::passing(format!("HTTP 200 without a finished {self} reply: {}", clip(body.trim(), 200)))
+            Failure::transient(format!("HTTP 200 without a finished {self} reply: {}", clip(body.trim(), 200)))
         })
     }
 }
@@ -112,49 +135,51 @@ impl Conversation<'_> {
         self.history.push(json!({ "role": "user", "content": text }).to_string());
     }
 
-    pub fn add_results(&mut self, results: &[(&str, Output)]) {
-        let each =
-            |item: fn(&str, &Output) -> Value| results.iter().map(|(id, output)| item(id, output)).collect::<Vec<_>>();
+    pub fn add_results(&mut self, calls: &[AnsweredCall]) {
         let items = match self.protocol {
-            Protocol::Chat => each(chat::result).into_iter().chain(chat::images(results)).collect(),
-            Protocol::Responses => each(responses::result),
-            Protocol::Anthropic if results.is_empty() => Vec::new(),
-            Protocol::Anthropic => vec![json!({ "role": "user", "content": each(anthropic::result) })],
+            Protocol::Chat => chat::result_items(calls),
+            Protocol::Responses => responses::result_items(calls),
+            Protocol::Anthropic => anthropic::result_items(calls),
         };
         self.history.extend(items.iter().map(Value::to_string));
     }
 
-    pub fn request(&self) -> String {
-        let system = json!({ "role": "system", "content": self.system });
-        let (mut settings, history_key, first) = match self.protocol {
-            Protocol::Chat => (chat::settings(self), "messages", format!("{system},")),
-            Protocol::Responses => (responses::settings(self), "input", String::new()),
-            Protocol::Anthropic => (anthropic::settings(self), "messages", String::new()),
-        };
-        // Some servers refuse an empty list of tools.
-        let is_set = |value: &Value| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty());
-        settings.as_object_mut().into_iter().for_each(|settings| settings.retain(|_, value| is_set(value)));
-        format!("{{\"{history_key}\":[{first}{}],{}", self.history.join(","), &settings.to_string()[1..])
+    pub fn request_body(&self) -> String {
+        match self.protocol {
+            Protocol::Chat => chat::request_body(self),
+            Protocol::Responses => responses::request_body(self),
+            Protocol::Anthropic => anthropic::request_body(self),
+        }
     }
 }
 
-/// The texts at `key` in those of `items` that are of type `kind`.
-fn texts(items: &Value, kind: &str, key: &str) -> String {
-    let items = items.as_array().into_iter().flatten().filter(|item| item["type"] == kind);
-    items.filter_map(|item| item[key].as_str()).collect::<Vec<_>>().join("\n")
+/// A JSON object with `history` as a list under `history_key`, and then those of `settings` that are set.
+///
+/// It is put together as text, so that the history keeps its bytes.
+fn join_request(history_key: &str, history: &str, mut settings: Value) -> String {
+    if let Value::Object(settings) = &mut settings {
+        // Some servers refuse an empty list of tools.
+        settings.retain(|_, value| !value.is_null() && *value != json!([]));
+    }
+    let settings = settings.to_string();
+    let after_opening_brace = &settings[1..];
+    format!("{{\"{history_key}\":[{history}],{after_opening_brace}")
 }
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
+/// The texts under `key` in those of `items` that have the type `item_type`, one a line.
+fn joined_texts(items: &Value, item_type: &str, key: &str) -> String {
+    let texts: Vec<_> = items_of_type(items, item_type).filter_map(|item| item[key].as_str()).collect();
+    texts.join("\n")
 }
 
 /// OpenAI's two formats count alike, under other names: both totals include their details.
-fn openai_usage(usage: &Value, input: &str, output: &str) -> Usage {
-    let (input_details, output_details) = (&usage[format!("{input}_details")], &usage[format!("{output}_details")]);
+fn openai_usage(usage: &Value, input_key: &str, output_key: &str) -> Usage {
+    let input_details = &usage[format!("{input_key}_details")];
+    let output_details = &usage[format!("{output_key}_details")];
     Usage {
         cached_tokens: input_details["cached_tokens"].as_u64(),
         cache_write_tokens: input_details["cache_write_tokens"].as_u64(),
         reasoning_tokens: output_details["reasoning_tokens"].as_u64(),
-        ..Usage::of_tokens(usage[input].as_u64(), usage[output].as_u64())
+        ..Usage::of_tokens(usage[input_key].as_u64(), usage[output_key].as_u64())
     }
 }

@@ -2,35 +2,54 @@
 
 use serde_json::{Value, json};
 
-use super::{Conversation, Finish, Output, Reply, openai_usage, text, texts};
+use super::{AnsweredCall, Conversation, Finish, Reply, ToolSpec, join_request, joined_texts, openai_usage};
+use crate::agent::json::{items_of_type, text};
 use crate::record::trajectory::ToolCall;
 use crate::util::hash::{digest, hex};
 use crate::util::raw_json;
 
-pub fn settings(conversation: &Conversation) -> Value {
-    let tools = conversation.tools.iter().map(|tool| {
-        json!({ "type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false })
-    });
-    json!({
+pub fn request_body(conversation: &Conversation) -> String {
+    let tools: Vec<_> = conversation.tools.iter().map(describe_tool).collect();
+    let settings = json!({
         "model": conversation.model,
         "instructions": conversation.system,
-        "tools": tools.collect::<Vec<_>>(),
+        "tools": tools,
         "reasoning": conversation.effort.map(|effort| json!({ "effort": effort })),
         "max_output_tokens": conversation.reply_tokens,
         "store": false,
         "include": ["reasoning.encrypted_content"],
         "prompt_cache_key": hex(&digest([conversation.system])[..16]),
+    });
+    join_request("input", &conversation.history.join(","), settings)
+}
+
+fn describe_tool(spec: &ToolSpec) -> Value {
+    json!({
+        "type": "function",
+        "name": spec.tool.name(),
+        "description": spec.description,
+        "parameters": spec.parameters,
+        "strict": false,
     })
 }
 
-pub fn result(id: &str, output: &Output) -> Value {
-    let content = output.image.as_ref().map_or(json!(output.text), |image| {
-        json!([{ "type": "input_text", "text": output.text }, { "type": "input_image", "image_url": image.url() }])
-    });
-    json!({ "type": "function_call_output", "call_id": id, "output": content })
+pub fn result_items(calls: &[AnsweredCall]) -> Vec<Value> {
+    calls.iter().map(result_item).collect()
 }
 
-pub fn reply(json: &Value, body: &str) -> Option<Reply> {
+fn result_item(call: &AnsweredCall) -> Value {
+    let output = &call.output;
+    let content = match &output.image {
+        Some(image) => {
+            json!([{ "type": "input_text", "text": output.text }, { "type": "input_image", "image_url": image.url() }])
+        }
+        None => json!(output.text),
+    };
+    json!({ "type": "function_call_output", "call_id": call.id, "output": content })
+}
+
+/// `json` is `body`, parsed. `None` if it is not a finished reply.
+pub fn parse_reply(json: &Value, body: &str) -> Option<Reply> {
     let finish = match (text(&json["status"]), text(&json["incomplete_details"]["reason"])) {
         ("completed", _) => Finish::Done,
         ("incomplete", "max_output_tokens" | "reasoning_deadline_exceeded") => Finish::CutOff,
@@ -38,19 +57,31 @@ pub fn reply(json: &Value, body: &str) -> Option<Reply> {
         ("incomplete", "content_filter") => Finish::Refused,
         _ => return None,
     };
-    let items = json["output"].as_array()?;
-    let of_type = |kind: &'static str| items.iter().filter(move |item| item["type"] == kind);
-    let said =
-        |item: &Value| texts(&item["content"], "output_text", "text") + &texts(&item["content"], "refusal", "refusal");
+    let output = &json["output"];
+    if !output.is_array() {
+        return None;
+    }
+    let messages: Vec<_> = items_of_type(output, "message").map(message_text).collect();
+    let raw_items = raw_json::parts(raw_json::member(body, "output")?);
     Some(Reply {
-        text: of_type("message").map(said).collect::<Vec<_>>().join("\n"),
-        reasoning: of_type("reasoning").map(|item| texts(&item["summary"], "summary_text", "text")).collect(),
-        calls: of_type("function_call")
-            .map(|item| ToolCall::new(text(&item["call_id"]), text(&item["name"]), &item["arguments"]))
-            .collect(),
+        text: messages.join("\n"),
+        reasoning: items_of_type(output, "reasoning").map(reasoning_text).collect(),
+        calls: items_of_type(output, "function_call").map(parse_call).collect(),
         finish,
         usage: openai_usage(&json["usage"], "input_tokens", "output_tokens"),
         model: json["model"].as_str().map(Into::into),
-        items: raw_json::parts(raw_json::member(body, "output")?).into_iter().map(Into::into).collect(),
+        history_items: raw_items.into_iter().map(Into::into).collect(),
     })
+}
+
+fn message_text(item: &Value) -> String {
+    joined_texts(&item["content"], "output_text", "text") + &joined_texts(&item["content"], "refusal", "refusal")
+}
+
+fn reasoning_text(item: &Value) -> String {
+    joined_texts(&item["summary"], "summary_text", "text")
+}
+
+fn parse_call(item: &Value) -> ToolCall {
+    ToolCall::new(text(&item["call_id"]), text(&item["name"]), &item["arguments"])
 }

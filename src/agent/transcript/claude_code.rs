@@ -2,78 +2,94 @@
 
 use serde_json::Value;
 
-use super::{Close, Transcript, text};
+use super::{Close, Reading, Transcript, Unrecognized};
+use crate::agent::json::{items_of_type, text};
 use crate::record::trajectory::{Speaker, ToolCall, text_of};
 use crate::record::{Limit, Usage};
 
-pub fn take(event: &Value, transcript: &mut Transcript) -> Option<()> {
-    let message = &event["message"];
-    if let Some(folder) = event["cwd"].as_str().filter(|_| transcript.trajectory.workspace().is_none()) {
+pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
+    if transcript.trajectory.workspace().is_none()
+        && let Some(folder) = event["cwd"].as_str()
+    {
         transcript.trajectory.set_workspace(folder);
     }
     match (text(&event["type"]), text(&event["subtype"])) {
-        ("system", "init") => {
-            transcript.note_model(&event["model"]);
-            transcript.skills = serde_json::from_value(event["skills"].clone()).ok();
-            event["claude_code_version"]
-                .as_str()
-                .into_iter()
-                .for_each(|version| transcript.trajectory.agent.version = version.into());
-        }
+        ("system", "init") => read_init(event, transcript),
         ("system", "api_retry") => {
             transcript.retries += 1;
-            transcript.close = Some(Close::Failed(format!(
-                "it was still retrying after {} {}",
-                event["error_status"], event["error"]
-            )));
+            transcript
+                .note_failure(format!("it was still retrying after {} {}", event["error_status"], event["error"]));
         }
-        // There is an event for each block of a reply.
-        ("assistant", _) => {
-            transcript.note_model(&message["model"]);
-            let reply = message["id"].as_str();
-            for block in message["content"].as_array()? {
-                match text(&block["type"]) {
-                    "text" => transcript.say(reply, text(&block["text"])),
-                    "thinking" => transcript.think(reply, text(&block["thinking"])),
-                    "tool_use" => {
-                        transcript.call(reply, ToolCall::new(text(&block["id"]), text(&block["name"]), &block["input"]))
-                    }
-                    _ => return None,
-                }
-            }
+        ("assistant", _) => read_assistant_message(&event["message"], transcript)?,
+        ("user", _) => read_user_message(&event["message"], transcript)?,
+        ("result", _) => {
+            read_final_usage(event, transcript);
+            transcript.close = Some(close_of(event));
         }
-        ("user", _) => {
-            for block in
-                message["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "tool_result")
-            {
-                transcript.result(
-                    text(&block["tool_use_id"]),
-                    &text_of(&block["content"]),
-                    Some(block["is_error"] == true),
-                )?;
-            }
-            let words = text_of(&message["content"]);
-            if !words.is_empty() {
-                transcript.trajectory.push(Speaker::User, &words);
-            }
-        }
-        ("result", subtype) => {
-            // Unlike `usage`, this includes sub-agents. The usage in each message is not final.
-            transcript.usage = Usage::default();
-            for used in event["modelUsage"].as_object().into_iter().flat_map(|models| models.values()) {
-                let count = |key: &str| used[key].as_u64();
-                let (cached, written) = (count("cacheReadInputTokens"), count("cacheCreationInputTokens"));
-                transcript.add_usage(Usage::of_disjoint(count("inputTokens"), cached, written, count("outputTokens")));
-            }
-            transcript.close = Some(match subtype {
-                "error_max_turns" => Close::Limit(Limit::Turns),
-                "success" if event["is_error"] != true => Close::Finished,
-                _ => Close::Failed(
-                    event["result"].as_str().map_or_else(|| format!("{subtype} {}", event["errors"]), Into::into),
-                ),
-            });
-        }
-        _ => return None,
+        _ => return Err(Unrecognized),
     }
-    Some(())
+    Ok(())
+}
+
+fn read_init(event: &Value, transcript: &mut Transcript) {
+    transcript.note_model(&event["model"]);
+    transcript.skills = serde_json::from_value(event["skills"].clone()).ok();
+    if let Some(version) = event["claude_code_version"].as_str() {
+        transcript.trajectory.agent.version = version.into();
+    }
+}
+
+/// There is an event for each block of a reply, and the message's id tells which belong together.
+fn read_assistant_message(message: &Value, transcript: &mut Transcript) -> Reading {
+    transcript.note_model(&message["model"]);
+    let reply_id = message["id"].as_str();
+    for block in message["content"].as_array().ok_or(Unrecognized)? {
+        match text(&block["type"]) {
+            "text" => transcript.add_text(reply_id, text(&block["text"])),
+            "thinking" => transcript.add_reasoning(reply_id, text(&block["thinking"])),
+            "tool_use" => {
+                let call = ToolCall::new(text(&block["id"]), text(&block["name"]), &block["input"]);
+                transcript.add_call(reply_id, call);
+            }
+            _ => return Err(Unrecognized),
+        }
+    }
+    Ok(())
+}
+
+fn read_user_message(message: &Value, transcript: &mut Transcript) -> Reading {
+    for block in items_of_type(&message["content"], "tool_result") {
+        let is_error = block["is_error"] == true;
+        transcript.add_result(text(&block["tool_use_id"]), &text_of(&block["content"]), Some(is_error))?;
+    }
+    let words = text_of(&message["content"]);
+    if !words.is_empty() {
+        transcript.trajectory.push(Speaker::User, &words);
+    }
+    Ok(())
+}
+
+/// Unlike `usage`, `modelUsage` includes sub-agents. The usage in each message is not final.
+fn read_final_usage(result: &Value, transcript: &mut Transcript) {
+    transcript.usage = Usage::default();
+    let Some(usage_by_model) = result["modelUsage"].as_object() else { return };
+    for usage in usage_by_model.values() {
+        transcript.add_usage(Usage::of_disjoint(
+            usage["inputTokens"].as_u64(),
+            usage["cacheReadInputTokens"].as_u64(),
+            usage["cacheCreationInputTokens"].as_u64(),
+            usage["outputTokens"].as_u64(),
+        ));
+    }
+}
+
+fn close_of(result: &Value) -> Close {
+    match text(&result["subtype"]) {
+        "error_max_turns" => Close::Limit(Limit::Turns),
+        "success" if result["is_error"] != true => Close::Finished,
+        subtype => match result["result"].as_str() {
+            Some(message) => Close::Failed(message.into()),
+            None => Close::Failed(format!("{subtype} {}", result["errors"])),
+        },
+    }
 }

@@ -2,50 +2,64 @@
 
 use serde_json::{Value, json};
 
-use super::{Close, Transcript, text};
+use super::{Close, Reading, Transcript, Unrecognized};
+use crate::agent::json::text;
 use crate::record::Usage;
 use crate::record::trajectory::ToolCall;
 
-pub fn take(event: &Value, transcript: &mut Transcript) -> Option<()> {
+pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
     match text(&event["type"]) {
         "thread.started" | "turn.started" => {}
-        "item.started" => item(&event["item"], false, transcript)?,
-        "item.completed" => item(&event["item"], true, transcript)?,
+        "item.started" => read_call(&event["item"], transcript)?,
+        "item.completed" => read_completed_item(&event["item"], transcript)?,
         "turn.completed" => {
-            let count = |key: &str| event["usage"][key].as_u64();
-            transcript.add_usage(Usage {
-                cached_tokens: count("cached_input_tokens"),
-                cache_write_tokens: count("cache_write_input_tokens"),
-                reasoning_tokens: count("reasoning_output_tokens"),
-                ..Usage::of_tokens(count("input_tokens"), count("output_tokens"))
-            });
+            transcript.add_usage(parse_usage(&event["usage"]));
             transcript.close = Some(Close::Finished);
         }
-        "turn.failed" => transcript.close = Some(Close::Failed(text(&event["error"]["message"]).into())),
-        // It is final only if nothing follows, as when the time runs out during a reconnection.
+        "turn.failed" => transcript.note_failure(text(&event["error"]["message"])),
+        // It is final only if nothing follows, as when the time runs out during a reconnection. It is also kept
+        // among the other events.
         "error" => {
-            transcript.close = Some(Close::Failed(text(&event["message"]).into()));
-            return None;
+            transcript.note_failure(text(&event["message"]));
+            return Err(Unrecognized);
         }
-        _ => return None,
+        _ => return Err(Unrecognized),
     }
-    Some(())
+    Ok(())
 }
 
-fn item(item: &Value, completed: bool, transcript: &mut Transcript) -> Option<()> {
-    let (id, kind) = (text(&item["id"]), text(&item["type"]));
-    let arguments = match kind {
-        "agent_message" | "reasoning" if completed => {
-            let add = if kind == "reasoning" { Transcript::think } else { Transcript::say };
-            add(transcript, Some(id), text(&item["text"]));
-            return Some(());
+fn read_completed_item(item: &Value, transcript: &mut Transcript) -> Reading {
+    let id = text(&item["id"]);
+    match text(&item["type"]) {
+        "agent_message" => transcript.add_text(Some(id), text(&item["text"])),
+        "reasoning" => transcript.add_reasoning(Some(id), text(&item["text"])),
+        _ => {
+            read_call(item, transcript)?;
+            let has_failed = item["status"] == "failed" || item["exit_code"].as_i64().is_some_and(|code| code != 0);
+            transcript.add_result(id, text(&item["aggregated_output"]), Some(has_failed))?;
         }
+    }
+    Ok(())
+}
+
+/// An item's type serves as the tool's name.
+fn read_call(item: &Value, transcript: &mut Transcript) -> Reading {
+    let item_type = text(&item["type"]);
+    let arguments = match item_type {
         "command_execution" => json!({ "command": item["command"] }),
         "file_change" => json!({ "changes": item["changes"] }),
         "mcp_tool_call" | "web_search" | "collab_tool_call" => item.clone(),
-        _ => return None,
+        _ => return Err(Unrecognized),
     };
-    transcript.call(None, ToolCall::new(id, kind, &arguments));
-    let failed = item["status"] == "failed" || item["exit_code"].as_i64().is_some_and(|code| code != 0);
-    if completed { transcript.result(id, text(&item["aggregated_output"]), Some(failed)) } else { Some(()) }
+    transcript.add_call(None, ToolCall::new(text(&item["id"]), item_type, &arguments));
+    Ok(())
+}
+
+fn parse_usage(usage: &Value) -> Usage {
+    Usage {
+        cached_tokens: usage["cached_input_tokens"].as_u64(),
+        cache_write_tokens: usage["cache_write_input_tokens"].as_u64(),
+        reasoning_tokens: usage["reasoning_output_tokens"].as_u64(),
+        ..Usage::of_tokens(usage["input_tokens"].as_u64(), usage["output_tokens"].as_u64())
+    }
 }

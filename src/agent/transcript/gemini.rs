@@ -2,43 +2,58 @@
 
 use serde_json::Value;
 
-use super::{Close, Transcript, text};
+use super::{Close, Reading, Transcript, Unrecognized};
+use crate::agent::json::text;
 use crate::record::trajectory::{Speaker, ToolCall};
 use crate::record::{Limit, Usage};
 
-pub fn take(event: &Value, transcript: &mut Transcript) -> Option<()> {
+pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
     match text(&event["type"]) {
         "init" => transcript.note_model(&event["model"]),
-        "message" if event["role"] == "assistant" => transcript.say(None, text(&event["content"])),
+        "message" if event["role"] == "assistant" => transcript.add_text(None, text(&event["content"])),
         "message" if transcript.trajectory.steps.is_empty() => {
-            _ = transcript.trajectory.push(Speaker::User, text(&event["content"]))
+            transcript.trajectory.push(Speaker::User, text(&event["content"]));
         }
-        "tool_use" => transcript
-            .call(None, ToolCall::new(text(&event["tool_id"]), text(&event["tool_name"]), &event["parameters"])),
+        "tool_use" => {
+            let call = ToolCall::new(text(&event["tool_id"]), text(&event["tool_name"]), &event["parameters"]);
+            transcript.add_call(None, call);
+        }
         "tool_result" => {
             let output = event["output"].as_str().unwrap_or(text(&event["error"]["message"]));
             // A shell command counts as a success whatever its exit status, so only an error is known.
-            transcript.result(text(&event["tool_id"]), output, (event["status"] != "success").then_some(true))?;
+            let is_error = if event["status"] == "success" { None } else { Some(true) };
+            transcript.add_result(text(&event["tool_id"]), output, is_error)?;
         }
         "result" => {
-            let count = |key: &str| event["stats"][key].as_u64();
-            // Its output count leaves out thinking, which shows only in the total.
-            let output =
-                count("total_tokens").zip(count("input_tokens")).and_then(|(total, input)| total.checked_sub(input));
-            let reasoning_tokens =
-                output.zip(count("output_tokens")).and_then(|(all, visible)| all.checked_sub(visible));
-            transcript.usage = Usage {
-                cached_tokens: count("cached"),
-                reasoning_tokens,
-                ..Usage::of_tokens(count("input_tokens"), output)
-            };
-            transcript.close = Some(match text(&event["error"]["type"]) {
-                _ if event["status"] == "success" => Close::Finished,
-                "FatalTurnLimitedError" => Close::Limit(Limit::Turns),
-                _ => Close::Failed(text(&event["error"]["message"]).into()),
-            });
+            transcript.usage = parse_usage(&event["stats"]);
+            transcript.close = Some(close_of(event));
         }
-        _ => return None,
+        _ => return Err(Unrecognized),
     }
-    Some(())
+    Ok(())
+}
+
+/// Its output count leaves out thinking, which shows only in the total.
+fn parse_usage(stats: &Value) -> Usage {
+    let input = stats["input_tokens"].as_u64();
+    let output = difference(stats["total_tokens"].as_u64(), input);
+    Usage {
+        cached_tokens: stats["cached"].as_u64(),
+        reasoning_tokens: difference(output, stats["output_tokens"].as_u64()),
+        ..Usage::of_tokens(input, output)
+    }
+}
+
+fn difference(whole: Option<u64>, part: Option<u64>) -> Option<u64> {
+    whole?.checked_sub(part?)
+}
+
+fn close_of(result: &Value) -> Close {
+    if result["status"] == "success" {
+        Close::Finished
+    } else if result["error"]["type"] == "FatalTurnLimitedError" {
+        Close::Limit(Limit::Turns)
+    } else {
+        Close::Failed(text(&result["error"]["message"]).into())
+    }
 }

@@ -1,4 +1,7 @@
 //! Turns the event streams of agent CLIs into trajectories.
+//!
+//! Each CLI has a file with one function, `read_event`. To add one, write such a file, give it a variant of `Format`,
+//! and list it in `read` and in `format_of_event`.
 
 mod claude_code;
 mod codex;
@@ -8,6 +11,8 @@ mod opencode;
 
 use serde_json::{Value, json};
 
+use super::failure::limit_in;
+use super::json::text;
 use crate::record::trajectory::{Speaker, Step, ToolCall, Trajectory};
 use crate::record::{Limit, Usage};
 use crate::util::named::named_enum;
@@ -40,129 +45,142 @@ pub struct Transcript {
     pub skills: Option<Vec<String>>,
     pub retries: u32,
     /// Names the model reply that the last step belongs to.
-    reply: Option<String>,
+    reply_id: Option<String>,
 }
 
+/// Whether a reader understood an event.
+type Reading = Result<(), Unrecognized>;
+
+/// The event has no place among the steps, so it is kept as it came.
+struct Unrecognized;
+
 /// Tells the format from the events themselves.
-pub fn detect(text: &str) -> Option<Format> {
-    if serde_json::from_str::<Value>(text).is_ok_and(|whole| whole["steps"].is_array()) {
+pub fn detect(log: &str) -> Option<Format> {
+    if serde_json::from_str::<Value>(log).is_ok_and(|document| document["steps"].is_array()) {
         return Some(Format::Atif);
     }
-    events(text).iter().find_map(|event| match event["type"].as_str()? {
-        _ if event.get("message_type").is_some() => Some(Format::Letta),
-        _ if event.get("sessionID").is_some() => Some(Format::OpenCode),
+    parse_events(log).iter().find_map(format_of_event)
+}
+
+/// `None` if the event could be from more than one CLI, or from none.
+fn format_of_event(event: &Value) -> Option<Format> {
+    let event_type = event["type"].as_str()?;
+    if event.get("message_type").is_some() {
+        return Some(Format::Letta);
+    }
+    if event.get("sessionID").is_some() {
+        return Some(Format::OpenCode);
+    }
+    match event_type {
         "assistant" | "user" if event["message"].is_object() => Some(Format::ClaudeCode),
         "thread.started" | "item.completed" => Some(Format::Codex),
         "init" | "message" if event.get("timestamp").is_some() => Some(Format::Gemini),
         _ => None,
-    })
+    }
 }
 
-/// JSON Lines, or one array. A line that is not JSON becomes a string.
-fn events(text: &str) -> Vec<Value> {
-    let lines = || text.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
-    let event = |line: &str| serde_json::from_str(line.trim_start_matches('\u{FEFF}')).unwrap_or_else(|_| json!(line));
-    serde_json::from_str(text).unwrap_or_else(|_| lines().map(event).collect())
+/// A log is one array, or JSON Lines. A line that is not JSON becomes a string.
+fn parse_events(log: &str) -> Vec<Value> {
+    if let Ok(events) = serde_json::from_str(log) {
+        return events;
+    }
+    let lines = log.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
+    lines.map(parse_line).collect()
 }
 
-/// Adds the events in `text`. A line that is not understood is kept under `extra.other_events`.
-pub fn read(format: Format, text: &str, transcript: &mut Transcript) {
-    let take = match format {
-        Format::Atif => return transcript.take_atif(text),
-        Format::ClaudeCode => claude_code::take,
-        Format::Codex => codex::take,
-        Format::Gemini => gemini::take,
-        Format::OpenCode => opencode::take,
-        Format::Letta => letta::take,
+fn parse_line(line: &str) -> Value {
+    serde_json::from_str(line.trim_start_matches('\u{FEFF}')).unwrap_or_else(|_| json!(line))
+}
+
+/// Adds the events in `log`. A line that is not understood is kept under `extra.other_events`.
+pub fn read(format: Format, log: &str, transcript: &mut Transcript) {
+    let read_event = match format {
+        Format::Atif => return transcript.replace_with_atif(log),
+        Format::ClaudeCode => claude_code::read_event,
+        Format::Codex => codex::read_event,
+        Format::Gemini => gemini::read_event,
+        Format::OpenCode => opencode::read_event,
+        Format::Letta => letta::read_event,
     };
-    let other: Vec<Value> = events(text).into_iter().filter(|event| take(event, transcript).is_none()).collect();
-    if other.iter().any(|event| event.as_str().is_some_and(|line| line.trim_start().starts_with('{'))) {
+    let mut other_events = Vec::new();
+    for event in parse_events(log) {
+        if read_event(&event, transcript).is_err() {
+            other_events.push(event);
+        }
+    }
+    if other_events.iter().any(is_broken_event) {
         transcript.trajectory.mark_damaged();
     }
-    if !other.is_empty() {
-        transcript.trajectory.set_extra("other_events", other.into());
+    if !other_events.is_empty() {
+        transcript.trajectory.set_extra("other_events", other_events.into());
     }
+
     if let Some(Close::Failed(message)) = &transcript.close
-        && let Some(limit) = crate::agent::limit_in(message)
+        && let Some(limit) = limit_in(message)
     {
         transcript.close = Some(Close::Limit(limit));
     }
-    let Usage { turns, tool_calls, .. } = transcript.trajectory.usage();
+
+    let counted = transcript.trajectory.usage();
+    transcript.usage.tool_calls = counted.tool_calls;
     // Codex's events do not show where one model call ends.
-    transcript.usage = Usage { turns: turns.filter(|_| format != Format::Codex), tool_calls, ..transcript.usage };
+    transcript.usage.turns = if format == Format::Codex { None } else { counted.turns };
 }
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
+/// Whether this is a line that starts as an event does, but could not be parsed.
+fn is_broken_event(event: &Value) -> bool {
+    text(event).trim_start().starts_with('{')
 }
 
 impl Transcript {
     pub fn new(trajectory: Trajectory) -> Self {
-        Self { trajectory, usage: Usage::default(), close: None, skills: None, retries: 0, reply: None }
+        Self { trajectory, usage: Usage::default(), close: None, skills: None, retries: 0, reply_id: None }
     }
 
-    /// For a program that reports no events. Its trajectory says so, and is not audited.
-    pub fn only_reply(&mut self, reply: &str) {
+    /// This is for a program that reports no events. Its trajectory says so, and is not audited.
+    pub fn add_only_reply(&mut self, reply: &str) {
         self.trajectory.push(Speaker::Agent, reply);
         self.trajectory.mark_partial();
         self.close = Some(Close::Finished);
     }
 
-    fn take_atif(&mut self, text: &str) {
-        match serde_json::from_str::<Trajectory>(text) {
+    fn replace_with_atif(&mut self, document: &str) {
+        match serde_json::from_str::<Trajectory>(document) {
             Ok(trajectory) => {
-                (self.usage, self.trajectory, self.close) = (trajectory.usage(), trajectory, Some(Close::Finished))
+                self.usage = trajectory.usage();
+                self.trajectory = trajectory;
+                self.close = Some(Close::Finished);
             }
-            Err(error) => self.close = Some(Close::Failed(format!("this is not ATIF: {error}"))),
+            Err(error) => self.note_failure(format!("this is not ATIF: {error}")),
         }
     }
 
-    /// The step of the model reply `id`. Without an id, a reply lasts until a tool has answered.
-    fn step(&mut self, id: Option<&str>) -> &mut Step {
-        let last = self.trajectory.steps.last().filter(|step| step.source == Speaker::Agent);
-        let goes_on = last
-            .is_some_and(|step| if id.is_some() { self.reply.as_deref() == id } else { step.observation.is_none() });
-        if !goes_on {
-            self.trajectory.push(Speaker::Agent, "");
-            self.reply = id.map(Into::into);
-        }
-        // The agent is acting again, so an earlier error has passed.
-        self.close = None;
-        let last = self.trajectory.steps.len() - 1;
-        &mut self.trajectory.steps[last]
-    }
-
-    fn say(&mut self, reply: Option<&str>, words: &str) {
-        let step = self.step(reply);
+    fn add_text(&mut self, reply_id: Option<&str>, words: &str) {
+        let step = self.step_for_reply(reply_id);
         step.message = [text(&step.message), words].concat().into();
     }
 
-    fn think(&mut self, reply: Option<&str>, words: &str) {
-        self.step(reply).reasoning_content.get_or_insert_default().push_str(words);
-    }
-
-    fn step_of_call(&mut self, id: &str) -> Option<&mut Step> {
-        self.trajectory.steps.iter_mut().rfind(|step| step.calls().iter().any(|call| call.tool_call_id == id))
+    fn add_reasoning(&mut self, reply_id: Option<&str>, words: &str) {
+        self.step_for_reply(reply_id).reasoning_content.get_or_insert_default().push_str(words);
     }
 
     /// A call that is reported again before its result replaces the first report.
-    fn call(&mut self, reply: Option<&str>, call: ToolCall) {
-        let earlier = self.step_of_call(&call.tool_call_id).and_then(|step| {
-            let unanswered = step.result_of(&call).is_none();
-            step.tool_calls.iter_mut().flatten().find(|earlier| unanswered && earlier.tool_call_id == call.tool_call_id)
-        });
-        match earlier {
+    fn add_call(&mut self, reply_id: Option<&str>, call: ToolCall) {
+        match self.unanswered_report_of(&call) {
             Some(earlier) => *earlier = call,
-            None => self.step(reply).add_call(call),
+            None => self.step_for_reply(reply_id).add_call(call),
         }
     }
 
-    /// `None` if there was no such call.
-    fn result(&mut self, id: &str, content: &str, is_error: Option<bool>) -> Option<()> {
-        self.step_of_call(id).map(|step| step.add_result(id, content, is_error))
+    /// A result is not recognized if there was no such call.
+    fn add_result(&mut self, call_id: &str, content: &str, is_error: Option<bool>) -> Reading {
+        let step = self.step_of_call(call_id).ok_or(Unrecognized)?;
+        step.add_result(call_id, content, is_error);
+        Ok(())
     }
 
     fn add_usage(&mut self, usage: Usage) {
+        // The usage is unknown until its first report, and a sum that starts from the unknown would stay so.
         if self.usage == Usage::default() {
             self.usage = Usage::nothing_yet();
         }
@@ -171,7 +189,48 @@ impl Transcript {
 
     /// The first name counts. A later one may be a sub-agent's.
     fn note_model(&mut self, model: &Value) {
-        let model = model.as_str().filter(|model| !model.starts_with('<'));
-        self.trajectory.agent.model_name = self.trajectory.agent.model_name.take().or(model.map(Into::into));
+        if self.trajectory.agent.model_name.is_none()
+            && let Some(name) = model.as_str()
+            && !name.starts_with('<')
+        {
+            self.trajectory.agent.model_name = Some(name.into());
+        }
+    }
+
+    fn note_failure(&mut self, message: impl Into<String>) {
+        self.close = Some(Close::Failed(message.into()));
+    }
+
+    /// The step of a model reply, which is added if the reply is a new one.
+    fn step_for_reply(&mut self, reply_id: Option<&str>) -> &mut Step {
+        if !self.continues_last_step(reply_id) {
+            self.trajectory.push(Speaker::Agent, "");
+            self.reply_id = reply_id.map(Into::into);
+        }
+        // The agent is acting again, so an earlier error has passed.
+        self.close = None;
+        let last = self.trajectory.steps.len() - 1;
+        &mut self.trajectory.steps[last]
+    }
+
+    /// Without an id, a reply lasts until a tool has answered.
+    fn continues_last_step(&self, reply_id: Option<&str>) -> bool {
+        let Some(last) = self.trajectory.steps.last() else { return false };
+        if last.source != Speaker::Agent {
+            return false;
+        }
+        if reply_id.is_some() { self.reply_id.as_deref() == reply_id } else { last.observation.is_none() }
+    }
+
+    fn step_of_call(&mut self, call_id: &str) -> Option<&mut Step> {
+        self.trajectory.steps.iter_mut().rfind(|step| step.calls().iter().any(|call| call.tool_call_id == call_id))
+    }
+
+    fn unanswered_report_of(&mut self, call: &ToolCall) -> Option<&mut ToolCall> {
+        let step = self.step_of_call(&call.tool_call_id)?;
+        if step.result_of(call).is_some() {
+            return None;
+        }
+        step.tool_calls.as_mut()?.iter_mut().find(|earlier| earlier.tool_call_id == call.tool_call_id)
     }
 }

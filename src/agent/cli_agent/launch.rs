@@ -1,0 +1,158 @@
+//! Starts an agent's program in a sandbox, with the arguments, files and variables that its profile gives.
+
+use std::path::Path;
+
+use minijinja::{Value, context};
+
+use super::CliAgent;
+use crate::agent::secret::redact;
+use crate::experiment::names::BIN_FOLDER;
+use crate::process::{End, Finished};
+use crate::sandbox::{Cell, Grant, Sandbox, SandboxKind};
+use crate::util::error::{Error, IoContext, Result};
+use crate::util::files::new_root;
+use crate::util::template::try_render;
+use crate::util::text::clip;
+
+const MAX_EVENT_BYTES: usize = 256 << 20;
+/// The time that the program gets to give its version, or to set itself up.
+pub const SETUP_SECONDS: f64 = 120.0;
+
+/// The values for a profile's templates that differ from trial to trial.
+pub struct TrialValues<'a> {
+    pub prompt: &'a str,
+    pub max_turns: u64,
+    pub has_shell: bool,
+}
+
+impl CliAgent {
+    /// Starts the program once in the sandbox, so that one which cannot run is found before any trial.
+    pub fn find_version(&mut self, sandbox: &Sandbox) -> Result<String> {
+        self.is_sandboxed = sandbox.kind != SandboxKind::None;
+        let root = new_root(&std::env::temp_dir())?;
+        let mut cell = sandbox.cell(root.path(), "probe", self.extend_grant(Grant::default()))?;
+        let values = self.template_values(&cell, &TrialValues { prompt: "", max_turns: 1, has_shell: true });
+        self.prepare(&mut cell, &values)?;
+        // These are rendered only so that a bad template is also found before any trial.
+        self.render_arguments(&self.profile.arguments, &values)?;
+        self.render_arguments(&self.profile.setup, &values)?;
+
+        let finished = self.run_program(&cell, &self.profile.version_arguments, &values, "", SETUP_SECONDS)?;
+        let output = String::from_utf8_lossy(&finished.stdout);
+        if finished.end == End::Exit(0)
+            && let Some(first_line) = output.trim().lines().next()
+        {
+            self.version = clip(first_line, 100);
+            return Ok(self.version.clone());
+        }
+        let remedy = "list what it loads under `readable` in a profile, or set `version_arguments`";
+        Err(Error::environment(format!(
+            "agent {} gave no version in the sandbox ({}); {remedy}",
+            self.name,
+            finished.complaint()
+        )))
+    }
+
+    pub(super) fn template_values(&self, cell: &Cell, trial: &TrialValues) -> Value {
+        let (_, home_inside) = cell.home();
+        context! {
+            model => self.model,
+            effort => self.effort,
+            base_url => self.base_url,
+            sandboxed => self.is_sandboxed,
+            key => self.credential.as_ref().map_or("", |credential| &credential.key),
+            workspace => cell.workspace().to_string_lossy(),
+            home => home_inside.to_string_lossy(),
+            prompt => trial.prompt,
+            max_turns => trial.max_turns,
+            shell => trial.has_shell,
+        }
+    }
+
+    /// Fills the empty home and the environment.
+    pub(super) fn prepare(&self, cell: &mut Cell, values: &Value) -> Result<()> {
+        let (home, _) = cell.home();
+        self.link_programs(&home.join(BIN_FOLDER))?;
+        self.write_files(&home, values)?;
+        self.set_environment(cell, values)?;
+        cell.job.max_output = MAX_EVENT_BYTES;
+        Ok(())
+    }
+
+    fn link_programs(&self, bin: &Path) -> Result<()> {
+        std::fs::create_dir_all(bin).cannot("create", bin)?;
+        for program in self.all_programs() {
+            std::os::unix::fs::symlink(&program.path, bin.join(&program.name)).cannot("write to", bin)?;
+        }
+        Ok(())
+    }
+
+    fn write_files(&self, home: &Path, values: &Value) -> Result<()> {
+        for (relative_path, template) in &self.profile.files {
+            let path = home.join(relative_path);
+            let text = self.render(template, values)?;
+            std::fs::create_dir_all(path.parent().unwrap_or(home)).cannot("write", &path)?;
+            std::fs::write(&path, text).cannot("write", &path)?;
+        }
+        Ok(())
+    }
+
+    /// A variable that comes out empty is left out.
+    fn set_environment(&self, cell: &mut Cell, values: &Value) -> Result<()> {
+        let (_, home_inside) = cell.home();
+        let environment = &mut cell.job.request.environment;
+        if let Some(search_path) = environment.get_mut("PATH") {
+            *search_path = format!("{}:{search_path}", home_inside.join(BIN_FOLDER).display());
+        }
+        for (name, template) in &self.profile.environment {
+            let value = self.render(template, values)?;
+            if !value.is_empty() {
+                environment.insert(name.clone(), value);
+            }
+        }
+        if let Some(credential) = &self.credential {
+            environment.insert(credential.variable.clone(), credential.key.clone());
+        }
+        Ok(())
+    }
+
+    /// The key is redacted from all that the program prints.
+    pub(super) fn run_program(
+        &self,
+        cell: &Cell,
+        argument_templates: &[String],
+        values: &Value,
+        stdin: &str,
+        seconds: f64,
+    ) -> Result<Finished> {
+        let arguments = self.render_arguments(argument_templates, values)?;
+        let mut command = vec![self.program.name.as_str()];
+        command.extend(arguments.iter().map(String::as_str));
+        // Some programs read standard input only if it is a pipe.
+        let mut finished = cell.run(r#"exec "$@" < <(cat)"#, &command, stdin.as_bytes(), seconds)?;
+        if let Some(credential) = &self.credential {
+            for stream in [&mut finished.stdout, &mut finished.stderr] {
+                *stream = redact(&String::from_utf8_lossy(stream), &credential.key).into();
+            }
+        }
+        Ok(finished)
+    }
+
+    /// An argument that comes out empty is left out.
+    fn render_arguments(&self, templates: &[String], values: &Value) -> Result<Vec<String>> {
+        let mut arguments = Vec::new();
+        for template in templates {
+            let argument = self.render(template, values)?;
+            if !argument.is_empty() {
+                arguments.push(argument);
+            }
+        }
+        Ok(arguments)
+    }
+
+    fn render(&self, template: &str, values: &Value) -> Result<String> {
+        try_render(template, values.clone()).map_err(|error| {
+            Error::input(format!("the profile of {} has a bad template {template:?}: {error}", self.name))
+        })
+    }
+}
