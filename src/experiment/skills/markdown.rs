@@ -1,50 +1,153 @@
 //! The little that has to be read out of a SKILL.md, or of an agent's reply.
 
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+
+const SHORTEST_FENCE: &str = "```";
+/// The marks of a block that could be an answer, in lower case.
+const ANSWER_LANGUAGES: [&str; 4] = ["", "json", "text", "txt"];
+
 /// The YAML between the two `---` lines, which is empty if they are absent, and the body.
 pub fn split_front_matter(text: &str) -> (&str, &str) {
     let text = text.trim_start_matches('\u{FEFF}');
-    let mut offsets = text.split_inclusive('\n').scan(0, |offset, line| {
-        *offset += line.len();
-        Some((line.trim_end() == "---", *offset - line.len(), *offset))
-    });
-    match (offsets.next(), offsets.find(|(is_rule, ..)| *is_rule)) {
-        (Some((true, _, start)), Some((_, end, body))) => (&text[start..end], &text[body..]),
-        _ => ("", text),
+    let mut lines = text.split_inclusive('\n');
+    let opening = lines.next().unwrap_or_default();
+    if opening.trim_end() != "---" {
+        return ("", text);
     }
+    let mut line_start = opening.len();
+    for line in lines {
+        let line_end = line_start + line.len();
+        if line.trim_end() == "---" {
+            return (&text[opening.len()..line_start], &text[line_end..]);
+        }
+        line_start = line_end;
+    }
+    ("", text)
+}
+
+/// A fence that a run of so many backticks cannot close.
+pub fn fence_longer_than(backticks: usize) -> String {
+    "`".repeat(SHORTEST_FENCE.len().max(backticks + 1))
 }
 
 /// The contents of the fenced blocks that are marked as `language`, in order.
 pub fn code_blocks(markdown: &str, language: &str) -> Vec<String> {
-    fenced_blocks(markdown).into_iter().filter(|(marked, _)| *marked == language).map(|(_, block)| block).collect()
+    let blocks = fenced_blocks(markdown).into_iter();
+    blocks.filter(|block| block.language == language).map(|block| block.content).collect()
 }
 
 /// The blocks of a reply that could be answers: not those marked as another language.
 pub fn answer_blocks(reply: &str) -> Vec<String> {
-    let could_be = |language: &str| ["", "json", "text", "txt"].contains(&&*language.to_lowercase());
-    fenced_blocks(reply).into_iter().filter(|(language, _)| could_be(language)).map(|(_, block)| block).collect()
+    let blocks = fenced_blocks(reply).into_iter();
+    blocks.filter(FencedBlock::could_be_answer).map(|block| block.content).collect()
 }
 
-/// Each fenced block's language and contents.
-fn fenced_blocks(markdown: &str) -> Vec<(&str, String)> {
+struct FencedBlock<'a> {
+    /// All that follows the opening backticks, as it was written.
+    language: &'a str,
+    /// Each line keeps its indentation, and ends in LF.
+    content: String,
+}
+
+impl FencedBlock<'_> {
+    fn could_be_answer(&self) -> bool {
+        ANSWER_LANGUAGES.contains(&self.language.to_lowercase().as_str())
+    }
+}
+
+/// The parser finds the blocks in a skeleton of the text, and their lines are then taken from the text itself.
+fn fenced_blocks(markdown: &str) -> Vec<FencedBlock<'_>> {
+    let lines: Vec<&str> = markdown.lines().collect();
+    let skeleton = Skeleton::of(&lines);
     let mut blocks = Vec::new();
-    let mut lines = markdown.lines();
-    while let Some(line) = lines.next() {
-        let info = line.trim_start().trim_start_matches('`');
-        let fence = &line.trim_start()[..line.trim_start().len() - info.len()];
-        if fence.len() >= 3 && !info.contains('`') {
-            let closes = |line: &&str| line.trim().starts_with(fence) && line.trim().trim_matches('`').is_empty();
-            let block: String = lines.by_ref().take_while(|line| !closes(line)).flat_map(|line| [line, "\n"]).collect();
-            blocks.push((info.trim(), block));
+    let mut open_block = None;
+    for (event, span) in Parser::new(&skeleton.text).into_offset_iter() {
+        match event {
+            Event::Start(Tag::CodeBlock(_)) => {
+                let opening = lines[skeleton.lines_before(span.start)];
+                let language = opening.trim_start().trim_start_matches('`').trim();
+                open_block = Some(FencedBlock { language, content: String::new() });
+            }
+            Event::Text(_) => {
+                let Some(block) = &mut open_block else { continue };
+                for line in &lines[skeleton.lines_before(span.start)..skeleton.lines_before(span.end)] {
+                    block.content.push_str(line);
+                    block.content.push('\n');
+                }
+            }
+            Event::End(TagEnd::CodeBlock) => blocks.extend(open_block.take()),
+            _ => {}
         }
     }
     blocks
 }
 
+/// A text's lines with no markup left in them but backtick fences, which stand at the margin.
+///
+/// Answers are graded from the blocks, so what is round a block must not hide it or change its bytes. CommonMark
+/// would see no fence that is indented far or is within HTML such as `<answer>`, and would take indentation off the
+/// content. It would also find blocks that do not count here: after `~~~`, `>` or a list marker.
+struct Skeleton {
+    text: String,
+    line_starts: Vec<usize>,
+}
+
+impl Skeleton {
+    fn of(lines: &[&str]) -> Self {
+        let mut text = String::new();
+        let mut line_starts = Vec::new();
+        for line in lines {
+            line_starts.push(text.len());
+            let line = line.trim();
+            if line.starts_with(SHORTEST_FENCE) {
+                // The parser would take a CR for the end of the line.
+                text.push_str(&line.replace('\r', " "));
+            } else {
+                text.push_str("text");
+            }
+            text.push('\n');
+        }
+        Self { text, line_starts }
+    }
+
+    /// How many lines start before `offset`. At the start of a line, that is the line's index.
+    fn lines_before(&self, offset: usize) -> usize {
+        self.line_starts.partition_point(|&start| start < offset)
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    use super::{answer_blocks, code_blocks};
+
     #[test]
     fn a_fence_inside_another_block_is_text() {
         let markdown = "````md\n```python\nno\n```\n````\r\n```python\r\nyes\r\n```\r\n```json\n1\n```";
-        assert_eq!(super::code_blocks(markdown, "python"), ["yes\n"]);
+        assert_eq!(code_blocks(markdown, "python"), ["yes\n"]);
+    }
+
+    #[test]
+    fn an_answer_is_found_wherever_its_fence_starts_a_line_and_keeps_its_bytes() {
+        let cases: &[(&str, &[&str])] = &[
+            ("1. The result:\n\n        ```json\n        [1]\n        ```", &["        [1]\n"]),
+            ("\u{A0}```\n\t[1]\n\n```\t", &["\t[1]\n\n"]),
+            ("<answer>\n```json\n[1]\n```\n</answer>", &["[1]\n"]),
+            ("<!--\n``` JSON \n[1]\n```\n-->", &["[1]\n"]),
+            ("```json\r\n[1,\r\n2]\r\n```\r\n", &["[1,\n2]\n"]),
+            ("```\na\rb\n```\rc\n```", &["a\rb\n```\rc\n"]),
+            ("```\n```\n```\n[1]\n`````", &["", "[1]\n"]),
+            ("````\n```\n````json\n````", &["```\n````json\n"]),
+            ("```json\n[1]\n\nThat is all.", &["[1]\n\nThat is all.\n"]),
+            ("```json", &[""]),
+            ("~~~json\n[1]\n~~~", &[]),
+            ("~~~\n```\n[1]\n```\n~~~", &["[1]\n"]),
+            ("> ```json\n> [1]\n> ```", &[]),
+            ("- ```json\n  [1]", &[]),
+            ("```[1]```\n\n    [2]", &[]),
+            ("```json title\n[1]\n```\n```&#106;son\n[2]\n```", &[]),
+        ];
+        for (reply, blocks) in cases {
+            assert_eq!(answer_blocks(reply), *blocks, "{reply:?}");
+        }
     }
 }
