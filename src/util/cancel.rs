@@ -22,7 +22,9 @@ impl Cancel {
     /// Sleeps for `time`, or until the flag is set.
     pub fn sleep(&self, time: Duration) {
         let started = Instant::now();
-        while let Some(left) = time.checked_sub(started.elapsed()).filter(|_| !self.is_set()) {
+        while let Some(left) = time.checked_sub(started.elapsed())
+            && !self.is_set()
+        {
             std::thread::sleep(left.min(TICK));
         }
     }

@@ -6,56 +6,84 @@ use similar::{ChangeTag, TextDiff};
 
 use crate::util::text::{clip, visible};
 
-const MOST_LINES: usize = 24;
-const WIDTH: usize = 160;
+const MAX_LINES: usize = 24;
+const MAX_WIDTH: usize = 160;
+/// How many bytes are shown before the first difference.
+const BYTES_BEFORE: usize = 20;
+/// How many bytes are shown from the first difference on.
+const BYTES_AFTER: usize = 30;
 
 /// A short diff with a line for each element of the top array: `-` expected, `+` actual.
 pub fn diff(expected: &[u8], actual: &[u8]) -> String {
-    let (old, new) = (String::from_utf8_lossy(expected), String::from_utf8_lossy(actual));
-    let (old, new) = (elements(&old), elements(&new));
-    let changes = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&old, &new);
-    let mut lines = Vec::new();
-    for change in changes.grouped_ops(1).iter().flatten().flat_map(|op| changes.iter_changes(op)) {
-        let sign = match change.tag() {
-            ChangeTag::Delete => '-',
-            ChangeTag::Insert => '+',
-            ChangeTag::Equal => ' ',
-        };
-        lines.push(format!("{sign} {}", visible(&clip(change.value(), WIDTH))));
-    }
-    if lines.len() > MOST_LINES {
-        let more = lines.drain(MOST_LINES..).count();
-        lines.push(format!("  ({more} more lines)"));
+    let mut lines = changed_elements(&String::from_utf8_lossy(expected), &String::from_utf8_lossy(actual));
+    if lines.len() > MAX_LINES {
+        let left_out = lines.len() - MAX_LINES;
+        lines.truncate(MAX_LINES);
+        lines.push(format!("  ({left_out} more lines)"));
     }
     format!("{}\n{}", first_difference(expected, actual), lines.join("\n"))
+}
+
+/// A line for each element that differs, and for its neighbours.
+fn changed_elements(expected: &str, actual: &str) -> Vec<String> {
+    let expected = elements(expected);
+    let actual = elements(actual);
+    let changes = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&expected, &actual);
+    let mut lines = Vec::new();
+    for edit in changes.grouped_ops(1).iter().flatten() {
+        for change in changes.iter_changes(edit) {
+            let sign = match change.tag() {
+                ChangeTag::Delete => '-',
+                ChangeTag::Insert => '+',
+                ChangeTag::Equal => ' ',
+            };
+            lines.push(format!("{sign} {}", visible(&clip(change.value(), MAX_WIDTH))));
+        }
+    }
+    lines
 }
 
 /// The offset of the first differing byte, with what surrounds it on each side.
 pub fn first_difference(expected: &[u8], actual: &[u8]) -> String {
     let offset = expected.iter().zip(actual).take_while(|(a, b)| a == b).count();
-    let around = |bytes: &[u8]| {
-        let window = &bytes[offset.saturating_sub(20)..bytes.len().min(offset + 30)];
-        visible(String::from_utf8_lossy(window).trim_matches('\u{FFFD}'))
-    };
-    format!("first difference at byte {offset}: expected `{}`, got `{}`", around(expected), around(actual))
+    let expected = text_around(expected, offset);
+    let actual = text_around(actual, offset);
+    format!("first difference at byte {offset}: expected `{expected}`, got `{actual}`")
+}
+
+fn text_around(bytes: &[u8], offset: usize) -> String {
+    let start = offset.saturating_sub(BYTES_BEFORE);
+    let end = bytes.len().min(offset + BYTES_AFTER);
+    // Either end can fall within a character.
+    visible(String::from_utf8_lossy(&bytes[start..end]).trim_matches(char::REPLACEMENT_CHARACTER))
 }
 
 /// Cuts after each comma of the top array. It works on malformed JSON too.
 fn elements(text: &str) -> Vec<&str> {
-    let (mut depth, mut in_string, mut escaped) = (0i64, false, false);
-    let ends_element = |character| {
+    let mut elements = Vec::new();
+    let mut start = 0;
+    let mut depth = 0i64;
+    let mut in_string = false;
+    let mut characters = text.char_indices();
+    while let Some((offset, character)) = characters.next() {
         match character {
-            _ if escaped => escaped = false,
             '"' => in_string = !in_string,
-            _ if in_string => escaped = character == '\\',
-            '[' | '{' => depth += 1,
-            ']' | '}' => depth -= 1,
-            ',' => return depth == 1,
+            '\\' if in_string => {
+                characters.next();
+            }
+            '[' | '{' if !in_string => depth += 1,
+            ']' | '}' if !in_string => depth -= 1,
+            ',' if !in_string && depth == 1 => {
+                elements.push(&text[start..=offset]);
+                start = offset + 1;
+            }
             _ => {}
         }
-        false
-    };
-    text.split_inclusive(ends_element).collect()
+    }
+    if start < text.len() {
+        elements.push(&text[start..]);
+    }
+    elements
 }
 
 #[cfg(test)]

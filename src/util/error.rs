@@ -131,7 +131,10 @@ impl<T, E: Into<io::Error>> IoContext<T> for std::result::Result<T, E> {
 /// serde_json's message without its position, for callers that know a better one.
 pub fn json_problem(error: &serde_json::Error) -> String {
     let message = error.to_string();
-    message.rsplit_once(" at line ").map_or(&*message, |(problem, _)| problem).to_owned()
+    match message.rsplit_once(" at line ") {
+        Some((problem, _position)) => problem.to_owned(),
+        None => message,
+    }
 }
 
 /// The error for JSON in a run's file that cannot be read.

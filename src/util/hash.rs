@@ -5,10 +5,11 @@ use std::fmt::Write;
 use sha2::{Digest, Sha256};
 
 pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    let mut hex = String::new();
+    for byte in bytes {
+        write!(hex, "{byte:02x}").expect("a string takes any text");
+    }
+    hex
 }
 
 /// The SHA-256 of a list of byte strings. Each is preceded by its length, so the list is unambiguous.

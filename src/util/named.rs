@@ -44,8 +44,16 @@ pub fn unknown_value<T: strum::VariantNames>(word: &str) -> String {
 /// The known word that `word` is probably a misspelling of.
 pub fn nearest<'a>(word: &str, known: &[&'a str]) -> Option<&'a str> {
     let word = word.trim().to_lowercase();
-    let distances = known.iter().map(|known| (strsim::damerau_levenshtein(&word, known), *known));
-    distances.filter(|(distance, known)| *distance <= known.len().div_ceil(4)).min().map(|(_, known)| known)
+    let mut candidates = Vec::new();
+    for &candidate in known {
+        let distance = strsim::damerau_levenshtein(&word, candidate);
+        // One slip is allowed for every four letters.
+        if distance <= candidate.len().div_ceil(4) {
+            candidates.push((distance, candidate));
+        }
+    }
+    let (_, nearest) = candidates.into_iter().min()?;
+    Some(nearest)
 }
 
 /// The message for a `kind` of word that is not among `known`.

@@ -11,14 +11,18 @@ pub fn line_after(before: &str) -> usize {
 pub fn visible(text: &str) -> String {
     let mut shown = String::new();
     for character in text.chars() {
-        let hidden = matches!(character, '\u{200B}'..='\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}');
-        if character.is_control() || hidden {
+        if character.is_control() || is_invisible(character) {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);
         }
     }
     shown
+}
+
+/// Whether it has no width, separates lines or changes the direction of the text.
+fn is_invisible(character: char) -> bool {
+    matches!(character, '\u{200B}'..='\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}')
 }
 
 /// `visible`, keeping the line breaks.
@@ -42,10 +46,13 @@ pub fn clip(text: &str, limit: usize) -> String {
 /// `path` as one word for a POSIX shell.
 pub fn shell_word(path: &Path) -> String {
     let text = path.to_string_lossy();
-    shlex::try_quote(&text).map_or_else(|_| visible(&text), Into::into)
+    match shlex::try_quote(&text) {
+        Ok(quoted) => quoted.into_owned(),
+        Err(_) => visible(&text),
+    }
 }
 
-/// `1 trial`, `2 trials`.
+/// A number with its noun, such as `1 trial` or `2 trials`.
 pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    if number == 1 { format!("1 {noun}") } else { format!("{number} {noun}s") }
 }

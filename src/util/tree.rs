@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs;
+use std::io;
 use std::ops::{Deref, DerefMut};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::hash::{digest, hex};
@@ -16,6 +18,7 @@ use crate::util::hash::{digest, hex};
 const MAX_BYTES: u64 = 512 << 20;
 /// Tools write these by themselves, so they would change a hash for no reason.
 const LITTER: [&str; 3] = [".git", "__pycache__", ".DS_Store"];
+const OWNER_MAY_EXECUTE: u32 = 0o100;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct File {
@@ -29,8 +32,18 @@ impl File {
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let executable = path.metadata().cannot("read", path)?.permissions().mode() & 0o100 != 0;
-        Ok(Self { bytes: fs::read(path).cannot("read", path)?.into(), executable })
+        let permissions = path.metadata().cannot("read", path)?.permissions();
+        let bytes = fs::read(path).cannot("read", path)?;
+        Ok(Self { bytes: bytes.into(), executable: permissions.mode() & OWNER_MAY_EXECUTE != 0 })
+    }
+
+    fn write(&self, path: &Path) -> io::Result<()> {
+        if let Some(folder) = path.parent() {
+            fs::create_dir_all(folder)?;
+        }
+        fs::write(path, &self.bytes)?;
+        let mode = if self.executable { 0o755 } else { 0o644 };
+        fs::set_permissions(path, fs::Permissions::from_mode(mode))
     }
 }
 
@@ -47,18 +60,14 @@ impl Tree {
     /// which must be among what is read.
     pub fn read(folder: &Path, skip: &[&str]) -> Result<Self> {
         let root = folder.canonicalize().cannot("read", folder)?;
-        let wanted = |path: &Path| {
-            let inside = path.strip_prefix(&root).is_ok_and(|path| !skip.iter().any(|name| path.starts_with(name)));
-            inside && (path == root || !LITTER.iter().any(|name| path.ends_with(name)))
-        };
-        let (mut tree, mut size) = (Self::default(), 0);
-        for entry in
-            walkdir::WalkDir::new(&root).follow_links(true).into_iter().filter_entry(|entry| wanted(entry.path()))
-        {
+        let is_wanted = |path: &Path| belongs_in_tree(path, &root, skip);
+        let mut tree = Self::default();
+        let mut size = 0;
+        for entry in WalkDir::new(&root).follow_links(true).into_iter().filter_entry(|entry| is_wanted(entry.path())) {
             let entry = entry.map_err(|error| Error::input(format!("{error}; mend or remove it")))?;
             let relative = entry.path().strip_prefix(&root).unwrap_or(entry.path());
             let refuse = |problem: &str| Error::input(format!("{} {problem}", folder.join(relative).display()));
-            if entry.path_is_symlink() && !entry.path().canonicalize().is_ok_and(|target| wanted(&target)) {
+            if entry.path_is_symlink() && !entry.path().canonicalize().is_ok_and(|target| is_wanted(&target)) {
                 return Err(refuse(
                     "is a link that leads out of what agents are given; copy the file in, or remove it",
                 ));
@@ -79,11 +88,7 @@ impl Tree {
     pub fn write(&self, folder: &Path) -> Result<()> {
         for (relative, file) in self.iter() {
             let path = folder.join(relative);
-            let permissions = fs::Permissions::from_mode(if file.executable { 0o755 } else { 0o644 });
-            fs::create_dir_all(path.parent().unwrap_or(folder))
-                .and_then(|()| fs::write(&path, &file.bytes))
-                .and_then(|()| fs::set_permissions(&path, permissions))
-                .cannot("write", &path)?;
+            file.write(&path).cannot("write", &path)?;
         }
         Ok(())
     }
@@ -97,11 +102,22 @@ impl Tree {
     }
 
     pub fn hash(&self) -> String {
-        let parts = self
-            .iter()
-            .flat_map(|(path, file)| [path.as_bytes(), if file.executable { b"x" } else { b"-" }, &file.bytes]);
+        let mut parts: Vec<&[u8]> = Vec::new();
+        for (path, file) in self.iter() {
+            parts.push(path.as_bytes());
+            parts.push(if file.executable { b"x" } else { b"-" });
+            parts.push(&file.bytes);
+        }
         hex(&digest(parts))
     }
+}
+
+/// Whether `path` is within `root`, is not in an entry that `skip` names, and is not litter.
+fn belongs_in_tree(path: &Path, root: &Path, skip: &[&str]) -> bool {
+    let Ok(relative) = path.strip_prefix(root) else { return false };
+    let is_skipped = skip.iter().any(|name| relative.starts_with(name));
+    let is_litter = path != root && LITTER.iter().any(|name| path.ends_with(name));
+    !is_skipped && !is_litter
 }
 
 impl Deref for Tree {
