@@ -1,6 +1,7 @@
 //! The contract's errors.
 
 use crate::util::named::named_enum;
+use crate::util::text::line_after;
 
 named_enum! {
     /// Why the contract refuses an input.
@@ -53,7 +54,9 @@ impl ContractError {
 
     /// An error at the place that follows the text `before`.
     pub(super) fn after(code: ErrorCode, before: &str, problem: &str) -> Self {
-        let column = 1 + before.rsplit('\n').next().unwrap_or_default().chars().count();
-        Self::new(code, format!("{problem} at line {} column {column}", crate::util::text::line_after(before)))
+        let line = line_after(before);
+        let start_of_line = before.rsplit('\n').next().unwrap_or_default();
+        let column = 1 + start_of_line.chars().count();
+        Self::new(code, format!("{problem} at line {line} column {column}"))
     }
 }

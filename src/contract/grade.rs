@@ -41,7 +41,7 @@ impl Grade {
     }
 }
 
-/// Grades `answer` against `expected`, which is the output of [`reference`](crate::contract()).
+/// Grades `answer` against `expected`, which is the output of [`reference`](crate::reference()).
 pub fn grade(expected: &str, answer: Option<&[u8]>) -> Grade {
     let Some(answer) = answer else { return Grade::Missing };
     if without_line_end(answer) == without_line_end(expected.as_bytes()) {
@@ -57,9 +57,10 @@ fn without_line_end(bytes: &[u8]) -> &[u8] {
     bytes.strip_suffix(b"\r\n").or_else(|| bytes.strip_suffix(b"\n")).unwrap_or(bytes)
 }
 
+/// Whether two values are equal, however their numbers are spelt.
 pub(crate) fn same_value(a: &Json, b: &Json) -> bool {
     match (a, b) {
-        (Json::Number(a), Json::Number(b)) => a == b || decimal(a).is_some_and(|a| Some(a) == decimal(b)),
+        (Json::Number(a), Json::Number(b)) => same_number(a, b),
         (Json::Array(a), Json::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_value(a, b)),
         (Json::Object(a), Json::Object(b)) => {
             a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| same_value(a, b))
@@ -68,19 +69,46 @@ pub(crate) fn same_value(a: &Json, b: &Json) -> bool {
     }
 }
 
-/// A number's exact value: its sign, significant digits and power of ten. Floats would call
-/// 9007199254740993 equal to its neighbour.
-fn decimal(spelling: &str) -> Option<(bool, String, i128)> {
-    let (mantissa, exponent) = spelling.split_once(['e', 'E']).unwrap_or((spelling, "0"));
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let digits = [whole, fraction].concat();
-    let digits = digits.trim_start_matches(['-', '0']);
-    let significant = digits.trim_end_matches('0');
-    if significant.is_empty() {
-        return Some((false, String::new(), 0));
+fn same_number(a: &str, b: &str) -> bool {
+    if a == b {
+        return true;
     }
-    let shift = (digits.len() - significant.len()) as i128 - fraction.len() as i128;
-    Some((whole.starts_with('-'), significant.to_owned(), i128::from(exponent.parse::<i64>().ok()?) + shift))
+    match (Decimal::parse(a), Decimal::parse(b)) {
+        (Some(a), Some(b)) => a == b,
+        _ => false,
+    }
+}
+
+/// A number's exact value. Floats would call 9007199254740993 equal to its neighbour.
+#[derive(PartialEq)]
+struct Decimal {
+    is_negative: bool,
+    /// There is no zero at either end of these, so the number zero has none.
+    digits: String,
+    power_of_ten: i128,
+}
+
+impl Decimal {
+    const ZERO: Self = Self { is_negative: false, digits: String::new(), power_of_ten: 0 };
+
+    /// Reads a JSON number. The result is `None` if its exponent does not fit in 64 bits.
+    fn parse(spelling: &str) -> Option<Self> {
+        let (mantissa, exponent) = spelling.split_once(['e', 'E']).unwrap_or((spelling, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let all_digits = [whole, fraction].concat();
+        let without_leading_zeros = all_digits.trim_start_matches(['-', '0']);
+        let significant = without_leading_zeros.trim_end_matches('0');
+        if significant.is_empty() {
+            return Some(Self::ZERO);
+        }
+        let exponent: i64 = exponent.parse().ok()?;
+        let trailing_zeros = without_leading_zeros.len() - significant.len();
+        Some(Self {
+            is_negative: whole.starts_with('-'),
+            digits: significant.to_owned(),
+            power_of_ten: i128::from(exponent) + trailing_zeros as i128 - fraction.len() as i128,
+        })
+    }
 }
 
 #[cfg(test)]

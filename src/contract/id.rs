@@ -18,19 +18,26 @@ pub fn is_integer(id: &str) -> bool {
     !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum IdOrder {
     ByValue,
     ByCodePoint,
 }
 
-/// Sorts in id order. A magnitude is its length and digits, without leading zeros.
+/// Sorts in id order.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SortKey {
-    Negative(Reverse<(usize, String)>),
-    NotNegative((usize, String)),
+    Negative(Reverse<Magnitude>),
+    NotNegative(Magnitude),
     /// The order of UTF-8 bytes is the order of code points.
     Text(String),
+}
+
+/// An integer of any size, without its sign and leading zeros. Of two of them, the longer is the greater.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Magnitude {
+    length: usize,
+    digits: String,
 }
 
 impl IdOrder {
@@ -39,12 +46,16 @@ impl IdOrder {
     }
 
     pub fn key(self, id: &str) -> SortKey {
+        if self == Self::ByCodePoint {
+            return SortKey::Text(id.to_owned());
+        }
         let digits = id.trim_start_matches(['+', '-', '0']);
-        let magnitude = || (digits.len(), digits.to_owned());
-        match self {
-            Self::ByCodePoint => SortKey::Text(id.to_owned()),
-            Self::ByValue if id.starts_with('-') && !digits.is_empty() => SortKey::Negative(Reverse(magnitude())),
-            Self::ByValue => SortKey::NotNegative(magnitude()),
+        let magnitude = Magnitude { length: digits.len(), digits: digits.to_owned() };
+        let is_zero = digits.is_empty();
+        if id.starts_with('-') && !is_zero {
+            SortKey::Negative(Reverse(magnitude))
+        } else {
+            SortKey::NotNegative(magnitude)
         }
     }
 }

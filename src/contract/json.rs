@@ -4,8 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
 use super::{ContractError, ErrorCode};
+use crate::util::raw_json;
 
 pub type Object = BTreeMap<String, Json>;
+
+/// The keys that are written before all others, in this order.
+pub const LEADING_KEYS: [&str; 3] = ["id", "title", "status"];
 
 /// serde_json's own `Value` respells numbers and gives some keys a private meaning.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,6 +23,13 @@ pub enum Json {
 }
 
 impl Json {
+    pub fn as_object(&self) -> Option<&Object> {
+        match self {
+            Self::Object(fields) => Some(fields),
+            _ => None,
+        }
+    }
+
     /// The fields of the record at `index`.
     pub fn into_record(self, index: usize) -> Result<Object, ContractError> {
         match self {
@@ -29,8 +40,14 @@ impl Json {
 }
 
 /// Keys sort by this, which is rule 5 of normalize.
-pub fn key_order(key: &str) -> (usize, &str) {
-    (["id", "title", "status"].iter().position(|first| *first == key).unwrap_or(3), key)
+pub fn key_order(key: &str) -> impl Ord {
+    let rank = LEADING_KEYS.iter().position(|leading| *leading == key).unwrap_or(LEADING_KEYS.len());
+    (rank, key)
+}
+
+/// Whether the text of a well-formed object has its keys in that order. Objects inside it are not looked at.
+pub fn has_keys_in_order(object: &str) -> bool {
+    raw_json::members(object).iter().map(|(key, _)| key_order(key)).is_sorted()
 }
 
 /// serde_json escapes exactly what the contract escapes, in the same way.
@@ -45,10 +62,13 @@ impl Display for Json {
             Self::Bool(value) => write!(out, "{value}"),
             Self::Number(spelling) => write!(out, "{spelling}"),
             Self::String(text) => write!(out, "{}", quote(text)),
-            Self::Array(items) => write!(out, "[{}]", items.iter().map(Self::to_string).collect::<Vec<_>>().join(",")),
+            Self::Array(items) => {
+                let items: Vec<_> = items.iter().map(Self::to_string).collect();
+                write!(out, "[{}]", items.join(","))
+            }
             Self::Object(fields) => {
                 let mut fields: Vec<_> = fields.iter().collect();
-                fields.sort_by_key(|(key, _)| key_order(key));
+                fields.sort_by_key(|&(key, _)| key_order(key));
                 let members: Vec<_> = fields.iter().map(|(key, value)| format!("{}:{value}", quote(key))).collect();
                 write!(out, "{{{}}}", members.join(","))
             }

@@ -14,6 +14,7 @@ pub use read::MAX_BYTES;
 pub(crate) use read::read;
 
 use crate::util::named::named_enum;
+use json::Json;
 
 named_enum! {
     /// An operation of the contract.
@@ -32,7 +33,7 @@ named_enum! {
 ///
 /// The contract's error for input that it refuses.
 pub fn reference(operation: Operation, input: &[u8]) -> Result<String, ContractError> {
-    let json::Json::Array(records) = read(input)? else {
+    let Json::Array(records) = read(input)? else {
         return Err(ContractError::new(ErrorCode::NotAnArray, "the top level must be an array of records"));
     };
     let result = match operation {

@@ -4,13 +4,21 @@ use super::id::{IdOrder, as_id};
 use super::json::Json;
 use super::{ContractError, ErrorCode};
 
+/// A cleaned record, with the id that it is sorted by. The id is empty if the record has none.
+struct Row {
+    id: String,
+    record: Json,
+}
+
 pub fn normalize(records: Vec<Json>) -> Result<Json, ContractError> {
     let mut rows = Vec::new();
     for (index, record) in records.into_iter().enumerate() {
         let mut fields = record.into_record(index)?;
 
         // Rule 1.
-        fields.values_mut().for_each(trim_strings);
+        for value in fields.values_mut() {
+            trim_strings(value);
+        }
 
         // Rule 2.
         let mut id = String::new();
@@ -24,28 +32,39 @@ pub fn normalize(records: Vec<Json>) -> Result<Json, ContractError> {
         // Rule 3.
         if let Some(Json::String(status)) = fields.get_mut("status") {
             let label = lowercase(status);
-            *status = mapped_label(&label).map_or(label, str::to_owned);
+            *status = match mapped_label(&label) {
+                Some(mapped) => mapped.to_owned(),
+                None => label,
+            };
         }
 
-        rows.push((id, Json::Object(fields)));
+        rows.push(Row { id, record: Json::Object(fields) });
     }
 
     // Rule 6. The sort is stable.
-    let order = IdOrder::of(rows.iter().map(|(id, _)| id));
-    rows.sort_by_cached_key(|(id, _)| order.key(id));
-    Ok(Json::Array(rows.into_iter().map(|(_, record)| record).collect()))
+    let order = IdOrder::of(rows.iter().map(|row| &row.id));
+    rows.sort_by_cached_key(|row| order.key(&row.id));
+    Ok(Json::Array(rows.into_iter().map(|row| row.record).collect()))
 }
 
-pub fn trim_strings(value: &mut Json) {
+fn trim_strings(value: &mut Json) {
     match value {
         Json::String(text) => *text = text.trim().to_owned(),
-        Json::Array(items) => items.iter_mut().for_each(trim_strings),
-        Json::Object(fields) => fields.values_mut().for_each(trim_strings),
+        Json::Array(items) => {
+            for item in items {
+                trim_strings(item);
+            }
+        }
+        Json::Object(fields) => {
+            for field in fields.values_mut() {
+                trim_strings(field);
+            }
+        }
         Json::Null | Json::Bool(_) | Json::Number(_) => {}
     }
 }
 
-/// Not `str::to_lowercase`, which treats a final sigma specially.
+/// Lowers each character by itself, because `str::to_lowercase` treats a final sigma specially.
 pub fn lowercase(text: &str) -> String {
     text.chars().flat_map(char::to_lowercase).collect()
 }

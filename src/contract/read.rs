@@ -1,7 +1,8 @@
-//! The contract's "Reading": serde_json checks the syntax, and decodes strings, and the text of all else is kept.
+//! The contract's "Reading". serde_json checks the syntax and decodes strings. Numbers are kept as they were written.
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+use super::decode::decode;
 use super::json::{Json, Object};
 use super::{ContractError, ErrorCode};
 use crate::util::error::json_problem;
@@ -15,25 +16,29 @@ pub fn read(input: &[u8]) -> Result<Json, ContractError> {
     if input.len() > MAX_BYTES {
         return Err(ContractError::new(ErrorCode::TooLarge, "the input is over 256 MiB"));
     }
-    let text = crate::contract::decode::decode(input)
-        .map_err(|before| ContractError::after(ErrorCode::InvalidJson, &before, "bad encoding"))?;
+    let text = decode(input).map_err(|before| ContractError::after(ErrorCode::InvalidJson, &before, "bad encoding"))?;
     check_depth(&text)?;
-    let document = Document(&text);
+    let document = Document { text: &text };
     document.parse::<IgnoredAny>(&text)?;
     document.value(text.trim_ascii())
 }
 
 /// Counts brackets before anything is built, so that deep input costs neither stack nor memory.
 fn check_depth(text: &str) -> Result<(), ContractError> {
-    let (mut depth, mut in_string, mut escaped) = (0usize, false, false);
+    let mut depth = 0usize;
+    let mut in_string = false;
+    let mut escaped = false;
     for (offset, byte) in text.bytes().enumerate() {
-        match byte {
-            _ if escaped => escaped = false,
-            b'"' => in_string = !in_string,
-            _ if in_string => escaped = byte == b'\\',
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
+        if escaped {
+            escaped = false;
+        } else if byte == b'"' {
+            in_string = !in_string;
+        } else if in_string {
+            escaped = byte == b'\\';
+        } else if byte == b'[' || byte == b'{' {
+            depth += 1;
+        } else if byte == b']' || byte == b'}' {
+            depth = depth.saturating_sub(1);
         }
         if depth > MAX_DEPTH {
             return Err(ContractError::after(ErrorCode::TooDeep, &text[..offset], "more than 100 levels of nesting"));
@@ -42,36 +47,51 @@ fn check_depth(text: &str) -> Result<(), ContractError> {
     Ok(())
 }
 
-struct Document<'a>(&'a str);
+/// The whole input. Each `part` that its methods take is a slice of `text`.
+struct Document<'a> {
+    text: &'a str,
+}
 
 impl Document<'_> {
-    /// Every string is decoded, shadowed ones too, because only decoding finds a lone surrogate.
-    fn value(&self, text: &str) -> Result<Json, ContractError> {
-        Ok(match text.as_bytes()[0] {
+    /// Builds the value of a part whose syntax has been checked.
+    fn value(&self, part: &str) -> Result<Json, ContractError> {
+        let value = match part.as_bytes()[0] {
             b'n' => Json::Null,
-            b't' | b'f' => Json::Bool(text == "true"),
-            b'"' => Json::String(self.parse(text)?),
-            b'[' => {
-                Json::Array(raw_json::parts(text).into_iter().map(|item| self.value(item)).collect::<Result<_, _>>()?)
-            }
-            b'{' => {
-                let mut fields = Object::new();
-                for [key, value] in raw_json::parts(text).as_chunks().0 {
-                    fields.insert(self.parse(key)?, self.value(value)?);
-                }
-                Json::Object(fields)
-            }
-            _ => Json::Number(text.to_owned()),
-        })
+            b't' => Json::Bool(true),
+            b'f' => Json::Bool(false),
+            b'"' => Json::String(self.parse(part)?),
+            b'[' => Json::Array(self.items(part)?),
+            b'{' => Json::Object(self.fields(part)?),
+            _ => Json::Number(part.to_owned()),
+        };
+        Ok(value)
     }
 
-    /// Parses a part of the document, and places any error in the whole.
+    fn items(&self, array: &str) -> Result<Vec<Json>, ContractError> {
+        raw_json::parts(array).into_iter().map(|item| self.value(item)).collect()
+    }
+
+    /// A value that a repeated key replaces is read too, because only decoding finds a lone surrogate.
+    fn fields(&self, object: &str) -> Result<Object, ContractError> {
+        let parts = raw_json::parts(object);
+        let (members, _) = parts.as_chunks::<2>();
+        let mut fields = Object::new();
+        for [key, value] in members {
+            fields.insert(self.parse(key)?, self.value(value)?);
+        }
+        Ok(fields)
+    }
+
     fn parse<T: DeserializeOwned>(&self, part: &str) -> Result<T, ContractError> {
-        serde_json::from_str(part).map_err(|error| {
-            let part_start = part.as_ptr().addr() - self.0.as_ptr().addr();
-            let line_start: usize = part.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-            let offset = self.0.floor_char_boundary(part_start + line_start + error.column().saturating_sub(1));
-            ContractError::after(ErrorCode::InvalidJson, &self.0[..offset], &json_problem(&error))
-        })
+        serde_json::from_str(part).map_err(|error| self.refusal(part, &error))
+    }
+
+    /// serde_json places an error within `part`. The refusal places it within the whole document.
+    fn refusal(&self, part: &str, error: &serde_json::Error) -> ContractError {
+        let part_start = part.as_ptr().addr() - self.text.as_ptr().addr();
+        let earlier_lines = part.split_inclusive('\n').take(error.line().saturating_sub(1));
+        let line_start = part_start + earlier_lines.map(str::len).sum::<usize>();
+        let offset = self.text.floor_char_boundary(line_start + error.column().saturating_sub(1));
+        ContractError::after(ErrorCode::InvalidJson, &self.text[..offset], &json_problem(error))
     }
 }

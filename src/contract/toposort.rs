@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::id::{IdOrder, as_id};
-use super::json::{Json, quote};
+use super::json::{Json, Object, quote};
 use super::{ContractError, ErrorCode};
 
 pub struct Task {
@@ -28,14 +28,12 @@ pub fn read_tasks(records: Vec<Json>) -> Result<Vec<Task>, ContractError> {
     for (index, record) in records.into_iter().enumerate() {
         let refuse = |code, problem: &str| ContractError::in_record(code, index, problem);
         let fields = record.into_record(index)?;
-        let id = fields.get("id").and_then(as_id);
-        let id = id.ok_or_else(|| refuse(ErrorCode::BadId, "needs an id that is a string or number"))?;
-        let deps = match fields.get("deps") {
-            None | Some(Json::Null) => Some(BTreeSet::new()),
-            Some(Json::Array(deps)) => deps.iter().map(as_id).collect(),
-            Some(_) => None,
+        let Some(id) = fields.get("id").and_then(as_id) else {
+            return Err(refuse(ErrorCode::BadId, "needs an id that is a string or number"));
         };
-        let deps = deps.ok_or_else(|| refuse(ErrorCode::BadDeps, "has deps that are not an array of ids"))?;
+        let Some(deps) = read_deps(&fields) else {
+            return Err(refuse(ErrorCode::BadDeps, "has deps that are not an array of ids"));
+        };
         if !ids.insert(id.clone()) {
             return Err(refuse(ErrorCode::DuplicateId, &format!("repeats the id {}", quote(&id))));
         }
@@ -50,6 +48,15 @@ pub fn read_tasks(records: Vec<Json>) -> Result<Vec<Task>, ContractError> {
     Ok(tasks)
 }
 
+/// The result is `None` if the record's `deps` is not an array of ids.
+fn read_deps(fields: &Object) -> Option<BTreeSet<String>> {
+    match fields.get("deps") {
+        None | Some(Json::Null) => Some(BTreeSet::new()),
+        Some(Json::Array(deps)) => deps.iter().map(as_id).collect(),
+        Some(_) => None,
+    }
+}
+
 /// Places the ready task with the least key, then the least id, until none is ready.
 ///
 /// `key` is called once for each task, when it becomes ready.
@@ -58,7 +65,9 @@ pub fn place<K: Ord>(tasks: &[Task], mut key: impl FnMut(&str) -> K) -> Vec<&str
     let mut dependants: HashMap<&str, Vec<usize>> = HashMap::new();
     let mut ready = BTreeSet::new();
     for (index, task) in tasks.iter().enumerate() {
-        task.deps.iter().for_each(|dep| dependants.entry(dep).or_default().push(index));
+        for dep in &task.deps {
+            dependants.entry(dep).or_default().push(index);
+        }
         if task.deps.is_empty() {
             ready.insert((key(&task.id), task.id.as_str()));
         }
@@ -69,7 +78,8 @@ pub fn place<K: Ord>(tasks: &[Task], mut key: impl FnMut(&str) -> K) -> Vec<&str
         for index in dependants.remove(id).unwrap_or_default() {
             unplaced_deps[index] -= 1;
             if unplaced_deps[index] == 0 {
-                ready.insert((key(&tasks[index].id), &tasks[index].id));
+                let dependant = &tasks[index];
+                ready.insert((key(&dependant.id), dependant.id.as_str()));
             }
         }
     }
@@ -79,14 +89,19 @@ pub fn place<K: Ord>(tasks: &[Task], mut key: impl FnMut(&str) -> K) -> Vec<&str
 /// Ids of which each depends on the next, ending with the first again.
 fn find_cycle<'a>(tasks: &'a [Task], placed: &[&str]) -> Vec<&'a str> {
     let placed: HashSet<&str> = placed.iter().copied().collect();
-    let stuck = |id: &&String| !placed.contains(id.as_str());
-    let by_id: HashMap<&String, &Task> = tasks.iter().map(|task| (&task.id, task)).collect();
+    let is_stuck = |id: &&str| !placed.contains(id);
+    let by_id: HashMap<&str, &Task> = tasks.iter().map(|task| (task.id.as_str(), task)).collect();
 
-    let mut id = tasks.iter().map(|task| &task.id).find(stuck).expect("a task is left");
-    let (mut path, mut seen) = (Vec::new(), HashSet::new());
+    // Following stuck dependencies from any stuck task must come back to one that was seen.
+    let mut id = tasks.iter().map(|task| task.id.as_str()).find(is_stuck).expect("a task is left");
+    let mut path = Vec::new();
+    let mut seen = HashSet::new();
     while seen.insert(id) {
-        path.push(id.as_str());
-        id = by_id[id].deps.iter().find(stuck).expect("a stuck task has a stuck dependency");
+        path.push(id);
+        id = by_id[id].deps.iter().map(String::as_str).find(is_stuck).expect("a stuck task has a stuck dependency");
     }
-    path.into_iter().skip_while(|earlier| earlier != id).chain([id.as_str()]).collect()
+
+    let mut cycle: Vec<&str> = path.into_iter().skip_while(|earlier| *earlier != id).collect();
+    cycle.push(id);
+    cycle
 }
