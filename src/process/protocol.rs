@@ -34,6 +34,7 @@ pub struct Caps {
 /// What the launcher lets a command reach, using Landlock and seccomp.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Walls {
+    /// Folders whose entries can be listed, which does not let them be read.
     pub list: Vec<PathBuf>,
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,

@@ -1,50 +1,59 @@
 //! A view as bubblewrap's arguments.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use super::mounts::Mounts;
 use super::view::View;
 use crate::process::Job;
 use crate::process::programs::on_path;
 use crate::util::error::{Error, Result};
 
-/// A folder of the trial's own: where it is, and where the trial finds it.
-pub struct Mount {
-    pub outside: PathBuf,
-    pub inside: PathBuf,
-}
-
-/// A job that lacks only the command.
-pub fn job(view: &View, [workspace, temporary]: [&Mount; 2], runtime: Option<&Mount>, network: bool) -> Result<Job> {
-    let mut job = Job::new(on_path("bwrap").ok_or_else(|| Error::environment("bwrap is not installed"))?);
-    let mut add = |flags: &str, paths: &[&Path]| {
-        job.request.arguments.extend(flags.split(' ').map(String::from));
-        job.request.arguments.extend(paths.iter().map(|path| path.to_string_lossy().into_owned()));
-    };
-    add("--unshare-all --die-with-parent --cap-drop ALL --proc /proc --dev /dev", &[]);
+/// A job that lacks only the command. The order of its arguments matters, because a mount covers earlier ones.
+pub fn job(view: &View, mounts: &Mounts, has_network: bool) -> Result<Job> {
+    let Mounts { workspace, temporary, runtime } = mounts;
+    let bwrap = on_path("bwrap").ok_or_else(|| Error::environment("bwrap is not installed"))?;
+    let mut job = Job::new(bwrap).args(["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]);
+    job = job.args(["--proc", "/proc", "--dev", "/dev"]);
     // Root, even without capabilities, could otherwise change kernel settings.
-    add("--remount-ro /proc", &[]);
-    if network {
-        add("--share-net", &[]);
+    job = job.args(["--remount-ro", "/proc"]);
+    if has_network {
+        job = job.arg("--share-net");
     }
+
     // A mount point must not lie in a folder that the trial can rearrange between commands.
     if view.read.iter().any(|path| path.starts_with("/tmp")) {
-        add("--tmpfs /tmp", &[]);
+        job = job.args(["--tmpfs", "/tmp"]);
     } else {
-        add("--bind", &[&temporary.outside, "/tmp".as_ref()]);
+        job = job.arg("--bind").arg(&temporary.outside).arg("/tmp");
     }
     for path in &view.read {
-        // A second mount of `/usr/bin` as `/bin` would show what the first one hides.
-        match path.read_link() {
-            Ok(target) if path.parent() == Some("/".as_ref()) => add("--symlink", &[&target, path]),
-            _ => add("--ro-bind", &[path, path]),
-        }
+        job = show(job, path);
     }
     for secret in view.hidden() {
-        if secret.is_dir() { add("--tmpfs", &[secret]) } else { add("--ro-bind /dev/null", &[secret]) }
+        job = cover(job, secret);
     }
-    runtime.iter().for_each(|mount| add("--ro-bind", &[&mount.outside, &mount.inside]));
-    [workspace, temporary].iter().for_each(|mount| add("--bind", &[&mount.outside, &mount.inside]));
-    add("--remount-ro / --chdir", &[&workspace.inside]);
-    add("--", &[]);
-    Ok(job)
+
+    if let Some(runtime) = runtime {
+        job = job.arg("--ro-bind").arg(&runtime.outside).arg(&runtime.inside);
+    }
+    for writable in [workspace, temporary] {
+        job = job.arg("--bind").arg(&writable.outside).arg(&writable.inside);
+    }
+    Ok(job.args(["--remount-ro", "/"]).arg("--chdir").arg(&workspace.inside).arg("--"))
+}
+
+/// Lets the trial read `path`.
+fn show(job: Job, path: &Path) -> Job {
+    // A second mount of `/usr/bin` as `/bin` would show what the first one hides.
+    if let Ok(target) = path.read_link()
+        && path.parent() == Some(Path::new("/"))
+    {
+        return job.arg("--symlink").arg(target).arg(path);
+    }
+    job.arg("--ro-bind").arg(path).arg(path)
+}
+
+/// Puts something empty in the place of `secret`.
+fn cover(job: Job, secret: &Path) -> Job {
+    if secret.is_dir() { job.arg("--tmpfs").arg(secret) } else { job.args(["--ro-bind", "/dev/null"]).arg(secret) }
 }

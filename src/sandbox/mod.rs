@@ -2,6 +2,8 @@
 
 mod bubblewrap;
 mod cell;
+mod landlock;
+mod mounts;
 mod view;
 
 use std::path::PathBuf;
@@ -14,7 +16,7 @@ pub use cell::{Cell, Grant};
 use view::View;
 
 named_enum! {
-    /// In order of preference.
+    /// The kinds of sandbox, from the most preferred to the least.
     pub enum SandboxKind {
         Bubblewrap,
         Landlock,
@@ -39,8 +41,12 @@ impl Sandbox {
         secrets: &[PathBuf],
         programs: &Programs,
     ) -> Result<Self> {
+        let candidates = match wanted {
+            Some(kind) => vec![kind],
+            None => vec![SandboxKind::Bubblewrap, SandboxKind::Landlock],
+        };
         let mut problems = Vec::new();
-        for kind in wanted.map_or(vec![SandboxKind::Bubblewrap, SandboxKind::Landlock], |kind| vec![kind]) {
+        for kind in candidates {
             match Self::try_kind(kind, python, secrets, programs) {
                 Ok(sandbox) => return Ok(sandbox),
                 Err(error) => problems.push(format!("{kind}: {error}")),
@@ -53,7 +59,7 @@ impl Sandbox {
         )))
     }
 
-    /// A kind that has just been seen to start a command.
+    /// A sandbox of this kind, which has just been seen to start a command.
     pub fn try_kind(
         kind: SandboxKind,
         python: Option<&Python>,
@@ -63,8 +69,9 @@ impl Sandbox {
         if kind != SandboxKind::None && !cfg!(target_os = "linux") {
             return Err(Error::environment("it needs Linux"));
         }
-        let bash = view::system_program("bash")
-            .ok_or_else(|| Error::environment("bash is not in a system folder; install it"))?;
+        let Some(bash) = view::system_program("bash") else {
+            return Err(Error::environment("bash is not in a system folder; install it"));
+        };
         let sandbox = Self { kind, view: View::new(python, secrets, programs), bash, programs: programs.clone() };
         let root = new_root(&std::env::temp_dir())?;
         sandbox.cell(root.path(), "probe", Grant::default())?.shell("true", 30.0)?;

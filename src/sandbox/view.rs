@@ -6,7 +6,7 @@ use crate::process::programs::{PROGRAMS, Programs, Python};
 
 pub const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
-/// Not all of `/etc`, which can hold credentials.
+/// What every trial can read. Most of `/etc` is left out, because it can hold credentials.
 const SYSTEM: [&str; 15] = [
     "/usr",
     "/bin",
@@ -25,7 +25,7 @@ const SYSTEM: [&str; 15] = [
     "/etc/hosts",
 ];
 
-/// Of use only with a network. Each path costs bubblewrap a mount for every command.
+/// These are shown only to a trial that has a network, since each costs bubblewrap a mount for every command.
 pub const NETWORK: [&str; 7] = [
     "/etc/resolv.conf",
     "/etc/ssl/certs",
@@ -42,35 +42,44 @@ pub fn system_program(name: &str) -> Option<PathBuf> {
 
 #[derive(Clone)]
 pub struct View {
+    /// The files and folders that can be read, but for the secrets in them.
     pub read: Vec<PathBuf>,
     secrets: Vec<PathBuf>,
+}
+
+/// A view for a sandbox that can allow a path, but cannot cover one.
+pub struct AllowList {
+    /// What can be read. There is no secret in any of it.
+    pub read: Vec<PathBuf>,
+    /// The folders round a secret, which can only be listed.
+    pub list: Vec<PathBuf>,
 }
 
 impl View {
     pub fn new(python: Option<&Python>, secrets: &[PathBuf], programs: &Programs) -> Self {
         let mut view = Self { read: Vec::new(), secrets: Vec::new() };
         view.allow(SYSTEM.map(PathBuf::from));
-        // Only these parts, because the prefix can be as wide as `~/.local`.
-        view.allow(
-            python
-                .iter()
-                .flat_map(|python| [python.program.clone(), python.prefix.join("lib"), python.prefix.join("lib64")]),
-        );
+        if let Some(python) = python {
+            // Only these parts are shown, because the prefix can be as wide as `~/.local`.
+            view.allow([python.program.clone(), python.prefix.join("lib"), python.prefix.join("lib64")]);
+        }
 
-        let ours = PROGRAMS.iter().flat_map(|name| [programs.companion(name).ok(), system_program(name)]).flatten();
-        let checkout = std::env::current_dir().ok().filter(|folder| folder.join("Cargo.toml").exists());
-        let secrets = ours.chain(checkout).chain(secrets.iter().cloned());
-        view.secrets = secrets.filter_map(|path| path.canonicalize().ok()).collect();
-        // One that holds a readable folder cannot be covered, and must not stand for the secrets in that folder.
-        view.secrets.retain(|secret| !view.read.iter().any(|path| path.starts_with(secret)));
+        for secret in harness_paths(programs).iter().chain(secrets) {
+            let Ok(secret) = secret.canonicalize() else { continue };
+            // One that holds a readable folder cannot be covered, and must not stand for the secrets in that folder.
+            if !view.read.iter().any(|path| path.starts_with(&secret)) {
+                view.secrets.push(secret);
+            }
+        }
         view.secrets.sort();
         view.secrets.dedup_by(|inner, outer| inner.starts_with(outer));
         view
     }
 
+    /// Adds those of `paths` that exist and cannot be read yet.
     pub fn allow(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
-        for path in paths.into_iter().filter(|path| path.exists()) {
-            if !self.read.iter().any(|known| path.starts_with(known)) {
+        for path in paths {
+            if path.exists() && !self.read.iter().any(|readable| path.starts_with(readable)) {
                 self.read.push(path);
             }
         }
@@ -81,22 +90,47 @@ impl View {
         self.secrets.iter().filter(|secret| self.read.iter().any(|path| secret.starts_with(path) && *secret != path))
     }
 
-    /// The same view as a pure allow-list: what can be read, and the folders round a secret, which
-    /// can only be listed.
-    pub fn without_secrets(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    /// Replaces each folder that holds a secret by its other entries, at every level down to the secret.
+    pub fn without_secrets(&self) -> AllowList {
         let hidden: Vec<_> = self.hidden().collect();
-        let (mut read, mut list) = (Vec::new(), Vec::new());
-        let mut open: Vec<_> = self.read.iter().filter_map(|path| path.canonicalize().ok()).collect();
-        while let Some(path) = open.pop() {
-            if !hidden.iter().any(|secret| secret.starts_with(&path)) {
-                read.push(path);
-            } else if !hidden.contains(&&path) {
+        let mut allowed = AllowList { read: Vec::new(), list: Vec::new() };
+        let mut pending: Vec<_> = self.read.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        while let Some(path) = pending.pop() {
+            if hidden.contains(&&path) {
+                continue;
+            }
+            if hidden.iter().any(|secret| secret.starts_with(&path)) {
                 // A rule on a link would apply to its target.
-                let entries = std::fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path());
-                open.extend(entries.filter(|entry| !entry.is_symlink()));
-                list.push(path);
+                pending.extend(entries_but_links(&path));
+                allowed.list.push(path);
+            } else {
+                allowed.read.push(path);
             }
         }
-        (read, list)
+        allowed
     }
+}
+
+/// Where a trial could find skillgauge itself: its programs, and a checkout that it is being run from.
+fn harness_paths(programs: &Programs) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for name in PROGRAMS {
+        if let Ok(path) = programs.companion(name) {
+            paths.push(path);
+        }
+        if let Some(path) = system_program(name) {
+            paths.push(path);
+        }
+    }
+    if let Ok(folder) = std::env::current_dir()
+        && folder.join("Cargo.toml").exists()
+    {
+        paths.push(folder);
+    }
+    paths
+}
+
+fn entries_but_links(folder: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = std::fs::read_dir(folder) else { return Vec::new() };
+    entries.flatten().map(|entry| entry.path()).filter(|path| !path.is_symlink()).collect()
 }
