@@ -8,22 +8,23 @@ use super::wire::StoredArm;
 use crate::experiment::operation::OperationName;
 use crate::experiment::request::{PLAIN_REQUEST, Request, Role};
 use crate::experiment::variant::Variant;
-use crate::util::named::named_enum;
+use crate::util::named::{named_enum, unknown};
 
+/// Trials are shuffled from the order of their arms, so the order of the fields is part of the stored format.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "StoredArm", from = "StoredArm")]
 pub struct Arm {
-    /// As `--agent` named it. Null for dispatched trials, whose rows may name a model.
+    /// The agent as `--agent` named it. Dispatched trials have none, though their rows may name a model.
     pub agent: Option<String>,
     pub operation: OperationName,
     pub prompting: Prompting,
     pub library: Library,
     pub request: Request,
     pub delivery: Delivery,
-    /// Cases in a trial.
+    /// How many cases share a trial.
     pub batch: usize,
     pub shell: Shell,
-    /// Null for the cases of datasets.
+    /// The size of its generated cases. The cases of datasets have none.
     pub size: Option<usize>,
     pub mode: Variant,
 }
@@ -61,8 +62,9 @@ impl Arm {
 
 /// The name under which an agent is recorded: without the folders of a profile's path.
 pub fn agent_label(name: &str) -> String {
-    let (kind, model) = name.split_at(name.find(':').unwrap_or(name.len()));
-    [kind.rsplit('/').next().unwrap_or(kind), model].concat()
+    let (kind_or_path, model) = name.split_at(name.find(':').unwrap_or(name.len()));
+    let kind = kind_or_path.rsplit('/').next().unwrap_or(kind_or_path);
+    format!("{kind}{model}")
 }
 
 named_enum! {
@@ -83,6 +85,7 @@ named_enum! {
 }
 
 named_enum! {
+    /// Which arms have a shell.
     pub enum Shell {
         Everywhere,
         NotInDocOnly,
@@ -102,6 +105,7 @@ pub enum Library {
 }
 
 impl Library {
+    /// How many other skills there are.
     pub fn others(self) -> usize {
         match self {
             Self::Alone => 0,
@@ -133,12 +137,18 @@ impl std::str::FromStr for Library {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let among = text.strip_prefix("among-").and_then(|count| count.parse().ok()).filter(|count| *count > 0);
-        let named =
-            [Self::Alone, Self::NearDuplicates, Self::Merged].into_iter().find(|level| level.to_string() == text);
-        let unknown =
-            || crate::util::named::unknown("library", text, &["alone", "among-N", "near-duplicates", "merged"]);
-        among.map(Self::Among).or(named).ok_or_else(unknown)
+        if let Some(count) = text.strip_prefix("among-")
+            && let Ok(count) = count.parse()
+            && count > 0
+        {
+            return Ok(Self::Among(count));
+        }
+        match text {
+            "alone" => Ok(Self::Alone),
+            "near-duplicates" => Ok(Self::NearDuplicates),
+            "merged" => Ok(Self::Merged),
+            _ => Err(unknown("library", text, &["alone", "among-N", "near-duplicates", "merged"])),
+        }
     }
 }
 

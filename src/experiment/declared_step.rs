@@ -17,9 +17,10 @@ pub struct DeclaredStep {
     pub never: Option<Pattern>,
     /// The name of a step that must come first.
     pub after: Option<String>,
-    /// Where it applies. Empty means everywhere.
+    /// The modes in which it applies. If there are none, it applies in every mode that has a skill.
     #[serde(default, deserialize_with = "crate::experiment::variant::known_variants")]
     pub modes: Vec<Variant>,
+    /// The operations in which it applies. If there are none, it applies in all.
     #[serde(default)]
     pub operations: Vec<OperationName>,
 }
@@ -55,17 +56,22 @@ impl TryFrom<String> for Pattern {
 }
 
 impl DeclaredStep {
-    pub fn problem(&self, all: &[Self]) -> Option<String> {
+    /// Why it cannot be used, if it cannot. `steps` are all that the suite declares.
+    pub fn problem(&self, steps: &[Self]) -> Option<String> {
         if self.call.is_none() && self.never.is_none() {
             return Some(format!("{:?} needs `call` or `never`", self.name));
         }
-        let unknown =
-            self.after.as_ref().filter(|name| !all.iter().any(|step| step.name == **name && step.call.is_some()));
-        unknown.map(|name| format!("{:?} comes after {name:?}, which is not a step with a `call`", self.name))
+        if let Some(earlier) = &self.after
+            && !steps.iter().any(|step| step.name == *earlier && step.call.is_some())
+        {
+            return Some(format!("{:?} comes after {earlier:?}, which is not a step with a `call`", self.name));
+        }
+        None
     }
 
     pub fn applies_to(&self, arm: &Arm) -> bool {
         let in_mode = if self.modes.is_empty() { arm.mode.has_skill() } else { self.modes.contains(&arm.mode) };
-        in_mode && arm.is_task() && (self.operations.is_empty() || self.operations.contains(&arm.operation))
+        let in_operation = self.operations.is_empty() || self.operations.contains(&arm.operation);
+        arm.is_task() && in_mode && in_operation
     }
 }

@@ -10,7 +10,7 @@ use crate::experiment::plan::{Plan, Trial};
 
 const MAX_SHARDS: usize = 100_000;
 
-/// `index` is from 1 to `count`.
+/// One of `count` parts of a plan. `index` is from 1 to `count`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Shard {
@@ -22,61 +22,116 @@ pub struct Shard {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Whole {
     pub shard: Shard,
-    /// Those of all shards, so that any one of them tells `merge` what is missing.
+    /// The trials of all shards are kept, so that any one of them tells `merge` what is missing.
     pub trials: Vec<Trial>,
 }
 
 impl Shard {
     /// Leaves `plan` with this shard's trials, in their order and with their ids.
     pub fn cut(self, plan: &mut Plan) {
-        let trials = std::mem::take(&mut plan.trials);
-        let own = trials.iter().zip(assign(&trials, self.count)).filter(|(_, index)| *index == self.index);
-        plan.trials = own.map(|(trial, _)| trial.clone()).collect();
-        plan.part_of = Some(Whole { shard: self, trials });
+        let all_trials = std::mem::take(&mut plan.trials);
+        for (trial, shard_index) in all_trials.iter().zip(assign(&all_trials, self.count)) {
+            if shard_index == self.index {
+                plan.trials.push(trial.clone());
+            }
+        }
+        plan.part_of = Some(Whole { shard: self, trials: all_trials });
     }
+}
+
+/// How much a shard has been dealt so far. The least is the one with the fewest trials, and then the lowest index.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Load {
+    trials: usize,
+    shard_index: usize,
 }
 
 /// Each trial's shard. The largest group goes first, to the shard that has the fewest trials.
 ///
 /// `merge` holds saved shards to this, so it is part of the stored format.
 pub fn assign(trials: &[Trial], count: usize) -> Vec<usize> {
-    let mut groups = groups(trials);
-    // Equal groups are dealt in order of size, so that no shard gets all the long trials.
+    let mut groups = inseparable_groups(trials);
+    // Equal groups are dealt from the largest size to those of no size, so that no shard gets all the long trials.
     groups.sort_by_key(|group| Reverse((group.len(), trials[group[0]].arm.size)));
-    let mut loads: BinaryHeap<_> = (1..=count.min(groups.len())).map(|index| Reverse((0, index))).collect();
-    let mut shards = vec![0; trials.len()];
-    for group in groups {
-        let Some(Reverse((load, index))) = loads.pop() else { break };
-        group.iter().for_each(|&trial| shards[trial] = index);
-        loads.push(Reverse((load + group.len(), index)));
+
+    let mut loads = BinaryHeap::new();
+    for shard_index in 1..=count.min(groups.len()) {
+        loads.push(Reverse(Load { trials: 0, shard_index }));
     }
-    shards
+    let mut shard_indexes = vec![0; trials.len()];
+    for group in groups {
+        let Some(Reverse(mut least)) = loads.pop() else { break };
+        for &position in &group {
+            shard_indexes[position] = least.shard_index;
+        }
+        least.trials += group.len();
+        loads.push(Reverse(least));
+    }
+    shard_indexes
 }
 
-/// The trials that must share a machine, by index: within a repeat, those that share a case, and a flow's steps.
-fn groups(trials: &[Trial]) -> Vec<Vec<usize>> {
-    fn root(parents: &mut [usize], mut at: usize) -> usize {
-        while parents[at] != at {
-            parents[at] = parents[parents[at]];
-            at = parents[at];
+/// The trials that must share a machine, by position: within a repeat, those that share a case, and a flow's steps.
+fn inseparable_groups(trials: &[Trial]) -> Vec<Vec<usize>> {
+    let positions: HashMap<&String, usize> =
+        trials.iter().enumerate().map(|(position, trial)| (&trial.id, position)).collect();
+    let mut first_positions = HashMap::new();
+    let mut groups = DisjointSets::new(trials.len());
+    for (position, trial) in trials.iter().enumerate() {
+        for name in pairing_names(trial) {
+            let first = first_positions.entry((trial.arm.operation, name, trial.repeat)).or_insert(position);
+            groups.join(position, *first);
         }
-        at
-    }
-    let places: HashMap<_, _> = trials.iter().enumerate().map(|(at, trial)| (&trial.id, at)).collect();
-    let (mut parents, mut firsts) = (Vec::from_iter(0..trials.len()), HashMap::new());
-    for (at, trial) in trials.iter().enumerate() {
-        // A request that has no case is paired by its name.
-        let subjects =
-            trial.cases.iter().map(String::as_str).chain(trial.cases.is_empty().then_some(trial.arm.request.name()));
-        let paired = subjects.map(|name| *firsts.entry((trial.arm.operation, name, trial.repeat)).or_insert(at));
-        for other in paired.chain(trial.after.as_ref().and_then(|id| places.get(id).copied())) {
-            let (one, other) = (root(&mut parents, at), root(&mut parents, other));
-            parents[one.max(other)] = one.min(other);
+        if let Some(id) = &trial.after
+            && let Some(&step_before) = positions.get(id)
+        {
+            groups.join(position, step_before);
         }
     }
-    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    (0..trials.len()).for_each(|at| groups.entry(root(&mut parents, at)).or_default().push(at));
-    groups.into_values().collect()
+    groups.into_sets()
+}
+
+/// The ids of a trial's cases. A request that has no case is paired by its name.
+fn pairing_names(trial: &Trial) -> Vec<&str> {
+    if trial.cases.is_empty() {
+        return vec![trial.arm.request.name()];
+    }
+    trial.cases.iter().map(String::as_str).collect()
+}
+
+/// The numbers below some count, in sets that can be joined. Each set is a tree with its least member at the root.
+struct DisjointSets {
+    parents: Vec<usize>,
+}
+
+impl DisjointSets {
+    fn new(count: usize) -> Self {
+        Self { parents: (0..count).collect() }
+    }
+
+    fn root(&mut self, mut member: usize) -> usize {
+        while self.parents[member] != member {
+            // Skipping a level on the way keeps the trees shallow.
+            let grandparent = self.parents[self.parents[member]];
+            self.parents[member] = grandparent;
+            member = grandparent;
+        }
+        member
+    }
+
+    fn join(&mut self, a: usize, b: usize) {
+        let a = self.root(a);
+        let b = self.root(b);
+        self.parents[a.max(b)] = a.min(b);
+    }
+
+    /// The sets in the order of their least members, each in rising order.
+    fn into_sets(mut self) -> Vec<Vec<usize>> {
+        let mut by_root: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        for member in 0..self.parents.len() {
+            by_root.entry(self.root(member)).or_default().push(member);
+        }
+        by_root.into_values().collect()
+    }
 }
 
 impl fmt::Display for Shard {
@@ -95,11 +150,15 @@ impl std::str::FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let numbers = |(index, count): (&str, &str)| Some((index.parse().ok()?, count.parse().ok()?));
-        match text.split_once('/').and_then(numbers) {
-            Some((index, count)) if (1..=count).contains(&index) && count <= MAX_SHARDS => Ok(Self { index, count }),
-            _ => Err(format!("a shard is I/N, such as 1/4, with I from 1 to N and N at most {MAX_SHARDS}")),
+        if let Some((index, count)) = text.split_once('/')
+            && let Ok(index) = index.parse()
+            && let Ok(count) = count.parse()
+            && (1..=count).contains(&index)
+            && count <= MAX_SHARDS
+        {
+            return Ok(Self { index, count });
         }
+        Err(format!("a shard is I/N, such as 1/4, with I from 1 to N and N at most {MAX_SHARDS}"))
     }
 }
 

@@ -1,4 +1,4 @@
-//! A suite's settings: which arms to compare, on which cases. `suite.toml` and `run.json` both hold them in this form.
+//! A suite's settings: which arms to compare, on which cases. `suite.toml` and `run.json` both hold these fields.
 
 use std::path::{Path, PathBuf};
 
@@ -111,41 +111,39 @@ impl Default for Suite {
 impl Suite {
     /// The first setting that cannot be used, and why.
     pub fn problem(&self) -> Option<(&'static str, String)> {
-        fn levels<T: PartialEq>(list: &[T], may_be_empty: bool) -> Option<&'static str> {
-            if list.is_empty() && !may_be_empty {
-                return Some("is empty; list at least one, or leave the setting out");
-            }
-            (1..list.len())
-                .any(|index| list[..index].contains(&list[index]))
-                .then_some("lists a value twice; remove one")
-        }
-        let positive = |number: usize| (number == 0).then_some("must be at least 1");
-        let limit = |number: f64| (!(number > 0.0 && number <= 1e12)).then_some("must be above 0, and at most 1e12");
+        let limits = &self.limits;
         let checks = [
-            ("operations", levels(&self.operations, false)),
-            ("modes", levels(&self.modes, false)),
-            ("datasets", levels(&self.datasets, true)),
-            ("sizes", levels(&self.sizes, true).or(self.sizes.iter().copied().find_map(positive))),
-            ("shapes", levels(&self.shapes, false)),
-            ("agents", levels(&self.agents.iter().map(|name| agent_label(name)).collect::<Vec<_>>(), true)),
-            ("prompting", levels(&self.prompting, false)),
-            ("libraries", levels(&self.libraries, false)),
-            ("requests", levels(&self.requests, false)),
-            ("deliveries", levels(&self.deliveries, false)),
-            ("batches", levels(&self.batches, false).or(self.batches.iter().copied().find_map(positive))),
-            ("shells", levels(&self.shells, false)),
-            ("turns", limit(self.limits.turns as f64)),
-            ("seconds", limit(self.limits.seconds)),
-            ("tokens", limit(self.limits.tokens as f64)),
-            ("reply_tokens", limit(self.limits.reply_tokens as f64)),
-            ("command_seconds", limit(self.limits.command_seconds)),
-            ("check_seconds", limit(self.limits.check_seconds)),
-            ("memory_mib", limit(self.limits.memory_mib as f64)),
-            ("cases", positive(self.cases)),
-            ("trials", positive(self.trials)),
-            ("trap_density", (!(0.0..=1.0).contains(&self.trap_density)).then_some("must be from 0 to 1")),
+            ("operations", check_levels(&self.operations)),
+            ("modes", check_levels(&self.modes)),
+            ("datasets", check_distinct(&self.datasets)),
+            ("sizes", check_distinct(&self.sizes)),
+            ("sizes", check_counts(&self.sizes)),
+            ("shapes", check_levels(&self.shapes)),
+            ("agents", check_distinct(&self.agent_labels())),
+            ("prompting", check_levels(&self.prompting)),
+            ("libraries", check_levels(&self.libraries)),
+            ("requests", check_levels(&self.requests)),
+            ("deliveries", check_levels(&self.deliveries)),
+            ("batches", check_levels(&self.batches)),
+            ("batches", check_counts(&self.batches)),
+            ("shells", check_levels(&self.shells)),
+            ("turns", check_limit(limits.turns as f64)),
+            ("seconds", check_limit(limits.seconds)),
+            ("tokens", check_limit(limits.tokens as f64)),
+            ("reply_tokens", check_limit(limits.reply_tokens as f64)),
+            ("command_seconds", check_limit(limits.command_seconds)),
+            ("check_seconds", check_limit(limits.check_seconds)),
+            ("memory_mib", check_limit(limits.memory_mib as f64)),
+            ("cases", check_counts(&[self.cases])),
+            ("trials", check_counts(&[self.trials])),
+            ("trap_density", check_probability(self.trap_density)),
         ];
-        checks.into_iter().find_map(|(key, problem)| Some((key, problem?.to_owned())))
+        for (key, outcome) in checks {
+            if let Err(problem) = outcome {
+                return Some((key, problem.to_owned()));
+            }
+        }
+        None
     }
 
     /// The first declared step that cannot be used, and why.
@@ -160,13 +158,50 @@ impl Suite {
 
     /// The settings as a run records them, with no trace of this machine's folders.
     pub fn portable(&self) -> Self {
-        let file_name = |name: &String| Path::new(name).file_name().unwrap_or_default().to_string_lossy().into_owned();
         Self {
-            agents: self.agents.iter().map(|name| agent_label(name)).collect(),
+            agents: self.agent_labels(),
             library_folder: self.library_folder.as_ref().and_then(|folder| folder.file_name()).map(PathBuf::from),
-            datasets: self.datasets.iter().map(file_name).collect(),
-
+            datasets: self.datasets.iter().map(|path| without_folders(path)).collect(),
             ..self.clone()
         }
     }
+
+    fn agent_labels(&self) -> Vec<String> {
+        self.agents.iter().map(|name| agent_label(name)).collect()
+    }
+}
+
+fn without_folders(path: &str) -> String {
+    Path::new(path).file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The error says what is wrong with a setting, in words that follow its key.
+type Checked = Result<(), &'static str>;
+
+fn check_levels<T: PartialEq>(levels: &[T]) -> Checked {
+    if levels.is_empty() {
+        return Err("is empty; list at least one, or leave the setting out");
+    }
+    check_distinct(levels)
+}
+
+fn check_distinct<T: PartialEq>(values: &[T]) -> Checked {
+    for (index, value) in values.iter().enumerate() {
+        if values[..index].contains(value) {
+            return Err("lists a value twice; remove one");
+        }
+    }
+    Ok(())
+}
+
+fn check_counts(counts: &[usize]) -> Checked {
+    if counts.contains(&0) { Err("must be at least 1") } else { Ok(()) }
+}
+
+fn check_limit(limit: f64) -> Checked {
+    if limit > 0.0 && limit <= 1e12 { Ok(()) } else { Err("must be above 0, and at most 1e12") }
+}
+
+fn check_probability(probability: f64) -> Checked {
+    if (0.0..=1.0).contains(&probability) { Ok(()) } else { Err("must be from 0 to 1") }
 }

@@ -40,14 +40,17 @@ impl From<StoredArm> for Arm {
     fn from(arm: StoredArm) -> Self {
         let StoredArm { agent, operation, prompting, library, request, negative, delivery, batch, shell, size, mode } =
             arm;
-        let request = match negative {
-            false if request == Request::TriggerCases.name() => Request::TriggerCases,
-            false => Request::Task(request),
-            true if request == Request::NegativeCases.name() => Request::NegativeCases,
-            true => Request::BuiltInNegative(request),
-        };
+        let request = if negative { negative_request(request) } else { positive_request(request) };
         Self { agent, operation, prompting, library, request, delivery, batch, shell, size, mode }
     }
+}
+
+fn positive_request(name: String) -> Request {
+    if name == Request::TriggerCases.name() { Request::TriggerCases } else { Request::Task(name) }
+}
+
+fn negative_request(name: String) -> Request {
+    if name == Request::NegativeCases.name() { Request::NegativeCases } else { Request::BuiltInNegative(name) }
 }
 
 #[derive(Serialize, Deserialize)]

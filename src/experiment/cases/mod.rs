@@ -35,7 +35,7 @@ pub struct Case {
     /// Whether the skill should load, if the author says. With the graders, this gives the case its role.
     pub should_trigger: Option<bool>,
     pub graders: Vec<Grader>,
-    /// The rung of a generated case.
+    /// How many records a generated case has.
     pub size: Option<usize>,
     /// The traps that a built-in operation's input holds.
     pub traps: Vec<String>,

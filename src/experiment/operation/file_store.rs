@@ -2,6 +2,7 @@
 //! collected, judged or graded again.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use super::{Definition, OperationName};
 use crate::experiment::names::OPERATIONS_FILE;
@@ -18,33 +19,42 @@ pub struct FileStore {
 
 impl FileStore {
     pub fn add(&mut self, tree: Tree) -> TreeId {
-        let stored = tree.id();
-        self.trees.insert(stored.clone(), tree);
-        stored
+        let id = tree.id();
+        self.trees.insert(id.clone(), tree);
+        id
     }
 
-    /// No tree, and so no file, for `None`.
-    pub fn tree<'a>(&self, stored: impl Into<Option<&'a TreeId>>) -> &Tree {
-        static EMPTY: std::sync::LazyLock<Tree> = std::sync::LazyLock::new(Tree::default);
-        stored.into().and_then(|stored| self.trees.get(stored)).unwrap_or(&EMPTY)
+    /// The tree with this id. It is empty if there is no id, or no such tree.
+    pub fn tree<'a>(&self, id: impl Into<Option<&'a TreeId>>) -> &Tree {
+        static EMPTY: LazyLock<Tree> = LazyLock::new(Tree::default);
+        id.into().and_then(|id| self.trees.get(id)).unwrap_or(&EMPTY)
     }
 
     pub fn definition(&self, name: OperationName) -> Result<&Definition> {
-        let built_in = || name.built_in().map(Definition::of);
-        let lost = || {
-            Error::damaged_run(format!("the run does not define the operation {name}; restore its {OPERATIONS_FILE}"))
-        };
-        self.definitions.get(&name).or_else(built_in).ok_or_else(lost)
+        if let Some(definition) = self.definitions.get(&name) {
+            return Ok(definition);
+        }
+        if let Some(operation) = name.built_in() {
+            return Ok(Definition::of(operation));
+        }
+        Err(Error::damaged_run(format!("the run does not define the operation {name}; restore its {OPERATIONS_FILE}")))
+    }
+
+    /// The step of a flow that comes just before this one.
+    pub fn step_before(&self, name: OperationName) -> Option<OperationName> {
+        self.definitions.get(&name)?.step.as_ref()?.after
     }
 
     /// How many steps of a flow come before this one.
     pub fn steps_before(&self, name: OperationName) -> usize {
-        let before = |name: &OperationName| self.definitions.get(name)?.step.as_ref()?.after;
-        std::iter::successors(before(&name), before).take(self.definitions.len()).count()
+        let earlier_steps = std::iter::successors(self.step_before(name), |&step| self.step_before(step));
+        // The bound ends the count even if the steps of a damaged run go round in a circle.
+        earlier_steps.take(self.definitions.len()).count()
     }
 
     /// An author's skill. A built-in one is made by `skills::built_in`.
-    pub fn skill(&self, definition: &Definition, mode: Variant) -> Option<Skill> {
-        Some(Skill::new(&definition.skill_name, self.tree(definition.skills.get(&mode)?).clone()))
+    pub fn skill(&self, definition: &Definition, variant: Variant) -> Option<Skill> {
+        let id = definition.skills.get(&variant)?;
+        Some(Skill::new(&definition.skill_name, self.tree(id).clone()))
     }
 }

@@ -1,4 +1,4 @@
-//! What is asked of an agent, and with which skills. The built-in operations and an author's have one form.
+//! What is asked of an agent, and with which skills. One type defines built-in operations and authors' alike.
 
 mod file_store;
 mod name;
@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use crate::contract::Operation;
-use crate::experiment::skills::built_in::source;
+use crate::experiment::skills::built_in;
 use crate::experiment::variant::Variant;
 use crate::util::named::named_enum;
 use crate::util::tree::TreeId;
@@ -23,7 +23,7 @@ pub const ANSWER_FILE: &str = "answer.json";
 pub struct Definition {
     /// The built-in operation whose skills and reference it uses.
     pub built_in: Option<Operation>,
-    /// The same in every mode. It is empty if there is no skill.
+    /// The skill's name is the same in every mode. It is empty if there is no skill.
     pub skill_name: String,
     pub skills: BTreeMap<Variant, TreeId>,
     /// The phrasings by name. `{input}` stands for the input, and `{NAME}` for a case's parameter.
@@ -33,13 +33,13 @@ pub struct Definition {
     /// What the `in-prompt` baseline is told.
     pub contract: Option<String>,
     pub system: Option<String>,
-    /// `None` means all of them.
+    /// The tools that an agent may use. `None` means all of them.
     pub tools: Option<Vec<Tool>>,
     /// The name under which a case's input is staged.
     pub input_file: String,
     /// The files that it is given: `input_file`, or outputs of earlier steps. `{input}` names the first.
     pub inputs: Vec<String>,
-    /// The first is the answer.
+    /// The files that it is to write. The first is the answer.
     pub outputs: Vec<String>,
     pub step: Option<FlowStep>,
 }
@@ -85,40 +85,23 @@ impl Default for Definition {
 
 impl Definition {
     pub fn of(operation: Operation) -> &'static Self {
-        #[derive(Deserialize)]
-        struct Texts {
-            requests: BTreeMap<String, String>,
-            negatives: BTreeMap<String, String>,
-        }
+        static BUILT_IN: LazyLock<BTreeMap<Operation, Definition>> = LazyLock::new(built_in_definitions);
+        &BUILT_IN[&operation]
+    }
 
-        static ALL: LazyLock<BTreeMap<Operation, Definition>> = LazyLock::new(|| {
-            let texts: BTreeMap<Operation, Texts> =
-                toml::from_str(include_str!("../../../templates/prompt/requests.toml")).expect("the file is valid");
-            let mut all = BTreeMap::new();
-            for (operation, Texts { requests, negatives }) in texts {
-                let definition = Definition {
-                    built_in: Some(operation),
-                    skill_name: source(operation).name.into(),
-                    contract: Some(source(operation).contract_text()),
-                    requests,
-                    negatives,
-                    ..Definition::default()
-                };
-                all.insert(operation, definition);
-            }
-            all
-        });
-        &ALL[&operation]
+    /// The name of the input file of case `index`, in a trial of `count` cases.
+    pub fn input_name(&self, index: usize, count: usize) -> String {
+        name_in_batch(&self.inputs, index, count)
+    }
+
+    /// The name of the answer file of case `index`, in a trial of `count` cases.
+    pub fn answer_name(&self, index: usize, count: usize) -> String {
+        name_in_batch(&self.outputs, index, count)
     }
 
     /// The names of the input and answer of case `index`, in a trial of `count` cases.
     pub fn file_names(&self, index: usize, count: usize) -> (String, String) {
-        let numbered = |names: &[String]| {
-            let name = names.first().map_or("", String::as_str);
-            let (stem, extension) = name.split_at(name.rfind('.').unwrap_or(name.len()));
-            if count == 1 { name.to_owned() } else { format!("{stem}-{}{extension}", index + 1) }
-        };
-        (numbered(&self.inputs), numbered(&self.outputs))
+        (self.input_name(index, count), self.answer_name(index, count))
     }
 
     pub fn allows(&self, tool: Tool) -> bool {
@@ -126,22 +109,68 @@ impl Definition {
     }
 }
 
-/// Replaces each `{NAME}` for which `value` has one. What it puts in is not looked at again.
-pub fn fill<'a>(text: &str, mut value: impl FnMut(&str) -> Option<&'a str>) -> String {
+fn built_in_definitions() -> BTreeMap<Operation, Definition> {
+    #[derive(Deserialize)]
+    struct Phrasings {
+        requests: BTreeMap<String, String>,
+        negatives: BTreeMap<String, String>,
+    }
+
+    let phrasings: BTreeMap<Operation, Phrasings> =
+        toml::from_str(include_str!("../../../templates/prompt/requests.toml")).expect("the file is valid");
+    let mut definitions = BTreeMap::new();
+    for (operation, Phrasings { requests, negatives }) in phrasings {
+        let skill = built_in::source(operation);
+        let definition = Definition {
+            built_in: Some(operation),
+            skill_name: skill.name.into(),
+            contract: Some(skill.contract_text()),
+            requests,
+            negatives,
+            ..Definition::default()
+        };
+        definitions.insert(operation, definition);
+    }
+    definitions
+}
+
+/// The first of `names`. Where cases share a trial it gets the case's number, as in `input-2.json`.
+fn name_in_batch(names: &[String], index: usize, count: usize) -> String {
+    let name = names.first().map_or("", String::as_str);
+    if count == 1 {
+        return name.to_owned();
+    }
+    let (stem, extension) = name.split_at(name.rfind('.').unwrap_or(name.len()));
+    format!("{stem}-{}{extension}", index + 1)
+}
+
+/// Replaces each `{NAME}` for which `value_of` has a value. What it puts in is not looked at again.
+pub fn fill<'a>(text: &str, mut value_of: impl FnMut(&str) -> Option<&'a str>) -> String {
     let mut parts = text.split('{');
-    let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |filled, part| match part.split_once('}').and_then(|(name, rest)| Some((value(name)?, rest))) {
-        Some((value, rest)) => filled + value + rest,
-        None => filled + "{" + part,
-    })
+    let mut filled = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        if let Some((name, rest)) = part.split_once('}')
+            && let Some(value) = value_of(name)
+        {
+            filled.push_str(value);
+            filled.push_str(rest);
+        } else {
+            filled.push('{');
+            filled.push_str(part);
+        }
+    }
+    filled
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn only_known_names_are_filled_and_only_once() {
-        let value =
-            |name: &str| [("a", "{b}"), ("b", "x")].into_iter().find(|(key, _)| *key == name).map(|pair| pair.1);
+        let value = |name: &str| match name {
+            "a" => Some("{b}"),
+            "b" => Some("x"),
+            _ => None,
+        };
         assert_eq!(super::fill("{a} {{b}} {c} {", value), "{b} {x} {c} {");
     }
 }

@@ -23,7 +23,7 @@ pub struct BuiltInSkill {
     module: &'static [u8],
 }
 
-macro_rules! source {
+macro_rules! built_in_skill {
     ($operation:literal, $description:literal) => {
         BuiltInSkill {
             name: concat!($operation, "-tasks"),
@@ -36,12 +36,12 @@ macro_rules! source {
     };
 }
 
-static NORMALIZE: BuiltInSkill = source!(
+static NORMALIZE: BuiltInSkill = built_in_skill!(
     "normalize",
     "Normalizes a JSON array of task records by trimming text, mapping status labels, ordering keys and sorting \
      by id. Use when asked to normalize, clean up or standardize task records."
 );
-static TOPOSORT: BuiltInSkill = source!(
+static TOPOSORT: BuiltInSkill = built_in_skill!(
     "toposort",
     "Orders a JSON array of tasks so that each comes after its dependencies, with a fixed tie-break. Use when \
      asked for a dependency order, execution order or topological sort of tasks."
@@ -63,36 +63,54 @@ impl BuiltInSkill {
 
     /// One whole Python program: the shared part, then the operation, with their imports merged.
     pub fn program(&self) -> String {
-        let shared = include_str!("../../../runners/python/contract.py");
-        let (docstring, shared) = shared.split_once('\n').unwrap_or_default();
-        let is_import = |line: &&str| line.starts_with("import ") || line.starts_with("from ");
-        let lines = || shared.lines().chain(self.python.lines());
-        let imports: BTreeSet<_> = lines()
-            .filter(is_import)
-            .filter(|line| !line.starts_with("from contract ") && !line.starts_with("from __future__ "))
-            .map(|line| (line.starts_with("from "), line))
-            .collect();
-        let imports: Vec<_> = imports.into_iter().map(|(_, line)| line).collect();
-        let body = |text: &'static str| {
-            text.lines().skip_while(|line| line.is_empty() || is_import(line)).collect::<Vec<_>>().join("\n")
-        };
-        let (imports, shared, own) = (imports.join("\n"), body(shared), body(self.python));
-        format!("{docstring}\n\nfrom __future__ import annotations\n\n{imports}\n\n{shared}\n\n\n{own}\n")
+        let shared_file = include_str!("../../../runners/python/contract.py");
+        let (docstring, shared) = shared_file.split_once('\n').unwrap_or_default();
+        let imports = merged_imports([shared, self.python]);
+        let shared_code = after_imports(shared);
+        let operation_code = after_imports(self.python);
+        format!(
+            "{docstring}\n\nfrom __future__ import annotations\n\n{imports}\n\n{shared_code}\n\n\n{operation_code}\n"
+        )
     }
 }
 
+/// The imports that the two files need once they are one: the `import` lines in order, then the `from` lines.
+fn merged_imports(files: [&str; 2]) -> String {
+    let mut import_lines = BTreeSet::new();
+    let mut from_lines = BTreeSet::new();
+    for line in files.into_iter().flat_map(str::lines) {
+        if line.starts_with("from contract ") || line.starts_with("from __future__ ") {
+            continue;
+        }
+        if line.starts_with("import ") {
+            import_lines.insert(line);
+        } else if line.starts_with("from ") {
+            from_lines.insert(line);
+        }
+    }
+    let lines: Vec<&str> = import_lines.into_iter().chain(from_lines).collect();
+    lines.join("\n")
+}
+
+fn after_imports(python: &str) -> String {
+    let is_preamble = |line: &&str| line.is_empty() || line.starts_with("import ") || line.starts_with("from ");
+    let lines: Vec<&str> = python.lines().skip_while(is_preamble).collect();
+    lines.join("\n")
+}
+
 /// The skill of a packaging. Only `compiled-binary` can fail: its program is read from beside this one.
-pub fn skill(operation: Operation, mode: Packaging, programs: &Programs) -> Result<Skill> {
-    let source = source(operation);
-    let program = match mode {
+pub fn skill(operation: Operation, packaging: Packaging, programs: &Programs) -> Result<Skill> {
+    let built_in = source(operation);
+    let program = match packaging {
         Packaging::DocOnly => None,
-        Packaging::InlineCode | Packaging::Script => Some(File::plain(source.program())),
+        Packaging::InlineCode | Packaging::Script => Some(File::plain(built_in.program())),
         Packaging::CompiledBinary => Some(File::read(&programs.companion(&format!("skillgauge-{operation}"))?)?),
-        Packaging::Wasm => Some(File { bytes: source.module.into(), executable: false }),
+        Packaging::Wasm => Some(File { bytes: built_in.module.into(), executable: false }),
     };
-    let path = mode.program_path(operation).or(Packaging::Script.program_path(operation));
-    let front_matter = format!("name: {}\ndescription: {}", source.name, source.description);
-    let prose = Prose { front_matter, title: source.name.into(), rules: source.contract_text() };
-    let files = prose.package(mode, path.zip(program));
-    Ok(Skill { name: source.name.to_owned(), description: source.description.to_owned(), files })
+    // `inline-code` ships no program, and calls its code by the script's name.
+    let path = packaging.program_path(operation).or(Packaging::Script.program_path(operation));
+    let front_matter = format!("name: {}\ndescription: {}", built_in.name, built_in.description);
+    let prose = Prose { front_matter, title: built_in.name.into(), rules: built_in.contract_text() };
+    let files = prose.package(packaging, path.zip(program));
+    Ok(Skill { name: built_in.name.to_owned(), description: built_in.description.to_owned(), files })
 }

@@ -2,7 +2,6 @@
 
 pub mod built_in;
 pub mod front_matter;
-
 pub mod markdown;
 pub mod packaging;
 
@@ -19,22 +18,22 @@ use crate::util::tree::{File, Tree};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Skill {
     pub name: String,
-    /// Empty if its front matter gives none.
+    /// It is empty if the front matter gives none.
     pub description: String,
     pub files: Tree,
 }
 
 /// An operation's skill in a variant. A baseline has none, and a step of a flow may have none.
-pub fn of(store: &FileStore, operation: OperationName, mode: Variant, programs: &Programs) -> Result<Option<Skill>> {
+pub fn of(store: &FileStore, operation: OperationName, variant: Variant, programs: &Programs) -> Result<Option<Skill>> {
     let definition = store.definition(operation)?;
-    if let Some(skill) = store.skill(definition, mode) {
+    if let Some(skill) = store.skill(definition, variant) {
         return Ok(Some(skill));
     }
     let Some(operation) = definition.built_in else { return Ok(None) };
-    match mode {
+    match variant {
         Variant::Packaged(packaging) => built_in::skill(operation, packaging, programs).map(Some),
         Variant::Named(_) => {
-            Err(Error::input(format!("{operation} has no skill in the mode {mode}; choose a packaging")))
+            Err(Error::input(format!("{operation} has no skill in the mode {variant}; choose a packaging")))
         }
         Variant::Baseline(_) => Ok(None),
     }
@@ -66,22 +65,27 @@ impl Skill {
 
     /// What follows the front matter.
     pub fn body(&self) -> String {
-        markdown::split_front_matter(&self.text()).1.trim().to_owned()
+        let text = self.text();
+        let (_, body) = markdown::split_front_matter(&text);
+        body.trim().to_owned()
     }
 }
 
 /// The program that a skill of this packaging ships: the only file of its kind, or the only one that SKILL.md names.
 pub fn program(files: &Tree, packaging: Packaging) -> Option<&str> {
-    let of_kind = |path: &&String| match packaging {
+    let mut candidates: Vec<&String> = files.keys().filter(|path| could_be_program(path, packaging)).collect();
+    if candidates.len() > 1 {
+        let text = String::from_utf8_lossy(&files.get(SKILL_FILE)?.bytes);
+        candidates.retain(|path| text.contains(*path));
+    }
+    if let [only] = candidates[..] { Some(only) } else { None }
+}
+
+fn could_be_program(path: &str, packaging: Packaging) -> bool {
+    match packaging {
         Packaging::Script => path.ends_with(".py"),
         Packaging::CompiledBinary => path.starts_with("bin/") && !path.ends_with(".wasm"),
         Packaging::Wasm => path.ends_with(".wasm"),
         Packaging::DocOnly | Packaging::InlineCode => false,
-    };
-    let mut found: Vec<_> = files.keys().filter(of_kind).collect();
-    if found.len() > 1 {
-        let text = String::from_utf8_lossy(&files.get(SKILL_FILE)?.bytes);
-        found.retain(|path| text.contains(*path));
     }
-    if let [only] = found[..] { Some(only) } else { None }
 }

@@ -2,6 +2,7 @@
 
 use minijinja::context;
 
+use super::markdown::fence_longer_than;
 use crate::experiment::names::SKILL_FILE;
 use crate::experiment::variant::Packaging;
 use crate::util::template::render;
@@ -12,7 +13,7 @@ pub const HOW_TO_RUN: &str = "How to run";
 
 /// What every packaging of a skill says.
 pub struct Prose {
-    /// Without its `---` lines.
+    /// The YAML, without its `---` lines.
     pub front_matter: String,
     pub title: String,
     pub rules: String,
@@ -20,30 +21,34 @@ pub struct Prose {
 
 impl Prose {
     /// SKILL.md and the program, which is given with its path in the skill. `inline-code` takes the script's.
-    pub fn package(&self, mode: Packaging, program: Option<(String, File)>) -> Tree {
-        let how_to_run = match &program {
+    pub fn package(&self, packaging: Packaging, program: Option<(String, File)>) -> Tree {
+        let mut files = Tree::default();
+        let how_to_run = match program {
             None => render(include_str!("../../../templates/skill/run-doc-only.md"), context! {}),
-            Some((path, script)) if mode == Packaging::InlineCode => {
-                let script = String::from_utf8_lossy(&script.bytes).replace("\r\n", "\n");
-                let longest = script.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-                let values = context! {
-                    file => path.rsplit('/').next(),
-                    fence => "`".repeat(longest.max(2) + 1),
-                    program => script.trim_start_matches('\u{FEFF}').trim_end(),
-                };
-                render(include_str!("../../../templates/skill/run-inline-code.md"), values)
-            }
-            Some((path, _)) => {
-                let runner = mode.runner();
-                render(include_str!("../../../templates/skill/run-program.md"), context! { path, runner })
+            Some((path, script)) if packaging == Packaging::InlineCode => how_to_run_inline(&path, &script),
+            Some((path, file)) => {
+                let values = context! { path, runner => packaging.runner() };
+                files.insert(path, File { executable: packaging == Packaging::CompiledBinary, ..file });
+                render(include_str!("../../../templates/skill/run-program.md"), values)
             }
         };
         let Self { front_matter, title, rules } = self;
         let values = context! { front_matter, title, how_to_run, rules };
         let text = render(include_str!("../../../templates/skill/SKILL.md"), values) + "\n";
-        let shipped = program.filter(|_| mode != Packaging::InlineCode);
-        let shipped =
-            shipped.map(|(path, file)| (path, File { executable: mode == Packaging::CompiledBinary, ..file }));
-        shipped.into_iter().chain([(SKILL_FILE.to_owned(), File::plain(text))]).collect()
+        files.insert(SKILL_FILE.to_owned(), File::plain(text));
+        files
     }
+}
+
+/// The instructions of `inline-code`, which hold the script itself.
+fn how_to_run_inline(path: &str, script: &File) -> String {
+    let script = String::from_utf8_lossy(&script.bytes).replace("\r\n", "\n");
+    let runs_of_backticks = script.split(|character| character != '`');
+    let longest_run = runs_of_backticks.map(str::len).max().unwrap_or(0);
+    let values = context! {
+        file => path.rsplit('/').next(),
+        fence => fence_longer_than(longest_run),
+        program => script.trim_start_matches('\u{FEFF}').trim_end(),
+    };
+    render(include_str!("../../../templates/skill/run-inline-code.md"), values)
 }

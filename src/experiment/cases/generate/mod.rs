@@ -1,4 +1,6 @@
 //! Fresh cases from a seed.
+//!
+//! A seed must give the same case in every release, so the order of the random draws is part of the stored format.
 
 mod graph;
 mod records;
@@ -17,7 +19,7 @@ pub struct Generator<'a> {
     pub seed: u64,
     /// The chance that a record gets any one of the traps, for normalize.
     pub trap_density: f64,
-    /// Taken in turn, for toposort.
+    /// The shapes that the cases for toposort take in turn.
     pub shapes: &'a [Shape],
 }
 

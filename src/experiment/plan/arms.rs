@@ -1,0 +1,106 @@
+//! Crosses a suite's factors into arms.
+
+use std::collections::BTreeSet;
+
+use crate::experiment::arm::{Arm, Delivery, Library, Prompting, agent_label};
+use crate::experiment::cases::Case;
+use crate::experiment::operation::{FileStore, OperationName};
+use crate::experiment::request::{Request, Role};
+use crate::experiment::suite::Suite;
+use crate::util::error::Result;
+
+/// Cases that share arms: those of one operation, size and role.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CaseGroup {
+    operation: OperationName,
+    size: Option<usize>,
+    role: Role,
+}
+
+impl CaseGroup {
+    pub fn of(case: &Case) -> Self {
+        Self { operation: case.operation, size: case.size, role: case.role() }
+    }
+}
+
+/// Trials are shuffled from the order of these, so the order of the fields is part of the stored format.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct ArmWithCases {
+    pub arm: Arm,
+    /// A built-in negative request has no cases.
+    pub cases: Option<CaseGroup>,
+}
+
+/// Each arm with its cases. A factor that cannot apply to an arm stays at its default there.
+pub fn arms(
+    suite: &Suite,
+    store: &FileStore,
+    groups: impl Iterator<Item = CaseGroup>,
+) -> Result<BTreeSet<ArmWithCases>> {
+    let mut arms = BTreeSet::new();
+    for group in groups {
+        let definition = store.definition(group.operation)?;
+        // A request that stands alone cannot wait for an earlier step.
+        let is_first_step = definition.step.as_ref().is_none_or(|step| step.after.is_none());
+        for arm in every_combination(suite, group) {
+            if suite.negatives && is_first_step && arm.mode.has_skill() {
+                for name in definition.negatives.keys() {
+                    let negative = loading_test(&arm, Request::BuiltInNegative(name.clone()));
+                    arms.insert(ArmWithCases { arm: Arm { size: None, ..negative }, cases: None });
+                }
+            }
+            if let Some(arm) = fitted_to_role(arm, group.role) {
+                arms.insert(ArmWithCases { arm, cases: Some(group) });
+            }
+        }
+    }
+    Ok(arms)
+}
+
+/// The arm for cases of this role. A baseline has no skill to load, so it has an arm only for tasks.
+fn fitted_to_role(arm: Arm, role: Role) -> Option<Arm> {
+    if !arm.mode.has_skill() {
+        let baseline = Arm { prompting: Prompting::Default, library: Library::Alone, ..arm };
+        return if role == Role::Task { Some(baseline) } else { None };
+    }
+    match role {
+        Role::Task => Some(arm),
+        Role::Trigger => Some(loading_test(&arm, Request::TriggerCases)),
+        Role::Negative => Some(loading_test(&arm, Request::NegativeCases)),
+    }
+}
+
+/// An arm that only shows whether a skill loads. Its prompt must not name the skill.
+fn loading_test(arm: &Arm, request: Request) -> Arm {
+    Arm { request, prompting: Prompting::Default, delivery: Delivery::Files, batch: 1, ..arm.clone() }
+}
+
+fn every_combination(suite: &Suite, group: CaseGroup) -> Vec<Arm> {
+    let mut arms = Vec::new();
+    for &mode in &suite.modes {
+        arms.push(Arm { size: group.size, ..Arm::new(group.operation, mode) });
+    }
+    arms = cross(arms, &suite.agents, |arm, agent| arm.agent = Some(agent_label(agent)));
+    arms = cross(arms, &suite.prompting, |arm, &prompting| arm.prompting = prompting);
+    arms = cross(arms, &suite.libraries, |arm, &library| arm.library = library);
+    arms = cross(arms, &suite.requests, |arm, name| arm.request = Request::Task(name.clone()));
+    arms = cross(arms, &suite.deliveries, |arm, &delivery| arm.delivery = delivery);
+    arms = cross(arms, &suite.batches, |arm, &batch| arm.batch = batch);
+    cross(arms, &suite.shells, |arm, &shell| arm.shell = shell)
+}
+
+/// Each arm at each level of one factor. A factor that has no levels leaves the arms as they are.
+fn cross<T>(arms: Vec<Arm>, levels: &[T], set_level: impl Fn(&mut Arm, &T)) -> Vec<Arm> {
+    if levels.is_empty() {
+        return arms;
+    }
+    let mut crossed = Vec::new();
+    for arm in arms {
+        for level in levels {
+            let mut arm = arm.clone();
+            set_level(&mut arm, level);
+            crossed.push(arm);
+        }
+    }
+    crossed
+}

@@ -1,0 +1,104 @@
+//! A plan: a suite's trials, in the order in which they are to run.
+
+mod arms;
+mod cases;
+mod trials;
+
+use serde::{Deserialize, Serialize};
+
+use super::wire::StoredTrial;
+use crate::experiment::arm::Arm;
+use crate::experiment::operation::{HarnessJob, OperationName};
+use crate::experiment::shard::{Shard, Whole};
+use crate::experiment::suite::Suite;
+use crate::grading::kinds::check::Check;
+use crate::util::tree::{Tree, TreeId};
+pub use cases::Cases;
+pub use trials::{link_steps, name_trials, plan};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "StoredTrial", from = "StoredTrial")]
+pub struct Trial {
+    /// It is random, so that it tells an agent nothing.
+    pub id: String,
+    pub arm: Arm,
+    /// Repeats are counted from 1.
+    pub repeat: usize,
+    /// The ids of its cases.
+    pub cases: Vec<String>,
+    /// The trial of the step before it in a flow.
+    pub after: Option<String>,
+    /// What earlier steps wrote in another run, for a step that is run alone.
+    pub given: Option<TreeId>,
+}
+
+impl Trial {
+    /// `name_trials` gives it an id.
+    pub fn new(arm: Arm, repeat: usize, cases: Vec<String>) -> Self {
+        Self { id: String::new(), arm, repeat, cases, after: None, given: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub suite: Suite,
+    pub trials: Vec<Trial>,
+    /// The whole plan, if this one is a shard's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part_of: Option<Whole>,
+}
+
+/// What a run is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// Its trials are the experiment.
+    Measuring,
+    /// It is a round of judging, whose trials score those of another run.
+    Judging,
+    /// Its trials write and review a suite.
+    Drafting,
+}
+
+impl Plan {
+    pub fn new(suite: Suite, trials: Vec<Trial>) -> Self {
+        Self { suite, trials, part_of: None }
+    }
+
+    pub fn purpose(&self) -> Purpose {
+        let operations = &self.suite.operations;
+        if *operations == HarnessJob::JUDGING.map(OperationName::from) {
+            Purpose::Judging
+        } else if *operations == HarnessJob::DRAFTING.map(OperationName::from) {
+            Purpose::Drafting
+        } else {
+            Purpose::Measuring
+        }
+    }
+
+    pub fn shard(&self) -> Option<Shard> {
+        self.part_of.as_ref().map(|whole| whole.shard)
+    }
+}
+
+/// What must be seen of a check before any trial.
+#[derive(Clone, Debug)]
+pub struct CheckProof {
+    /// The file and line of its case.
+    pub place: String,
+    pub check: Check,
+    /// The case's input, which a check gets on standard input because the agent can change its file.
+    pub input: Vec<u8>,
+    /// The workspace as an agent would get it.
+    pub untouched: Tree,
+    /// With these files laid over that workspace, the check must pass.
+    pub solution: Option<Tree>,
+}
+
+/// A plan with its cases, before it is saved.
+pub struct Planned {
+    pub plan: Plan,
+    pub cases: Cases,
+    /// How many cases were left out because they expect an error. Those are for `bench` alone.
+    pub left_out: usize,
+    pub proofs: Vec<CheckProof>,
+}
