@@ -1,11 +1,11 @@
 //! A trial's folder: what is put in it, and what may be taken out.
 
 mod outputs;
+mod prompt;
 mod stager;
 mod task;
 
 use std::fs;
-
 use std::path::Path;
 
 use crate::experiment::names::RUNTIME_FOLDER;
@@ -15,9 +15,11 @@ pub use outputs::TrialOutputs;
 pub use stager::{Stager, make_bin};
 pub use task::Task;
 
+/// Fails if the workspaces would be inside the run's folder.
 pub fn check_apart(workspaces: &Path, run: &Path) -> Result<()> {
-    let absolute = |path| std::path::absolute(path).cannot("find", path);
-    if absolute(workspaces)?.starts_with(absolute(run)?) {
+    let workspaces = std::path::absolute(workspaces).cannot("find", workspaces)?;
+    let run = std::path::absolute(run).cannot("find", run)?;
+    if workspaces.starts_with(run) {
         return Err(Error::input("workspaces inside the run would show agents the plan; choose another --workspaces"));
     }
     Ok(())

@@ -17,9 +17,9 @@ use crate::process::programs::{Programs, Python};
 use crate::util::error::{IoContext, Result};
 use crate::util::files::{check_room, remove_folder};
 use crate::util::random::Random;
-use crate::util::tree::Tree;
 
 pub struct Stager {
+    /// The skills that are measured.
     skills: BTreeMap<(Variant, OperationName), Skill>,
     other_skills: OtherSkills,
     pub library_folder: Option<PathBuf>,
@@ -31,17 +31,12 @@ pub struct Stager {
 impl Stager {
     /// Fails, before any trial, if an arm could not run for want of a program or a skill.
     pub fn new(suite: &Suite, store: &FileStore, programs: &Programs) -> Result<Self> {
-        let mut skills = BTreeMap::new();
-        for &mode in suite.modes.iter().filter(|mode| mode.has_skill()) {
-            for &operation in &suite.operations {
-                skills.extend(skills::of(store, operation, mode, programs)?.map(|skill| ((mode, operation), skill)));
-            }
-        }
+        let skills = measured_skills(suite, store, programs)?;
         let needs_python = suite.modes.iter().any(|mode| matches!(*mode, Variant::INLINE_CODE | Variant::SCRIPT));
         let python = if needs_python { Some(programs.python()?) } else { programs.python().ok() };
         let library_folder = suite.library_folder.as_ref().and_then(|folder| folder.canonicalize().ok());
-        let measured: Vec<_> = skills.values().map(|skill| skill.name.as_str()).collect();
-        let other_skills = OtherSkills::for_suite(suite, &measured)?;
+        let measured_names: Vec<_> = skills.values().map(|skill| skill.name.as_str()).collect();
+        let other_skills = OtherSkills::for_suite(suite, &measured_names)?;
         Ok(Self { library_folder, skills, other_skills, seed: suite.seed, python, programs: programs.clone() })
     }
 
@@ -50,45 +45,60 @@ impl Stager {
         // Paired trials get the same other skills, in the same order.
         let mut random = Random::new(self.seed, &format!("library {:?} {} {}", trial.cases, arm.request, trial.repeat));
         let mut skills = self.other_skills.others(arm.operation, arm.library, &mut random);
-        skills.extend(self.skills.get(&(arm.mode, arm.operation)));
+        if let Some(measured) = self.skills.get(&(arm.mode, arm.operation)) {
+            skills.push(measured);
+        }
         random.shuffle(&mut skills);
         Ok(Task { skills, ..Task::bare(trial, cases)? })
     }
 
-    fn by_name<T>(&self, figure: impl Fn(&Tree) -> T) -> impl Iterator<Item = (String, T)> {
-        self.skills.iter().map(move |((mode, _), skill)| (format!("{mode}/{}", skill.name), figure(&skill.files)))
+    /// The measured skills, each with the name under which a run records it.
+    fn labelled_skills(&self) -> impl Iterator<Item = (String, &Skill)> {
+        self.skills.iter().map(|((variant, _), skill)| (format!("{variant}/{}", skill.name), skill))
     }
 
+    /// The hash of every skill that a trial can be given.
     pub fn hashes(&self) -> BTreeMap<String, String> {
-        self.by_name(Tree::hash)
-            .chain(self.other_skills.all().map(|skill| (format!("library/{}", skill.name), skill.files.hash())))
-            .collect()
+        let mut hashes = BTreeMap::new();
+        for (label, skill) in self.labelled_skills() {
+            hashes.insert(label, skill.files.hash());
+        }
+        for skill in self.other_skills.all() {
+            hashes.insert(format!("library/{}", skill.name), skill.files.hash());
+        }
+        hashes
     }
 
+    /// The size in bytes of each measured skill.
     pub fn sizes(&self) -> BTreeMap<String, u64> {
-        self.by_name(Tree::size).collect()
+        self.labelled_skills().map(|(label, skill)| (label, skill.files.size())).collect()
     }
 
     /// Puts a copy of `wasi-run` under `root`, away from `skillgauge`, with the modules compiled.
     pub fn install_runtime(&self, root: &Path) -> Result<()> {
         let runtime = root.join(RUNTIME_FOLDER);
-        let packaged: Vec<_> = self.skills.iter().filter(|((mode, _), _)| *mode == Variant::WASM).collect();
-        if packaged.is_empty() || runtime.exists() {
+        let wasm_skills = self.skills_in(Variant::WASM);
+        if wasm_skills.is_empty() || runtime.exists() {
             return Ok(());
         }
+        // The folder gets its name last, so one that exists is complete.
         let scratch = tempfile::tempdir_in(root).cannot("write to", root)?;
         let unfinished = scratch.path().join(RUNTIME_FOLDER);
         fs::create_dir(&unfinished).cannot("create", &unfinished)?;
-        for (_, skill) in packaged {
+        let cache = unfinished.join("wasi-run.cache");
+        for skill in wasm_skills {
             skill.write(scratch.path())?;
+            let skill_folder = scratch.path().join(&skill.name);
             for module in skill.files.keys().filter(|path| path.ends_with(".wasm")) {
-                self.programs
-                    .warm(&scratch.path().join(&skill.name).join(module), &unfinished.join("wasi-run.cache"))?;
+                self.programs.warm(&skill_folder.join(module), &cache)?;
             }
         }
-        fs::copy(self.programs.companion("wasi-run")?, unfinished.join("wasi-run"))
-            .and_then(|_| fs::rename(&unfinished, &runtime))
-            .cannot("write", &runtime)
+        fs::copy(self.programs.companion("wasi-run")?, unfinished.join("wasi-run")).cannot("write", &runtime)?;
+        fs::rename(&unfinished, &runtime).cannot("write", &runtime)
+    }
+
+    fn skills_in(&self, wanted: Variant) -> Vec<&Skill> {
+        self.skills.iter().filter(|((variant, _), _)| *variant == wanted).map(|(_, skill)| skill).collect()
     }
 
     /// Makes the task's workspace afresh under `root`, and returns its path.
@@ -96,25 +106,47 @@ impl Stager {
         self.stage_with_skills_in(SKILLS_FOLDER, root, task)
     }
 
+    /// `stage` for an agent that looks for skills in another folder.
     pub fn stage_with_skills_in(&self, skills_folder: &str, root: &Path, task: &Task) -> Result<PathBuf> {
         let workspace = root.join(&task.trial.id);
         remove_folder(&workspace)?;
         task.fixture().write(&workspace)?;
         task.given_files().write(&workspace)?;
         let bin = make_bin(&workspace, self.python.as_ref())?;
-        task.skills.iter().try_for_each(|skill| skill.write(&workspace.join(skills_folder)))?;
+        for skill in &task.skills {
+            skill.write(&workspace.join(skills_folder))?;
+        }
         if task.trial.arm.mode == Variant::WASM {
             // It is relative because a sandbox may show the root at another path.
             symlink(format!("../../../{RUNTIME_FOLDER}/wasi-run"), bin.join("wasi-run")).cannot("write to", &bin)?;
         }
-        check_room(&workspace).map(|()| workspace)
+        check_room(&workspace)?;
+        Ok(workspace)
     }
+}
+
+fn measured_skills(
+    suite: &Suite,
+    store: &FileStore,
+    programs: &Programs,
+) -> Result<BTreeMap<(Variant, OperationName), Skill>> {
+    let mut measured = BTreeMap::new();
+    for &variant in suite.modes.iter().filter(|variant| variant.has_skill()) {
+        for &operation in &suite.operations {
+            if let Some(skill) = skills::of(store, operation, variant, programs)? {
+                measured.insert((variant, operation), skill);
+            }
+        }
+    }
+    Ok(measured)
 }
 
 /// Makes the folder that is first on a workspace's path.
 pub fn make_bin(workspace: &Path, python: Option<&Python>) -> Result<PathBuf> {
     let bin = workspace.join(BIN_FOLDER);
     fs::create_dir_all(&bin).cannot("create", &bin)?;
-    python.iter().try_for_each(|python| symlink(&python.program, bin.join("python3"))).cannot("write to", &bin)?;
+    if let Some(python) = python {
+        symlink(&python.program, bin.join("python3")).cannot("write to", &bin)?;
+    }
     Ok(bin)
 }
