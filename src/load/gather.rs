@@ -1,214 +1,225 @@
-//! Makes a suite's cases and kit from its source.
+//! Makes the cases of an author's suite, and stores the files that they use.
 
-use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
-use serde_json::json;
-
-use super::AuthorSuite;
+use super::author_suite::AuthorSuite;
 use super::commands::Commands;
-use super::files::Folders;
-use super::node::{Fields, Node};
-use super::placeholders::{INPUT, Placeholders};
+use super::dataset;
+use super::folders::Folders;
+use super::placeholders::Placeholders;
 use super::repository::Repositories;
-use super::rows::{self, Row};
+use super::rows::{CaseFile, Row};
+use super::step::Step;
+use super::suite::LoadedCases;
+use crate::experiment::cases::Case;
 use crate::experiment::request::Role;
 use crate::experiment::suite::Suite;
-use crate::load::{LoadedCases, dataset};
 use crate::process::programs::Programs;
-use crate::util::error::{Error, Result};
-use crate::util::random::Random;
-use crate::util::text::count;
+use crate::util::error::Result;
 
-/// Each takes several processes.
-const MAX_GENERATED: usize = 100_000;
-
+/// One pass over a suite's cases. `generated.rs` and `case/` have more of its methods.
 pub struct Gatherer<'a> {
-    pub source: &'a AuthorSuite,
-    pub suite: &'a Suite,
+    pub author: &'a AuthorSuite,
+    pub settings: &'a Suite,
     pub commands: Commands<'a>,
     pub folders: Folders,
     pub repositories: Repositories,
     pub placeholders: Placeholders,
-    pub inputs: LoadedCases,
+    /// What has been made so far.
+    pub loaded: LoadedCases,
 }
 
-impl AuthorSuite {
-    pub fn gather(&self, suite: &Suite, programs: Option<&Programs>) -> Result<LoadedCases> {
-        // Whatever can be refused without a command is refused before the first.
-        let listed = self.gather_once(suite, None)?;
-        let must_run = programs.is_some() && listed.commands.iter().any(|command| !command.sandboxed);
-        if must_run { self.gather_once(suite, programs) } else { Ok(listed) }
+/// Without `programs` no command runs, and what one would give is a stand-in.
+pub fn gather(author: &AuthorSuite, settings: &Suite, programs: Option<&Programs>) -> Result<LoadedCases> {
+    // Whatever can be refused without a command is refused before the first.
+    let dry_run = Gatherer::new(author, settings, None).gather()?;
+    if programs.is_some() && dry_run.commands.iter().any(|command| !command.sandboxed) {
+        return Gatherer::new(author, settings, programs).gather();
     }
+    Ok(dry_run)
+}
 
-    fn gather_once(&self, suite: &Suite, programs: Option<&Programs>) -> Result<LoadedCases> {
-        let mut gatherer = Gatherer {
-            source: self,
-            suite,
-            commands: Commands {
-                programs,
-                folder: self.scope.folder(),
-                seconds: suite.limits.command_seconds,
-                listed: Vec::new(),
-            },
+impl<'a> Gatherer<'a> {
+    fn new(author: &'a AuthorSuite, settings: &'a Suite, programs: Option<&'a Programs>) -> Self {
+        let commands = Commands {
+            programs,
+            folder: author.scope.folder(),
+            max_seconds: settings.limits.command_seconds,
+            listed: Vec::new(),
+        };
+        Self {
+            author,
+            settings,
+            commands,
             folders: Folders::default(),
             repositories: Repositories::default(),
-            placeholders: Placeholders(BTreeSet::from([INPUT.into()])),
-            inputs: LoadedCases { notes: self.notes.clone(), ..LoadedCases::default() },
-        };
-        gatherer.define();
-        let mut rows = gatherer.written()?;
-        for fields in rows.iter().map(|(row, _)| &row.fields).chain([&self.top]) {
-            let parameters = fields.get("parameters").map_or(Ok(Vec::new()), Node::members)?;
-            gatherer.placeholders.0.extend(parameters.into_iter().map(|parameter| parameter.key));
+            placeholders: Placeholders::default(),
+            loaded: LoadedCases { notes: author.notes.clone(), ..LoadedCases::default() },
         }
-        let tables = self.steps.iter().map(|step| &step.fields).chain(rows.iter().map(|(row, _)| &row.fields));
-        let commands =
-            tables.chain([&self.top]).flat_map(|fields| ["reference", "generator", "check"].map(|key| fields.get(key)));
-        commands.flatten().try_for_each(|node| gatherer.placeholders.check_command(node))?;
-        rows.extend(gatherer.generated()?);
-
-        let mut first_seen = HashMap::new();
-        for (row, size) in &rows {
-            if let Some(first) = first_seen.insert(&row.id, &row.fields.place) {
-                return Err(row
-                    .fields
-                    .place
-                    .error(format!("the case id {:?} is already used at {first}; rename one", row.id)));
-            }
-            gatherer.add(row, *size)?;
-        }
-        gatherer.check_whole(&rows)?;
-        Ok(LoadedCases { commands: gatherer.commands.listed, ..gatherer.inputs })
     }
-}
 
-impl Gatherer<'_> {
-    fn define(&mut self) {
-        let (LoadedCases { store, notes, .. }, modes) = (&mut self.inputs, &self.suite.modes);
-        for step in &self.source.steps {
+    fn gather(mut self) -> Result<LoadedCases> {
+        self.define_operations();
+        let mut rows = self.written_rows()?;
+        self.learn_parameters(&rows)?;
+        self.check_commands(&rows)?;
+        rows.extend(self.generated_rows()?);
+
+        let mut places_by_id = HashMap::new();
+        for row in &rows {
+            let place = &row.fields.place;
+            if let Some(first) = places_by_id.insert(&row.id, place) {
+                return Err(place.error(format!("the case id {:?} is already used at {first}; rename one", row.id)));
+            }
+            self.add_case(row)?;
+        }
+        self.check_cases_together(&rows)?;
+        Ok(LoadedCases { commands: self.commands.listed, ..self.loaded })
+    }
+
+    /// Stores each step's definition, with its skill in the variants that are to be run.
+    fn define_operations(&mut self) {
+        for step in &self.author.steps {
             let mut definition = step.definition.clone();
-            let used = step.skills.0.iter().filter(|(mode, _)| modes.contains(mode));
-            definition.skills = used.map(|(mode, (_, skill))| (*mode, store.add(skill.files.clone()))).collect();
-            if let Some(only) = step.definition.requests.values().next().filter(|_| !step.has_phrasings()) {
-                definition.requests = self.suite.requests.iter().map(|name| (name.clone(), only.clone())).collect();
+            for (variant, skill) in step.skills.iter() {
+                if self.settings.modes.contains(&variant) {
+                    definition.skills.insert(variant, self.loaded.store.add(skill.files.clone()));
+                }
             }
-            store.definitions.insert(step.name, definition);
-            notes.extend(step.skills.doubts(modes));
+            if !step.has_phrasings()
+                && let Some(request) = step.definition.requests.values().next()
+            {
+                definition.requests =
+                    self.settings.requests.iter().map(|name| (name.clone(), request.clone())).collect();
+            }
+            self.loaded.store.definitions.insert(step.name, definition);
+            self.loaded.notes.extend(step.skills.doubts(&self.settings.modes));
         }
-        notes.dedup();
+        // Steps that share a skill have the same doubts.
+        self.loaded.notes.dedup();
     }
 
-    /// The suite's tables and then its datasets' rows, none of which has a size.
-    fn written(&mut self) -> Result<Vec<(Row, Option<usize>)>> {
-        let (source, suite) = (self.source, self.suite);
-        self.folders.hide(&source.file, "the suite");
-        let tables = source.cases.iter().enumerate().map(|(index, table)| Row::from_table(table, index, &source.scope));
-        let mut rows: Vec<_> = tables.collect::<Result<_>>()?;
-        for name in &suite.datasets {
-            let place = source.top.get("datasets").map_or(&source.top.place, |node| &node.place);
-            let path = match source.scope.resolve(name) {
-                _ if Path::new(name).is_absolute() => name.into(),
-                Ok(path) if source.file.with_file_name("").join(name).canonicalize().is_ok_and(|same| same == path) => {
-                    source.file.with_file_name("").join(name)
-                }
-                Ok(path) => path,
-                Err(_) if dataset::BUILT_IN.iter().any(|(known, _)| known == name) => {
-                    return Err(place
-                        .error(format!("the dataset {name} is for the built-in operations; give a file of your own")));
-                }
-                Err(problem) => return Err(place.error(format!("`datasets` {problem}"))),
-            };
-            self.folders.hide(&path, "a dataset");
-            let (is_found, skill_name) = (source.found.contains(name), &source.steps[0].definition.skill_name);
-            rows.extend(rows::read(&path, is_found, &source.scope, skill_name, &mut self.inputs.notes)?);
-        }
-        Ok(rows.into_iter().map(|row| (row, None)).collect())
-    }
-
-    fn generated(&mut self) -> Result<Vec<(Row, Option<usize>)>> {
-        let (source, suite) = (self.source, self.suite);
-        let generator = source.top.get("generator");
-        let place = generator.map_or(&source.top.place, |node| &node.place);
-        if suite.sizes.len().saturating_mul(suite.cases) > MAX_GENERATED {
-            return Err(place.error(format!("the suite would generate over {MAX_GENERATED} cases; lower `cases`")));
-        }
+    /// The suite's tables, and then its datasets' rows.
+    fn written_rows(&mut self) -> Result<Vec<Row>> {
+        let author = self.author;
+        self.folders.hide(&author.file, "the suite");
         let mut rows = Vec::new();
-        for &size in &suite.sizes {
-            let mut inputs = BTreeSet::new();
-            for index in 0..suite.cases {
-                let (id, input) = match (generator, source.steps[0].definition.built_in) {
-                    (Some(node), _) => self.generate(node, size, index)?,
-                    (None, Some(operation)) => {
-                        let (id, input) = suite.generator().input(operation, size, index)?;
-                        (id, crate::experiment::cases::one_item_a_line(&input))
-                    }
-                    (None, None) => return Err(Error::input("sizes need a `generator` in the suite; add one")),
-                };
-                let fields =
-                    Fields::of(&Node::from_json(place.clone(), "case", &json!({ "input": input }).to_string()))?;
-                rows.push((Row { id, fields, scope: source.scope.clone(), is_eval: false, shared: None }, Some(size)));
-                inputs.insert(input);
-            }
-            if inputs.len() < suite.cases {
-                let (cases, distinct) = (count(suite.cases, "case"), count(inputs.len(), "distinct input"));
-                self.inputs
-                    .notes
-                    .push(format!("The {cases} of size {size} have {distinct}. Does the generator use $SEED?"));
-            }
+        for (index, table) in author.case_tables.iter().enumerate() {
+            rows.push(Row::from_table(table, index, &author.scope)?);
+        }
+        for name in &self.settings.datasets {
+            let path = self.dataset_path(name)?;
+            self.folders.hide(&path, "a dataset");
+            let file = CaseFile {
+                path: &path,
+                is_found: author.found_datasets.contains(name),
+                suite_scope: &author.scope,
+                skill_name: &author.first_step().definition.skill_name,
+            };
+            rows.extend(file.read(&mut self.loaded.notes)?);
         }
         Ok(rows)
     }
 
-    fn generate(&mut self, node: &Node, size: usize, index: usize) -> Result<(String, String)> {
-        let id = format!("n{size}-s{}-{}", self.suite.seed, index + 1);
-        // Every language's generators take 31 bits.
-        let seed = Random::new(self.suite.seed, &id).bits() >> 33;
-        let (subject, variables) =
-            (format!("SIZE={size} SEED={seed}"), [("SIZE", size.to_string()), ("SEED", seed.to_string())]);
-        match self.commands.output(node, &subject, &variables, b"")? {
-            Some(input) if input.trim().is_empty() => {
-                Err(node.error(format!("printed nothing for {subject}; print the input")))
-            }
-            input => Ok((id, input.unwrap_or(subject))),
+    fn dataset_path(&self, name: &str) -> Result<PathBuf> {
+        // Only a flag can give an absolute path, and its file may be anywhere.
+        if Path::new(name).is_absolute() {
+            return Ok(name.into());
         }
+        let place = self.author.top.place_of("datasets");
+        let resolved = match self.author.scope.resolve(name) {
+            Ok(resolved) => resolved,
+            Err(_) if dataset::is_built_in(name) => {
+                let problem = format!("the dataset {name} is for the built-in operations; give a file of your own");
+                return Err(place.error(problem));
+            }
+            Err(problem) => return Err(place.error(format!("`datasets` {problem}"))),
+        };
+        // Messages show the path, so it is spelt as the user spelt the suite's wherever that is the same file.
+        let beside_suite = self.author.file.with_file_name("").join(name);
+        if beside_suite.canonicalize().is_ok_and(|path| path == resolved) { Ok(beside_suite) } else { Ok(resolved) }
     }
 
-    /// What shows only in all the cases together.
-    fn check_whole(&mut self, rows: &[(Row, Option<usize>)]) -> Result<()> {
-        let (source, cases) = (self.source, &self.inputs.cases);
-        if cases.is_empty() {
-            let remedy =
-                if source.top.get("generator").is_some() { "set `sizes`, or give --size" } else { "add a [[case]]" };
-            return Err(source.top.place.error(format!("the suite has no cases; {remedy}")));
+    fn learn_parameters(&mut self, rows: &[Row]) -> Result<()> {
+        for table in rows.iter().map(|row| &row.fields).chain([&self.author.top]) {
+            for parameter in table.members("parameters")? {
+                self.placeholders.add(parameter.key);
+            }
         }
-        let skills = source.steps.iter().flat_map(|step| step.skills.0.values());
-        self.folders.keep_apart(&skills.map(|(folder, _)| folder.as_path()).collect::<Vec<_>>(), &source.top.place)?;
+        Ok(())
+    }
 
-        let mut seen = HashMap::new();
-        for (case, (row, _)) in cases.iter().filter(|case| case.operation == source.steps[0].name).zip(rows) {
-            let (is_negative, place) = (case.role() == Role::Negative, &row.fields.place);
-            if let Some((_, first)) =
-                seen.insert(case.content(), (is_negative, place)).filter(|(other, _)| *other != is_negative)
-            {
-                return Err(place
-                    .error(format!("the same request is at {first} with the opposite `should_trigger`; remove one")));
+    /// Refuses a placeholder in any command of a step, a case or the suite.
+    fn check_commands(&self, rows: &[Row]) -> Result<()> {
+        let step_tables = self.author.steps.iter().map(|step| &step.fields);
+        let case_tables = rows.iter().map(|row| &row.fields);
+        for table in step_tables.chain(case_tables).chain([&self.author.top]) {
+            for key in ["reference", "generator", "check"] {
+                if let Some(command) = table.get(key) {
+                    self.placeholders.check_command(command)?;
+                }
             }
         }
-        for step in &source.steps {
-            let is_checked = cases.iter().any(|case| case.operation == step.name && case.check().is_some());
-            let has_check = is_checked || step.fields.get("check").is_some();
-            if let Some(node) = step.fields.get("check_files").filter(|_| !has_check) {
-                return Err(node.error("is for a check, and no case has one; add `check`"));
+        Ok(())
+    }
+
+    /// Refuses what shows only in all the cases together.
+    fn check_cases_together(&self, rows: &[Row]) -> Result<()> {
+        let top = &self.author.top;
+        if self.loaded.cases.is_empty() {
+            let remedy = if top.has("generator") { "set `sizes`, or give --size" } else { "add a [[case]]" };
+            return Err(top.place.error(format!("the suite has no cases; {remedy}")));
+        }
+        self.folders.keep_apart(&self.author.skill_folders(), &top.place)?;
+        self.check_triggers_agree(rows)?;
+        for step in &self.author.steps {
+            self.check_tests_are_used(step)?;
+            self.check_reference_prints(step)?;
+        }
+        Ok(())
+    }
+
+    /// The cases of a step. There is one for each row, in the same order.
+    fn cases_of(&self, step: &Step) -> impl Iterator<Item = &Case> {
+        self.loaded.cases.iter().filter(|case| case.operation == step.name)
+    }
+
+    /// Refuses a request for which the skill both should and should not load.
+    fn check_triggers_agree(&self, rows: &[Row]) -> Result<()> {
+        let is_negative = |case: &Case| case.role() == Role::Negative;
+        let mut seen = HashMap::new();
+        for (case, row) in self.cases_of(self.author.first_step()).zip(rows) {
+            let place = &row.fields.place;
+            if let Some((earlier_case, earlier_place)) = seen.insert(case.content(), (case, place))
+                && is_negative(earlier_case) != is_negative(case)
+            {
+                return Err(place.error(format!(
+                    "the same request is at {earlier_place} with the opposite `should_trigger`; remove one"
+                )));
             }
-            let own = cases.iter().filter(|case| case.operation == step.name && case.has_input());
-            let answers: Vec<_> = own.filter_map(|case| case.expected()?.ok()).collect();
-            let is_silent = self.commands.programs.is_some()
-                && !answers.is_empty()
-                && answers.iter().all(|answer| answer.trim().is_empty());
-            if let Some(node) = step.fields.get("reference").filter(|_| is_silent) {
-                return Err(node.error("printed nothing for any case; print the answer on standard output"));
-            }
+        }
+        Ok(())
+    }
+
+    fn check_tests_are_used(&self, step: &Step) -> Result<()> {
+        let Some(node) = step.fields.get("check_files") else { return Ok(()) };
+        if step.fields.has("check") || self.cases_of(step).any(|case| case.check().is_some()) {
+            return Ok(());
+        }
+        Err(node.error("is for a check, and no case has one; add `check`"))
+    }
+
+    fn check_reference_prints(&self, step: &Step) -> Result<()> {
+        let Some(node) = step.fields.get("reference") else { return Ok(()) };
+        // In a dry run every answer is an empty stand-in.
+        if self.commands.programs.is_none() {
+            return Ok(());
+        }
+        let cases_with_input = self.cases_of(step).filter(|case| case.has_input());
+        let answers: Vec<_> = cases_with_input.filter_map(|case| case.expected()?.ok()).collect();
+        if !answers.is_empty() && answers.iter().all(|answer| answer.trim().is_empty()) {
+            return Err(node.error("printed nothing for any case; print the answer on standard output"));
         }
         Ok(())
     }

@@ -1,60 +1,132 @@
-//! A value from an author's TOML or JSON, with the line that it is on.
+//! A view of one value in an author's TOML or JSON, with the line that it is on.
+//!
+//! A node holds no content. It points at a value that the `toml` crate parsed, or at a slice of JSON text that
+//! serde_json found. The nodes of its items and members are made when they are asked for.
 
 use std::fmt::Display;
+use std::ops::Range;
+use std::str::FromStr;
+use std::sync::Arc;
 
 use serde_json::json;
 use toml::Spanned;
-use toml::de::DeValue;
+use toml::de::{DeTable, DeValue};
 
 use crate::util::error::{Error, Place, Result, json_problem};
-use crate::util::named::{nearest, unknown};
-use crate::util::raw_json;
-use crate::util::text::line_after;
+use crate::util::{json_rows, raw_json};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Node {
     pub place: Place,
-    /// The key that holds it, or its list.
+    /// The key that holds it, or that holds its list.
     pub key: String,
     value: Value,
+    lines: Arc<Lines>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 enum Value {
-    /// Well-formed JSON as it was spelt. It is cut up only on demand, since an input may be large.
-    Json(String),
-    List(Vec<Node>),
-    Table(Vec<Node>),
+    Toml(&'static DeValue<'static>),
+    Json(JsonSlice),
+}
+
+/// Well-formed JSON as it was spelt. It is cut up only on demand, since an input may be large.
+#[derive(Clone, Debug)]
+struct JsonSlice {
+    whole: Arc<str>,
+    range: Range<usize>,
+}
+
+impl JsonSlice {
+    fn as_str(&self) -> &str {
+        &self.whole[self.range.clone()]
+    }
+}
+
+/// Turns an offset in a file's text into a place.
+#[derive(Debug)]
+struct Lines {
+    first: Place,
+    /// The offsets of the line breaks.
+    ends: Vec<usize>,
+}
+
+impl Lines {
+    fn of(text: &str, first: Place) -> Arc<Self> {
+        let ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        Arc::new(Self { first, ends })
+    }
+
+    fn place_of(&self, offset: usize) -> Place {
+        self.first.below(self.ends.partition_point(|end| *end < offset))
+    }
+}
+
+/// JSON's kinds of value. A TOML date counts as text.
+#[derive(PartialEq)]
+enum Kind {
+    Null,
+    Flag,
+    Number,
+    Text,
+    List,
+    Table,
 }
 
 impl Node {
-    /// `json` must be well formed.
-    pub fn from_json(place: Place, key: &str, json: &str) -> Self {
-        Self { place, key: key.into(), value: Value::Json(json.into()) }
+    /// The top of a TOML file, whose `table` was parsed from `text`. The table is kept for good, so that nodes can
+    /// point into it for as long as the suite is used.
+    pub fn from_toml(file: &str, text: &str, key: &str, table: DeTable<'static>) -> Result<Self> {
+        let lines = Lines::of(text, Place::new(file, 1));
+        let table = Box::leak(Box::new(DeValue::Table(table)));
+        let top = Self::new(&lines, 0, key, Value::Toml(table));
+        top.check_toml_numbers()?;
+        Ok(top)
     }
 
-    /// `top` is the first line of the file, and `line_ends` are the offsets of its line breaks.
-    pub fn from_toml(top: &Place, line_ends: &[usize], key: &str, value: &Spanned<DeValue>) -> Result<Self> {
-        let place = top.below(line_ends.partition_point(|end| *end < value.span().start));
-        let child = |key: &str, value| Self::from_toml(top, line_ends, key, value);
-        let no_number = || place.error(format!("`{key}` holds a number that JSON cannot; put it in quotes"));
-        let value = match value.get_ref() {
-            DeValue::String(text) => Value::Json(json!(text).to_string()),
-            DeValue::Boolean(flag) => Value::Json(flag.to_string()),
-            DeValue::Datetime(date) => Value::Json(json!(date.to_string()).to_string()),
-            DeValue::Integer(number) => {
-                Value::Json(i128::from_str_radix(number.as_str(), number.radix()).map_err(|_| no_number())?.to_string())
+    /// `json` must be well formed, and is taken to start at `place`.
+    pub fn from_json(place: Place, key: &str, json: &str) -> Self {
+        let whole: Arc<str> = json.into();
+        Self::in_json(&Lines::of(json, place), key, &whole, &whole)
+    }
+
+    /// The rows of a file that is JSON Lines or one array.
+    pub fn from_json_rows(file: &str, text: &str, key: &str) -> Result<Vec<Self>> {
+        let whole: Arc<str> = text.into();
+        let rows = json_rows::split(file, &whole)?;
+        let lines = Lines::of(text, Place::new(file, 1));
+        Ok(rows.into_iter().map(|(_, row)| Self::in_json(&lines, key, &whole, row)).collect())
+    }
+
+    fn in_toml(lines: &Arc<Lines>, key: &str, value: &'static Spanned<DeValue<'static>>) -> Self {
+        Self::new(lines, value.span().start, key, Value::Toml(value.get_ref()))
+    }
+
+    /// `part` must be a slice of `whole`.
+    fn in_json(lines: &Arc<Lines>, key: &str, whole: &Arc<str>, part: &str) -> Self {
+        let start = raw_json::offset_in(whole, part);
+        let slice = JsonSlice { whole: whole.clone(), range: start..start + part.len() };
+        Self::new(lines, start, key, Value::Json(slice))
+    }
+
+    fn new(lines: &Arc<Lines>, offset: usize, key: &str, value: Value) -> Self {
+        Self { place: lines.place_of(offset), key: key.into(), value, lines: lines.clone() }
+    }
+
+    /// Refuses the first number that JSON cannot hold, so that `json` never fails.
+    fn check_toml_numbers(&self) -> Result<()> {
+        let children = match self.kind() {
+            Kind::List => self.items(),
+            Kind::Table => self.members()?,
+            Kind::Number if self.number().is_none() => {
+                return Err(self.error("holds a number that JSON cannot; put it in quotes"));
             }
-            DeValue::Float(number) if number.as_str().contains('n') => return Err(no_number()),
-            DeValue::Float(number) => Value::Json(number.as_str().trim_start_matches('+').into()),
-            DeValue::Array(items) => Value::List(items.iter().map(|item| child(key, item)).collect::<Result<_>>()?),
-            DeValue::Table(table) => {
-                let mut members: Vec<_> = table.iter().collect();
-                members.sort_by_key(|(key, _)| key.span().start);
-                Value::Table(members.iter().map(|(key, value)| child(key.get_ref(), value)).collect::<Result<_>>()?)
-            }
+            _ => return Ok(()),
         };
-        Ok(Self { place, key: key.into(), value })
+        for child in children {
+            child.check_toml_numbers()?;
+        }
+        Ok(())
     }
 
     /// An error that starts with its key.
@@ -62,45 +134,66 @@ impl Node {
         self.place.error(format!("`{}` {problem}", self.key))
     }
 
-    fn spelling(&self) -> &str {
+    fn kind(&self) -> Kind {
         match &self.value {
-            Value::Json(json) => json,
-            Value::List(_) => "[",
-            Value::Table(_) => "{",
+            Value::Toml(DeValue::Boolean(_)) => Kind::Flag,
+            Value::Toml(DeValue::Integer(_) | DeValue::Float(_)) => Kind::Number,
+            Value::Toml(DeValue::String(_) | DeValue::Datetime(_)) => Kind::Text,
+            Value::Toml(DeValue::Array(_)) => Kind::List,
+            Value::Toml(DeValue::Table(_)) => Kind::Table,
+            Value::Json(json) => match json.as_str().chars().next() {
+                Some('n') => Kind::Null,
+                Some('t' | 'f') => Kind::Flag,
+                Some('"') => Kind::Text,
+                Some('[') => Kind::List,
+                Some('{') => Kind::Table,
+                _ => Kind::Number,
+            },
         }
     }
 
+    pub fn is_null(&self) -> bool {
+        self.kind() == Kind::Null
+    }
+
     pub fn is_text(&self) -> bool {
-        self.spelling().starts_with('"')
+        self.kind() == Kind::Text
     }
 
     pub fn is_list(&self) -> bool {
-        self.spelling().starts_with('[')
+        self.kind() == Kind::List
     }
 
     pub fn is_table(&self) -> bool {
-        self.spelling().starts_with('{')
+        self.kind() == Kind::Table
     }
 
     /// Whether it is null, or a string with nothing in it.
     pub fn is_blank(&self) -> bool {
-        self.spelling() == "null" || self.any_text().is_ok_and(|text| text.trim().is_empty())
+        self.is_null() || self.any_text().is_ok_and(|text| text.trim().is_empty())
     }
 
-    pub fn any_text(&self) -> Result<String> {
-        if !self.is_text() {
-            return Err(self.error("must be a string, in quotes"));
+    /// A string, even an empty one.
+    fn any_text(&self) -> Result<String> {
+        match &self.value {
+            Value::Toml(DeValue::String(text)) => Ok(text.to_string()),
+            Value::Toml(DeValue::Datetime(date)) => Ok(date.to_string()),
+            Value::Json(json) if self.is_text() => serde_json::from_str(json.as_str())
+                .map_err(|error| self.error(format!("is not text ({}); mend its escapes", json_problem(&error)))),
+            _ => Err(self.error("must be a string, in quotes")),
         }
-        serde_json::from_str(self.spelling())
-            .map_err(|error| self.error(format!("is not text ({}); mend its escapes", json_problem(&error))))
     }
 
+    /// A string that is not blank and has no null character.
     pub fn text(&self) -> Result<String> {
-        match self.any_text()? {
-            text if text.trim().is_empty() => Err(self.error("is empty; fill it in, or leave it out")),
-            text if text.contains('\0') => Err(self.error("holds a null character; remove it")),
-            text => Ok(text),
+        let text = self.any_text()?;
+        if text.trim().is_empty() {
+            return Err(self.error("is empty; fill it in, or leave it out"));
         }
+        if text.contains('\0') {
+            return Err(self.error("holds a null character; remove it"));
+        }
+        Ok(text)
     }
 
     /// A string as it is, or else JSON without white space.
@@ -108,139 +201,120 @@ impl Node {
         if self.is_text() { self.any_text() } else { Ok(self.json()) }
     }
 
+    /// A number as JSON spells it. `None` if it is not a number that JSON can hold.
+    pub fn number(&self) -> Option<String> {
+        match &self.value {
+            Value::Toml(DeValue::Integer(integer)) => {
+                let integer = i128::from_str_radix(integer.as_str(), integer.radix()).ok()?;
+                Some(integer.to_string())
+            }
+            Value::Toml(DeValue::Float(float)) => {
+                let spelling = float.as_str().trim_start_matches('+');
+                if spelling.ends_with("inf") || spelling.ends_with("nan") { None } else { Some(spelling.into()) }
+            }
+            Value::Json(json) if self.kind() == Kind::Number => Some(json.as_str().into()),
+            _ => None,
+        }
+    }
+
     pub fn flag(&self) -> Result<bool> {
-        self.spelling().parse().map_err(|_| self.error("must be true or false, without quotes"))
+        let flag = match &self.value {
+            Value::Toml(value) => value.as_bool(),
+            Value::Json(json) => json.as_str().parse().ok(),
+        };
+        flag.ok_or_else(|| self.error("must be true or false, without quotes"))
     }
 
     /// One of the names of a `named_enum`.
-    pub fn named<T: std::str::FromStr<Err = String>>(&self) -> Result<T> {
+    pub fn named<T: FromStr<Err = String>>(&self) -> Result<T> {
         self.text()?.parse().map_err(|problem| self.error(format!("has an {problem}")))
     }
 
     /// The items of a list. Anything else is a list of itself.
     pub fn items(&self) -> Vec<Self> {
         match &self.value {
-            Value::List(items) => items.clone(),
+            Value::Toml(DeValue::Array(items)) => {
+                items.iter().map(|item| Self::in_toml(&self.lines, &self.key, item)).collect()
+            }
             Value::Json(json) if self.is_list() => {
-                self.cut(json, raw_json::parts(json).into_iter().map(|item| (self.key.clone(), item)))
+                let items = raw_json::parts(json.as_str());
+                items.into_iter().map(|item| Self::in_json(&self.lines, &self.key, &json.whole, item)).collect()
             }
             _ => vec![self.clone()],
         }
     }
 
-    /// The members of a table, in the order written.
+    /// The members of a table in the order written, with any repeated keys.
     pub fn members(&self) -> Result<Vec<Self>> {
         match &self.value {
-            Value::Table(members) => Ok(members.clone()),
-            Value::Json(json) if self.is_table() => Ok(self.cut(json, raw_json::members(json).into_iter())),
+            Value::Toml(DeValue::Table(table)) => {
+                // The `toml` crate sorts a table by its keys.
+                let mut members: Vec<_> = table.iter().collect();
+                members.sort_by_key(|(key, _)| key.span().start);
+                Ok(members.into_iter().map(|(key, value)| Self::in_toml(&self.lines, key.get_ref(), value)).collect())
+            }
+            Value::Json(json) if self.is_table() => {
+                let members = raw_json::members(json.as_str());
+                Ok(members
+                    .into_iter()
+                    .map(|(key, value)| Self::in_json(&self.lines, &key, &json.whole, value))
+                    .collect())
+            }
             _ => Err(self.error("must have keys and values, as in { ... }")),
         }
     }
 
-    fn cut<'a>(&self, json: &'a str, parts: impl Iterator<Item = (String, &'a str)>) -> Vec<Self> {
-        let (mut lines, mut counted) = (0, 0);
-        let node = |(key, part): (String, &str)| {
-            let start = part.as_ptr().addr() - json.as_ptr().addr();
-            lines += line_after(&json[counted..start]) - 1;
-            counted = start;
-            Self::from_json(self.place.below(lines), &key, part)
-        };
-        parts.map(node).collect()
-    }
-
-    /// Keys keep their order, and numbers their spelling.
+    /// The value as JSON without white space. Keys keep their order, and numbers their spelling.
     pub fn json(&self) -> String {
-        let join = |nodes: &[Self], show: fn(&Self) -> String| nodes.iter().map(show).collect::<Vec<_>>().join(",");
-        match &self.value {
-            Value::List(items) => format!("[{}]", join(items, Self::json)),
-            Value::Table(members) => {
-                format!("{{{}}}", join(members, |one| format!("{}:{}", json!(one.key), one.json())))
+        let value = match &self.value {
+            Value::Json(json) => return raw_json::compact(json.as_str()),
+            Value::Toml(value) => value,
+        };
+        match value {
+            DeValue::Boolean(flag) => flag.to_string(),
+            DeValue::Integer(_) | DeValue::Float(_) => self.number().expect("`from_toml` checked every number"),
+            DeValue::String(text) => json!(text).to_string(),
+            DeValue::Datetime(date) => json!(date.to_string()).to_string(),
+            DeValue::Array(_) => {
+                let items: Vec<_> = self.items().iter().map(Self::json).collect();
+                format!("[{}]", items.join(","))
             }
-            Value::Json(json) => {
-                let (mut quoted, mut escaped) = (false, false);
-                let keep = |character: &char| {
-                    quoted ^= *character == '"' && !escaped;
-                    escaped = *character == '\\' && !escaped;
-                    quoted || !character.is_ascii_whitespace()
-                };
-                json.chars().filter(keep).collect()
+            DeValue::Table(_) => {
+                let mut members = Vec::new();
+                for member in self.members().expect("it is a table") {
+                    members.push(format!("{}:{}", json!(member.key), member.json()));
+                }
+                format!("{{{}}}", members.join(","))
             }
         }
     }
 }
 
-/// A table's members by key. A null counts as absent.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Fields {
-    pub place: Place,
-    members: Vec<Node>,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Fields {
-    /// Allows any key.
-    pub fn of(table: &Node) -> Result<Self> {
-        let mut members = table.members()?;
-        members.retain(|member| member.spelling() != "null");
-        let mut seen = std::collections::HashSet::new();
-        match members.iter().find(|member| !seen.insert(member.key.clone())) {
-            Some(again) => Err(again.error("appears twice; keep one")),
-            None => Ok(Self { place: table.place.clone(), members }),
-        }
+    fn lines_of(nodes: &[Node]) -> Vec<String> {
+        nodes.iter().map(|node| format!("{} {}", node.key, node.place)).collect()
     }
 
-    /// Refuses a key that is not `known`.
-    pub fn strict(table: &Node, known: &[&str]) -> Result<Self> {
-        let fields = Self::of(table)?;
-        match fields.members.iter().find(|member| !known.contains(&&*member.key)) {
-            Some(stray) => Err(stray.place.error(unknown("key", &stray.key, known))),
-            None => Ok(fields),
-        }
+    #[test]
+    fn toml_keeps_its_order_and_its_lines() {
+        let text = "z = +1.50\n\na = [\n0x10,\n2024-01-02]";
+        let top = Node::from_toml("f", text, "suite", DeTable::parse(text).unwrap().into_inner()).unwrap();
+        assert_eq!(top.json(), r#"{"z":1.50,"a":[16,"2024-01-02"]}"#);
+        let members = top.members().unwrap();
+        assert_eq!(lines_of(&members), ["z f:1", "a f:3"]);
+        assert_eq!(lines_of(&members[1].items()), ["a f:4", "a f:5"]);
     }
 
-    /// Takes out the keys that are not `known` and returns them, but refuses what looks like a slip.
-    pub fn keep(&mut self, known: &[&str]) -> Result<Vec<String>> {
-        let strays: Vec<_> = self.members.extract_if(.., |member| !known.contains(&&*member.key)).collect();
-        // Short words are all near each other.
-        let slip = |key: &str| nearest(key, known).filter(|near| near.len() > 4 && self.get(near).is_none());
-        match strays.iter().find(|stray| slip(&stray.key).is_some()) {
-            Some(stray) => Err(stray.place.error(unknown("key", &stray.key, known))),
-            None => Ok(strays.into_iter().map(|stray| stray.key).collect()),
-        }
-    }
-
-    /// Reads the first of `others` that is there as `key`, unless `key` is there itself.
-    pub fn alias(&mut self, key: &str, others: &[&str]) {
-        let found = others.iter().find_map(|other| self.members.iter().position(|member| member.key == *other));
-        if let Some(index) = found.filter(|_| self.get(key).is_none()) {
-            self.members[index].key = key.into();
-        }
-    }
-
-    pub fn drop_blanks(&mut self) {
-        self.members.retain(|member| !member.is_blank());
-    }
-
-    pub fn get(&self, key: &str) -> Option<&Node> {
-        self.members.iter().find(|member| member.key == key)
-    }
-
-    pub fn first_of(&self, keys: &[&str]) -> Option<&Node> {
-        keys.iter().find_map(|key| self.get(key))
-    }
-
-    pub fn text(&self, key: &str) -> Result<Option<String>> {
-        self.get(key).map(Node::text).transpose()
-    }
-
-    pub fn flag(&self, key: &str) -> Result<Option<bool>> {
-        self.get(key).map(Node::flag).transpose()
-    }
-
-    pub fn items(&self, key: &str) -> Vec<Node> {
-        self.get(key).map(Node::items).unwrap_or_default()
-    }
-
-    pub fn need(&self, key: &str, owner: &str) -> Result<&Node> {
-        self.get(key).ok_or_else(|| self.place.error(format!("{owner} has no `{key}`; add one")))
+    #[test]
+    fn json_keeps_its_spelling_its_repeated_keys_and_its_lines() {
+        let rows = Node::from_json_rows("f", "{}\n{\"a\": 1E5,\n\"a\": [null,\n\" \\\" \"]}", "case").unwrap();
+        assert_eq!(lines_of(&rows), ["case f:1", "case f:2"]);
+        assert_eq!(rows[1].json(), r#"{"a":1E5,"a":[null," \" "]}"#);
+        let members = rows[1].members().unwrap();
+        assert_eq!(lines_of(&members), ["a f:2", "a f:3"]);
+        assert_eq!(lines_of(&members[1].items()), ["a f:3", "a f:4"]);
     }
 }

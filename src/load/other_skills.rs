@@ -5,20 +5,34 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use super::skill_folder::{last_name, read_skill, skill_file};
 use crate::contract::Operation;
 use crate::experiment::arm::Library;
 use crate::experiment::operation::OperationName;
 use crate::experiment::skills::{Skill, built_in};
 use crate::experiment::suite::Suite;
-use crate::load::skill_folder::{read_skill, skill_file};
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::random::Random;
 
+/// The built-in library, as datasets/library.toml has it.
 #[derive(Deserialize)]
 struct LibraryFile {
-    /// Each is a name, a description and a body.
-    unrelated: Vec<[String; 3]>,
+    unrelated: Vec<ProseSkill>,
     near: BTreeMap<Operation, Vec<Group>>,
+}
+
+/// The file has each as a list of these three strings.
+#[derive(Deserialize)]
+struct ProseSkill {
+    name: String,
+    description: String,
+    body: String,
+}
+
+impl ProseSkill {
+    fn to_skill(&self) -> Skill {
+        Skill::from_prose(&self.name, &self.description, &self.body)
+    }
 }
 
 /// Near-duplicates, and the one skill that they make when merged.
@@ -26,61 +40,72 @@ struct LibraryFile {
 struct Group {
     name: String,
     description: String,
-    members: Vec<[String; 3]>,
+    members: Vec<ProseSkill>,
 }
 
-/// Holds only the skills that a suite can use.
+impl Group {
+    fn merged(&self) -> Skill {
+        let sections: Vec<_> =
+            self.members.iter().map(|member| format!("## {}\n\n{}", member.name, member.body)).collect();
+        Skill::from_prose(&self.name, &self.description, &sections.join("\n\n"))
+    }
+}
+
+impl LibraryFile {
+    /// The skills that are like the operation's: merged if that is the `level`, and otherwise apart.
+    fn similar_skills(&self, operation: OperationName, level: Library) -> Result<Vec<Skill>> {
+        let Some(operation) = operation.built_in() else {
+            let remedy = "put similar skills in a --library-folder, and use among-N";
+            return Err(Error::input(format!("the {level} library is only for the built-in operations; {remedy}")));
+        };
+        let groups = &self.near[&operation];
+        if level == Library::Merged {
+            return Ok(groups.iter().map(Group::merged).collect());
+        }
+        Ok(groups.iter().flat_map(|group| &group.members).map(ProseSkill::to_skill).collect())
+    }
+
+    fn unrelated_skills(&self, measured: &[&str]) -> Vec<Skill> {
+        let unmeasured = self.unrelated.iter().filter(|skill| !measured.contains(&skill.name.as_str()));
+        unmeasured.map(ProseSkill::to_skill).collect()
+    }
+}
+
+/// It holds only the skills that a suite can use.
 #[derive(Default)]
 pub struct OtherSkills {
     unrelated: Vec<Skill>,
     similar: BTreeMap<(OperationName, Library), Vec<Skill>>,
 }
 
-fn prose([name, description, body]: &[String; 3]) -> Skill {
-    Skill::from_prose(name, description, body)
-}
-
 impl OtherSkills {
     /// `measured` names the skills under test, which the library must not hold.
     pub fn for_suite(suite: &Suite, measured: &[&str]) -> Result<Self> {
-        let source: LibraryFile =
+        let library: LibraryFile =
             toml::from_str(include_str!("../../datasets/library.toml")).expect("the file is valid");
-        let mut other_skills = Self::default();
-        for (&operation, &level) in
-            suite.operations.iter().flat_map(|operation| suite.libraries.iter().map(move |level| (operation, level)))
-        {
-            if matches!(level, Library::Alone | Library::Among(_)) {
-                continue;
+        let mut similar = BTreeMap::new();
+        for &operation in &suite.operations {
+            for &level in &suite.libraries {
+                if !matches!(level, Library::Alone | Library::Among(_)) {
+                    similar.insert((operation, level), library.similar_skills(operation, level)?);
+                }
             }
-            let remedy = "put similar skills in a --library-folder, and use among-N";
-            let lacking = || Error::input(format!("the {level} library is only for the built-in operations; {remedy}"));
-            let groups = source.near[&operation.built_in().ok_or_else(lacking)?].iter();
-            let merge = |group: &Group| {
-                let sections = group.members.iter().map(|[name, _, body]| format!("## {name}\n\n{body}"));
-                Skill::from_prose(&group.name, &group.description, &sections.collect::<Vec<_>>().join("\n\n"))
-            };
-            let skills = match level {
-                Library::Merged => groups.map(merge).collect(),
-                _ => groups.flat_map(|group| &group.members).map(prose).collect(),
-            };
-            other_skills.similar.insert((operation, level), skills);
         }
 
-        let most =
-            suite.libraries.iter().filter(|level| matches!(level, Library::Among(_))).map(|level| level.others()).max();
-        if let Some(most) = most {
-            other_skills.unrelated = match &suite.library_folder {
-                Some(folder) => read_folder(folder, measured)?,
-                None => source.unrelated.iter().filter(|[name, ..]| !measured.contains(&&**name)).map(prose).collect(),
-            };
-            if other_skills.unrelated.len() < most {
-                let count = other_skills.unrelated.len();
-                return Err(Error::input(format!(
-                    "among-{most} needs more than the library's {count} skills; ask for fewer, or give a larger --library-folder"
-                )));
-            }
+        let among_levels = suite.libraries.iter().filter(|level| matches!(level, Library::Among(_)));
+        let Some(needed) = among_levels.map(|level| level.others()).max() else {
+            return Ok(Self { unrelated: Vec::new(), similar });
+        };
+        let unrelated = match &suite.library_folder {
+            Some(folder) => read_folder(folder, measured)?,
+            None => library.unrelated_skills(measured),
+        };
+        if unrelated.len() < needed {
+            let count = unrelated.len();
+            let remedy = "ask for fewer, or give a larger --library-folder";
+            return Err(Error::input(format!("among-{needed} needs more than the library's {count} skills; {remedy}")));
         }
-        Ok(other_skills)
+        Ok(Self { unrelated, similar })
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Skill> {
@@ -99,24 +124,24 @@ impl OtherSkills {
     }
 }
 
+/// Reads a user's library. Each skill gets the name of its folder.
 fn read_folder(folder: &Path, measured: &[&str]) -> Result<Vec<Skill>> {
     let mut skills = Vec::new();
     for entry in std::fs::read_dir(folder).cannot("read the library", folder)? {
-        let (path, name) = entry
-            .map(|entry| (entry.path(), entry.file_name().to_string_lossy().into_owned()))
-            .cannot("read", folder)?;
+        let path = entry.cannot("read", folder)?.path();
+        let name = last_name(&path);
+        let skill = if skill_file(&path).is_some() { Some(read_skill(&path)?) } else { None };
         // A copy's folder often has another name than its front matter.
-        let skill = skill_file(&path).map(|_| read_skill(&path)).transpose()?;
-        if measured.contains(&&*name)
-            || skill.as_ref().is_some_and(|skill| measured.contains(&&*skill.name))
-            || Operation::ALL.iter().any(|&operation| built_in::source(operation).name == name)
-        {
-            return Err(Error::input(format!(
-                "{} would be a second packaging of a measured skill; move it out",
-                path.display()
-            )));
+        let is_measured = measured.contains(&name.as_str())
+            || skill.as_ref().is_some_and(|skill| measured.contains(&skill.name.as_str()));
+        let is_built_in = Operation::ALL.iter().any(|&operation| built_in::source(operation).name == name);
+        if is_measured || is_built_in {
+            let problem = "would be a second packaging of a measured skill; move it out";
+            return Err(Error::input(format!("{} {problem}", path.display())));
         }
-        skills.extend(skill.map(|skill| Skill { name, ..skill }));
+        if let Some(skill) = skill {
+            skills.push(Skill { name, ..skill });
+        }
     }
     skills.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(skills)
@@ -131,10 +156,11 @@ mod tests {
         let libraries = vec![Library::Alone, Library::Among(30), Library::NearDuplicates, Library::Merged];
         let other_skills =
             OtherSkills::for_suite(&Suite { libraries: libraries.clone(), ..Suite::default() }, &[]).unwrap();
-        for (&operation, level) in
-            Operation::ALL.iter().flat_map(|operation| libraries.iter().map(move |level| (operation, *level)))
-        {
-            assert_eq!(other_skills.others(operation.into(), level, &mut Random::new(1, "")).len(), level.others());
+        for &operation in Operation::ALL {
+            for &level in &libraries {
+                let others = other_skills.others(operation.into(), level, &mut Random::new(1, ""));
+                assert_eq!(others.len(), level.others());
+            }
         }
     }
 }

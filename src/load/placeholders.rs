@@ -6,45 +6,78 @@ use super::node::Node;
 use crate::util::error::Result;
 use crate::util::named::nearest;
 
+/// The placeholder that stands for a case's input.
 pub const INPUT: &str = "input";
 
 /// `input`, and the parameters of all of a suite's cases. Other words in braces are text.
-pub struct Placeholders(pub BTreeSet<String>);
+pub struct Placeholders(BTreeSet<String>);
 
-fn names(text: &str) -> impl Iterator<Item = &str> {
-    let opened = text.match_indices('{').filter(|(start, _)| !text[..*start].ends_with('$'));
-    opened.filter_map(|(start, _)| {
-        let rest = &text[start + 1..];
-        let end = rest.find(|character| !is_in_name(character))?;
-        rest[end..].starts_with('}').then_some(&rest[..end])
-    })
-}
-
-pub fn is_in_name(character: char) -> bool {
-    character.is_alphanumeric() || "_-".contains(character)
+impl Default for Placeholders {
+    fn default() -> Self {
+        Self(BTreeSet::from([INPUT.into()]))
+    }
 }
 
 impl Placeholders {
-    /// Refuses a `text` of `node` that needs a value which `case` does not `have`.
-    pub fn check_text(&self, node: &Node, text: &str, case: &str, have: impl Fn(&str) -> bool) -> Result<()> {
+    pub fn add(&mut self, name: String) {
+        self.0.insert(name);
+    }
+
+    /// Refuses a `prompt`, or a table of them, that needs a value which a case lacks. `subject` names the case.
+    pub fn check_prompt(&self, prompt: &Node, subject: &str, has_value: impl Fn(&str) -> bool) -> Result<()> {
         let known: Vec<_> = self.0.iter().map(String::as_str).collect();
-        for name in names(text).filter(|name| !have(name)) {
+        for name in names_in_braces(&prompt.json()) {
+            if has_value(name) {
+                continue;
+            }
             if self.0.contains(name) {
-                let lacks = if name == INPUT { "`input`" } else { "such parameter" };
-                return Err(node.error(format!("uses {{{name}}}, but {case} has no {lacks}; add it, or reword this")));
-            } else if let Some(near) = nearest(name, &known).filter(|near| near.len() > 3) {
-                return Err(node.error(format!("has an unknown {{{name}}}; did you mean `{{{near}}}`?")));
+                let lack = if name == INPUT { "`input`" } else { "such parameter" };
+                let problem = format!("uses {{{name}}}, but {subject} has no {lack}; add it, or reword this");
+                return Err(prompt.error(problem));
+            }
+            // Short words are all near each other.
+            if let Some(near) = nearest(name, &known)
+                && near.len() > 3
+            {
+                return Err(prompt.error(format!("has an unknown {{{name}}}; did you mean `{{{near}}}`?")));
             }
         }
         Ok(())
     }
 
-    pub fn check_command(&self, node: &Node) -> Result<()> {
-        match names(&node.text()?).find(|name| self.0.contains(*name)) {
-            Some(name) => Err(node.error(format!(
-                "has {{{name}}}, but a case's text is never put into a command; read the input on standard input"
-            ))),
-            None => Ok(()),
+    pub fn check_command(&self, command: &Node) -> Result<()> {
+        for name in names_in_braces(&command.text()?) {
+            if self.0.contains(name) {
+                return Err(command.error(format!(
+                    "has {{{name}}}, but a case's text is never put into a command; read the input on standard input"
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn is_parameter_name(name: &str) -> bool {
+    name != INPUT && !name.is_empty() && name.chars().all(is_name_character)
+}
+
+fn is_name_character(character: char) -> bool {
+    character.is_alphanumeric() || character == '_' || character == '-'
+}
+
+/// The NAME of each `{NAME}` in `text`. A `${NAME}` is a shell's variable, and is passed over.
+fn names_in_braces(text: &str) -> Vec<&str> {
+    let mut names = Vec::new();
+    for (start, _) in text.match_indices('{') {
+        if text[..start].ends_with('$') {
+            continue;
+        }
+        let rest = &text[start + 1..];
+        if let Some(end) = rest.find(|character| !is_name_character(character))
+            && rest[end..].starts_with('}')
+        {
+            names.push(&rest[..end]);
         }
     }
+    names
 }

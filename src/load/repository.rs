@@ -1,14 +1,17 @@
 //! The files of a Git repository at a pinned commit.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::commands::Commands;
-use super::node::{Fields, Node};
+use super::fields::Fields;
+use super::folders::cheap_to_clone;
+use super::left_out::leave_out_results;
+use super::node::Node;
 use super::scope::Scope;
-use crate::process::programs::on_path;
+use crate::process::programs::{Programs, on_path};
 use crate::process::{End, Job};
-use crate::util::error::{IoContext, Result};
+use crate::util::error::{Error, IoContext, Result};
 use crate::util::text::shell_word;
 use crate::util::tree::Tree;
 
@@ -27,37 +30,60 @@ const INHERITED: [&str; 12] = [
     "NO_PROXY",
     "LD_LIBRARY_PATH",
 ];
+/// The user's settings must not change line ends or links, or run a hook.
+const GIT_SETTINGS: [&str; 4] =
+    ["core.autocrlf=false", "core.eol=lf", "core.hooksPath=/dev/null", "core.symlinks=true"];
 const MAX_SECONDS: f64 = 900.0;
+const SHA1_DIGITS: usize = 40;
+const SHA256_DIGITS: usize = 64;
 
 /// Each commit is fetched once.
 #[derive(Default)]
-pub struct Repositories(HashMap<(String, String), Tree>);
+pub struct Repositories(HashMap<PinnedCommit, Tree>);
+
+#[derive(PartialEq, Eq, Hash)]
+struct PinnedCommit {
+    /// A URL, or a path on this machine.
+    repository: String,
+    hash: String,
+}
 
 impl Repositories {
     /// The files of a case's `repository`, of which a dry run has none.
     pub fn files(&mut self, case: &Fields, scope: &Scope, commands: &mut Commands) -> Result<Tree> {
         let Some(node) = case.get("repository") else {
-            return case
-                .get("commit")
-                .map_or(Ok(Tree::default()), |node| Err(node.error("needs a `repository`; add one")));
+            if let Some(commit) = case.get("commit") {
+                return Err(commit.error("needs a `repository`; add one"));
+            }
+            return Ok(Tree::default());
         };
-        let pinned = case.need("commit", "a case with a repository")?;
-        let commit = pinned.text()?.to_lowercase();
-        if !matches!(commit.len(), 40 | 64) || !commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            return Err(pinned.error("must be a full hash, since a name can move; `git rev-parse` gives it"));
+        let hash = full_hash(case.require("commit", "a case with a repository")?)?;
+        let commit = PinnedCommit { repository: url_or_path(node, scope)?, hash };
+        if let Some(tree) = self.0.get(&commit) {
+            return Ok(tree.clone());
         }
-        let key = (source(node, scope)?, commit);
-        if !self.0.contains_key(&key) {
-            commands.list(node, &format!("git fetch {} {}", shell_word(Path::new(&key.0)), key.1));
-            let mut tree = fetch(&key.0, &key.1, commands).map_err(|error| error.placed(node.place.clone()))?;
-            crate::load::left_out::leave_out_results(&mut tree);
-            self.0.insert(key.clone(), super::files::shared(tree));
-        }
-        Ok(self.0[&key].clone())
+
+        commands.list(node, &format!("git fetch {} {}", shell_word(Path::new(&commit.repository)), commit.hash));
+        let mut tree = match commands.programs {
+            Some(programs) => fetch(&commit, programs).map_err(|error| error.placed(node.place.clone()))?,
+            None => Tree::default(),
+        };
+        leave_out_results(&mut tree);
+        let tree = cheap_to_clone(tree);
+        self.0.insert(commit, tree.clone());
+        Ok(tree)
     }
 }
 
-fn source(node: &Node, scope: &Scope) -> Result<String> {
+fn full_hash(node: &Node) -> Result<String> {
+    let hash = node.text()?.to_lowercase();
+    if !matches!(hash.len(), SHA1_DIGITS | SHA256_DIGITS) || !hash.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Err(node.error("must be a full hash, since a name can move; `git rev-parse` gives it"));
+    }
+    Ok(hash)
+}
+
+fn url_or_path(node: &Node, scope: &Scope) -> Result<String> {
     let text = node.text()?;
     if ["https://", "http://", "ssh://", "git@"].iter().any(|start| text.starts_with(start)) {
         Ok(text)
@@ -68,31 +94,57 @@ fn source(node: &Node, scope: &Scope) -> Result<String> {
     }
 }
 
-fn fetch(source: &str, commit: &str, commands: &Commands) -> Result<Tree> {
-    let Some(programs) = commands.programs else { return Ok(Tree::default()) };
-    let error = crate::util::error::Error::environment;
-    let program = on_path("git").ok_or_else(|| error("`repository` needs git; install it".into()))?;
+fn fetch(commit: &PinnedCommit, programs: &Programs) -> Result<Tree> {
+    let program = on_path("git").ok_or_else(|| Error::environment("`repository` needs git; install it"))?;
     let folder = tempfile::tempdir().cannot("write to", &std::env::temp_dir())?;
-    let git = |arguments: &[&str]| {
-        // The user's settings must not change line ends or links, or run a hook.
-        let settings = ["core.autocrlf=false", "core.eol=lf", "core.hooksPath=/dev/null", "core.symlinks=true"];
-        let job = settings.iter().fold(Job::new(&program), |job, setting| job.arg("-c").arg(setting));
-        let mut job = arguments.iter().fold(job, Job::arg).inherit(&INHERITED);
-        let variables = [("GIT_TERMINAL_PROMPT", "0"), ("GIT_ALLOW_PROTOCOL", "file:http:https:ssh")];
-        job.request.environment.extend(variables.map(|(name, value)| (name.into(), value.into())));
-        (job.request.folder, job.request.max_seconds) = (folder.path().into(), MAX_SECONDS);
-        let finished = programs.run(&job, b"")?;
+    let git = Git { programs, program, folder: folder.path(), commit };
+    if commit.hash.len() == SHA256_DIGITS {
+        git.run(&["init", "-q", "--object-format=sha256"])?;
+    } else {
+        git.run(&["init", "-q"])?;
+    }
+    if git.run(&["fetch", "-q", "--depth=1", "--", &commit.repository, &commit.hash]).is_err() {
+        // Bundles and some servers give only what has a name.
+        git.run(&["fetch", "-q", "--", &commit.repository, "+refs/*:refs/all/*"])?;
+    }
+    git.run(&["checkout", "-q", "--detach", &format!("{}^{{commit}}", commit.hash)])?;
+    Tree::read(folder.path(), &[])
+}
+
+/// Runs Git in a scratch folder, to get one commit.
+struct Git<'a> {
+    programs: &'a Programs,
+    program: PathBuf,
+    folder: &'a Path,
+    commit: &'a PinnedCommit,
+}
+
+impl Git<'_> {
+    fn run(&self, arguments: &[&str]) -> Result<()> {
+        let mut job = Job::new(&self.program).inherit(&INHERITED);
+        for setting in GIT_SETTINGS {
+            job = job.arg("-c").arg(setting);
+        }
+        for argument in arguments {
+            job = job.arg(argument);
+        }
+        job.request.environment.insert("GIT_TERMINAL_PROMPT".into(), "0".into());
+        job.request.environment.insert("GIT_ALLOW_PROTOCOL".into(), "file:http:https:ssh".into());
+        job.request.folder = self.folder.into();
+        job.request.max_seconds = MAX_SECONDS;
+
+        let finished = self.programs.run(&job, b"")?;
         if finished.end == End::Exit(0) {
             return Ok(());
         }
-        let said = String::from_utf8_lossy(&finished.stderr);
-        let said = said.lines().find(|line| line.starts_with("fatal:")).map_or(finished.complaint(), Into::into);
-        Err(error(format!("cannot get {commit} from {source} ({said}); check `repository` and `commit`")))
-    };
-    git(if commit.len() == 64 { &["init", "-q", "--object-format=sha256"] } else { &["init", "-q"] })?;
-    // Bundles and some servers give only what has a name.
-    git(&["fetch", "-q", "--depth=1", "--", source, commit])
-        .or_else(|_| git(&["fetch", "-q", "--", source, "+refs/*:refs/all/*"]))?;
-    git(&["checkout", "-q", "--detach", &format!("{commit}^{{commit}}")])?;
-    Tree::read(folder.path(), &[])
+        let stderr = String::from_utf8_lossy(&finished.stderr);
+        let reason = match stderr.lines().find(|line| line.starts_with("fatal:")) {
+            Some(line) => line.to_owned(),
+            None => finished.complaint(),
+        };
+        let PinnedCommit { repository, hash } = self.commit;
+        Err(Error::environment(format!(
+            "cannot get {hash} from {repository} ({reason}); check `repository` and `commit`"
+        )))
+    }
 }

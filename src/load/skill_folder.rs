@@ -1,16 +1,18 @@
 //! Finds a skill's folder, and reads it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::left_out::{leave_out_old_suites, leave_out_results};
 use crate::experiment::names::{EVALS_FOLDER, SKILL_FILE};
 use crate::experiment::skills::{Skill, front_matter};
-use crate::load::left_out::{leave_out_old_suites, leave_out_results};
-use crate::util::error::{Error, Result};
+use crate::util::error::{Error, IoContext, Result};
 use crate::util::tree::{Tree, is_plain_path};
 
+const LOWER_CASE_SKILL_FILE: &str = "skill.md";
+
 /// The file that makes `folder` a skill, in either of the spellings that agents accept.
-pub fn skill_file(folder: &Path) -> Option<std::path::PathBuf> {
-    [SKILL_FILE, "skill.md"].iter().map(|name| folder.join(name)).find(|path| path.is_file())
+pub fn skill_file(folder: &Path) -> Option<PathBuf> {
+    [SKILL_FILE, LOWER_CASE_SKILL_FILE].iter().map(|name| folder.join(name)).find(|path| path.is_file())
 }
 
 /// The skill whose `evals/` is or holds `folder`. The path has no links.
@@ -26,36 +28,64 @@ pub fn is_staged(path: &Path, skill: &Path) -> bool {
 
 /// The folder that a user means by `path`, which may be that of its SKILL.md.
 pub fn folder_of(path: &Path) -> &Path {
-    let is_file = path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_FILE)) && path.is_file();
-    match path.parent().filter(|_| is_file) {
-        Some(parent) if parent.as_os_str().is_empty() => Path::new("."),
-        parent => parent.unwrap_or(path),
+    let is_skill_file = path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_FILE)) && path.is_file();
+    if is_skill_file && let Some(parent) = path.parent() {
+        return if parent.as_os_str().is_empty() { Path::new(".") } else { parent };
     }
+    path
 }
 
 /// Reads a skill's folder, as leniently as agents do. The skill gets the name of the folder.
 pub fn read_skill_files(folder: &Path) -> Result<Skill> {
-    let absent = || Error::input(format!("{} is not a skill: give a folder that has a SKILL.md", folder.display()));
-    let path = skill_file(folder).ok_or_else(absent)?;
+    let Some(path) = skill_file(folder) else {
+        return Err(Error::input(format!("{} is not a skill: give a folder that has a SKILL.md", folder.display())));
+    };
     let mut files = Tree::read(folder, &[EVALS_FOLDER])?;
     leave_out_results(&mut files);
     leave_out_old_suites(&mut files);
-    if !files.contains_key(SKILL_FILE) {
-        let lower_case = files.remove("skill.md");
-        files.extend(lower_case.map(|file| (SKILL_FILE.to_owned(), file)));
+    if !files.contains_key(SKILL_FILE)
+        && let Some(file) = files.remove(LOWER_CASE_SKILL_FILE)
+    {
+        files.insert(SKILL_FILE.to_owned(), file);
     }
-    let name = folder.canonicalize().ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
-    let mut skill = Skill { name: name.unwrap_or_default(), description: String::new(), files };
-    let refuse = |(line, problem)| Error::at(path.display(), line, problem);
-    skill.description = front_matter::description(&skill.text()).map_err(refuse)?;
+    let name = folder.canonicalize().map(|folder| last_name(&folder)).unwrap_or_default();
+    let mut skill = Skill { name, description: String::new(), files };
+    skill.description =
+        front_matter::description(&skill.text()).map_err(|(line, problem)| Error::at(path.display(), line, problem))?;
     Ok(skill)
 }
 
 /// Reads a skill under the name in its front matter, because a copy's folder often has another.
 pub fn read_skill(folder: &Path) -> Result<Skill> {
-    let skill = read_skill_files(folder)?;
+    let mut skill = read_skill_files(folder)?;
     let fields = front_matter::fields(&skill.text());
-    let stated = fields.iter().rfind(|field| field.key == "name").and_then(|field| field.text());
-    let usable = |name: &&str| is_plain_path(name) && !name.contains(['/', '\n']) && name.len() <= 200;
-    Ok(Skill { name: stated.filter(usable).map_or(skill.name.clone(), Into::into), ..skill })
+    if let Some(field) = fields.iter().rfind(|field| field.key == "name")
+        && let Some(name) = field.text()
+        && can_name_a_folder(name)
+    {
+        skill.name = name.into();
+    }
+    Ok(skill)
+}
+
+fn can_name_a_folder(name: &str) -> bool {
+    is_plain_path(name) && !name.contains(['/', '\n']) && name.len() <= 200
+}
+
+/// The name of the file or folder at `path`. It is empty if the path has none.
+pub(super) fn last_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The paths of the entries in `folder` that are not hidden, in order.
+pub(super) fn visible_entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in std::fs::read_dir(folder).cannot("read", folder)? {
+        let path = entry.cannot("read", folder)?.path();
+        if !last_name(&path).starts_with('.') {
+            paths.push(path);
+        }
+    }
+    paths.sort();
+    Ok(paths)
 }

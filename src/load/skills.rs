@@ -1,4 +1,4 @@
-//! An author's skill in each of its modes.
+//! An author's skill in each of its variants.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,49 +6,68 @@ use std::path::{Path, PathBuf};
 use super::node::Node;
 use super::packagings;
 use super::scope::Scope;
+use super::skill_folder::{last_name, read_skill, skill_file, visible_entries};
 use crate::experiment::names::{EVALS_FOLDER, PACKAGINGS_FOLDER};
 use crate::experiment::skills::Skill;
 use crate::experiment::variant::Variant;
-use crate::load::skill_folder::{read_skill, skill_file};
 use crate::util::error::{Error, IoContext, Place, Result};
 use crate::util::named::unknown;
 
-/// Each with its folder. All have one name.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Skills(pub BTreeMap<Variant, (PathBuf, Skill)>);
+/// The variants of one skill. All have the same name.
+#[derive(Clone, Debug, Default)]
+pub struct Skills(BTreeMap<Variant, SkillOnDisk>);
+
+#[derive(Clone, Debug)]
+struct SkillOnDisk {
+    /// The path has no links.
+    folder: PathBuf,
+    skill: Skill,
+}
 
 impl Skills {
     /// What a suite has if it names none: the skill around it, and that skill's packagings.
-    pub fn around(scope: &Scope, place: &Place) -> Result<Self> {
+    pub fn around(scope: &Scope, suite_place: &Place) -> Result<Self> {
         let mut skills = Self::default();
-        if scope.in_skill {
-            skills.add(Variant::SKILL, &scope.root)?;
-            let packagings = format!("{EVALS_FOLDER}/{PACKAGINGS_FOLDER}");
-            if scope.root.join(&packagings).is_dir() {
-                skills
-                    .add_by_mode(scope, &scope.root.join(packagings), None)
-                    .map_err(|error| error.placed(place.clone()))?;
-            }
+        if !scope.in_skill {
+            return Ok(skills);
+        }
+        skills.add(Variant::SKILL, &scope.root)?;
+        let packagings = packagings_folder(&scope.root);
+        if packagings.is_dir() {
+            skills.add_by_variant(&packagings, scope, None).map_err(|error| error.placed(suite_place.clone()))?;
         }
         Ok(skills)
     }
 
-    /// `wanted` chooses where a mode's folder holds several.
-    pub fn named(node: &Node, scope: &Scope, wanted: Option<&str>) -> Result<Self> {
-        let mut skills = Self::default();
+    /// Reads a `skills` key. Where a variant's folder holds several skills, `wanted_name` chooses one.
+    pub fn named(node: &Node, scope: &Scope, wanted_name: Option<&str>) -> Result<Self> {
         if node.is_table() {
-            for member in node.members()? {
-                let mode = mode_named(&member.key).map_err(|problem| member.place.error(problem))?;
-                skills.add(mode, &scope.find_folder(&member)?).map_err(|error| error.placed(member.place.clone()))?;
-            }
-            return Ok(skills);
-        } else if !node.is_text() {
-            return Err(node.error("must be a folder, or a table such as { skill = \"new\", previous = \"old\" }"));
+            Self::from_table(node, scope)
+        } else if node.is_text() {
+            Self::from_folder(node, scope, wanted_name)
+        } else {
+            Err(node.error("must be a folder, or a table such as { skill = \"new\", previous = \"old\" }"))
         }
+    }
+
+    /// Reads a table that gives a folder for each variant.
+    fn from_table(table: &Node, scope: &Scope) -> Result<Self> {
+        let mut skills = Self::default();
+        for member in table.members()? {
+            let variant = variant_named(&member.key).map_err(|problem| member.place.error(problem))?;
+            let folder = scope.find_folder(&member)?;
+            skills.add(variant, &folder).map_err(|error| error.placed(member.place.clone()))?;
+        }
+        Ok(skills)
+    }
+
+    /// Reads a folder that is a skill, or that has a folder for each variant.
+    fn from_folder(node: &Node, scope: &Scope, wanted_name: Option<&str>) -> Result<Self> {
+        let mut skills = Self::default();
         let folder = scope.find_folder(node)?;
         let added = match skill_file(&folder) {
             Some(_) => skills.add(Variant::SKILL, &folder),
-            None => skills.add_by_mode(scope, &folder, wanted),
+            None => skills.add_by_variant(&folder, scope, wanted_name),
         };
         added.map_err(|error| error.placed(node.place.clone()))?;
         if skills.0.is_empty() {
@@ -57,93 +76,126 @@ impl Skills {
         Ok(skills)
     }
 
-    fn add_by_mode(&mut self, scope: &Scope, folder: &Path, wanted: Option<&str>) -> Result<()> {
-        for of_mode in entries(folder)?.into_iter().filter(|path| path.is_dir()) {
-            let mut found = entries(&of_mode)?;
-            found.push(of_mode.clone());
-            found.retain(|path| skill_file(path).is_some());
-            if found.is_empty() {
+    /// Adds the skills in `folder`, each of which is at `VARIANT/NAME` or at `VARIANT`.
+    fn add_by_variant(&mut self, folder: &Path, scope: &Scope, wanted_name: Option<&str>) -> Result<()> {
+        for variant_folder in visible_entries(folder)?.into_iter().filter(|path| path.is_dir()) {
+            let mut candidates = visible_entries(&variant_folder)?;
+            candidates.push(variant_folder.clone());
+            candidates.retain(|path| skill_file(path).is_some());
+            if candidates.is_empty() {
                 continue;
             }
-            let refuse = |problem: &str| Error::input(format!("{}: {problem}", of_mode.display()));
-            let mode = mode_named(&folder_name(&of_mode)).map_err(|problem| refuse(&problem))?;
-            let wanted = self.name().or(wanted).unwrap_or_default();
-            let chosen = if let [only] = &found[..] {
-                Some(only)
-            } else {
-                found.iter().find(|path| path.ends_with(wanted) && !wanted.is_empty())
+            let refuse = |problem: &str| Error::input(format!("{}: {problem}", variant_folder.display()));
+            let variant = variant_named(&last_name(&variant_folder)).map_err(|problem| refuse(&problem))?;
+            let Some(chosen) = choose(&candidates, self.name().or(wanted_name)) else {
+                return Err(refuse("it holds several skills; choose one with the suite's `name`"));
             };
-            let chosen = chosen.ok_or_else(|| refuse("it holds several skills; choose one with the suite's `name`"))?;
             if !chosen.canonicalize().is_ok_and(|path| path.starts_with(&scope.root)) {
                 return Err(refuse("a link there leaves the suite's folder; copy the skill in"));
             }
-            self.add(mode, chosen)?;
+            self.add(variant, chosen)?;
         }
         Ok(())
     }
 
-    pub fn add(&mut self, mode: Variant, folder: &Path) -> Result<()> {
+    pub fn add(&mut self, variant: Variant, folder: &Path) -> Result<()> {
         let skill = read_skill(folder)?;
-        if let Some((other, (_, first))) = self.0.iter().find(|(_, (_, first))| first.name != skill.name) {
+        if let Some((other_variant, other)) = self.iter().find(|(_, other)| other.name != skill.name) {
             return Err(Error::input(format!(
-                "the skill is named {:?} in {mode} but {:?} in {other}; agents see the name, so give both the same",
-                skill.name, first.name
+                "the skill is named {:?} in {variant} but {:?} in {other_variant}; \
+                 agents see the name, so give both the same",
+                skill.name, other.name
             )));
         }
-        self.0.insert(mode, (folder.canonicalize().cannot("read", folder)?, skill));
+        let folder = folder.canonicalize().cannot("read", folder)?;
+        self.0.insert(variant, SkillOnDisk { folder, skill });
         Ok(())
     }
 
     pub fn name(&self) -> Option<&str> {
-        self.0.values().next().map(|(_, skill)| skill.name.as_str())
+        self.0.values().next().map(|on_disk| on_disk.skill.name.as_str())
     }
 
-    /// What would make a comparison of these modes misleading.
-    pub fn doubts(&self, modes: &[Variant]) -> Vec<String> {
-        let used: Vec<_> =
-            self.0.iter().filter(|(mode, _)| modes.contains(mode)).map(|(mode, (_, one))| (mode, one)).collect();
-        let doubt = |index: usize| {
-            let (mode, skill) = used[index];
-            let twin = used[..index].iter().find(|(_, other)| other.files == skill.files);
-            let reworded = *mode != Variant::PREVIOUS && skill.description != used[0].1.description;
-            twin.map(|(other, _)| format!("The skills of {other} and {mode} are the same files.")).or_else(|| {
-                reworded.then(|| format!("The skills of {} and {mode} differ in their descriptions too.", used[0].0))
-            })
-        };
-        (1..used.len()).filter_map(doubt).chain(self.stale(modes)).collect()
+    pub fn has(&self, variant: Variant) -> bool {
+        self.0.contains_key(&variant)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Variant, &Skill)> {
+        self.0.iter().map(|(variant, on_disk)| (*variant, &on_disk.skill))
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.0.values().map(|on_disk| on_disk.folder.as_path())
+    }
+
+    /// What would make a comparison of these variants misleading.
+    pub fn doubts(&self, variants: &[Variant]) -> Vec<String> {
+        let compared: Vec<_> = self.iter().filter(|(variant, _)| variants.contains(variant)).collect();
+        let mut doubts = Vec::new();
+        for (index, &(variant, skill)) in compared.iter().enumerate().skip(1) {
+            let (first_variant, first_skill) = compared[0];
+            if let Some((twin, _)) = compared[..index].iter().find(|(_, earlier)| earlier.files == skill.files) {
+                doubts.push(format!("The skills of {twin} and {variant} are the same files."));
+            } else if variant != Variant::PREVIOUS && skill.description != first_skill.description {
+                doubts.push(format!("The skills of {first_variant} and {variant} differ in their descriptions too."));
+            }
+        }
+        if let Some(warning) = self.stale_packagings_warning(variants) {
+            doubts.push(warning);
+        }
+        doubts
     }
 
     /// Packagings are copies, so an edit of the skill does not reach them.
-    fn stale(&self, modes: &[Variant]) -> Option<String> {
-        let (folder, skill) = self.0.get(&Variant::SKILL)?;
-        let packed_folder = folder.join(EVALS_FOLDER).join(PACKAGINGS_FOLDER);
-        let packed =
-            self.0.iter().filter(|(mode, (place, _))| modes.contains(mode) && place.starts_with(&packed_folder));
-        let mut packed = packed.filter_map(|(mode, (_, one))| Some((mode.packaging()?, one))).peekable();
-        packed.peek()?;
-        let stale = packagings::stale(skill, folder, packed);
-        let names = Vec::from_iter(stale.iter().map(|mode| mode.name())).join(", ");
-        (!stale.is_empty()).then(|| {
-            format!("warning: the packagings for {names} are not what the skill now gives; if you have edited it, run `pack --force`.")
-        })
+    fn stale_packagings_warning(&self, variants: &[Variant]) -> Option<String> {
+        let original = self.0.get(&Variant::SKILL)?;
+        let packagings_folder = packagings_folder(&original.folder);
+        let mut packed = Vec::new();
+        for (variant, on_disk) in &self.0 {
+            if variants.contains(variant)
+                && on_disk.folder.starts_with(&packagings_folder)
+                && let Some(packaging) = variant.packaging()
+            {
+                packed.push((packaging, &on_disk.skill));
+            }
+        }
+        if packed.is_empty() {
+            return None;
+        }
+        let stale = packagings::stale(&original.skill, &original.folder, packed.into_iter());
+        if stale.is_empty() {
+            return None;
+        }
+        let names: Vec<_> = stale.iter().map(|packaging| packaging.name()).collect();
+        Some(format!(
+            "warning: the packagings for {} are not what the skill now gives; \
+             if you have edited it, run `pack --force`.",
+            names.join(", ")
+        ))
     }
 }
 
-fn mode_named(name: &str) -> std::result::Result<Variant, String> {
-    let modes = Variant::KNOWN.iter().filter(|mode| mode.has_skill());
-    let names: Vec<_> = modes.map(|mode| mode.name()).collect();
-    name.parse().ok().filter(|mode: &Variant| mode.has_skill()).ok_or_else(|| unknown("mode for a skill", name, &names))
+fn packagings_folder(skill: &Path) -> PathBuf {
+    skill.join(EVALS_FOLDER).join(PACKAGINGS_FOLDER)
 }
 
-pub fn folder_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+/// The only one of the `candidates`, or else the one whose folder has the wanted name.
+fn choose<'a>(candidates: &'a [PathBuf], wanted_name: Option<&str>) -> Option<&'a PathBuf> {
+    if let [only] = candidates {
+        return Some(only);
+    }
+    let name = wanted_name.filter(|name| !name.is_empty())?;
+    candidates.iter().find(|path| path.ends_with(name))
 }
 
-/// In order, without hidden ones.
-pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let listed = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = listed.cannot("read", folder)?;
-    paths.retain(|path| !folder_name(path).starts_with('.'));
-    paths.sort();
-    Ok(paths)
+/// The variant of this name, which must be one that has a skill.
+fn variant_named(name: &str) -> std::result::Result<Variant, String> {
+    if let Ok(variant) = name.parse::<Variant>()
+        && variant.has_skill()
+    {
+        return Ok(variant);
+    }
+    let with_skill = Variant::KNOWN.iter().filter(|variant| variant.has_skill());
+    let known: Vec<_> = with_skill.map(|variant| variant.name()).collect();
+    Err(unknown("mode for a skill", name, &known))
 }

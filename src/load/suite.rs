@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use super::author_suite::{AuthorSuite, unknown_phrasing};
+use super::commands::Command;
 use super::dataset::Loader;
+use super::gather::gather;
 use super::suite_file::read_suite;
-use super::{AuthorSuite, Command};
 use crate::contract::Operation;
 use crate::experiment::cases::Case;
 use crate::experiment::operation::{Definition, FileStore};
@@ -12,7 +14,6 @@ use crate::experiment::plan::{CheckProof, Planned, plan};
 use crate::experiment::suite::Suite;
 use crate::process::programs::Programs;
 use crate::util::error::{Error, Result};
-use crate::util::named::unknown;
 use crate::util::user_file::parse_toml;
 
 const BUILT_IN: [(&str, &str); 5] = [
@@ -38,7 +39,7 @@ pub struct LoadedSuite {
 pub struct LoadedCases {
     pub cases: Vec<Case>,
     pub store: FileStore,
-    /// One for each case that has a check.
+    /// There is one for each case that has a check.
     pub proofs: Vec<CheckProof>,
     pub commands: Vec<Command>,
     /// What the author should know, though it stops nothing.
@@ -61,7 +62,8 @@ impl LoadedSuite {
     /// Reads a built-in suite by its name, a TOML file or a skill's folder.
     pub fn read(name: &str) -> Result<Self> {
         if let Some((_, text)) = BUILT_IN.iter().find(|(known, _)| *known == name) {
-            return Ok(Suite { name: name.into(), ..parse_toml(name, text)? }.into());
+            let settings = Suite { name: name.into(), ..parse_toml(name, text)? };
+            return Ok(Self::from(settings));
         }
         if !Path::new(name).exists() {
             let names = BUILT_IN.map(|(name, _)| name).join(", ");
@@ -74,28 +76,39 @@ impl LoadedSuite {
 
     /// The key of the first setting that cannot be used, and why.
     pub fn problem(&self) -> Option<(&'static str, String)> {
-        let of_operations = || match &self.author {
+        self.settings.problem().or_else(|| self.operations_problem()).or_else(|| self.settings.step_problem())
+    }
+
+    /// The first setting that does not suit the suite's operations.
+    fn operations_problem(&self) -> Option<(&'static str, String)> {
+        match &self.author {
             Some(author) => author.problem(&self.settings),
             None => self.built_in_problem(),
-        };
-        self.settings.problem().or_else(of_operations).or_else(|| self.settings.step_problem())
+        }
     }
 
     fn built_in_problem(&self) -> Option<(&'static str, String)> {
-        let known: Vec<_> = Definition::of(Operation::Normalize).requests.keys().map(String::as_str).collect();
-        let stray = self.settings.requests.iter().find(|name| !known.contains(&name.as_str()));
-        let stray = stray.map(|name| ("requests", format!("has an {}", unknown("phrasing", name, &known))));
-        let foreign = self.settings.operations.iter().find_map(|name| name.name().parse::<Operation>().err());
-        let own_mode = self.settings.modes.iter().find(|mode| mode.has_skill() && !mode.is_packaging());
-        let own_mode =
-            own_mode.map(|mode| ("modes", format!("has {mode}, which is for your own skill; name its folder")));
-        foreign.map(|problem| ("operations", format!("has an {problem}"))).or(stray).or(own_mode)
+        for name in &self.settings.operations {
+            if let Err(problem) = name.name().parse::<Operation>() {
+                return Some(("operations", format!("has an {problem}")));
+            }
+        }
+        let phrasings: Vec<_> = Definition::of(Operation::Normalize).requests.keys().map(String::as_str).collect();
+        if let Some(problem) = unknown_phrasing(&self.settings.requests, &phrasings) {
+            return Some(("requests", problem));
+        }
+        for variant in &self.settings.modes {
+            if variant.has_skill() && !variant.is_packaging() {
+                return Some(("modes", format!("has {variant}, which is for your own skill; name its folder")));
+            }
+        }
+        None
     }
 
     /// Its cases and all that they need. Without `programs` no command runs, and what one would give is a stand-in.
     pub fn cases(&self, programs: Option<&Programs>) -> Result<LoadedCases> {
         match &self.author {
-            Some(author) => author.gather(&self.settings, programs),
+            Some(author) => gather(author, &self.settings, programs),
             None => Ok(LoadedCases { cases: self.built_in_cases()?, ..LoadedCases::default() }),
         }
     }
@@ -108,12 +121,15 @@ impl LoadedSuite {
             loader.load(name, &self.folder)?;
         }
         // A dataset's sizes would split its cases into arms of their own.
-        loader.cases.iter_mut().for_each(|case| case.size = None);
+        for case in &mut loader.cases {
+            case.size = None;
+        }
+        let generator = self.settings.generator();
         for &operation in &built_in {
-            for (&size, index) in
-                self.settings.sizes.iter().flat_map(|size| (0..self.settings.cases).map(move |index| (size, index)))
-            {
-                loader.add(self.settings.generator().case(operation, size, index)?, "the generated cases".into())?;
+            for &size in &self.settings.sizes {
+                for index in 0..self.settings.cases {
+                    loader.add(generator.case(operation, size, index)?, "the generated cases".into())?;
+                }
             }
         }
         if loader.cases.is_empty() {
@@ -130,7 +146,7 @@ impl LoadedSuite {
     pub fn secrets(&self) -> Vec<PathBuf> {
         let mut secrets: Vec<_> = self.settings.datasets.iter().map(|name| self.folder.join(name)).collect();
         if let Some(author) = &self.author {
-            secrets.extend(author.folders());
+            secrets.extend(author.secret_folders());
         }
         secrets
     }

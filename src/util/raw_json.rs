@@ -7,7 +7,10 @@ use serde::de::IgnoredAny;
 /// The value at the start of `text`, which must not start with white space. `None` if it is empty.
 pub fn first_value(text: &str) -> Option<serde_json::Result<&str>> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
-    Some(values.next()?.map(|_| &text[..values.byte_offset()]))
+    match values.next()? {
+        Ok(IgnoredAny) => Some(Ok(&text[..values.byte_offset()])),
+        Err(error) => Some(Err(error)),
+    }
 }
 
 /// The elements of a well-formed array, or the keys and values in turn of a well-formed object.
@@ -25,10 +28,41 @@ pub fn parts(container: &str) -> Vec<&str> {
 
 /// The members of a well-formed object in input order, repeated keys included.
 pub fn members(object: &str) -> Vec<(String, &str)> {
-    parts(object).chunks_exact(2).map(|pair| (serde_json::from_str(pair[0]).unwrap_or_default(), pair[1])).collect()
+    let mut members = Vec::new();
+    for &[quoted_key, value] in parts(object).as_chunks().0 {
+        // A key with half of a surrogate pair is not text, and is read as empty.
+        let key = serde_json::from_str(quoted_key).unwrap_or_default();
+        members.push((key, value));
+    }
+    members
 }
 
-/// The value that counts for `key` in a well-formed object.
+/// The value of `key` in a well-formed object. If the key is repeated, the last one counts.
 pub fn member<'a>(object: &'a str, key: &str) -> Option<&'a str> {
     members(object).into_iter().rfind(|(name, _)| name == key).map(|(_, value)| value)
+}
+
+/// Where `part` starts in `text`, of which it must be a slice.
+pub fn offset_in(text: &str, part: &str) -> usize {
+    part.as_ptr().addr() - text.as_ptr().addr()
+}
+
+/// Well-formed JSON without the white space between its tokens.
+pub fn compact(json: &str) -> String {
+    let mut compacted = String::new();
+    let mut is_in_string = false;
+    let mut is_escaped = false;
+    for character in json.chars() {
+        if is_escaped {
+            is_escaped = false;
+        } else if character == '\\' {
+            is_escaped = true;
+        } else if character == '"' {
+            is_in_string = !is_in_string;
+        }
+        if is_in_string || !character.is_ascii_whitespace() {
+            compacted.push(character);
+        }
+    }
+    compacted
 }

@@ -1,5 +1,6 @@
 //! What the files that users write have in common: a version, and errors that point at a line.
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::DeTable;
@@ -11,49 +12,64 @@ use crate::util::text::line_after;
 /// The version of suites, datasets and profiles. A file that states none has version 1.
 pub const USER_FORMAT_VERSION: u32 = 1;
 
+/// The part of a TOML file that every version has.
+#[derive(Deserialize)]
+struct Header {
+    format_version: Option<u32>,
+}
+
+/// Refuses a version that is newer than this program.
 pub fn check_version(version: Option<u32>) -> std::result::Result<(), String> {
-    match version.filter(|version| *version > USER_FORMAT_VERSION) {
-        Some(version) => Err(format!(
+    if let Some(version) = version
+        && version > USER_FORMAT_VERSION
+    {
+        return Err(format!(
             "this has format version {version}, and this skillgauge reads up to {USER_FORMAT_VERSION}; upgrade it"
-        )),
-        None => Ok(()),
+        ));
     }
+    Ok(())
 }
 
 /// Parses a user's TOML, with the line of any error and a suggestion for a misspelt key.
 pub fn parse_toml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
-    read_table(file, text, parse_table(file, text)?)
+    let table = parse_table(file, text)?;
+    read_table(file, text, table)
 }
 
-/// The first half of `parse_toml`, after which keys can be taken out.
+/// The first half of `parse_toml`. It checks the syntax and the version, and looks at no other key.
 pub fn parse_table<'a>(file: &str, text: &'a str) -> Result<Spanned<DeTable<'a>>> {
-    #[derive(serde::Deserialize)]
-    struct Header {
-        format_version: Option<u32>,
-    }
+    let table = DeTable::parse(text).map_err(|error| toml_error(file, text, &error))?;
     // A newer file would otherwise be refused for its first new key.
-    let version = toml::from_str::<Header>(text).ok().and_then(|header| header.format_version);
-    check_version(version).map_err(|problem| Error::at(file, 1, problem))?;
-    DeTable::parse(text).map_err(|error| toml_error(file, text, &error))
+    if let Ok(header) = read_table::<Header>(file, text, table.clone()) {
+        check_version(header.format_version).map_err(|problem| Error::at(file, 1, problem))?;
+    }
+    Ok(table)
 }
 
+/// The second half of `parse_toml`. `table` must have been parsed from `text`.
 pub fn read_table<T: DeserializeOwned>(file: &str, text: &str, table: Spanned<DeTable>) -> Result<T> {
     T::deserialize(toml::Deserializer::from(table)).map_err(|error| toml_error(file, text, &error))
 }
 
 fn toml_error(file: &str, text: &str, error: &toml::de::Error) -> Error {
-    let message = error.message();
+    let offset = error.span().map_or(0, |span| span.start);
+    let line = line_after(&text[..text.floor_char_boundary(offset)]);
+    let problem = suggest_key(error.message()).unwrap_or_else(|| without_rust_types(error.message()));
+    Error::at(file, line, problem)
+}
+
+/// A better message for an unknown key that is near a known one.
+fn suggest_key(message: &str) -> Option<String> {
     // serde writes: unknown field `x`, expected one of `a`, `b`.
-    let words: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
-    let near = words.split_first().filter(|_| message.starts_with("unknown field")).and_then(|(key, known)| {
-        nearest(key, known).map(|near| format!("unknown key `{key}`; did you mean `{near}`?"))
-    });
-    let start = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
-    Error::at(
-        file,
-        line_after(&text[..start]),
-        near.unwrap_or(
-            message.replace("usize", "a whole number").replace("u64", "a whole number").replace("f64", "a number"),
-        ),
-    )
+    if !message.starts_with("unknown field") {
+        return None;
+    }
+    let quoted_words: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
+    let (key, known) = quoted_words.split_first()?;
+    let near = nearest(key, known)?;
+    Some(format!("unknown key `{key}`; did you mean `{near}`?"))
+}
+
+fn without_rust_types(message: &str) -> String {
+    message.replace("usize", "a whole number").replace("u64", "a whole number").replace("f64", "a number")
 }

@@ -1,3 +1,5 @@
+//! A scratch skill, and ways to see what agents would be given for it.
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -34,9 +36,10 @@ impl Scratch {
 
     /// Each of `rows` is a file's text, with `|` for a line break, then the line and the words of its refusal.
     #[track_caller]
-    pub fn refuses(&self, file: &str, rows: &[(&str, usize, &str)]) {
+    pub fn refuses(&self, file: &str, rows: &[(impl AsRef<str>, usize, &str)]) {
         let mut wrong = Vec::new();
         for (text, line, words) in rows {
+            let text = text.as_ref();
             self.write(file, text.replace('|', "\n"));
             let ran = self.run("dispatch adder --out refused --sandbox none");
             let is_placed = ran.stderr.contains(&format!("error: {file}:{line}: "));
@@ -56,9 +59,9 @@ impl Staged {
 
     /// The distinct values of a factor among a case's trials, in order.
     pub fn levels(&self, case: &str, factor: &str) -> String {
-        let levels =
-            self.trials().filter(|trial| trial["cases"][0] == case).map(|trial| trial[factor].as_str().unwrap());
-        Vec::from_iter(levels.collect::<BTreeSet<_>>()).join(" ")
+        let trials = self.trials().filter(|trial| trial["cases"][0] == case);
+        let levels: BTreeSet<_> = trials.map(|trial| trial[factor].as_str().unwrap()).collect();
+        Vec::from_iter(levels).join(" ")
     }
 
     pub fn ids(&self) -> String {

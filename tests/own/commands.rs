@@ -42,7 +42,8 @@ fn a_generated_case_depends_on_the_seed_and_its_place_alone() {
     );
     let few = scratch.stage("adder --size 5 --cases 2");
     assert_eq!(few.ids(), "n5-s1-1 n5-s1-2");
-    assert_eq!((&few.cases[0]["expected"], &few.cases[0]["size"]), (&"5\n".into(), &5.into()));
+    assert_eq!(few.cases[0]["expected"], "5\n");
+    assert_eq!(few.cases[0]["size"], 5);
     assert_ne!(few.cases[0]["input"], few.cases[1]["input"]);
     assert_eq!(scratch.stage("adder --size 4,5 --cases 3").case("n5-s1-2"), &few.cases[1]);
     assert_ne!(scratch.stage("adder --size 5 --seed 2").cases[0]["input"], few.cases[0]["input"]);
@@ -84,5 +85,5 @@ fn a_command_that_cannot_be_trusted_is_refused() {
         (with_case("generator = 'true'|sizes = [2]|cases = 9000000000"), 2, "lower `cases`"),
         (with_case("check = 'true'"), 3, "passes before any work"),
     ];
-    author().refuses(SUITE, &rows.each_ref().map(|(text, line, words)| (text.as_str(), *line, *words)));
+    author().refuses(SUITE, &rows);
 }

@@ -44,7 +44,8 @@ fn the_forms_that_other_tools_write_all_load() {
 
     assert_eq!(staged.files("3", "none"), "a.py a.txt");
     assert_eq!(staged.case("3")["criteria"]["expected_output"], "This.\nThat.");
-    assert_eq!([staged.levels("evals-4", "request"), staged.levels("5", "request")], ["negative", "trigger"]);
+    assert_eq!(staged.levels("evals-4", "request"), "negative");
+    assert_eq!(staged.levels("5", "request"), "trigger");
     staged.ran.says("is for \"summer\", but the skill is \"adder\"").says("evals.json: check, name.");
 }
 
@@ -57,9 +58,8 @@ fn a_folder_brings_its_trigger_sets_and_a_file_stands_alone() {
     scratch.write("adder/evals/triggers.json", "");
     let staged = scratch.stage("adder");
     assert_eq!(staged.ids(), "load-1 load-2");
-    assert!(
-        !staged.ran.says("results.json is not read").says("triggers.json is not read").stderr.contains("sample.json")
-    );
+    let ran = staged.ran.says("results.json is not read").says("triggers.json is not read");
+    assert!(!ran.stderr.contains("sample.json"));
     scratch.run("dispatch adder --mode none").exits(2).says("no mode has one");
 
     scratch.write(EVALS, r#"[{"id": 1, "prompt": "Sum.", "expected": "Prose."}]"#);

@@ -109,22 +109,29 @@ fn git(scratch: &Scratch, line: &str) -> String {
 
 #[test]
 fn a_repository_gives_the_files_of_its_commit_and_no_history() {
-    let Some(_) = tool("git") else { return };
+    if tool("git").is_none() {
+        return;
+    }
     let scratch = author();
     scratch.write("adder/evals/origin/src/a.py", "broken\n");
     scratch.write("adder/evals/origin/.agents/skills/other/SKILL.md", "");
     scratch.write("adder/evals/extra/notes.txt", "");
     // A run that was committed holds answers.
     scratch.run("dispatch --operation toposort --mode doc-only --size 4 --out adder/evals/origin/saved").exits(0);
-    let [.., commit] = ["init -q", "add .", "commit -qm one", "rev-parse HEAD"].map(|line| git(&scratch, line));
+    for line in ["init -q", "add .", "commit -qm one"] {
+        git(&scratch, line);
+    }
+    let commit = git(&scratch, "rev-parse HEAD");
     scratch.write("adder/evals/origin/src/a.py", "fixed\n");
     git(&scratch, "commit -qam two");
     git(&scratch, "bundle create -q ../origin.bundle --all");
-    let suite = |source: &str, commit: &str| {
-        format!("[[case]]\nid = 'a'\nrepository = '{source}'\ncommit = '{commit}'\nprompt = 'Fix.'\nfixture = 'extra'")
+    let suite = |repository: &str, commit: &str| {
+        format!(
+            "[[case]]\nid = 'a'\nrepository = '{repository}'\ncommit = '{commit}'\nprompt = 'Fix.'\nfixture = 'extra'"
+        )
     };
-    for source in ["origin", "origin.bundle"] {
-        scratch.write(SUITE, suite(source, &commit));
+    for repository in ["origin", "origin.bundle"] {
+        scratch.write(SUITE, suite(repository, &commit));
         let staged = scratch.stage("adder");
         assert_eq!(staged.files("a", "none"), "notes.txt src/a.py");
         assert_eq!(staged.read("a", "none", "src/a.py"), "broken\n");
@@ -135,18 +142,18 @@ fn a_repository_gives_the_files_of_its_commit_and_no_history() {
     scratch.refuses(
         SUITE,
         &[
-            (&suite("origin", &absent), 3, "check `repository` and `commit`"),
-            (&suite("extra", &commit), 3, "cannot get"),
-            (&suite("origin", "main"), 4, "full hash"),
-            (&suite("origin", &commit[..7]), 4, "full hash"),
+            (suite("origin", &absent), 3, "check `repository` and `commit`"),
+            (suite("extra", &commit), 3, "cannot get"),
+            (suite("origin", "main"), 4, "full hash"),
+            (suite("origin", &commit[..7]), 4, "full hash"),
             (
-                &suite(&format!("file://{}", scratch.path("adder/evals/origin").display()), &commit),
+                suite(&format!("file://{}", scratch.path("adder/evals/origin").display()), &commit),
                 3,
                 "must be an https",
             ),
-            (&suite("ext::true", &commit), 3, "must be an https"),
-            ("[[case]]|prompt = 'a'|repository = 'origin'", 1, "no `commit`"),
-            ("[[case]]|prompt = 'a'|commit = 'abc'", 3, "needs a `repository`"),
+            (suite("ext::true", &commit), 3, "must be an https"),
+            ("[[case]]|prompt = 'a'|repository = 'origin'".into(), 1, "no `commit`"),
+            ("[[case]]|prompt = 'a'|commit = 'abc'".into(), 3, "needs a `repository`"),
         ],
     );
 }

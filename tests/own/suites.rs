@@ -53,7 +53,8 @@ case = [
     let staged = scratch.stage("adder");
     assert_eq!(staged.case("checked")["check"]["command"], "test -e done");
     assert_eq!(staged.case("checked")["criteria"]["assertions"], json!(["It is kind.", "It is in metres."]));
-    assert_eq!((&staged.case("exact")["expected"], &staged.case("exact")["check"]), (&json!("1"), &json!(null)));
+    assert_eq!(staged.case("exact")["expected"], "1");
+    assert!(staged.case("exact")["check"].is_null());
     assert_eq!(staged.levels("exact", "mode"), "none skill");
     for id in ["loads", "stays"] {
         assert!(staged.case(id)["check"].is_null() && staged.case(id)["criteria"].is_null());

@@ -1,0 +1,118 @@
+//! Turns one written case into a case for each step.
+
+mod graders;
+mod refusals;
+mod workspace;
+
+use std::collections::BTreeMap;
+
+use super::criteria;
+use super::fields::Fields;
+use super::gather::Gatherer;
+use super::node::Node;
+use super::placeholders::is_parameter_name;
+use super::rows::Row;
+use crate::experiment::cases::{Case, one_item_a_line};
+use crate::util::error::Result;
+use crate::util::tree::Tree;
+use graders::grading_keys;
+use workspace::Workspace;
+
+/// A case on its way through the steps.
+struct PendingCase<'a> {
+    row: &'a Row,
+    /// The case, as messages name it.
+    subject: String,
+    /// What its workspace starts with.
+    files: Tree,
+    /// What the input and the outputs so far should be, by file name.
+    right_contents: BTreeMap<String, String>,
+}
+
+impl Gatherer<'_> {
+    pub fn add_case(&mut self, row: &Row) -> Result<()> {
+        let author = self.author;
+        let should_trigger = row.fields.flag("should_trigger")?;
+        let is_task = is_task(&row.fields, should_trigger);
+        self.check_keys_suit_role(&row.fields, should_trigger, is_task)?;
+        let input = row.fields.get("input").map(input_text).transpose()?;
+        let parameters = parameters(&author.top, &row.fields)?;
+        let Workspace { files, prompt } = self.workspace(row)?;
+        let mut named_graders = self.named_graders(row, is_task, &parameters)?;
+
+        let mut base = Case {
+            prompt,
+            parameters,
+            input: input.clone().map(String::into_bytes),
+            should_trigger,
+            size: row.size,
+            ..Case::new(row.id.clone(), author.first_step().name)
+        };
+        if !files.is_empty() {
+            base.files = Some(self.loaded.store.add(files.clone()));
+        }
+        let subject = format!("the case {:?}{}", row.id, row.fields.place.aside());
+        let mut pending = PendingCase { row, subject, files, right_contents: BTreeMap::new() };
+        if let Some(input) = input {
+            pending.right_contents.insert(author.first_step().definition.input_file.clone(), input);
+        }
+
+        for (index, step) in author.steps.iter().enumerate() {
+            let mut case = Case { operation: step.name, ..base.clone() };
+            self.check_placeholders(&pending, step, &case)?;
+            // What the case itself says of its grading is for the end of the flow.
+            let is_last = index + 1 == author.steps.len();
+            if is_task && row.dialect.rules().uses_answer_or_check {
+                let case_fields = is_last.then_some(&row.fields);
+                let has_named_graders = is_last && !named_graders.is_empty();
+                if let Some(grader) = self.check_or_answer(&mut pending, step, case_fields, has_named_graders)? {
+                    case.graders.push(grader);
+                }
+            }
+            if is_last {
+                case.graders.append(&mut named_graders);
+            }
+            self.check_can_be_run(&pending, step, &case)?;
+            self.loaded.cases.push(case);
+        }
+        Ok(())
+    }
+}
+
+/// Whether a case asks for work, and not only whether the skill loads.
+fn is_task(case: &Fields, should_trigger: Option<bool>) -> bool {
+    match should_trigger {
+        None => true,
+        Some(false) => false,
+        Some(true) => {
+            let has_criteria = criteria::KEYS.iter().any(|key| !case.items(key).is_empty());
+            has_criteria || case.has_any(&grading_keys()) || case.has_any(&["input", "fixture", "repository"])
+        }
+    }
+}
+
+/// A list is laid out so that file tools can page it.
+fn input_text(node: &Node) -> Result<String> {
+    let text = node.text_or_json()?;
+    if node.is_text() {
+        Ok(text)
+    } else if node.is_list() {
+        Ok(one_item_a_line(&text))
+    } else {
+        Ok(text + "\n")
+    }
+}
+
+/// A case's value for a parameter replaces the suite's.
+fn parameters(top: &Fields, case: &Fields) -> Result<BTreeMap<String, String>> {
+    let mut parameters = BTreeMap::new();
+    for table in [top, case] {
+        for member in table.members("parameters")? {
+            if !is_parameter_name(&member.key) {
+                return Err(member.error("cannot name a parameter; use letters, digits, `_` and `-`, and not `input`"));
+            }
+            parameters.insert(member.key.clone(), member.text_or_json()?);
+        }
+    }
+    Ok(parameters)
+}
