@@ -11,8 +11,12 @@ use crate::process::programs::{PROGRAMS, Programs};
 use crate::sandbox::{Grant, Sandbox, SandboxKind};
 use crate::util::error::{Error, Result};
 use crate::util::files::new_root;
+use crate::util::text::clip;
 use crate::workspace::Stager;
 
+const TIMEOUT_SECONDS: f64 = 60.0;
+
+/// One thing that `doctor` tried, and what it found.
 pub struct Check {
     pub subject: String,
     pub result: Result<String>,
@@ -20,81 +24,106 @@ pub struct Check {
     pub needed: bool,
 }
 
+impl Check {
+    fn needed(subject: &str, result: Result<String>) -> Self {
+        Self { subject: subject.into(), result, needed: true }
+    }
+
+    fn optional(subject: &str, result: Result<String>) -> Self {
+        Self { subject: subject.into(), result, needed: false }
+    }
+}
+
+/// Tries the packagings in the `wanted` sandbox, or else in the one that `run` would choose.
 pub fn doctor(wanted: Option<SandboxKind>, programs: &Programs) -> Vec<Check> {
-    let check = |subject: &str, result, needed| Check { subject: subject.into(), result, needed };
     let python = programs.python();
-    let found = python.as_ref().map(|python| format!("{} at {}", python.version_text(), python.program.display()));
-    let installed = PROGRAMS.iter().try_for_each(|name| programs.companion(name).map(drop));
-    let mut checks = vec![
-        check("programs", installed.map(|()| "all installed".into()), true),
-        check("python", found.map_err(Error::clone), true),
-    ];
+    let python_found = match &python {
+        Ok(python) => Ok(format!("{} at {}", python.version_text(), python.program.display())),
+        Err(error) => Err(error.clone()),
+    };
+    let mut checks = vec![Check::needed("programs", find_programs(programs)), Check::needed("python", python_found)];
 
     let python = python.as_ref().ok();
     for kind in [SandboxKind::Bubblewrap, SandboxKind::Landlock] {
-        checks.push(check(kind.name(), Sandbox::try_kind(kind, python, &[], programs).map(|_| "works".into()), false));
+        let tried = Sandbox::try_kind(kind, python, &[], programs);
+        checks.push(Check::optional(kind.name(), tried.map(|_| "works".into())));
     }
     if !cfg!(target_os = "linux") {
         let problem = Error::environment("those on memory and processes need Linux, and are not enforced");
-        checks.push(check("caps", Err(problem), false));
+        checks.push(Check::optional("caps", Err(problem)));
     }
-    let sandbox = Sandbox::choose(wanted, python, &[], programs);
-    checks.push(check(
-        "sandbox in force",
-        sandbox.as_ref().map(|sandbox| sandbox.kind.to_string()).map_err(Error::clone),
-        true,
-    ));
-    if let Ok(sandbox) = &sandbox {
-        checks.extend(Packaging::ALL.iter().map(|&mode| check(mode.name(), try_mode(mode, sandbox, programs), true)));
+
+    match Sandbox::choose(wanted, python, &[], programs) {
+        Ok(sandbox) => {
+            checks.push(Check::needed("sandbox in force", Ok(sandbox.kind.to_string())));
+            for &packaging in Packaging::ALL {
+                checks.push(Check::needed(packaging.name(), try_packaging(packaging, &sandbox, programs)));
+            }
+        }
+        Err(error) => checks.push(Check::needed("sandbox in force", Err(error))),
     }
     checks
 }
 
-/// Uses both of a mode's skills as an agent would, in a trial's own workspace.
-fn try_mode(mode: Packaging, sandbox: &Sandbox, programs: &Programs) -> Result<String> {
-    let suite = Suite { modes: vec![mode.into()], sizes: vec![8], cases: 1, ..Suite::default() };
+fn find_programs(programs: &Programs) -> Result<String> {
+    for name in PROGRAMS {
+        programs.companion(name)?;
+    }
+    Ok("all installed".into())
+}
+
+/// Uses both of a packaging's built-in skills as an agent would, each in a trial's workspace.
+fn try_packaging(packaging: Packaging, sandbox: &Sandbox, programs: &Programs) -> Result<String> {
+    let suite = Suite { modes: vec![packaging.into()], sizes: vec![8], cases: 1, ..Suite::default() };
     let planned = LoadedSuite::from(suite.clone()).cases(None)?.plan(&suite)?;
     let stager = Stager::new(&suite, &planned.cases.store, programs)?;
     let root = new_root(&std::env::temp_dir())?;
     stager.install_runtime(root.path())?;
+
     for trial in &planned.plan.trials {
         let task = stager.task(trial, &planned.cases)?;
         stager.stage(root.path(), &task)?;
         let grant = Grant {
-            runtime: mode == Packaging::Wasm,
+            runtime: packaging == Packaging::Wasm,
             memory_mib: Some(Limits::default().memory_mib),
             ..Grant::default()
         };
         let operation = task.definition.built_in.expect("the suite has the built-in operations");
-        let finished = sandbox.cell(root.path(), &trial.id, grant)?.shell(&command(operation, mode), 60.0)?;
-        let expected = match mode {
-            Packaging::DocOnly => task.skills[0].text().into_owned(),
-            _ => reference(operation, task.cases[0].input_bytes()).map_err(Error::environment)?,
+        let command = agents_command(operation, packaging);
+        let finished = sandbox.cell(root.path(), &trial.id, grant)?.shell(&command, TIMEOUT_SECONDS)?;
+
+        let expected = if packaging == Packaging::DocOnly {
+            task.skills[0].text().into_owned()
+        } else {
+            reference(operation, task.cases[0].input_bytes()).map_err(Error::environment)?
         };
         if grade(&expected, Some(&finished.stdout)) != Grade::Exact {
-            let output = crate::util::text::clip(String::from_utf8_lossy(&finished.stdout).trim(), 300);
+            let output = clip(String::from_utf8_lossy(&finished.stdout).trim(), 300);
             return Err(Error::environment(format!(
                 "{} failed in the sandbox ({}): {output}",
                 trial.arm.operation, finished.end
             )));
         }
     }
-    Ok(if mode == Packaging::DocOnly {
-        "readable in the sandbox"
+
+    if packaging == Packaging::DocOnly {
+        Ok("readable in the sandbox".into())
     } else {
-        "gives the reference's bytes in the sandbox"
+        Ok("gives the reference's bytes in the sandbox".into())
     }
-    .into())
 }
 
-fn command(operation: Operation, mode: Packaging) -> String {
+/// The shell command with which an agent would use a built-in skill.
+fn agents_command(operation: Operation, packaging: Packaging) -> String {
     let folder = format!("{SKILLS_FOLDER}/{}", built_in::source(operation).name);
-    let program = format!("{folder}/{} < input.json", mode.program_path(operation).unwrap_or_default());
-    match mode {
+    match packaging {
+        Packaging::DocOnly => format!("cat {folder}/SKILL.md"),
         Packaging::InlineCode => {
             format!("sed '1,/^```python/d;/^```/,$d' {folder}/SKILL.md > block.py && python3 block.py < input.json")
         }
-        Packaging::Script | Packaging::CompiledBinary | Packaging::Wasm => format!("{}{program}", mode.runner()),
-        _ => format!("cat {folder}/SKILL.md"),
+        Packaging::Script | Packaging::CompiledBinary | Packaging::Wasm => {
+            let program = packaging.program_path(operation).unwrap_or_default();
+            format!("{}{folder}/{program} < input.json", packaging.runner())
+        }
     }
 }

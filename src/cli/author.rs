@@ -1,16 +1,16 @@
 //! Commands for a skill's author: `lint`, `init` and `pack`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::Status;
 use crate::output;
 use clap::Args;
 use skillgauge::internal::author::init::init;
-use skillgauge::internal::author::lint::{Secrets, find, lint};
+use skillgauge::internal::author::lint::{Secrets, find_skills, lint};
 use skillgauge::internal::author::pack::{Outcome, pack};
 use skillgauge::internal::load::packagings::GivenPrograms;
 use skillgauge::internal::load::skill_folder::folder_of;
-use skillgauge::internal::util::error::Result;
+use skillgauge::internal::util::error::{Error, Result};
 use skillgauge::internal::util::text::{count, shell_word, visible};
 
 /// Check skills: the Agent Skills rules, links, executable bits and leaked answers
@@ -30,31 +30,49 @@ pub struct Lint {
 
 impl Lint {
     pub fn run(self) -> Result<Status> {
-        let secrets = self.suite.as_deref().map(Secrets::of).transpose()?;
-        let (mut skills, mut errors, mut warnings) = (0, 0, 0);
+        let secrets = self.suite.as_deref().map(Secrets::of_suite).transpose()?;
+        let mut tally = LintTally::default();
         for path in &self.skills {
-            let results = match find(path) {
+            match find_skills(path) {
                 Ok(folders) => {
-                    skills += folders.len();
-                    folders.iter().map(|folder| lint(folder, secrets.as_ref())).collect()
-                }
-                Err(error) => vec![Err(error)],
-            };
-            for result in results {
-                match result {
-                    Ok(found) => {
-                        warnings += found.len();
-                        found.iter().try_for_each(|one| output::line(visible(&format!("warning: {one}"))))?;
-                    }
-                    Err(error) => {
-                        errors += 1;
-                        output::line(visible(&format!("error: {error}")))?;
+                    for folder in folders {
+                        tally.lint_skill(&folder, secrets.as_ref())?;
                     }
                 }
+                Err(error) => tally.show_error(&error)?,
             }
         }
+        let LintTally { skills, errors, warnings } = tally;
         output::note(format!("{}: {}, {}", count(skills, "skill"), count(errors, "error"), count(warnings, "warning")));
         Ok(if errors > 0 || (self.strict && warnings > 0) { Status::CheckFailed } else { Status::Done })
+    }
+}
+
+/// Prints what `lint` finds, and counts it.
+#[derive(Default)]
+struct LintTally {
+    skills: usize,
+    errors: usize,
+    warnings: usize,
+}
+
+impl LintTally {
+    fn lint_skill(&mut self, folder: &Path, secrets: Option<&Secrets>) -> Result<()> {
+        self.skills += 1;
+        let warnings = match lint(folder, secrets) {
+            Ok(warnings) => warnings,
+            Err(error) => return self.show_error(&error),
+        };
+        self.warnings += warnings.len();
+        for warning in warnings {
+            output::line(visible(&format!("warning: {warning}")))?;
+        }
+        Ok(())
+    }
+
+    fn show_error(&mut self, error: &Error) -> Result<()> {
+        self.errors += 1;
+        output::line(visible(&format!("error: {error}")))
     }
 }
 
@@ -68,7 +86,8 @@ pub struct Init {
 
 impl Init {
     pub fn run(self) -> Result<Status> {
-        let (path, skill) = (init(&self.skill)?, shell_word(folder_of(&self.skill)));
+        let path = init(&self.skill)?;
+        let skill = shell_word(folder_of(&self.skill));
         output::note(visible(&format!("Wrote {}. Put your own cases in it, then see the plan:", path.display())));
         output::note(visible(&format!("  skillgauge run {skill} --dry-run")));
         Ok(Status::Done)
@@ -102,13 +121,13 @@ pub struct Pack {
 impl Pack {
     pub fn run(self) -> Result<Status> {
         let given = GivenPrograms { script: self.script, binary: self.binary, module: self.module };
-        for (mode, outcome) in pack(&self.skill, &given, self.out.as_deref(), self.force)? {
-            let told = match outcome {
+        for (packaging, outcome) in pack(&self.skill, &given, self.out.as_deref(), self.force)? {
+            let message = match outcome {
                 Outcome::Written(folder) => format!("wrote {}", folder.display()),
-                Outcome::Current(folder) => format!("up to date in {}", folder.display()),
+                Outcome::UpToDate(folder) => format!("up to date in {}", folder.display()),
                 Outcome::NotMade(reason) => format!("not made: {reason}"),
             };
-            output::line(format!("{mode:15}  {}", visible(&told)))?;
+            output::line(format!("{packaging:15}  {}", visible(&message)))?;
         }
         Ok(Status::Done)
     }

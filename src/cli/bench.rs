@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::Status;
 use crate::factors::Factors;
 use crate::output;
+use crate::trials::gather;
 use clap::Args;
 use skillgauge::internal::author::bench::{TRACES_FILE, bench, narrow, summary};
 use skillgauge::internal::process::programs::Programs;
@@ -33,40 +34,37 @@ pub struct Bench {
 
 impl Bench {
     pub fn run(self) -> Result<Status> {
-        let suite = self.factors.suite(&self.suite)?;
-        if let Some(skills) = self.skills.as_ref().filter(|skills| !skills.is_dir()) {
-            return Err(Error::input(format!(
-                "{} is not a folder; `skillgauge export DIR` makes one",
-                skills.display()
-            )));
+        let loaded_suite = self.factors.suite(&self.suite)?;
+        if let Some(folder) = &self.skills
+            && !folder.is_dir()
+        {
+            let remedy = "`skillgauge export DIR` makes one";
+            return Err(Error::input(format!("{} is not a folder; {remedy}", folder.display())));
         }
-        let mut inputs = crate::trials::gather(&suite, self.dry_run)?;
-        let mut suite = suite.settings;
-        let left_out = narrow(&mut suite, &mut inputs)?;
+        let mut loaded = gather(&loaded_suite, self.dry_run)?;
+        let mut suite = loaded_suite.settings;
+        let left_out = narrow(&mut suite, &mut loaded)?;
         if left_out > 0 {
-            output::note(format!(
-                "Left out {}: only an agent can do more than answer an input.",
-                count(left_out, "case")
-            ));
+            let left_out = count(left_out, "case");
+            output::note(format!("Left out {left_out}: only an agent can do more than answer an input."));
         }
-        let cases = &inputs.cases;
         if self.dry_run {
-            output::line(format!("{} in {}", count(cases.len(), "case"), count(suite.modes.len(), "mode")))?;
+            output::line(format!("{} in {}", count(loaded.cases.len(), "case"), count(suite.modes.len(), "mode")))?;
             return Ok(Status::Done);
         }
 
         let out = output::run_folder(self.out, "bench");
-        let bar = output::progress(cases.len(), "cases");
-        let result =
-            bench(&suite, &inputs, self.skills.as_deref(), &out, &Programs::beside_this_program()?, || bar.inc(1));
+        let bar = output::progress(loaded.cases.len(), "cases");
+        let programs = Programs::beside_this_program()?;
+        let results = bench(&suite, &loaded, self.skills.as_deref(), &out, &programs, || bar.inc(1));
         bar.finish_and_clear();
-        let result = result?;
+        let results = results?;
 
-        output::line(summary::table(&result).to_text())?;
-        for failure in summary::failures(&result) {
+        output::line(summary::table(&results).to_text())?;
+        for failure in summary::failures(&results) {
             output::line(format!("\nFAILED {}", visible_lines(&failure)))?;
         }
         output::note(format!("\nTraces: {}", out.join(TRACES_FILE).display()));
-        Ok(if result.passed() { Status::Done } else { Status::CheckFailed })
+        Ok(if results.passed() { Status::Done } else { Status::CheckFailed })
     }
 }

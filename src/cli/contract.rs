@@ -27,13 +27,15 @@ pub struct Reference {
 
 impl Reference {
     pub fn run(self) -> Result<Status> {
+        // One byte over the limit is enough for the reference to refuse the input.
+        let mut stdin = std::io::stdin().take(MAX_BYTES as u64 + 1);
         let mut input = Vec::new();
-        std::io::stdin()
-            .take(MAX_BYTES as u64 + 1)
-            .read_to_end(&mut input)
-            .cannot("read", "standard input".as_ref())?;
+        stdin.read_to_end(&mut input).cannot("read", "standard input".as_ref())?;
         match reference(self.operation, &input) {
-            Ok(answer) => output::write(&answer).map(|()| Status::Done),
+            Ok(answer) => {
+                output::write(&answer)?;
+                Ok(Status::Done)
+            }
             Err(error) => {
                 output::note(format!("error: {error}"));
                 Ok(Status::CheckFailed)
@@ -56,10 +58,12 @@ pub struct Generate {
 
 impl Generate {
     pub fn run(self) -> Result<Status> {
-        let suite = self.generated.apply(Suite { sizes: vec![16], ..Suite::default() }.into())?;
-        for &size in &suite.settings.sizes {
-            for index in 0..suite.settings.cases {
-                output::line(wire::cases::row(&suite.settings.generator().case(self.operation, size, index)?))?;
+        let defaults = Suite { sizes: vec![16], ..Suite::default() };
+        let suite = self.generated.apply(defaults.into())?.settings;
+        for &size in &suite.sizes {
+            for index in 0..suite.cases {
+                let case = suite.generator().case(self.operation, size, index)?;
+                output::line(wire::cases::row(&case))?;
             }
         }
         Ok(Status::Done)
@@ -85,10 +89,12 @@ pub struct Export {
 
 impl Export {
     pub fn run(self) -> Result<Status> {
-        let (mut operations, mut modes) = (Operation::ALL.to_vec(), Packaging::ALL.to_vec());
+        let mut operations = Operation::ALL.to_vec();
         replace(&mut operations, &self.operation);
-        replace(&mut modes, &self.mode);
-        let written = export(&self.folder, &operations, &modes, self.force, &Programs::beside_this_program()?)?;
+        let mut packagings = Packaging::ALL.to_vec();
+        replace(&mut packagings, &self.mode);
+        let programs = Programs::beside_this_program()?;
+        let written = export(&self.folder, &operations, &packagings, self.force, &programs)?;
         output::note(format!("Wrote {} under {}", count(written, "skill"), self.folder.display()));
         Ok(Status::Done)
     }

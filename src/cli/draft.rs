@@ -8,8 +8,9 @@ use crate::output;
 use crate::run::Running;
 use crate::trials::Workspaces;
 use clap::Args;
-use skillgauge::internal::author::draft::{Finished, Order, answers, finish, is_review};
+use skillgauge::internal::author::draft::{DraftSpec, Rejection, answers, finish, is_review};
 use skillgauge::internal::experiment::arm::Arm;
+use skillgauge::internal::experiment::plan::{Planned, Trial};
 use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::record::{Run, RunKind, Spent};
@@ -53,52 +54,62 @@ impl Draft {
         if !self.dispatch && suite.settings.agents.len() != 1 {
             return Err(Error::input("name one agent, such as --agent anthropic:MODEL, or pass --dispatch"));
         }
-        let order = Order::new(&self.skill, &self.artifact, self.cases.into(), self.out)?;
-        let (planned, out, programs) =
-            (&order.plan(&suite.settings), &order.run_folder(), Programs::beside_this_program()?);
+        let spec = DraftSpec::new(&self.skill, &self.artifact, self.cases.into(), self.out.as_deref())?;
+        let planned = spec.plan(&suite.settings);
+        let programs = Programs::beside_this_program()?;
         let stager = Stager::new(&planned.plan.suite, &planned.cases.store, &programs)?;
-        let workspaces = self.workspaces.folder();
-        let started = order.started(if self.dispatch { RunKind::Dispatch } else { RunKind::Run }, planned, &stager)?;
         if self.dispatch {
-            if started.is_none() {
-                dispatch(planned, &stager, out, &workspaces, None)?;
-            }
-            let run = Run::open(out)?;
-            if run.pending().is_empty() {
-                return show(&run);
-            }
-            output::line(out.join(DISPATCH_FILE).display())?;
-            return show(&run).map(|_| Status::Done);
+            self.dispatch_to_sub_agents(&spec, &planned, &stager)
+        } else {
+            self.run_agent(&spec, &planned, stager, &suite)
         }
+    }
 
+    fn dispatch_to_sub_agents(&self, spec: &DraftSpec, planned: &Planned, stager: &Stager) -> Result<Status> {
+        let run_folder = spec.run_folder();
+        if spec.started_run(RunKind::Dispatch, planned, stager)?.is_none() {
+            dispatch(planned, stager, &run_folder, &self.workspaces.folder(), None)?;
+        }
+        let run = Run::open(&run_folder)?;
+        if run.pending().is_empty() {
+            return show(&run);
+        }
+        // Handing out the work is all that was asked for, so it is no failure that the work is still to be done.
+        output::line(run_folder.join(DISPATCH_FILE).display())?;
+        show(&run)?;
+        Ok(Status::Done)
+    }
+
+    fn run_agent(&self, spec: &DraftSpec, planned: &Planned, stager: Stager, suite: &LoadedSuite) -> Result<Status> {
+        // The runner resumes by itself. This refuses a folder that holds another draft.
+        spec.started_run(RunKind::Run, planned, &stager)?;
         let options = RunOptions {
             // The author's own cases would only be copied.
-            secrets: vec![order.skill_folder.clone()],
+            secrets: vec![spec.skill_folder.clone()],
             validator: Some(answers::validate),
-            ..self.running.options(&self.agents, &suite, &self.workspaces)?
+            ..self.running.options(&self.agents, suite, &self.workspaces)?
         };
         let runner = Runner::new(planned, stager, options)?;
-        let ended = runner.run(planned, out, Spent::default(), &|event| match event {
+        let run_folder = spec.run_folder();
+        let ended = runner.run(planned, &run_folder, Spent::default(), &|event| match event {
             Event::Started { pending: 0 } => {}
             Event::Started { .. } => {
-                output::note(format!("Drafting in {}; sandbox: {}", out.display(), runner.sandbox_kind()))
+                output::note(format!("Drafting in {}; sandbox: {}", run_folder.display(), runner.sandbox_kind()));
             }
             Event::Recorded(row) if row.ending.is_fault() => {
                 output::note(format!("{}: fault ({})", row.trial, visible(&row.ending.reason().unwrap_or_default())));
             }
-            Event::Recorded(row) => output::note(format!("{}: {} is done", row.trial, job(&row.arm))),
+            Event::Recorded(row) => output::note(format!("{}: {} is done", row.trial, what_is_written(&row.arm))),
         })?;
-        match ended.stopped {
-            Some(why) => {
-                output::note(format!("Drafting stopped: {}. The same command resumes.", visible(&why)));
-                Ok(Status::Incomplete)
-            }
-            None => show(&ended.run),
+        if let Some(reason) = &ended.stopped {
+            output::note(format!("Drafting stopped: {}. The same command resumes.", visible(reason)));
+            return Ok(Status::Incomplete);
         }
+        show(&ended.run)
     }
 }
 
-fn job(arm: &Arm) -> &'static str {
+fn what_is_written(arm: &Arm) -> &'static str {
     if is_review(arm) { "a review" } else { "a draft" }
 }
 
@@ -106,16 +117,29 @@ fn job(arm: &Arm) -> &'static str {
 pub fn show(run: &Run) -> Result<Status> {
     let pending = run.pending();
     if pending.is_empty() {
-        let suite = conclude(run)?;
-        return suite.map_or(Ok(Status::CheckFailed), |suite| output::line(suite.display()).map(|()| Status::Done));
-    } else if run.manifest.kind != RunKind::Dispatch {
-        output::note("The draft is not finished; repeat the `draft` command.");
-        return Ok(Status::Incomplete);
+        let Some(suite_file) = conclude(run)? else { return Ok(Status::CheckFailed) };
+        output::line(suite_file.display())?;
+        return Ok(Status::Done);
     }
-    for trial in pending.iter().filter(|trial| pending.iter().all(|other| trial.after.as_ref() != Some(&other.id))) {
-        let fault =
-            run.fault_reasons(trial).last().map(|reason| format!(", again after a fault ({})", visible(reason)));
-        output::note(format!("{} is to write {}{}.", trial.id, job(&trial.arm), fault.unwrap_or_default()));
+    if run.manifest.kind == RunKind::Dispatch {
+        show_trials_to_hand_out(run, &pending);
+    } else {
+        output::note("The draft is not finished; repeat the `draft` command.");
+    }
+    Ok(Status::Incomplete)
+}
+
+fn show_trials_to_hand_out(run: &Run, pending: &[&Trial]) {
+    for trial in pending {
+        let waits_for_another = pending.iter().any(|other| trial.after.as_ref() == Some(&other.id));
+        if waits_for_another {
+            continue;
+        }
+        let again = match run.fault_reasons(trial).last() {
+            Some(reason) => format!(", again after a fault ({})", visible(reason)),
+            None => String::new(),
+        };
+        output::note(format!("{} is to write {}{again}.", trial.id, what_is_written(&trial.arm)));
     }
     output::note(format!(
         "Give each one's `prompt` in {} to a fresh sub-agent. When it returns:\n  \
@@ -123,22 +147,29 @@ pub fn show(run: &Run) -> Result<Status> {
         run.folder.join(DISPATCH_FILE).display(),
         shell_word(&run.folder)
     ));
-    Ok(Status::Incomplete)
 }
 
-/// Writes the suite of a draft that has ended, if it has a case, and says what was rejected.
+/// Writes the suite of a draft that has ended, if it has a case, and says what was rejected. Returns the suite's path.
 pub fn conclude(run: &Run) -> Result<Option<PathBuf>> {
-    let Finished { suite, tasks, negatives, rejected, rejected_file } = finish(run)?;
-    for (id, one) in rejected.iter().flat_map(|case| case.reasons.iter().map(|reason| (&case.id, reason))) {
-        output::note(visible(&format!("Rejected {} ({}, by the {}): {}", clip(id, 60), one.kind, one.by, one.reason)));
-    }
-    let (tasks, negatives, list) = (count(tasks, "task"), count(negatives, "negative"), rejected_file.display());
-    output::note(format!("Kept {tasks} and {negatives}; {} rejected, in {list}.", rejected.len()));
-    output::note(match &suite {
-        Some(suite) => {
-            format!("Read the model-written cases, then:\n  skillgauge run {} --agent AGENT", shell_word(suite))
+    let outcome = finish(run)?;
+    for case in &outcome.rejected {
+        for Rejection { by, kind, reason } in &case.reasons {
+            output::note(visible(&format!("Rejected {} ({kind}, by the {by}): {reason}", clip(&case.id, 60))));
         }
-        None => "No case is left, so there is no suite. To draft again, choose another --out.".into(),
-    });
-    Ok(suite)
+    }
+    output::note(format!(
+        "Kept {} and {}; {} rejected, in {}.",
+        count(outcome.tasks, "task"),
+        count(outcome.negatives, "negative"),
+        outcome.rejected.len(),
+        outcome.rejected_file.display()
+    ));
+    match &outcome.suite_file {
+        Some(path) => {
+            let path = shell_word(path);
+            output::note(format!("Read the model-written cases, then:\n  skillgauge run {path} --agent AGENT"));
+        }
+        None => output::note("No case is left, so there is no suite. To draft again, choose another --out."),
+    }
+    Ok(outcome.suite_file)
 }

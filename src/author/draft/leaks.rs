@@ -1,118 +1,188 @@
 //! The leaks that a program can find in a drafted case. Paraphrases are left to the review.
 
-use super::answers::Drafted;
+use super::case::DraftedCase;
 use super::passages::{Passages, Words};
 use crate::experiment::names::SKILL_FILE;
 use crate::experiment::skills::Skill;
+use crate::grading::kinds::criteria::Criteria;
 use crate::util::encoding::decode_lossy;
 use crate::util::tree::{File, Tree};
 
 /// So many words in a row are not shared by chance.
-const PASSAGE: usize = 8;
+const PASSAGE_WORDS: usize = 8;
 /// Code and data have more boilerplate.
-const FILE_PASSAGE: usize = 16;
-const SHORTEST_CRITERION: usize = 4;
+const FILE_PASSAGE_WORDS: usize = 16;
+const SHORTEST_CRITERION_WORDS: usize = 4;
 
-pub struct Screen<'a> {
+/// Finds where a drafted case gives away the skill or its own answer.
+pub struct LeakDetector<'a> {
     skill: &'a Skill,
-    for_prompts: Passages,
-    for_files: Passages,
+    /// The skill's passages that a prompt must not repeat.
+    prompt_passages: Passages,
+    /// The longer ones that a case's file must not repeat.
+    file_passages: Passages,
 }
 
-fn words_in(files: &Tree) -> Vec<Words> {
-    let text = |file: &File| decode_lossy(&file.bytes);
-    // Compressed data is about a tenth control characters. A stray one must not hide a text.
-    let is_text = |text: &String| {
-        let controls = text.bytes().filter(|byte| matches!(byte, 1..=8 | 14..=26)).count();
-        controls <= 2 + text.len() / 100
-    };
-    files.values().map(text).filter(is_text).map(|text| Words::of(&text.replace('\0', ""))).collect()
-}
-
-impl<'a> Screen<'a> {
+impl<'a> LeakDetector<'a> {
     pub fn new(skill: &'a Skill) -> Self {
-        let texts = words_in(&skill.files);
-        Self { skill, for_prompts: Passages::of(&texts, PASSAGE), for_files: Passages::of(&texts, FILE_PASSAGE) }
+        let texts = words_of_text_files(&skill.files);
+        Self {
+            skill,
+            prompt_passages: Passages::of(&texts, PASSAGE_WORDS),
+            file_passages: Passages::of(&texts, FILE_PASSAGE_WORDS),
+        }
     }
 
-    /// The first leak. `artifact` is empty if the case has none.
-    pub fn leak(&self, case: &Drafted, artifact: &Tree) -> Option<String> {
+    /// `artifact` is empty if the case has none.
+    pub fn first_leak(&self, case: &DraftedCase, artifact: &Tree) -> Option<String> {
         let criteria = &case.criteria;
-        let prompt = ("the prompt".to_owned(), &case.prompt, &self.for_prompts);
-        let files = case.files.iter().map(|(path, content)| (format!("its file {path}"), content, &self.for_files));
-        for (what, text, passages) in [prompt].into_iter().chain(files) {
-            let words = Words::of(text);
-            let is_in = |criterion: &&String| {
-                Some(Words::of(criterion)).is_some_and(|one| one.count() >= SHORTEST_CRITERION && words.holds(&one))
-            };
-            // A fact in an input file may well be what an assertion asks for.
-            let assertions = criteria.assertions.iter().filter(|_| *text == case.prompt);
-            if let Some(name) = self.named_in(text, case) {
-                return Some(format!("{what} names the skill: {name:?}"));
-            } else if let Some(run) = passages.shared(&words).next() {
-                return Some(format!("{what} repeats the skill: {:?}", run.join(" ")));
-            } else if let Some(criterion) = criteria.expected_output.iter().chain(assertions).find(is_in) {
-                return Some(format!("{what} gives away {criterion:?}"));
+        let answers = criteria.expected_output.iter().chain(&criteria.assertions);
+        if let Some(leak) = self.leak_in(&case.prompt, case, &self.prompt_passages, answers) {
+            return Some(format!("the prompt {leak}"));
+        }
+        for (path, content) in &case.files {
+            // A fact in an input file may well be what an assertion asks for, so assertions are not looked for.
+            if let Some(leak) = self.leak_in(content, case, &self.file_passages, &criteria.expected_output) {
+                return Some(format!("its file {path} {leak}"));
             }
         }
 
         // The arm without the skill would fail such a criterion whatever it did.
-        let questions = criteria.rubric.iter().flat_map(|one| one.levels.values().chain([&one.question, &one.name]));
-        let mut texts = criteria.expected_output.iter().chain(&criteria.assertions).chain(questions);
-        if let Some(name) = texts.find_map(|text| self.named_in(text, case)) {
+        if let Some(name) = texts_of(criteria).into_iter().find_map(|text| self.skill_named_in(text, case)) {
             return Some(format!("a criterion names the skill: {name:?}"));
         }
+
         if let Some(path) = artifact.keys().find(|path| case.prompt.contains(*path)) {
             return Some(format!("the prompt points to {path}, which agents do not get"));
         }
-        let mut given = case.tree();
-        given.insert(String::new(), File::plain(case.prompt.as_str()));
-        holds_artifact(&given, artifact).then(|| "its prompt and files hold the artifact, or most of it".into())
+        let mut prompt_and_files = case.tree();
+        prompt_and_files.insert(String::new(), File::plain(case.prompt.as_str()));
+        if holds_artifact(&prompt_and_files, artifact) {
+            return Some("its prompt and files hold the artifact, or most of it".into());
+        }
+        None
     }
 
-    /// The words that point to the skill. A name such as `pdf` is also the ordinary word for the job.
-    fn named_in(&self, text: &str, case: &Drafted) -> Option<String> {
-        let (name, words, text) = (self.skill.name.to_lowercase(), Words::of(text), text.to_lowercase());
-        let phrases = [format!("{name} skill"), format!("skill {name}")];
-        let phrase = phrases.into_iter().find(|phrase| words.holds(&Words::of(phrase)));
+    /// How a text that agents get names the skill, repeats one of its `passages` or holds one of the `answers`.
+    fn leak_in<'c>(
+        &self,
+        text: &str,
+        case: &DraftedCase,
+        passages: &Passages,
+        answers: impl IntoIterator<Item = &'c String>,
+    ) -> Option<String> {
+        if let Some(name) = self.skill_named_in(text, case) {
+            return Some(format!("names the skill: {name:?}"));
+        }
+        let words = Words::of(text);
+        if let Some(run) = passages.shared_with(&words).next() {
+            return Some(format!("repeats the skill: {:?}", run.join(" ")));
+        }
+        for answer in answers {
+            let answer_words = Words::of(answer);
+            if answer_words.count() >= SHORTEST_CRITERION_WORDS && words.contains(&answer_words) {
+                return Some(format!("gives away {answer:?}"));
+            }
+        }
+        None
+    }
+
+    /// The words in `text` that point to the skill. A name such as `pdf` is also the ordinary word for the job, so it
+    /// does not count alone.
+    fn skill_named_in(&self, text: &str, case: &DraftedCase) -> Option<String> {
+        let name = self.skill.name.to_lowercase();
+        let words = Words::of(text);
+        for phrase in [format!("{name} skill"), format!("skill {name}")] {
+            if words.contains(&Words::of(&phrase)) {
+                return Some(phrase);
+            }
+        }
 
         let mut marks = vec![format!("/{name}"), format!("${name}")];
-        marks.extend(name.contains(['-', '_']).then_some(name));
-        let bundled = self.skill.files.keys().filter(|path| path.contains('/') || *path == SKILL_FILE);
-        marks.extend(bundled.filter(|path| !case.files.contains_key(*path)).map(|path| path.to_lowercase()));
+        if name.contains(['-', '_']) {
+            marks.push(name);
+        }
+        for path in self.skill.files.keys() {
+            let is_distinctive = path.contains('/') || path == SKILL_FILE;
+            if is_distinctive && !case.files.contains_key(path) {
+                marks.push(path.to_lowercase());
+            }
+        }
+        // The drafting agents see SKILL.md under this path.
         marks.push(format!("skill/{}.txt", SKILL_FILE.to_lowercase()));
-        phrase.or_else(|| marks.into_iter().find(|mark| stands_alone(mark, &text)))
+        let text = text.to_lowercase();
+        marks.into_iter().find(|mark| stands_alone(mark, &text))
     }
+}
+
+/// Every text that a judge would be given.
+fn texts_of(criteria: &Criteria) -> Vec<&String> {
+    let mut texts: Vec<_> = criteria.expected_output.iter().chain(&criteria.assertions).collect();
+    for rubric in &criteria.rubric {
+        texts.extend(rubric.levels.values());
+        texts.push(&rubric.question);
+        texts.push(&rubric.name);
+    }
+    texts
 }
 
 /// Whether `text` has `mark` other than as part of a longer name, such as `release-notes.md`. A file is
 /// named whatever folder it is in.
 fn stands_alone(mark: &str, text: &str) -> bool {
-    let joins = |one: char| one.is_ascii_alphanumeric() || "-_<".contains(one);
-    text.match_indices(mark).any(|(start, _)| {
-        let (before, after) = (&text[..start], &text[start + mark.len()..]);
-        let is_in_path = !mark.contains('.') && (before.ends_with(['/', '.']) || after.starts_with('/'));
-        !is_in_path && !before.ends_with(joins) && !after.strip_prefix('.').unwrap_or(after).starts_with(joins)
-    })
+    let continues_name = |character: char| character.is_ascii_alphanumeric() || "-_<".contains(character);
+    let is_file = mark.contains('.');
+    for (start, _) in text.match_indices(mark) {
+        let before = &text[..start];
+        let after = &text[start + mark.len()..];
+        let is_in_path = !is_file && (before.ends_with(['/', '.']) || after.starts_with('/'));
+        let is_in_name =
+            before.ends_with(continues_name) || after.strip_prefix('.').unwrap_or(after).starts_with(continues_name);
+        if !is_in_path && !is_in_name {
+            return true;
+        }
+    }
+    false
 }
 
 /// Whether `files` have a copy of one of the artifact's files, or half of the passages of one or of all.
 pub fn holds_artifact(files: &Tree, artifact: &Tree) -> bool {
     // In a folder, a file of a few words is no one's work.
-    let matters = |is_long: bool| is_long || artifact.len() == 1;
-    let is_copied = |ours: &File| matters(ours.bytes.len() > 100) && files.values().any(|one| one.bytes == ours.bytes);
-    let (given, texts) = (words_in(files), words_in(artifact));
-    let passages = Passages::of(&given, PASSAGE);
-    let (mut shared, mut all) = (0, 0);
-    for text in &texts {
-        let (found, runs) = (passages.shared(text).count(), text.runs(PASSAGE).count());
-        let is_held = if runs == 0 { given.iter().any(|one| one.holds(text)) } else { 2 * found >= runs };
-        if is_held && matters(text.count() >= FILE_PASSAGE) {
+    let short_files_count = artifact.len() == 1;
+    for original in artifact.values() {
+        let counts = short_files_count || original.bytes.len() > 100;
+        if counts && files.values().any(|file| file.bytes == original.bytes) {
             return true;
         }
-        (shared, all) = (shared + found, all + runs);
     }
-    all > 0 && 2 * shared >= all || artifact.values().any(is_copied)
+
+    let texts = words_of_text_files(files);
+    let passages = Passages::of(&texts, PASSAGE_WORDS);
+    let mut total_runs = 0;
+    let mut total_shared = 0;
+    for original in &words_of_text_files(artifact) {
+        let runs = original.runs(PASSAGE_WORDS).count();
+        let shared = passages.shared_with(original).count();
+        let is_held = if runs == 0 { texts.iter().any(|text| text.contains(original)) } else { 2 * shared >= runs };
+        let counts = short_files_count || original.count() >= FILE_PASSAGE_WORDS;
+        if counts && is_held {
+            return true;
+        }
+        total_runs += runs;
+        total_shared += shared;
+    }
+    total_runs > 0 && 2 * total_shared >= total_runs
+}
+
+fn words_of_text_files(files: &Tree) -> Vec<Words> {
+    let texts = files.values().map(|file| decode_lossy(&file.bytes)).filter(|text| is_text(text));
+    // UTF-16 with no byte-order mark has a zero byte beside each letter.
+    texts.map(|text| Words::of(&text.replace('\0', ""))).collect()
+}
+
+/// Compressed data is about a tenth control characters. One or two of them must not hide a text.
+fn is_text(decoded: &str) -> bool {
+    let controls = decoded.bytes().filter(|byte| matches!(byte, 1..=8 | 14..=26)).count();
+    controls <= 2 + decoded.len() / 100
 }
 
 #[cfg(test)]
@@ -125,7 +195,7 @@ mod tests {
         let tree = |files: &[&[u8]]| {
             (0..).zip(files).map(|(name, bytes): (u8, _)| (name.to_string(), File::plain(*bytes))).collect()
         };
-        let latin_1: Vec<_> = text.chars().map(|one| one as u8).collect();
+        let latin_1: Vec<_> = text.chars().map(|character| character as u8).collect();
         let utf_16: Vec<_> = format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         let other = (0..200).map(|number| format!("w{number} ")).collect::<String>();
         let given = tree(&[text.as_bytes(), b"1.0"]);
@@ -155,7 +225,7 @@ mod tests {
         ] {
             let mut skill = Skill::from_prose(name, "Helps.", "Work.");
             skill.files.insert("scripts/make.py".into(), File::plain("pass"));
-            let found = Screen::new(&skill).named_in(prompt, &Drafted::default());
+            let found = LeakDetector::new(&skill).skill_named_in(prompt, &DraftedCase::default());
             assert_eq!(found.is_some(), is_named, "{prompt}: {found:?}");
         }
     }

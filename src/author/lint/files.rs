@@ -4,156 +4,224 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use percent_encoding::percent_decode_str;
-use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
 
 use super::Warning;
+use super::mentions::{Mention, MentionKind, mentions};
 use crate::experiment::names::{EVALS_FOLDER, SKILL_FILE};
 use crate::experiment::skills::Skill;
-use crate::experiment::skills::markdown::split_front_matter;
-use crate::util::text::line_after;
-use crate::util::tree::Tree;
+use crate::util::tree::{File, Tree};
 
 /// Where skills keep their files by convention.
-const FOLDERS: [&str; 4] = ["scripts/", "references/", "assets/", "bin/"];
-const SHELLS: [&str; 5] = ["sh", "bash", "shell", "zsh", "console"];
-
-enum Mention {
-    Link(String),
-    /// A code span, or a line of a block that could hold commands.
-    Code {
-        text: String,
-        in_shell: bool,
-    },
-}
+const USUAL_FOLDERS: [&str; 4] = ["scripts/", "references/", "assets/", "bin/"];
 
 pub fn check(skill: &Skill, folder: &Path) -> Vec<Warning> {
-    let files = &skill.files;
-    let (mut warnings, mut told, mut supposed) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
-    // Only pages that links lead to. Others are often templates, whose links are for where they will be put.
-    let (mut pages, mut seen) = (vec![SKILL_FILE.to_owned()], BTreeSet::from([SKILL_FILE.to_owned()]));
-    while let Some(page) = pages.pop() {
-        let source = String::from_utf8_lossy(&files[&page].bytes);
-        let lines: Vec<_> = source.lines().collect();
-        for (line, mention) in mentions(&source) {
-            // Each is a path, and what is wrong with it.
-            let mut problems = Vec::new();
-            match mention {
-                Mention::Link(link) => {
-                    let Some(target) = local(&link) else { continue };
-                    let beside = resolve(page.rsplit_once('/').map_or("", |(parent, _)| parent), &target);
-                    let mut places = beside.iter().cloned().chain(resolve("", &target));
-                    match (places.find(|path| exists(files, folder, path)), beside) {
-                        (Some(path), _) if is_page(files, &path) && seen.insert(path.clone()) => pages.push(path),
-                        (Some(_), _) => {}
-                        (None, Some(path)) => problems.push((absent(files, &path), path)),
-                        (None, None) => problems.push((
-                            "is outside the skill, so it is not installed with it; copy it in, or drop the link".into(),
-                            target,
-                        )),
-                    }
-                }
-                Mention::Code { text, in_shell } => {
-                    problems.extend(cannot_run(files, &text, in_shell));
-                    let paths = text.split(is_separator).filter_map(|word| bundled(files, word));
-                    for path in paths.filter(|path| page == SKILL_FILE && !exists(files, folder, path)) {
-                        if lines.get(line - 1).is_some_and(|line| is_supposed(line)) {
-                            supposed.insert(path.to_owned());
-                        } else if !supposed.contains(path) {
-                            problems.push((absent(files, path), path.to_owned()));
-                        }
-                    }
-                }
-            }
-            for (problem, path) in problems.into_iter().filter(|(_, path)| told.insert(path.clone())) {
-                warnings.push(Warning::new(&page, line, format!("`{path}` {problem}")));
-            }
-        }
+    let mut checker = FileChecker {
+        files: &skill.files,
+        folder,
+        pages_to_read: vec![SKILL_FILE.to_owned()],
+        pages_found: BTreeSet::from([SKILL_FILE.to_owned()]),
+        example_paths: BTreeSet::new(),
+        reported_paths: BTreeSet::new(),
+        warnings: Vec::new(),
+    };
+    while let Some(page) = checker.pages_to_read.pop() {
+        checker.check_page(&page);
     }
-    for (path, file) in files.iter().filter(|(path, file)| !file.executable && !told.contains(*path)) {
-        if is_native(&file.bytes) && !path.rsplit('/').next().is_some_and(|name| name.contains('.')) {
-            warnings.push(Warning::new(path, 1, "this program is not executable; use `chmod +x` on it"));
-        }
-    }
-    warnings
+    checker.check_native_programs();
+    checker.warnings
 }
 
-fn mentions(text: &str) -> Vec<(usize, Mention)> {
-    let body = split_front_matter(text).1;
-    let breaks: Vec<_> = body.match_indices('\n').map(|(offset, _)| offset).collect();
-    let first_line = line_after(&text[..text.len() - body.len()]);
-    // Within a block, whether it is marked as shell. Blocks in other languages are passed over.
-    let (mut found, mut block) = (Vec::new(), None);
-    for (event, range) in Parser::new_ext(body, Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES).into_offset_iter() {
-        let line = first_line + breaks.partition_point(|offset| *offset < range.start);
-        match (event, block) {
-            (Event::Start(Tag::Link { link_type: LinkType::Email, .. }), _) => {}
-            (Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }), _) => {
-                found.push((line, Mention::Link(dest_url.to_string())));
+struct FileChecker<'a> {
+    files: &'a Tree,
+    folder: &'a Path,
+    /// Only pages that links lead to are read. Others are often templates, whose links are for where they will be put.
+    pages_to_read: Vec<String>,
+    pages_found: BTreeSet<String>,
+    /// Paths that the skill has spoken of as examples, or as files that are yet to be made.
+    example_paths: BTreeSet<String>,
+    /// A path gets one warning, however often it is named.
+    reported_paths: BTreeSet<String>,
+    warnings: Vec<Warning>,
+}
+
+impl FileChecker<'_> {
+    fn check_page(&mut self, page: &str) {
+        let text = String::from_utf8_lossy(&self.files[page].bytes);
+        let lines: Vec<_> = text.lines().collect();
+        for mention in mentions(&text) {
+            if mention.kind == MentionKind::Link {
+                self.check_link(page, &mention);
+                continue;
             }
-            (Event::Code(text), _) => found.push((line, Mention::Code { text: text.to_string(), in_shell: false })),
-            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))), _) if !info.is_empty() => {
-                block = SHELLS.contains(&info.split(' ').next().unwrap_or_default()).then_some(true);
+            self.check_commands(page, &mention);
+            if page == SKILL_FILE {
+                let whole_line = lines.get(mention.line - 1).copied().unwrap_or_default();
+                self.check_paths_in_code(&mention, whole_line);
             }
-            (Event::Start(Tag::CodeBlock(_)), _) => block = Some(false),
-            (Event::End(TagEnd::CodeBlock), _) => block = None,
-            (Event::Text(text), Some(in_shell)) => {
-                found.extend((line..).zip(text.lines().map(|text| Mention::Code { text: text.into(), in_shell })));
-            }
-            _ => {}
         }
     }
-    found
+
+    /// A link may start from its page's folder or from the skill's.
+    fn check_link(&mut self, page: &str, link: &Mention) {
+        let Some(target) = relative_path_in(&link.text) else { return };
+        let page_folder = page.rsplit_once('/').map_or("", |(parent, _)| parent);
+        let from_page = resolve(page_folder, &target);
+        let from_root = resolve("", &target);
+
+        if let Some(path) = from_page.iter().chain(&from_root).find(|path| self.exists(path)) {
+            if self.is_page(path) && self.pages_found.insert(path.clone()) {
+                self.pages_to_read.push(path.clone());
+            }
+        } else if let Some(path) = from_page {
+            self.report(page, link.line, &path, &self.missing_file_problem(&path));
+        } else {
+            let problem = "is outside the skill, so it is not installed with it; copy it in, or drop the link";
+            self.report(page, link.line, &target, problem);
+        }
+    }
+
+    /// Reports each of the skill's programs that the code starts by its name alone, and that would fail to start.
+    fn check_commands(&mut self, page: &str, code: &Mention) {
+        for command in code.text.split(['|', ';', '&', '(']) {
+            if let Some(path) = program_started_by(command, code.kind)
+                && let Some(file) = self.files.get(path)
+                && let Some(problem) = why_it_cannot_start(file)
+            {
+                self.report(page, code.line, path, problem);
+            }
+        }
+    }
+
+    fn check_paths_in_code(&mut self, code: &Mention, whole_line: &str) {
+        for word in code.text.split(is_separator) {
+            let Some(path) = self.skill_file_named_by(word) else { continue };
+            if self.exists(path) {
+                continue;
+            }
+            if speaks_of_example(whole_line) {
+                self.example_paths.insert(path.to_owned());
+            } else if !self.example_paths.contains(path) {
+                self.report(SKILL_FILE, code.line, path, &self.missing_file_problem(path));
+            }
+        }
+    }
+
+    fn check_native_programs(&mut self) {
+        for (path, file) in self.files.iter() {
+            let has_extension = path.rsplit('/').next().is_some_and(|name| name.contains('.'));
+            if is_native(file) && !file.executable && !has_extension && !self.reported_paths.contains(path) {
+                self.warnings.push(Warning::new(path, 1, "this program is not executable; use `chmod +x` on it"));
+            }
+        }
+    }
+
+    fn report(&mut self, page: &str, line: usize, path: &str, problem: &str) {
+        if self.reported_paths.insert(path.to_owned()) {
+            self.warnings.push(Warning::new(page, line, format!("`{path}` {problem}")));
+        }
+    }
+
+    fn exists(&self, path: &str) -> bool {
+        let on_disk = self.folder.join(path);
+        let is_folder = !is_in_evals(path) && on_disk.is_dir();
+        // A main file in lowercase is loaded under the name SKILL.md.
+        let is_main_file = path == "skill.md" && on_disk.is_file();
+        self.files.contains_key(path) || is_folder || is_main_file
+    }
+
+    fn is_page(&self, path: &str) -> bool {
+        let may_be_template = path.starts_with("assets/") || path.contains("template");
+        path.ends_with(".md") && self.files.contains_key(path) && !may_be_template
+    }
+
+    fn missing_file_problem(&self, path: &str) -> String {
+        if is_in_evals(path) {
+            return "is in evals/, which agents are never given; move it out".into();
+        }
+        let name = lowercase_file_name(path);
+        let namesakes: Vec<_> =
+            self.files.keys().filter(|known| lowercase_file_name(known) == name && *known != SKILL_FILE).collect();
+        match namesakes[..] {
+            [only] => format!("is not in the skill; did you mean `{only}`?"),
+            _ => "is not in the skill; add the file, or correct the path".into(),
+        }
+    }
+
+    /// The path in the skill that a word of code names. A bare `scripts/x.py` could be in the user's project, so it
+    /// counts only if the skill has such a folder.
+    fn skill_file_named_by<'w>(&self, word: &'w str) -> Option<&'w str> {
+        let PathInCode { path, has_skill_prefix } = PathInCode::of(word);
+        let folder = USUAL_FOLDERS.into_iter().find(|folder| path.starts_with(folder))?;
+        let is_file = path.chars().all(|character| character.is_alphanumeric() || "/._-".contains(character))
+            && !path.contains("..")
+            && !path.ends_with(['.', '/'])
+            && (path.contains('.') || folder == "bin/");
+        let is_in_skill = has_skill_prefix || self.files.keys().any(|known| known.starts_with(folder));
+        if is_file && is_in_skill { Some(path) } else { None }
+    }
+}
+
+/// A word of code, read as a path from the skill's folder.
+struct PathInCode<'a> {
+    path: &'a str,
+    /// Whether a prefix such as `$SKILL_DIR/` says that it is one.
+    has_skill_prefix: bool,
+}
+
+impl<'a> PathInCode<'a> {
+    fn of(word: &'a str) -> Self {
+        let word = word.trim_matches(['"', '\'']);
+        match word.split_once('/') {
+            Some((first, rest)) if stands_for_skill_folder(first) => Self { path: rest, has_skill_prefix: true },
+            _ => Self { path: word.strip_prefix("./").unwrap_or(word), has_skill_prefix: false },
+        }
+    }
+}
+
+fn stands_for_skill_folder(part: &str) -> bool {
+    let is_variable = part.starts_with(['$', '{', '<']) || !part.contains(char::is_lowercase);
+    is_variable && ["skill", "basedir"].iter().any(|name| part.to_lowercase().contains(name))
 }
 
 /// The relative path that a link names, unless it is an address, an anchor or a placeholder such as `url`.
-fn local(link: &str) -> Option<String> {
+fn relative_path_in(link: &str) -> Option<String> {
     let path = percent_decode_str(link.split(['#', '?']).next()?).decode_utf8_lossy();
-    let is_other = path.starts_with(['/', '~']) || path.starts_with("www.") || path.starts_with("path/to/");
+    let is_elsewhere = path.starts_with(['/', '~']) || path.starts_with("www.") || path.starts_with("path/to/");
     let is_pattern = path.contains([':', '{', '<', '$', '*', '[', '…']) || path.contains("...");
-    (path.contains(['.', '/']) && !is_other && !is_pattern).then(|| path.into_owned())
+    if path.contains(['.', '/']) && !is_elsewhere && !is_pattern { Some(path.into_owned()) } else { None }
 }
 
-/// `target` as seen from the folder `from`, unless that is outside the skill.
+/// The path in the skill of `target` as seen from the folder `from`, or `None` if that is outside the skill.
 fn resolve(from: &str, target: &str) -> Option<String> {
     let mut parts = Vec::new();
     for part in from.split('/').chain(target.split('/')) {
         match part {
             "" | "." => {}
-            ".." => drop(parts.pop()?),
+            ".." => {
+                parts.pop()?;
+            }
             part => parts.push(part),
         }
     }
     Some(parts.join("/"))
 }
 
-fn exists(files: &Tree, folder: &Path, path: &str) -> bool {
-    let is_folder = !Path::new(path).starts_with(EVALS_FOLDER) && folder.join(path).is_dir();
-    files.contains_key(path) || is_folder || (path == "skill.md" && folder.join(path).is_file())
+fn is_in_evals(path: &str) -> bool {
+    Path::new(path).starts_with(EVALS_FOLDER)
 }
 
-fn is_page(files: &Tree, path: &str) -> bool {
-    path.ends_with(".md") && files.contains_key(path) && !path.starts_with("assets/") && !path.contains("template")
-}
-
-fn absent(files: &Tree, path: &str) -> String {
-    let name = |path: &str| path.rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
-    let alike: Vec<_> = files.keys().filter(|known| name(known) == name(path) && *known != SKILL_FILE).collect();
-    match alike[..] {
-        _ if Path::new(path).starts_with(EVALS_FOLDER) => {
-            "is in evals/, which agents are never given; move it out".into()
-        }
-        [only] => format!("is not in the skill; did you mean `{only}`?"),
-        _ => "is not in the skill; add the file, or correct the path".into(),
-    }
+fn lowercase_file_name(path: &str) -> String {
+    path.rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase()
 }
 
 /// Whether a line speaks of a file as an example, or as one that is yet to be made.
-fn is_supposed(line: &str) -> bool {
+fn speaks_of_example(line: &str) -> bool {
     const SIGNS: &str = "example examples e.g. such like create creates write writes save saves > -o --out --output";
     let line = line.to_lowercase();
-    let before = FOLDERS.iter().filter_map(|folder| line.find(folder)).min().map_or("", |end| &line[..end]);
-    let mut words =
-        before.trim_start_matches(['>', ' ']).split(|one: char| one.is_whitespace() || "*(,:`".contains(one));
+    let Some(path_start) = USUAL_FOLDERS.iter().filter_map(|folder| line.find(folder)).min() else { return false };
+    // A `>` that starts the line marks a quotation, and is no redirection.
+    let before_path = line[..path_start].trim_start_matches(['>', ' ']);
+    let mut words = before_path.split(|character: char| character.is_whitespace() || "*(,:`".contains(character));
     words.any(|word| SIGNS.split(' ').any(|sign| sign == word))
 }
 
@@ -161,55 +229,29 @@ fn is_separator(character: char) -> bool {
     character.is_whitespace() || "=(),;|&`".contains(character)
 }
 
-/// A word as a path from the skill's folder, and whether a prefix such as `$SKILL_DIR/` says that it is one.
-fn from_root(word: &str) -> (&str, bool) {
-    let word = word.trim_matches(['"', '\'']);
-    let stands_for_root = |first: &str| {
-        let is_variable = first.starts_with(['$', '{', '<']) || !first.contains(char::is_lowercase);
-        is_variable && ["skill", "basedir"].iter().any(|name| first.to_lowercase().contains(name))
-    };
-    match word.split_once('/') {
-        Some((first, rest)) if stands_for_root(first) => (rest, true),
-        _ => (word.strip_prefix("./").unwrap_or(word), false),
+/// The path of the program that `command` starts directly, if it does.
+fn program_started_by(command: &str, kind: MentionKind) -> Option<&str> {
+    let mut words = command.split_whitespace().skip_while(|word| *word == "$" || word.contains('='));
+    let program = words.next().filter(|word| word.contains('/'))?;
+    let has_arguments = words.next().is_some_and(|word| word.starts_with(['<', '"']) || word.starts_with("--"));
+    // With none of these signs, it is only a file's name in a sentence or a listing.
+    let is_run = kind == MentionKind::Shell || program.starts_with("./") || has_arguments;
+    if is_run { Some(PathInCode::of(program).path) } else { None }
+}
+
+fn why_it_cannot_start(file: &File) -> Option<&'static str> {
+    let first_line = file.bytes.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    let is_script = first_line.starts_with(b"#!");
+    if is_script && first_line.ends_with(b"\r") {
+        Some("is run directly, and its `#!` line ends in CRLF; save it with LF line ends")
+    } else if !file.executable && (is_script || is_native(file)) {
+        Some("is run directly, and is not executable; use `chmod +x` on it")
+    } else {
+        None
     }
 }
 
-/// The skill's own file that a word of code names. A bare `scripts/x.py` could be in the user's project, so it counts
-/// only if the skill has such a folder.
-fn bundled<'a>(files: &Tree, word: &'a str) -> Option<&'a str> {
-    let (path, is_rooted) = from_root(word);
-    let folder = FOLDERS.iter().find(|folder| path.starts_with(**folder))?;
-    let is_file = path.chars().all(|one| one.is_alphanumeric() || "/._-".contains(one))
-        && !path.contains("..")
-        && !path.ends_with(['.', '/'])
-        && (path.contains('.') || *folder == "bin/");
-    (is_file && (is_rooted || files.keys().any(|known| known.starts_with(folder)))).then_some(path)
-}
-
-/// The problem, and the path, of each of the skill's programs that `code` starts by its name alone and that would fail.
-fn cannot_run(files: &Tree, code: &str, in_shell: bool) -> Vec<(String, String)> {
-    let problem = |command: &str| {
-        let mut words = command.split_whitespace().skip_while(|word| *word == "$" || word.contains('='));
-        let first = words.next().filter(|word| word.contains('/'))?;
-        let (path, file) = files.get_key_value(from_root(first).0)?;
-        // Anything less is a file's name in a sentence or a listing.
-        let has_arguments = words.next().is_some_and(|word| word.starts_with(['<', '"']) || word.starts_with("--"));
-        let is_run = in_shell || first.starts_with("./") || has_arguments;
-        let first_line = file.bytes.split(|byte| *byte == b'\n').next()?;
-        let problem = match first_line {
-            _ if !is_run => return None,
-            [b'#', b'!', .., b'\r'] => "is run directly, and its `#!` line ends in CRLF; save it with LF line ends",
-            _ if !file.executable && (first_line.starts_with(b"#!") || is_native(&file.bytes)) => {
-                "is run directly, and is not executable; use `chmod +x` on it"
-            }
-            _ => return None,
-        };
-        Some((problem.to_owned(), path.clone()))
-    };
-    code.split(['|', ';', '&', '(']).filter_map(problem).collect()
-}
-
-/// An ELF or 64-bit Mach-O file.
-fn is_native(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"\x7FELF") || bytes.starts_with(b"\xCF\xFA\xED\xFE")
+/// Whether it is an ELF or 64-bit Mach-O file.
+fn is_native(file: &File) -> bool {
+    file.bytes.starts_with(b"\x7FELF") || file.bytes.starts_with(b"\xCF\xFA\xED\xFE")
 }

@@ -2,15 +2,19 @@
 
 mod files;
 mod leaks;
+mod mentions;
 mod spec;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::experiment::names::SKILL_FILE;
-use crate::load::skill_folder::{read_skill_files, skill_file};
+use crate::load::skill_folder::{folder_of, read_skill_files, skill_file};
 use crate::util::error::{Error, Result};
 pub use leaks::Secrets;
+
+/// Folders in which no skill is looked for, unless the user names one.
+const SKIPPED_FOLDERS: [&str; 2] = [".git", "node_modules"];
 
 /// Something to mend in a skill that loads all the same.
 pub struct Warning {
@@ -32,17 +36,20 @@ impl fmt::Display for Warning {
     }
 }
 
-/// The skills that `path` stands for: itself, or else all that are below it.
-pub fn find(path: &Path) -> Result<Vec<PathBuf>> {
-    let path = crate::load::skill_folder::folder_of(path);
+/// The folders of the skills that `path` stands for: itself, or else all that are below it.
+pub fn find_skills(path: &Path) -> Result<Vec<PathBuf>> {
+    let path = folder_of(path);
     let mut entries = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
     let mut found = Vec::new();
     while let Some(entry) = entries.next() {
-        let Some(entry) = entry.ok().filter(|entry| entry.file_type().is_dir()) else { continue };
+        let Ok(entry) = entry else { continue };
+        if !entry.file_type().is_dir() {
+            continue;
+        }
         if skill_file(entry.path()).is_some() {
             found.push(entry.into_path());
             entries.skip_current_dir();
-        } else if entry.depth() > 0 && [".git", "node_modules"].iter().any(|name| entry.file_name() == *name) {
+        } else if entry.depth() > 0 && SKIPPED_FOLDERS.iter().any(|name| entry.file_name() == *name) {
             entries.skip_current_dir();
         }
     }
@@ -53,22 +60,26 @@ pub fn find(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// The warnings in order of file and line. The error is why the skill cannot be loaded.
-/// With no `secrets`, they come from the skill's own `evals/`.
+/// If no `secrets` are given, they are read from the skill's `evals/`.
 pub fn lint(folder: &Path, secrets: Option<&Secrets>) -> Result<Vec<Warning>> {
     let skill = read_skill_files(folder)?;
-    let path = skill_file(folder).unwrap_or_default();
+    let main_file = skill_file(folder).unwrap_or_default();
+
     let mut warnings = spec::check(&skill);
-    if !path.ends_with(SKILL_FILE) {
+    if !main_file.ends_with(SKILL_FILE) {
         warnings.push(Warning::new(SKILL_FILE, 1, "some agents look only for SKILL.md, in capitals; rename the file"));
     }
     warnings.extend(files::check(&skill, folder));
-    warnings.extend(match secrets {
-        Some(secrets) => secrets.leaks(&skill),
-        None => leaks::from_evals(&skill, folder),
-    });
+    match secrets {
+        Some(secrets) => warnings.extend(secrets.leaks(&skill)),
+        None => warnings.extend(leaks::check_against_evals(&skill, folder)),
+    }
     warnings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+
+    // The checks name a file by its path in the skill, and the user needs its path on the disk.
     for warning in &mut warnings {
-        warning.file = if warning.file == Path::new(SKILL_FILE) { path.clone() } else { folder.join(&warning.file) };
+        let is_main = warning.file == Path::new(SKILL_FILE);
+        warning.file = if is_main { main_file.clone() } else { folder.join(&warning.file) };
     }
     Ok(warnings)
 }

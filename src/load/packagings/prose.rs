@@ -1,62 +1,146 @@
-//! Parts an author's SKILL.md into what every packaging keeps and what each has of its own.
+//! Splits an author's SKILL.md into the prose that every packaging keeps and the section that each one replaces.
 
 use std::ops::Range;
+use std::path::Path;
 
 use pulldown_cmark::{Event, HeadingLevel, Parser, Tag};
 
+use super::{code_paths, is_code};
+use crate::experiment::names::SKILL_FILE;
 use crate::experiment::skills::Skill;
 use crate::experiment::skills::markdown::split_front_matter;
 use crate::experiment::skills::packaging::{HOW_TO_RUN, Prose};
+use crate::load::skill_folder::skill_file;
+use crate::util::error::{Error, Result};
 use crate::util::text::line_after;
 
-pub struct Parted {
+/// The two parts of an author's SKILL.md.
+pub struct Sections {
     pub prose: Prose,
-    /// The author's own section on how to run, which is empty if there is none.
+    /// The author's section on how to run, which is empty if there is none.
     pub how_to_run: String,
-    /// The lines of SKILL.md that it takes up.
-    pub lines: Range<usize>,
+    /// The lines of SKILL.md that `how_to_run` takes up.
+    how_to_run_lines: Range<usize>,
 }
 
-pub fn part(skill: &Skill) -> Parted {
-    let text = skill.text().replace("\r\n", "\n");
-    let (front_matter, body) = split_front_matter(&text);
-    let headings: Vec<_> = Parser::new(body)
-        .into_offset_iter()
-        .filter_map(|(event, range)| match event {
-            Event::Start(Tag::Heading { level, .. }) => Some((level, range)),
-            _ => None,
-        })
-        .collect();
-    let words = |range: &Range<usize>| {
-        let line = body[range.clone()].lines().next().unwrap_or_default();
-        line.trim_start_matches('#').trim()
-    };
+impl Sections {
+    pub fn of(skill: &Skill) -> Self {
+        let text = skill.text().replace("\r\n", "\n");
+        let (front_matter, body) = split_front_matter(&text);
+        let headings = headings(body);
+        let section = how_to_run_section(body, &headings).unwrap_or(body.len()..body.len());
 
-    let is_own = |heading: &str| {
-        let words: Vec<_> = heading.split(|one: char| !one.is_alphabetic()).filter(|word| !word.is_empty()).collect();
-        words.join(" ").eq_ignore_ascii_case(HOW_TO_RUN)
-    };
-    let own = headings.iter().position(|(_, range)| is_own(words(range)));
-    let section = own.map_or(body.len()..body.len(), |index| {
-        let (level, heading) = &headings[index];
-        let next = headings[index + 1..].iter().find(|(other, _)| other <= level);
-        heading.start..next.map_or(body.len(), |(_, range)| range.start)
-    });
-    let title = headings.first().filter(|(level, range)| {
-        *level == HeadingLevel::H1 && body[..range.start].trim().is_empty() && range.end <= section.start
-    });
-    let start = title.map_or(0, |(_, range)| range.end);
-    let rules = [&body[start..section.start], &body[section.end..]].concat().trim().to_owned();
-    // Without a heading of their own, they would read as part of the section on how to run.
-    let is_headed = rules.is_empty() || rules.starts_with("# ") || rules.starts_with("## ");
-    let line = |offset| line_after(&text[..text.len() - body.len() + offset]);
-    Parted {
-        prose: Prose {
-            front_matter: front_matter.trim_end().to_owned(),
-            title: title.map_or(&*skill.name, |(_, range)| words(range)).to_owned(),
-            rules: if is_headed { rules } else { format!("## Overview\n\n{rules}") },
-        },
-        how_to_run: body[section.clone()].to_owned(),
-        lines: line(section.start)..line(section.end) + usize::from(own.is_some() && section.end == body.len()),
+        let title = headings.first().filter(|heading| {
+            heading.level == HeadingLevel::H1
+                && body[..heading.bytes.start].trim().is_empty()
+                && heading.bytes.end <= section.start
+        });
+        let after_title = title.map_or(0, |heading| heading.bytes.end);
+        let rules = [&body[after_title..section.start], &body[section.end..]].concat();
+
+        let body_start = text.len() - body.len();
+        let first_line = line_after(&text[..body_start + section.start]);
+        let mut end_line = line_after(&text[..body_start + section.end]);
+        // A section that ends the file takes up the last line too, which may have no line break.
+        if !section.is_empty() && section.end == body.len() {
+            end_line += 1;
+        }
+
+        Self {
+            prose: Prose {
+                front_matter: front_matter.trim_end().to_owned(),
+                title: title.map_or(skill.name.as_str(), |heading| heading.text).to_owned(),
+                rules: with_heading(rules.trim()),
+            },
+            how_to_run: body[section].to_owned(),
+            how_to_run_lines: first_line..end_line,
+        }
     }
+
+    /// Refuses prose that would leave some packaging with no rules, or send an agent to a program that is not there.
+    pub fn check(&self, skill: &Skill, folder: &Path) -> Result<()> {
+        let main_file = skill_file(folder).unwrap_or_default();
+        if self.prose.rules.is_empty() {
+            let problem =
+                format!("there are no rules outside \"{HOW_TO_RUN}\"; write what it takes to do the task by hand");
+            return Err(Error::at(main_file.display(), self.how_to_run_lines.start, problem));
+        }
+
+        let code_paths: Vec<_> = code_paths(skill).collect();
+        for (page, file) in skill.files.iter().filter(|(path, _)| path.ends_with(".md") && !is_code(path)) {
+            let is_main = page == SKILL_FILE;
+            for (line, text) in (1..).zip(String::from_utf8_lossy(&file.bytes).lines()) {
+                if is_main && self.how_to_run_lines.contains(&line) {
+                    continue;
+                }
+                if let Some(path) = first_named_in(text, &code_paths) {
+                    let page_file = if is_main { main_file } else { folder.join(page) };
+                    let problem = format!(
+                        "this names {path}, which most packagings will not have; speak of programs only in SKILL.md \
+                         under `## {HOW_TO_RUN}`, the section that each packaging replaces"
+                    );
+                    return Err(Error::at(page_file.display(), line, problem));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Heading<'a> {
+    level: HeadingLevel,
+    /// Its first line, without the leading `#`s.
+    text: &'a str,
+    /// Where it is in the body of SKILL.md.
+    bytes: Range<usize>,
+}
+
+impl Heading<'_> {
+    /// Case, numbering and punctuation are ignored.
+    fn is_how_to_run(&self) -> bool {
+        let words = self.text.split(|character: char| !character.is_alphabetic()).filter(|word| !word.is_empty());
+        words.collect::<Vec<_>>().join(" ").eq_ignore_ascii_case(HOW_TO_RUN)
+    }
+}
+
+fn headings(body: &str) -> Vec<Heading<'_>> {
+    let mut headings = Vec::new();
+    for (event, bytes) in Parser::new(body).into_offset_iter() {
+        if let Event::Start(Tag::Heading { level, .. }) = event {
+            let first_line = body[bytes.clone()].lines().next().unwrap_or_default();
+            headings.push(Heading { level, text: first_line.trim_start_matches('#').trim(), bytes });
+        }
+    }
+    headings
+}
+
+/// Where the section is in `body`. It runs up to the next heading that is not one of its subheadings.
+fn how_to_run_section(body: &str, headings: &[Heading]) -> Option<Range<usize>> {
+    let index = headings.iter().position(Heading::is_how_to_run)?;
+    let heading = &headings[index];
+    let next = headings[index + 1..].iter().find(|later| later.level <= heading.level);
+    Some(heading.bytes.start..next.map_or(body.len(), |next| next.bytes.start))
+}
+
+/// Rules that start with no heading would read as part of the section on how to run.
+fn with_heading(rules: &str) -> String {
+    if rules.is_empty() || rules.starts_with("# ") || rules.starts_with("## ") {
+        rules.to_owned()
+    } else {
+        format!("## Overview\n\n{rules}")
+    }
+}
+
+/// The first of `paths` that a line of prose names.
+fn first_named_in<'a>(line: &str, paths: &[&'a str]) -> Option<&'a str> {
+    for word in line.split(|character: char| !character.is_alphanumeric() && !"/._-".contains(character)) {
+        let word = Path::new(word.trim_end_matches('.'));
+        for &path in paths {
+            // A bare name with no extension may be the operation's, as well as the binary's.
+            if word.ends_with(path) || (word.extension().is_some() && Path::new(path).ends_with(word)) {
+                return Some(path);
+            }
+        }
+    }
+    None
 }
