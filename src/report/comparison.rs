@@ -1,84 +1,176 @@
-//! Paired differences between arms that differ in one factor, and lift over the baselines.
+//! Paired differences, on any measure, between arms that differ in one factor. Lift over a baseline is one of them.
 
-use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::data::{Data, scores};
-use super::key::{FACTORS, Series};
+use super::data::Data;
+use super::key::{Factor, Level, Series};
+use super::measure::{Scale, observations};
+use super::stats::ALPHA;
+use super::stats::paired::{Difference, holm};
+use super::stats::rate::Observation;
 use crate::experiment::variant::Variant;
-use crate::report::stats::ALPHA;
-use crate::report::stats::paired::{Difference, holm};
+use crate::grading::Measure;
 
-#[derive(Debug, Serialize)]
+/// What every arm scored on one measure.
+pub struct MeasuredArms {
+    pub measure: Measure,
+    /// The judge that gave the scores, unless programs did.
+    pub judge: Option<String>,
+    pub samples: BTreeMap<Series, Sample>,
+}
+
+impl MeasuredArms {
+    pub fn by_programs(measure: Measure, data: &Data) -> Self {
+        let mut samples = BTreeMap::new();
+        for (series, entries) in data.series() {
+            let observations = observations(&measure, entries);
+            samples.insert(series, Sample { observations, questions: BTreeMap::new(), lacks_scores: false });
+        }
+        Self { measure, judge: None, samples }
+    }
+}
+
+/// What one arm scored on one measure.
+pub struct Sample {
+    pub observations: Vec<Observation>,
+    /// What a judge was asked about each case. Arms are paired only on the cases where this is the same.
+    pub questions: BTreeMap<usize, BTreeSet<String>>,
+    /// Whether a judge has left a trial that has ended without a score.
+    pub lacks_scores: bool,
+}
+
+impl Sample {
+    /// `None` if the two have no case to be paired on.
+    fn less(&self, other: &Self) -> Option<Difference> {
+        let was_asked_alike = |case| self.questions.get(&case) == other.questions.get(&case);
+        let mut paired = self.observations.clone();
+        paired.retain(|observation| was_asked_alike(observation.case));
+        Difference::of(&paired, &other.observations)
+    }
+}
+
+#[derive(Debug)]
 pub struct Comparison {
+    pub measure: Measure,
+    /// The judge that gave the scores, unless programs did.
+    pub judge: Option<String>,
     pub arm: Series,
     pub against: Series,
     /// The factor in which they differ.
-    pub factor: &'static str,
+    pub factor: Factor,
     pub cases: usize,
+    /// On the measure's `Scale`, as is the interval.
     pub difference: f64,
     pub interval: [f64; 2],
-    /// Corrected for all of the report's comparisons.
+    /// Corrected for all the comparisons that were made together.
     pub p_adjusted: f64,
-    pub significant: bool,
+    /// Whether neither arm lacks a score. If one does, nothing is significant.
+    pub complete: bool,
 }
 
 impl Comparison {
-    pub fn finding(&self) -> &'static str {
-        match (self.significant, self.difference > 0.0) {
-            (false, _) => "not shown to differ",
-            (true, true) => "better",
-            (true, false) => "worse",
-        }
+    pub fn is_significant(&self) -> bool {
+        self.complete && self.p_adjusted <= ALPHA
     }
 
     pub fn is_lift(&self) -> bool {
         self.arm.mode.has_skill() && !self.against.mode.has_skill()
     }
+
+    /// What it shows, in words.
+    pub fn finding(&self) -> String {
+        if !self.complete {
+            return "incomplete".into();
+        }
+        if !self.is_significant() {
+            return "not shown to differ".into();
+        }
+        let direction = if self.difference > 0.0 { "better" } else { "worse" };
+        if self.judge.is_some() { format!("judged {direction}") } else { direction.into() }
+    }
 }
 
-pub fn comparisons(data: &Data) -> Vec<Comparison> {
-    let series: Vec<_> =
-        data.series().into_iter().map(|(series, entries)| (series.setting.levels(), series, scores(entries))).collect();
-    let mut pairs = Vec::new();
-    for (levels, arm, own) in &series {
-        for (other_levels, against, others) in &series {
-            let factor = factor((arm, levels), (against, other_levels));
-            pairs.extend(factor.and_then(|factor| Some((arm, against, factor, Difference::of(own, others)?))));
+/// Compares the arms that differ in one factor, on each measure of `family`. Holm's correction is for all of them.
+pub fn compare(family: &[MeasuredArms]) -> Vec<Comparison> {
+    let mut comparisons = Vec::new();
+    let mut p_values = Vec::new();
+    for measured in family {
+        let scale = Scale::of(&measured.measure);
+        let sides: Vec<_> = measured.samples.iter().map(|(series, sample)| Side::new(series, sample)).collect();
+        for arm in &sides {
+            for against in &sides {
+                let Some(factor) = differing_factor(arm, against) else { continue };
+                let Some(difference) = arm.sample.less(against.sample) else { continue };
+                p_values.push(difference.p_value());
+                comparisons.push(Comparison {
+                    measure: measured.measure.clone(),
+                    judge: measured.judge.clone(),
+                    arm: arm.series.clone(),
+                    against: against.series.clone(),
+                    factor,
+                    cases: difference.cases,
+                    difference: scale.difference(difference.value),
+                    interval: difference.interval().map(|end| scale.difference(end)),
+                    // It is set below, when all the p-values are known.
+                    p_adjusted: 1.0,
+                    complete: !arm.sample.lacks_scores && !against.sample.lacks_scores,
+                });
+            }
         }
     }
-    let adjusted = holm(&pairs.iter().map(|(.., difference)| difference.p_value()).collect::<Vec<_>>());
-    let pairs = pairs.into_iter().zip(adjusted);
-    pairs
-        .map(|((arm, against, factor, difference), p_adjusted)| Comparison {
-            arm: arm.clone(),
-            against: against.clone(),
-            factor,
-            cases: difference.cases,
-            difference: difference.value,
-            interval: difference.interval(),
-            p_adjusted,
-            significant: p_adjusted <= ALPHA,
-        })
-        .collect()
+    for (comparison, p_adjusted) in comparisons.iter_mut().zip(holm(&p_values)) {
+        comparison.p_adjusted = p_adjusted;
+    }
+    comparisons
 }
 
-/// The one factor in which an arm differs from another that it is held against. Each comes with its levels.
-pub fn factor(
-    (arm, levels): (&Series, &[String]),
-    (against, other_levels): (&Series, &[String]),
-) -> Option<&'static str> {
-    match (arm.mode.has_skill(), against.mode.has_skill()) {
-        (true, false) => (against.setting == arm.setting.of_baselines()).then_some("mode"),
-        (false, true) => None,
-        // The newer version is held against the older, and not the other way round.
-        _ if (arm.mode, against.mode) == (Variant::PREVIOUS, Variant::SKILL) => None,
-        _ if against >= arm && (arm.mode, against.mode) != (Variant::SKILL, Variant::PREVIOUS) => None,
-        _ if arm.mode != against.mode => (arm.setting == against.setting).then_some("mode"),
-        _ => only_difference(levels, other_levels),
+/// One side of a comparison. Its levels are written out once, because it meets every other arm.
+struct Side<'a> {
+    series: &'a Series,
+    levels: Vec<Level>,
+    sample: &'a Sample,
+}
+
+impl<'a> Side<'a> {
+    fn new(series: &'a Series, sample: &'a Sample) -> Self {
+        Self { series, levels: series.setting.levels(), sample }
     }
 }
 
-fn only_difference(levels: &[String], others: &[String]) -> Option<&'static str> {
-    let mut differing = (0..FACTORS.len()).filter(|&index| levels[index] != others[index]);
-    differing.next().filter(|_| differing.next().is_none()).map(|index| FACTORS[index])
+/// The one factor in which the two differ, if `arm` is to be held against `against`.
+fn differing_factor(arm: &Side, against: &Side) -> Option<Factor> {
+    if !is_held_against(arm.series, against.series) {
+        return None;
+    }
+    if arm.series.mode == against.series.mode {
+        return only_difference(&arm.levels, &against.levels);
+    }
+    let is_lift = arm.series.mode.has_skill() && !against.series.mode.has_skill();
+    let is_same_setting = if is_lift {
+        against.series.setting == arm.series.setting.of_baselines()
+    } else {
+        against.series.setting == arm.series.setting
+    };
+    is_same_setting.then_some(Factor::Mode)
+}
+
+/// Each pair is compared one way round only: a skill against a baseline, the newer version against the older, and
+/// otherwise the arm that is listed later against the earlier.
+fn is_held_against(arm: &Series, against: &Series) -> bool {
+    if arm.mode.has_skill() != against.mode.has_skill() {
+        return arm.mode.has_skill();
+    }
+    match (arm.mode, against.mode) {
+        (Variant::SKILL, Variant::PREVIOUS) => true,
+        (Variant::PREVIOUS, Variant::SKILL) => false,
+        _ => arm > against,
+    }
+}
+
+fn only_difference(levels: &[Level], other_levels: &[Level]) -> Option<Factor> {
+    let mut differing = levels.iter().zip(other_levels).filter(|(level, other)| level.name != other.name);
+    match (differing.next(), differing.next()) {
+        (Some((level, _)), None) => Some(level.factor),
+        _ => None,
+    }
 }

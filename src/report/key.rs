@@ -1,26 +1,144 @@
 //! What tells one arm's figures from another's.
 
-use serde::Serialize;
+use std::cmp::Ordering;
+
+use serde::{Serialize, Serializer};
 
 use crate::experiment::arm::{Arm, Delivery, Library, Prompting, Shell};
 use crate::experiment::operation::OperationName;
+use crate::experiment::request::{Request, Role};
 use crate::experiment::variant::Variant;
+use crate::util::named::named_enum;
 
-/// Every factor but mode and size: the conditions under which packagings compete.
+named_enum! {
+    /// A way in which two arms can differ, apart from their size. Tables have their columns in this order.
+    pub enum Factor {
+        Agent,
+        Operation,
+        Prompting,
+        Library,
+        Request,
+        Delivery,
+        Batch,
+        Shell,
+        Mode,
+    }
+}
+
+/// Who did the work.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Agent {
+    /// As `--agent` named it. Dispatched trials have none.
+    #[serde(rename = "agent")]
+    pub name: Option<String>,
+    pub model: Option<String>,
+}
+
+impl Agent {
+    /// Its name, with the model unless the name already says it.
+    pub fn label(&self) -> String {
+        match (&self.name, &self.model) {
+            (Some(name), Some(model)) if !name.ends_with(&format!(":{model}")) => format!("{name} ({model})"),
+            (Some(name), _) => name.clone(),
+            (None, Some(model)) => model.clone(),
+            (None, None) => "unnamed model".into(),
+        }
+    }
+}
+
+/// The requests that a figure is about. Reports sort them and tell them apart by name.
+#[derive(Clone, Debug)]
+pub enum Requests {
+    Only(Request),
+    /// The figure holds whatever the request, as a rate of false activation does.
+    Any,
+}
+
+impl Requests {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Only(request) => request.name(),
+            Self::Any => "any",
+        }
+    }
+
+    pub fn has_role(&self, role: Role) -> bool {
+        matches!(self, Self::Only(request) if request.role() == role)
+    }
+}
+
+impl Ord for Requests {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.name().cmp(other.name())
+    }
+}
+
+impl PartialOrd for Requests {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Requests {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl Eq for Requests {}
+
+impl Serialize for Requests {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+/// Every factor but mode and size: the conditions under which variants compete.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Setting {
-    pub agent: Option<String>,
-    pub model: Option<String>,
+    #[serde(flatten)]
+    pub agent: Agent,
     /// How many steps of a flow come before it, so that tables list them in their order.
     #[serde(skip)]
     pub step: usize,
     pub operation: OperationName,
     pub prompting: Prompting,
     pub library: Library,
-    pub request: String,
+    pub request: Requests,
     pub delivery: Delivery,
     pub batch: usize,
     pub shell: Shell,
+}
+
+/// The value that a factor has in a setting, as reports write it.
+pub struct Level {
+    pub factor: Factor,
+    pub name: String,
+}
+
+impl Setting {
+    /// One for each factor but the mode, in the order of `Factor`.
+    pub fn levels(&self) -> Vec<Level> {
+        vec![
+            Level { factor: Factor::Agent, name: self.agent.label() },
+            Level { factor: Factor::Operation, name: self.operation.to_string() },
+            Level { factor: Factor::Prompting, name: self.prompting.to_string() },
+            Level { factor: Factor::Library, name: self.library.to_string() },
+            Level { factor: Factor::Request, name: self.request.name().to_owned() },
+            Level { factor: Factor::Delivery, name: self.delivery.to_string() },
+            Level { factor: Factor::Batch, name: self.batch.to_string() },
+            Level { factor: Factor::Shell, name: self.shell.to_string() },
+        ]
+    }
+
+    /// Where this setting's baselines are. Without a skill, prompting and library have no meaning.
+    pub fn of_baselines(&self) -> Self {
+        Self { prompting: Prompting::Default, library: Library::Alone, ..self.clone() }
+    }
+
+    pub fn without_agent(&self) -> Self {
+        Self { agent: Agent::default(), ..self.clone() }
+    }
 }
 
 /// An arm at all of its sizes.
@@ -33,14 +151,15 @@ pub struct Series {
 
 impl Series {
     /// What sets it apart from an arm that differs from it in `factor` alone.
-    pub fn level_of(&self, factor: &str) -> String {
-        match FACTORS.iter().position(|known| *known == factor) {
-            Some(index) => format!("{factor} {}", self.setting.levels()[index]),
+    pub fn level_of(&self, factor: Factor) -> String {
+        match self.setting.levels().iter().find(|level| level.factor == factor) {
+            Some(level) => format!("{factor} {}", level.name),
             None => self.mode.to_string(),
         }
     }
 }
 
+/// An arm, with the model that did its trials.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Key {
     #[serde(flatten)]
@@ -53,92 +172,13 @@ impl Key {
     pub fn new(arm: &Arm, model: Option<&str>, step: usize) -> Self {
         // Every field is named, so that a new factor cannot be pooled by oversight.
         let Arm { agent, operation, prompting, library, request, delivery, batch, shell, size, mode } = arm.clone();
-        let request = request.name().to_owned();
-        let model = model.map(str::to_owned);
-        Self {
-            setting: Setting { agent, model, step, operation, prompting, library, request, delivery, batch, shell },
-            size,
-            mode,
-        }
+        let agent = Agent { name: agent, model: model.map(str::to_owned) };
+        let request = Requests::Only(request);
+        let setting = Setting { agent, step, operation, prompting, library, request, delivery, batch, shell };
+        Self { setting, size, mode }
     }
 
     pub fn series(&self) -> Series {
         Series { setting: self.setting.clone(), mode: self.mode }
     }
-}
-
-pub const FACTORS: [&str; 8] = ["agent", "operation", "prompting", "library", "request", "delivery", "batch", "shell"];
-
-impl Setting {
-    pub fn agent_name(&self) -> String {
-        match (&self.agent, &self.model) {
-            (Some(agent), Some(model)) if !agent.ends_with(&format!(":{model}")) => format!("{agent} ({model})"),
-            (Some(name), _) | (None, Some(name)) => name.clone(),
-            (None, None) => "unnamed model".into(),
-        }
-    }
-
-    /// In the order of `FACTORS`.
-    pub fn levels(&self) -> [String; 8] {
-        [
-            self.agent_name(),
-            self.operation.to_string(),
-            self.prompting.to_string(),
-            self.library.to_string(),
-            self.request.clone(),
-            self.delivery.to_string(),
-            self.batch.to_string(),
-            self.shell.to_string(),
-        ]
-    }
-
-    /// Where this setting's baselines are. Without a skill, prompting and library have no meaning.
-    pub fn of_baselines(&self) -> Self {
-        Self { prompting: Prompting::Default, library: Library::Alone, ..self.clone() }
-    }
-
-    pub fn without_agent(&self) -> Self {
-        Self { agent: None, model: None, ..self.clone() }
-    }
-}
-
-/// Names settings by their operation and by whichever other factors vary.
-pub struct Labels {
-    shown: Vec<usize>,
-}
-
-impl Labels {
-    pub fn new<'a>(settings: impl IntoIterator<Item = &'a Setting>) -> Self {
-        let levels: Vec<_> = settings.into_iter().map(Setting::levels).collect();
-        let varies = |index: usize| levels.iter().any(|other| other[index] != levels[0][index]);
-        Self { shown: (0..FACTORS.len()).filter(|&index| FACTORS[index] == "operation" || varies(index)).collect() }
-    }
-
-    /// The factors' columns, then `rest`.
-    pub fn header<'a>(&self, rest: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
-        self.shown.iter().map(|&index| FACTORS[index]).chain(rest).collect()
-    }
-
-    pub fn row(&self, setting: &Setting, rest: impl IntoIterator<Item = String>) -> Vec<String> {
-        let levels = setting.levels();
-        self.shown.iter().map(|&index| levels[index].clone()).chain(rest).collect()
-    }
-
-    pub fn name(&self, setting: &Setting) -> String {
-        let levels = setting.levels();
-        let part = |&index: &usize| match FACTORS[index] {
-            "agent" | "operation" => levels[index].clone(),
-            factor => format!("{factor} {}", levels[index]),
-        };
-        self.shown.iter().map(part).collect::<Vec<_>>().join(", ")
-    }
-
-    pub fn arm_name(&self, key: &Key) -> String {
-        let size = key.size.map(|size| format!(", size {size}")).unwrap_or_default();
-        format!("{}, {}{size}", self.name(&key.setting), key.mode)
-    }
-}
-
-pub fn size_name(size: Option<usize>) -> String {
-    size.map_or("fixed".into(), |size| size.to_string())
 }

@@ -1,16 +1,20 @@
 //! Reports, which are pure functions of saved runs. `docs/reports.md` describes them.
+//!
+//! `data` sorts the trials into arms, and `measure` turns their scores into observations. The figures are made from
+//! those with `stats`. `sections` lays the figures out as tables, and `format` writes the report.
 
 mod cell;
 mod comparison;
-mod consensus;
 mod cost;
 mod data;
 mod discovery;
 mod format;
 mod judged;
 mod key;
+mod labels;
 mod ladder;
 mod leaderboard;
+mod measure;
 mod package;
 mod progress;
 pub mod regression;
@@ -20,20 +24,19 @@ pub mod table;
 mod verdict;
 mod warning;
 
-use serde::Serialize;
-
+use crate::grading::Measure;
 use crate::record::Run;
 use crate::util::error::Result;
+use cell::Cell;
+use comparison::{Comparison, MeasuredArms};
 use data::Data;
 pub use format::Format;
 pub use progress::{case_table, mode_table, plan_table};
+use sections::Section;
 
-/// The version of the JSON report. Fields may be added within a version, but none changes or goes.
-const FORMAT_VERSION: u32 = 1;
-
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Options {
-    /// The pass rate that a packaging's lower bound must reach. Between 0 and 1, and neither.
+    /// The pass rate that a packaging's lower bound must reach. It is above 0 and below 1.
     pub min_pass: f64,
     /// Costs within this share of the cheapest are a tie.
     pub margin: f64,
@@ -45,34 +48,29 @@ impl Default for Options {
     }
 }
 
-/// All figures. Serialized, it is the JSON report.
-#[derive(Serialize)]
+/// All the figures of some runs.
 pub struct Report<'a> {
-    format_version: u32,
-    #[serde(flatten)]
     options: Options,
     verdicts: Vec<verdict::Verdict>,
     warnings: Vec<warning::Warning>,
-    cells: Vec<cell::Cell>,
-    comparisons: Vec<comparison::Comparison>,
+    cells: Vec<Cell>,
+    /// The comparisons of pass rates. Those of a judge's scores are in `judged`, so that they can enter no verdict.
+    comparisons: Vec<Comparison>,
     break_points: Vec<ladder::BreakPoint>,
     crossovers: Vec<ladder::Crossover>,
     discovery: Vec<discovery::Discovery>,
     leaderboard: Vec<leaderboard::Standing>,
     packages: Vec<package::Package>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     judged: Option<judged::Judged>,
-    #[serde(skip)]
     data: Data<'a>,
 }
 
 impl<'a> Report<'a> {
     pub fn new(runs: &'a [Run], options: Options) -> Result<Self> {
         let data = Data::gather(runs)?;
-        let cells: Vec<_> = data.arms.iter().map(|(key, entries)| cell::Cell::new(key, entries)).collect();
-        let comparisons = comparison::comparisons(&data);
+        let cells: Vec<_> = data.arms.iter().map(|(key, entries)| Cell::new(key, entries)).collect();
+        let comparisons = comparison::compare(&[MeasuredArms::by_programs(Measure::Pass, &data)]);
         Ok(Self {
-            format_version: FORMAT_VERSION,
             options,
             verdicts: verdict::verdicts(&cells, &comparisons, options),
             warnings: warning::warnings(&data, &cells),
@@ -90,16 +88,17 @@ impl<'a> Report<'a> {
 
     /// The sections on judged scores alone.
     pub fn judged_text(&self) -> String {
-        let sections = self.judged.iter().flat_map(|judged| judged.sections(&self.data.labels()));
-        sections.map(|section| section.to_text()).collect::<Vec<_>>().join("\n\n")
+        let texts: Vec<_> = sections::judged_sections(self).iter().map(Section::to_text).collect();
+        texts.join("\n\n")
     }
 
-    /// Says so if its runs are some of a plan's shards.
+    /// A warning, if its runs are only some of a plan's shards.
     pub fn part(&self) -> Option<String> {
-        warning::part(&self.data)
+        warning::partial_plan(&self.data)
     }
 
+    /// The number of trials that have still to be scored.
     pub fn pending(&self) -> usize {
-        self.data.all().filter(|entry| entry.is_pending()).count()
+        self.data.count(|entry| entry.is_pending())
     }
 }

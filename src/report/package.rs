@@ -6,13 +6,13 @@ use serde::Serialize;
 
 use super::data::Data;
 use crate::experiment::operation::OperationName;
-use crate::experiment::variant::Variant;
+use crate::experiment::variant::{Packaging, Variant};
 
 #[derive(Debug, Serialize)]
 pub struct Package {
     pub operation: OperationName,
     pub mode: Variant,
-    /// Null for an author's skill as it is.
+    /// `None` for an author's skill as it is, as are the platforms.
     pub needs: Option<&'static str>,
     pub platforms: Option<&'static str>,
     /// The largest that any of the runs recorded.
@@ -20,21 +20,40 @@ pub struct Package {
 }
 
 pub fn packages(data: &Data) -> Vec<Package> {
-    let used: BTreeSet<_> = data.arms.keys().map(|key| (key.setting.operation, key.mode)).collect();
-    let package = |(operation, mode)| {
-        let (needs, platforms) = match mode {
-            Variant::DOC_ONLY => Some(("nothing", "any")),
-            Variant::INLINE_CODE | Variant::SCRIPT => Some(("a shell, Python 3.9", "any with Python")),
-            Variant::COMPILED_BINARY => Some(("a shell", "the one it was built for")),
-            Variant::WASM => Some(("a shell, a WASI host", "any with such a host")),
-            Variant::Named(_) => None,
-            Variant::Baseline(_) => return None,
-        }
-        .unzip();
+    let with_skills = data.arms.keys().filter(|key| key.mode.has_skill());
+    let used: BTreeSet<_> = with_skills.map(|key| (key.setting.operation, key.mode)).collect();
+    used.into_iter().filter_map(|(operation, mode)| Package::of(operation, mode, data)).collect()
+}
+
+impl Package {
+    /// `None` if the operation has no skill.
+    fn of(operation: OperationName, mode: Variant, data: &Data) -> Option<Self> {
         let definition = data.definitions_of(operation).find(|definition| !definition.skill_name.is_empty())?;
         let name = format!("{mode}/{}", definition.skill_name);
-        let bytes = data.runs.iter().filter_map(|run| run.manifest.package_bytes.get(&name).copied()).max();
-        Some(Package { operation, mode, needs, platforms, bytes })
-    };
-    used.into_iter().filter_map(package).collect()
+        Some(Self {
+            operation,
+            mode,
+            needs: mode.packaging().map(needs),
+            platforms: mode.packaging().map(platforms),
+            bytes: data.runs.iter().filter_map(|run| run.manifest.package_bytes.get(&name).copied()).max(),
+        })
+    }
+}
+
+fn needs(packaging: Packaging) -> &'static str {
+    match packaging {
+        Packaging::DocOnly => "nothing",
+        Packaging::InlineCode | Packaging::Script => "a shell, Python 3.9",
+        Packaging::CompiledBinary => "a shell",
+        Packaging::Wasm => "a shell, a WASI host",
+    }
+}
+
+fn platforms(packaging: Packaging) -> &'static str {
+    match packaging {
+        Packaging::DocOnly => "any",
+        Packaging::InlineCode | Packaging::Script => "any with Python",
+        Packaging::CompiledBinary => "the one it was built for",
+        Packaging::Wasm => "any with such a host",
+    }
 }

@@ -2,79 +2,48 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::data::{Data, Entry, scores};
-use super::key::{Labels, Series, size_name};
+use super::data::{Data, Entry};
+use super::key::Series;
+use super::labels::{Labels, size_name};
+use super::measure::observations;
+use super::stats::ALPHA;
+use super::stats::paired::{Difference, holm};
+use super::stats::rate::{Observation, Rate};
 use super::table::{Table, UNKNOWN, fraction, p_value, points, points_interval};
+use crate::grading::Measure;
 use crate::record::{EndedBy, Run};
-use crate::report::stats::ALPHA;
-use crate::report::stats::paired::{Difference, holm};
-use crate::report::stats::rate::{Observation, Rate};
 use crate::util::error::Result;
 use crate::util::text::count;
+
+/// The places of the two runs in the list that `compare` is given.
+const OLD_RUN: usize = 0;
+const NEW_RUN: usize = 1;
 
 pub struct RegressionCheck {
     pub table: Table,
     pub regressions: usize,
-    /// Trials of which the gate can say nothing.
+    /// Trials of which the check can say nothing.
     pub ungraded: usize,
-    /// Why finding no regression would prove nothing. The gate passes only if there is no such reason.
+    /// Why finding no regression would prove nothing. The check passes only if there is no such reason.
     pub gaps: Vec<String>,
+}
+
+/// Holds the second run to the first.
+pub fn compare(runs: &[Run; 2]) -> Result<RegressionCheck> {
+    let data = Data::gather_apart(runs)?;
+    let changes = changes(&data);
+    Ok(RegressionCheck {
+        table: table(&changes),
+        regressions: count_findings(&changes, Finding::Regression),
+        ungraded: data.arms.values().flatten().filter(|entry| entry.ungraded() > 0).count(),
+        gaps: gaps(runs, &data, &changes),
+    })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Scope {
     AllSizes,
     Size(Option<usize>),
-}
-
-/// The old run's scores and the new run's.
-type Sides = [Vec<Observation>; 2];
-
-pub fn compare(runs: &[Run; 2]) -> Result<RegressionCheck> {
-    let data = Data::gather_apart(runs)?;
-    let arms = arms(&data);
-    let differences: Vec<_> = arms.values().map(|[old, new]| Difference::of(new, old)).collect();
-    let p_values: Vec<_> = differences.iter().flatten().map(Difference::p_worse).collect();
-    let mut adjusted = holm(&p_values).into_iter();
-
-    let labels = Labels::new(arms.keys().map(|(series, _)| &series.setting));
-    let columns = ["mode", "size", "old", "new", "shared cases", "change", "95% interval", "adjusted p", "finding"];
-    let mut table = Table::new(labels.header(columns));
-    let (mut regressions, mut unmatched, mut weak) = (0, 0, 0);
-    for (((series, scope), sides), difference) in arms.iter().zip(differences) {
-        let mut row = vec![series.mode.to_string(), scope.name()];
-        row.extend(sides.iter().map(|scores| fraction(Rate::of(scores.iter().copied()))));
-        let Some((difference, p)) = difference.and_then(|difference| Some((difference, adjusted.next()?))) else {
-            let lost = !sides[0].is_empty();
-            unmatched += usize::from(lost);
-            row.extend(
-                ["0", UNKNOWN, UNKNOWN, UNKNOWN, if lost { "not comparable" } else { "only new" }].map(String::from),
-            );
-            table.row(labels.row(&series.setting, row));
-            continue;
-        };
-        let widest = *scope == Scope::AllSizes || !arms.contains_key(&(series.clone(), Scope::AllSizes));
-        let finding = if p <= ALPHA {
-            regressions += 1;
-            "REGRESSION"
-        } else if can_fail(sides, p_values.len()) {
-            "no regression found"
-        } else {
-            weak += usize::from(widest);
-            "too few cases"
-        };
-        row.extend([difference.cases.to_string(), points(difference.value), points_interval(difference.interval())]);
-        row.extend([p_value(p), finding.into()]);
-        table.row(labels.row(&series.setting, row));
-    }
-    let ungraded = data.arms.values().flatten().filter(|entry| entry.ungraded() > 0).count();
-    let mut gaps = gaps(&data, p_values.len(), unmatched, weak);
-    gaps.extend(dropped_cases(&data, arms.values()));
-    let is_part = |run: &&Run| run.manifest.plan.part_of.as_ref().is_some_and(|whole| whole.trials != run.trials());
-    gaps.extend(
-        runs.iter().filter(is_part).map(|run| format!("{} is only a shard; merge first", run.folder.display())),
-    );
-    Ok(RegressionCheck { table, regressions, ungraded, gaps })
 }
 
 impl Scope {
@@ -86,65 +55,205 @@ impl Scope {
     }
 }
 
-/// Each arm at each size, and over all sizes if it has several.
-fn arms(data: &Data) -> BTreeMap<(Series, Scope), Sides> {
-    // If each run has one agent, a change of agent or model is what is being tested.
-    let agents: BTreeSet<_> = (data.arms.iter())
-        .flat_map(|(key, entries)| entries.iter().map(|entry| (entry.source, &key.setting.agent, &key.setting.model)))
-        .collect();
-    let one_each = agents.iter().map(|(source, ..)| *source).eq([0, 1]);
-    let mut series: BTreeMap<Series, BTreeMap<Scope, Sides>> = BTreeMap::new();
-    for (key, entries) in &data.arms {
-        let setting = if one_each { key.setting.without_agent() } else { key.setting.clone() };
-        let scopes = series.entry(Series { setting, mode: key.mode }).or_default();
-        for scope in [Scope::AllSizes, Scope::Size(key.size)] {
-            let sides = scopes.entry(scope).or_default();
-            entries.iter().for_each(|entry| sides[entry.source].extend(scores([entry])));
+/// What each run scored on `Measure::Pass`.
+#[derive(Default)]
+struct Sides {
+    old: Vec<Observation>,
+    new: Vec<Observation>,
+}
+
+impl Sides {
+    fn add(&mut self, entry: &Entry) {
+        let side = if entry.run_index == OLD_RUN { &mut self.old } else { &mut self.new };
+        side.extend(observations(&Measure::Pass, [entry]));
+    }
+
+    fn is_empty(&self) -> bool {
+        self.old.is_empty() && self.new.is_empty()
+    }
+
+    /// Whether there are cases enough for a fall from all passes to none to be significant among `tests`.
+    fn could_show_a_collapse(&self, tests: usize) -> bool {
+        let all_at = |side: &[Observation], value| -> Vec<_> {
+            side.iter().map(|&observation| Observation { value, ..observation }).collect()
+        };
+        let collapse = Difference::of(&all_at(&self.new, 0.0), &all_at(&self.old, 1.0));
+        collapse.is_some_and(|collapse| collapse.p_worse() * tests as f64 <= ALPHA)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+enum Finding {
+    #[strum(to_string = "REGRESSION")]
+    Regression,
+    #[strum(to_string = "no regression found")]
+    NoRegression,
+    #[strum(to_string = "too few cases")]
+    TooFewCases,
+    /// The old run has scores, but none on a case that the new run has.
+    #[strum(to_string = "not comparable")]
+    NotComparable,
+    #[strum(to_string = "only new")]
+    OnlyNew,
+}
+
+/// How one arm changed, at one size or over all of them. It is a row of the table.
+struct Change {
+    series: Series,
+    scope: Scope,
+    /// Whether no other row takes this one in.
+    is_whole_arm: bool,
+    sides: Sides,
+    /// The new run less the old one. `None` if they share no case.
+    difference: Option<Difference>,
+    p_adjusted: f64,
+    finding: Finding,
+}
+
+fn changes(data: &Data) -> Vec<Change> {
+    let mut changes = Vec::new();
+    for (series, scopes) in arms(data) {
+        let has_several_sizes = scopes.contains_key(&Scope::AllSizes);
+        for (scope, sides) in scopes {
+            changes.push(Change {
+                series: series.clone(),
+                scope,
+                is_whole_arm: scope == Scope::AllSizes || !has_several_sizes,
+                difference: Difference::of(&sides.new, &sides.old),
+                // These two stand only if there is no difference to test.
+                p_adjusted: 1.0,
+                finding: if sides.old.is_empty() { Finding::OnlyNew } else { Finding::NotComparable },
+                sides,
+            });
         }
     }
-    let mut arms = BTreeMap::new();
-    for (series, mut scopes) in series {
-        if scopes.len() == 2 {
+    test_for_falls(&mut changes);
+    changes
+}
+
+/// Gives each change that has a difference its p-value, corrected for all of them, and its finding.
+fn test_for_falls(changes: &mut [Change]) {
+    let differences = changes.iter().filter_map(|change| change.difference.as_ref());
+    let p_values: Vec<_> = differences.map(Difference::p_worse).collect();
+    let tested = changes.iter_mut().filter(|change| change.difference.is_some());
+    for (change, p_adjusted) in tested.zip(holm(&p_values)) {
+        change.p_adjusted = p_adjusted;
+        change.finding = if p_adjusted <= ALPHA {
+            Finding::Regression
+        } else if change.sides.could_show_a_collapse(p_values.len()) {
+            Finding::NoRegression
+        } else {
+            Finding::TooFewCases
+        };
+    }
+}
+
+/// The scores of each arm at each size, and over all sizes if it has several.
+fn arms(data: &Data) -> BTreeMap<Series, BTreeMap<Scope, Sides>> {
+    // If each run has one agent, a change of agent or model is what is being tested.
+    let ignores_agents = count_agents(data, OLD_RUN) == 1 && count_agents(data, NEW_RUN) == 1;
+    let mut arms: BTreeMap<Series, BTreeMap<Scope, Sides>> = BTreeMap::new();
+    for (key, entries) in &data.arms {
+        let setting = if ignores_agents { key.setting.without_agent() } else { key.setting.clone() };
+        let scopes = arms.entry(Series { setting, mode: key.mode }).or_default();
+        for scope in [Scope::AllSizes, Scope::Size(key.size)] {
+            let sides = scopes.entry(scope).or_default();
+            for entry in entries {
+                sides.add(entry);
+            }
+        }
+    }
+    for scopes in arms.values_mut() {
+        let sizes = scopes.len() - 1;
+        if sizes == 1 {
             scopes.remove(&Scope::AllSizes);
         }
-        scopes.retain(|_, sides| sides.iter().any(|scores| !scores.is_empty()));
-        arms.extend(scopes.into_iter().map(|(scope, sides)| ((series.clone(), scope), sides)));
+        scopes.retain(|_, sides| !sides.is_empty());
     }
     arms
 }
 
-/// Removing or rewording the cases that now fail would hide a fall.
-fn dropped_cases<'a>(data: &Data, arms: impl Iterator<Item = &'a Sides>) -> Option<String> {
-    let cases = |scores: &[Observation]| BTreeSet::from_iter(scores.iter().map(|score| score.case));
-    let pairs = arms.map(|[old, new]| (cases(old), cases(new)));
-    let dropped = pairs.filter(|(old, new)| !old.is_disjoint(new)).flat_map(|(old, new)| &old - &new).collect();
-    data.name_cases(&dropped).map(|cases| format!("the new run has no score for {cases}; use the same cases in both"))
+fn count_agents(data: &Data, run_index: usize) -> usize {
+    let arms = data.arms.iter().filter(|(_, entries)| entries.iter().any(|entry| entry.run_index == run_index));
+    let agents: BTreeSet<_> = arms.map(|(key, _)| &key.setting.agent).collect();
+    agents.len()
 }
 
-/// Whether there are cases enough for a fall from all exact to none to be significant among `tests`.
-fn can_fail([old, new]: &Sides, tests: usize) -> bool {
-    let all = |scores: &[Observation], passed| {
-        scores.iter().map(|&score| Observation { passed, ..score }).collect::<Vec<_>>()
-    };
-    Difference::of(&all(new, false), &all(old, true)).is_some_and(|collapse| collapse.p_worse() * tests as f64 <= ALPHA)
+fn count_findings(changes: &[Change], finding: Finding) -> usize {
+    changes.iter().filter(|change| change.finding == finding).count()
 }
 
-fn gaps(data: &Data, tests: usize, unmatched: usize, weak: usize) -> Vec<String> {
-    let open = |entry: &&Entry| entry.is_pending() || entry.row.is_some_and(|row| row.ended_by == EndedBy::Answer);
-    let gaps = [
-        (data.all().filter(open).count(), "trial", "pending or not known to have ended; finish both runs"),
-        (unmatched, "old arm", "without a scored case in common with the new run; use the same suite and seed"),
-        (weak, "arm", "with too few cases to show even a total collapse; run more fresh cases"),
-    ];
-    let found = gaps.into_iter().filter(|(number, ..)| *number > 0);
-    let nothing = (tests == 0).then(|| "the runs have no scored case in common".to_owned());
+fn table(changes: &[Change]) -> Table {
+    let labels = Labels::new(changes.iter().map(|change| &change.series.setting));
+    let columns = ["mode", "size", "old", "new", "shared cases", "change", "95% interval", "adjusted p", "finding"];
+    let mut table = Table::new(labels.header(columns));
+    for change in changes {
+        let mut row = vec![change.series.mode.to_string(), change.scope.name()];
+        for side in [&change.sides.old, &change.sides.new] {
+            row.push(fraction(Rate::of(side.iter().copied())));
+        }
+        row.extend(match &change.difference {
+            Some(difference) => [
+                difference.cases.to_string(),
+                points(difference.value),
+                points_interval(difference.interval()),
+                p_value(change.p_adjusted),
+            ],
+            None => ["0", UNKNOWN, UNKNOWN, UNKNOWN].map(String::from),
+        });
+        row.push(change.finding.to_string());
+        table.row(labels.row(&change.series.setting, row));
+    }
+    table
+}
+
+fn gaps(runs: &[Run], data: &Data, changes: &[Change]) -> Vec<String> {
+    let mut gaps = Vec::new();
+    if changes.iter().all(|change| change.difference.is_none()) {
+        gaps.push("the runs have no scored case in common".to_owned());
+    }
     // A looser check would hide a fall, and a stricter one feign it.
-    let moved = data.name_cases(&data.graded_differently).map(|cases| {
-        format!("the runs gave {cases} different expected answers or checks; run the old skill on the new suite")
-    });
-    nothing
-        .into_iter()
-        .chain(moved)
-        .chain(found.map(|(number, noun, text)| format!("{} {text}", count(number, noun))))
-        .collect()
+    if let Some(cases) = data.name_cases(&data.changed_graders.programs) {
+        gaps.push(format!(
+            "the runs gave {cases} different expected answers or checks; run the old skill on the new suite"
+        ));
+    }
+    let unfinished = data.count(may_still_change);
+    if unfinished > 0 {
+        gaps.push(format!("{} pending or not known to have ended; finish both runs", count(unfinished, "trial")));
+    }
+    let unmatched = count_findings(changes, Finding::NotComparable);
+    if unmatched > 0 {
+        let arms = count(unmatched, "old arm");
+        gaps.push(format!("{arms} without a scored case in common with the new run; use the same suite and seed"));
+    }
+    let weak = changes.iter().filter(|change| change.is_whole_arm && change.finding == Finding::TooFewCases).count();
+    if weak > 0 {
+        let arms = count(weak, "arm");
+        gaps.push(format!("{arms} with too few cases to show even a total collapse; run more fresh cases"));
+    }
+    // Removing or rewording the cases that now fail would hide a fall.
+    if let Some(cases) = data.name_cases(&dropped_cases(changes)) {
+        gaps.push(format!("the new run has no score for {cases}; use the same cases in both"));
+    }
+    for run in runs {
+        if run.manifest.plan.part_of.as_ref().is_some_and(|whole| whole.trials != run.trials()) {
+            gaps.push(format!("{} is only a shard; merge first", run.folder.display()));
+        }
+    }
+    gaps
+}
+
+fn may_still_change(entry: &Entry) -> bool {
+    entry.is_pending() || entry.row.is_some_and(|row| row.ended_by == EndedBy::Answer)
+}
+
+/// The cases that only the old run scored, in the arms that can be compared.
+fn dropped_cases(changes: &[Change]) -> BTreeSet<usize> {
+    let cases_of = |side: &[Observation]| -> BTreeSet<_> { side.iter().map(|observation| observation.case).collect() };
+    let mut dropped = BTreeSet::new();
+    for change in changes.iter().filter(|change| change.difference.is_some()) {
+        dropped.extend(cases_of(&change.sides.old).difference(&cases_of(&change.sides.new)));
+    }
+    dropped
 }

@@ -1,8 +1,10 @@
 //! A table of text, and the ways in which figures are written in one.
 
+use std::fmt::Display;
+
 use serde::Serialize;
 
-use crate::report::stats::rate::Rate;
+use super::stats::rate::Rate;
 use crate::util::text::visible;
 
 /// Stands for a figure that nobody reported.
@@ -31,17 +33,20 @@ impl Table {
     pub fn without_unknown_columns(mut self) -> Self {
         for column in (0..self.header.len()).rev() {
             if self.rows.iter().all(|row| row[column] == UNKNOWN) {
-                self.rows.iter_mut().chain([&mut self.header]).for_each(|row| drop(row.remove(column)));
+                self.header.remove(column);
+                for row in &mut self.rows {
+                    row.remove(column);
+                }
             }
         }
         self
     }
 
     pub fn to_markdown(&self) -> String {
-        let line =
-            |row: &Vec<String>| row.iter().map(|cell| format!("| {} ", markdown(cell))).collect::<String>() + "|";
-        let head = [line(&self.header), "|---".repeat(self.header.len()) + "|"];
-        head.into_iter().chain(self.rows.iter().map(line)).collect::<Vec<_>>().join("\n")
+        let rule = "|---".repeat(self.header.len()) + "|";
+        let mut lines = vec![markdown_row(&self.header), rule];
+        lines.extend(self.rows.iter().map(|row| markdown_row(row)));
+        lines.join("\n")
     }
 
     pub fn to_text(&self) -> String {
@@ -50,16 +55,26 @@ impl Table {
         for row in [&self.header].into_iter().chain(&self.rows) {
             table.add_row(row.iter().map(|cell| visible(cell)));
         }
-        table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+        for column in table.column_iter_mut() {
+            column.set_padding((0, 2));
+        }
         table.trim_fmt()
     }
 }
 
+fn markdown_row(cells: &[String]) -> String {
+    let cells: String = cells.iter().map(|cell| format!("| {} ", escape_markdown(cell))).collect();
+    cells + "|"
+}
+
 pub fn bytes(count: u64) -> String {
-    match count {
-        ..0x10_0000 => format!("{:.1} KiB", count as f64 / 1024.0),
-        _ => format!("{:.1} MiB", count as f64 / 1024.0 / 1024.0),
-    }
+    let kibibytes = count as f64 / 1024.0;
+    if kibibytes < 1024.0 { format!("{kibibytes:.1} KiB") } else { format!("{:.1} MiB", kibibytes / 1024.0) }
+}
+
+/// An interval, rounded outwards to one decimal. Adding zero turns -0 into 0.
+pub fn tenths([low, high]: [f64; 2]) -> [f64; 2] {
+    [(low * 10.0).floor() / 10.0 + 0.0, (high * 10.0).ceil() / 10.0 + 0.0]
 }
 
 /// Rounds outwards, so that an interval never looks tighter than it is.
@@ -68,7 +83,7 @@ pub fn percent_interval([low, high]: [f64; 2]) -> String {
 }
 
 /// `text` as one line of Markdown that shows just that text.
-pub fn markdown(text: &str) -> String {
+pub fn escape_markdown(text: &str) -> String {
     let mut escaped = String::new();
     for character in visible(text).chars() {
         if "\\`*_[]<>|&~#$@".contains(character) {
@@ -79,8 +94,14 @@ pub fn markdown(text: &str) -> String {
     escaped.replace("://", "\\://").replace("www.", "www\\.")
 }
 
+/// The figure as `show` writes it, or `UNKNOWN`.
 pub fn known<T>(figure: Option<T>, show: impl FnOnce(T) -> String) -> String {
     figure.map_or(UNKNOWN.into(), show)
+}
+
+/// A cell of a column that is not always wanted. `Table::without_unknown_columns` drops the column if it is not.
+pub fn shown_if(is_wanted: bool, figure: impl Display) -> String {
+    if is_wanted { figure.to_string() } else { UNKNOWN.into() }
 }
 
 /// A level that the user chose, such as 80% or 99.5%.
@@ -106,7 +127,7 @@ pub fn points_interval([low, high]: [f64; 2]) -> String {
     format!("{:+} to {:+}", (low * 100.0).floor() as i64, (high * 100.0).ceil() as i64)
 }
 
-/// Rounds up.
+/// Rounds up, so that a p-value never looks smaller than it is.
 pub fn p_value(p: f64) -> String {
     format!("{:.3}", (p * 1000.0).ceil().max(1.0) / 1000.0)
 }

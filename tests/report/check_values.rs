@@ -10,9 +10,10 @@ fn close<const N: usize>(found: [f64; N], expected: [f64; N], tolerance: f64) {
     assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance), "{found:?} is not {expected:?}");
 }
 
-/// Scores of a case and a trial each.
+/// Observations that have a case and a trial each.
 pub fn independent(passes: impl IntoIterator<Item = bool>) -> Vec<Observation> {
-    passes.into_iter().enumerate().map(|(case, passed)| Observation { case, trial: case, passed }).collect()
+    let values = passes.into_iter().map(f64::from);
+    values.enumerate().map(|(case, value)| Observation { case, trial: case, value }).collect()
 }
 
 pub fn rate(passed: usize, total: usize) -> Rate {
@@ -30,14 +31,15 @@ fn wilson_intervals() {
 
 #[test]
 fn neither_repeats_nor_batches_narrow_an_interval() {
-    let of = |place: fn(usize) -> (usize, usize)| {
-        Rate::of((0..60).map(place).map(|(case, trial)| Observation { case, trial, passed: true })).interval
+    // `place` gives the case and the trial of each of 60 passes.
+    let interval = |place: fn(usize) -> (usize, usize)| {
+        Rate::of((0..60).map(place).map(|(case, trial)| Observation { case, trial, value: 1.0 })).interval
     };
-    assert_eq!(of(|at| (at % 6, at)), wilson(1.0, 6.0));
-    assert_eq!(of(|at| (at, at / 6)), wilson(1.0, 10.0));
-    assert_eq!(of(|at| (at % 6, at / 6)), wilson(1.0, 6.0));
+    assert_eq!(interval(|at| (at % 6, at)), wilson(1.0, 6.0));
+    assert_eq!(interval(|at| (at, at / 6)), wilson(1.0, 10.0));
+    assert_eq!(interval(|at| (at % 6, at / 6)), wilson(1.0, 6.0));
     // One case with 59 of the 60 scores is worth hardly more than one.
-    assert_eq!(of(|at| (at.min(1), at)), wilson(1.0, 3600.0 / 3482.0));
+    assert_eq!(interval(|at| (at.min(1), at)), wilson(1.0, 3600.0 / 3482.0));
 }
 
 #[test]
@@ -66,10 +68,21 @@ fn paired_differences() {
     close(mean.interval(), [-0.111, 0.711], 5e-4);
 
     // t.interval(0.95, 19, mean(d), sem(d)), where d is 7 wins, 1 loss and 12 ties, padded with 1 and -1
-    let (arm, against) = (independent((0..20).map(|case| case < 7)), independent((0..20).map(|case| case == 7)));
+    let arm = independent((0..20).map(|case| case < 7));
+    let against = independent((0..20).map(|case| case == 7));
     let difference = Difference::of(&arm, &against).unwrap();
     close(difference.interval(), [-0.008_884_498, 0.554_339_043], 1e-7);
     close([difference.value, difference.p_value()], [0.3, 0.056_929_235], 1e-8);
+}
+
+#[test]
+fn a_difference_of_partial_scores_weighs_each_case_the_same() {
+    let observe = |case, trial, value| Observation { case, trial, value };
+    let arm = [observe(0, 0, 1.0), observe(0, 1, 0.5), observe(1, 2, 0.25), observe(2, 3, 1.0)];
+    let against = [observe(0, 4, 0.25), observe(1, 5, 0.5)];
+    let difference = Difference::of(&arm, &against).unwrap();
+    assert_eq!(difference.cases, 2);
+    assert_eq!(difference.value, (0.5 - 0.25) / 2.0);
 }
 
 #[test]
@@ -94,7 +107,8 @@ fn quantiles() {
 fn break_points() {
     // The lesser deviance of GLM(failures, log(size)) with Logit and CLogLog, profiled. Our grid's step is 1.75%.
     let ladder = [(16, 20), (32, 18), (64, 15), (128, 9), (256, 3), (512, 1)].map(|(size, k)| (size, rate(k, 20)));
-    let (half, most) = (break_point(&ladder, 0.5).unwrap(), break_point(&ladder, 0.8).unwrap());
+    let half = break_point(&ladder, 0.5).unwrap();
+    let most = break_point(&ladder, 0.8).unwrap();
     close([half.estimate.unwrap() / 112.17, most.estimate.unwrap() / 56.26], [1.0; 2], 0.012);
     let [low, high] = half.interval.map(Option::unwrap);
     close([85.86 / low, high / 155.85], [1.009; 2], 0.009);

@@ -16,7 +16,7 @@ fn report(run: &MadeUp) -> Value {
 }
 
 /// The values at `pointers` in each item of a list.
-fn pick(list: &Value, pointers: &[&str]) -> Value {
+pub fn pick(list: &Value, pointers: &[&str]) -> Value {
     let of_item = |item: &Value| pointers.iter().map(|at| item.pointer(at).expect(at).clone()).collect::<Value>();
     list.as_array().unwrap().iter().map(of_item).collect()
 }
@@ -27,7 +27,8 @@ fn warns(report: &Value, code: &str) -> bool {
 
 #[test]
 fn every_scored_trial_stays_in_its_arm_and_no_fault_does() {
-    let (mut run, prose) = (MadeUp::default(), arm(Variant::DOC_ONLY, None));
+    let mut run = MadeUp::default();
+    let prose = arm(Variant::DOC_ONLY, None);
     run.trial(&prose, &[(0, Exact)]).followed_mode = Some(false);
     run.trial(&prose, &[(1, Equivalent)]).followed_mode = Some(true);
     run.trial(&prose, &[(2, Wrong)]).ended_by = EndedBy::Answer;
@@ -84,7 +85,9 @@ fn runs_are_pooled_by_input_and_each_counts_once() {
 #[test]
 fn a_row_without_a_model_stays_with_the_only_one() {
     let mut run = MadeUp::default();
-    run.cell(&arm(Variant::SCRIPT, None), 2, 3)[..2].iter_mut().for_each(|row| row.model = Some("a".into()));
+    for row in &mut run.cell(&arm(Variant::SCRIPT, None), 2, 3)[..2] {
+        row.model = Some("a".into());
+    }
     assert_eq!(pick(&report(&run)["cells"], &["/model", "/passed", "/total"]), json!([["a", 2, 3]]));
 }
 
@@ -94,9 +97,12 @@ fn models_are_kept_apart_and_ranked_on_shared_work() {
     for (model, mode, passed, total) in
         [("a", Variant::DOC_ONLY, 1, 4), ("a", Variant::SCRIPT, 30, 30), ("b", Variant::DOC_ONLY, 2, 9)]
     {
-        run.cell(&arm(mode, None), passed, total).iter_mut().for_each(|row| row.model = Some(model.into()));
+        for row in run.cell(&arm(mode, None), passed, total) {
+            row.model = Some(model.into());
+        }
     }
-    let (report, counts) = (report(&run), ["/model", "/passed", "/total"]);
+    let report = report(&run);
+    let counts = ["/model", "/passed", "/total"];
     assert_eq!(pick(&report["cells"], &counts), json!([["a", 1, 4], ["a", 30, 30], ["b", 2, 9]]));
     assert_eq!(pick(&report["leaderboard"], &counts), json!([["b", 2, 4], ["a", 1, 4]]));
 }
@@ -131,7 +137,9 @@ fn negatives_count_only_for_false_activation() {
     };
     let mut run = MadeUp::default();
     let audits = [audit(&[true]), audit(&[false, true]), audit(&[false]), audit(&[]), None];
-    run.cell(&arm(Variant::SCRIPT, None), 2, 5).iter_mut().zip(audits).for_each(|(row, audit)| row.audit = audit);
+    for (row, audit) in run.cell(&arm(Variant::SCRIPT, None), 2, 5).iter_mut().zip(audits) {
+        row.audit = audit;
+    }
     for (request, audit) in [("poem", audit(&[])), ("near", audit(&[true])), ("lost", None)] {
         run.trial(&Arm { request: Request::BuiltInNegative(request.into()), ..arm(Variant::SCRIPT, None) }, &[])
             .audit = audit;
@@ -159,7 +167,9 @@ fn a_ladder_gives_its_break_point_and_crossover() {
     assert!((49.0..51.0).contains(&size(&found["crossovers"][2])));
     run.saved().run("report run").exits(0).says("script 50% all trials none up to 1024");
 
-    run.rows.iter_mut().flat_map(|row| &mut row.timing).for_each(|timing| timing.source = TimingSource::Imported);
+    for timing in run.rows.iter_mut().filter_map(|row| row.timing.as_mut()) {
+        timing.source = TimingSource::Imported;
+    }
     assert_eq!(pick(&report(&run)["crossovers"], &["/measure"]), json!(vec![["tokens"]; 4]));
 }
 
@@ -172,7 +182,8 @@ fn running_out_of_room_is_shown_apart_from_being_wrong() {
         row.ending = Ending::Limit(Limit::Context);
     }
     let points = pick(&report(&run)["break_points"], &["/excludes_out_of_room", "/position", "/estimate", "/sizes/1"]);
-    assert_eq!((&points[0], &points[1]), (&json!([false, "within", null, 256]), &json!([true, "above", null, 64])));
+    assert_eq!(points[0], json!([false, "within", null, 256]));
+    assert_eq!(points[1], json!([true, "above", null, 64]));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use skillgauge::Grade::{Exact, Wrong};
 use skillgauge::internal::experiment::arm::Arm;
 use skillgauge::internal::experiment::variant::Variant;
 use skillgauge::internal::grading::comparison::AnswerComparison;
-use skillgauge::internal::record::{CaseResult, Ending};
+use skillgauge::internal::record::{CaseResult, Ending, Limit};
 use skillgauge::internal::report::Format;
 
 use crate::made_up::{MadeUp, arm};
@@ -70,8 +70,17 @@ fn junit_keeps_failures_apart_from_errors() {
 }
 
 #[test]
+fn junit_escapes_quotes_of_both_kinds_and_leaves_spaces() {
+    let mut run = MadeUp::default();
+    run.trial(&arm(Variant::SCRIPT, None), &[(0, Wrong)]).ending = Ending::Limit(Limit::named("<a> & 'b' \"c\""));
+    let failure = r#"<failure message="wrong; limit: &lt;a&gt; &amp; &apos;b&apos; &quot;c&quot;"/>"#;
+    run.saved().run("report run --format junit").exits(0).says(failure);
+}
+
+#[test]
 fn a_report_does_not_depend_on_where_or_when_its_run_was_made() {
-    let (run, elsewhere) = (MadeUp::ladder(3), Scratch::new());
+    let run = MadeUp::ladder(3);
+    let elsewhere = Scratch::new();
     let scratch = run.saved();
     run.save(&elsewhere, "moved");
     for format in Format::ALL {
@@ -83,7 +92,9 @@ fn a_report_does_not_depend_on_where_or_when_its_run_was_made() {
 #[test]
 fn a_run_with_nothing_scored_has_a_report() {
     let scratch = MadeUp { rows: Vec::new(), ..MadeUp::ladder(1) }.saved();
-    Format::ALL.iter().for_each(|format| _ = scratch.run(&format!("report run --format {format}")).exits(3));
+    for format in Format::ALL {
+        scratch.run(&format!("report run --format {format}")).exits(3);
+    }
     scratch.run("report run").says("No trial has been scored yet");
 }
 

@@ -52,7 +52,9 @@ impl MadeUp {
     /// Adds a trial for each of `total` cases, of which the first `passed` pass, and returns their rows.
     pub fn cell(&mut self, arm: &Arm, passed: usize, total: usize) -> &mut [Row] {
         let start = self.rows.len();
-        (0..total).for_each(|case| _ = self.trial(arm, &[(case, exact_if(case < passed))]));
+        for case in 0..total {
+            self.trial(arm, &[(case, exact_if(case < passed))]);
+        }
         &mut self.rows[start..]
     }
 
@@ -95,14 +97,15 @@ impl MadeUp {
         let modes = Variant::KNOWN.iter().filter(|mode| !matches!(mode, Variant::Named(_)));
         for (index, &mode) in modes.enumerate() {
             for size in [16, 64, 128, 256, 1024] {
-                let prose = mode == Variant::DOC_ONLY || !mode.is_packaging();
+                let is_prose = mode == Variant::DOC_ONLY || !mode.is_packaging();
                 let breaks_at = if mode == Variant::NONE { 8.0 } else { 200.0 };
-                let rate = if prose { 1.0 / (1.0 + (size as f64 / breaks_at).powi(3)) } else { 1.0 };
-                let seconds = if prose { size as f64 * 0.2 } else { 8.0 + index as f64 };
+                let rate = if is_prose { 1.0 / (1.0 + (size as f64 / breaks_at).powi(3)) } else { 1.0 };
+                let seconds = if is_prose { size as f64 * 0.2 } else { 8.0 + index as f64 };
                 let rows = run.cell(&arm(mode, Some(size)), (rate * cases as f64).round() as usize, cases);
                 for (case, row) in rows.iter_mut().enumerate() {
                     let seconds = seconds * (1.0 + ((case + index) % 5) as f64 / 100.0);
-                    (row.timing, row.usage.total_tokens) = (timing(seconds), Some((seconds * 100.0) as u64));
+                    row.timing = timing(seconds);
+                    row.usage.total_tokens = Some((seconds * 100.0) as u64);
                 }
             }
         }

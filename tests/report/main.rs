@@ -1,13 +1,14 @@
 //! Tests of the statistics and the reports. Every run here is made up, and measures nothing.
 
 mod check_values;
+mod compare;
 mod figures;
 mod formats;
-mod gate;
 mod made_up;
 mod page;
 mod simulations;
 #[allow(dead_code)]
 #[path = "../cli/support.rs"]
 mod support;
+mod variants;
 mod verdicts;

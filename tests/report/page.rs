@@ -12,8 +12,14 @@ const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --di
     --disable-component-update --disable-sync --user-data-dir=profile --allow-file-access-from-files \
     --virtual-time-budget=10000 --dump-dom";
 
+/// The numbers are Chromium's for `preferredColorScheme`.
+enum Theme {
+    Dark = 0,
+    Light = 1,
+}
+
 /// What `visit.js` saw in the report of `run`.
-fn visit(scratch: &Scratch, width: usize, dark: bool) -> Option<Value> {
+fn visit(scratch: &Scratch, width: usize, theme: Theme) -> Option<Value> {
     let mut chromium = scratch.program(tool("chromium")?);
     scratch.run("report run --format html --out report.html");
     let script = include_str!("visit.js");
@@ -22,8 +28,10 @@ fn visit(scratch: &Scratch, width: usize, dark: bool) -> Option<Value> {
         format!("<iframe src=report.html width={width} height=800></iframe><script>{script}</script>"),
     );
     chromium.env("HOME", scratch.path("home")).args(FLAGS.split(' '));
-    chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-    chromium.arg(format!("--blink-settings=preferredColorScheme={}", u8::from(!dark)));
+    if rustix::process::geteuid().is_root() {
+        chromium.arg("--no-sandbox");
+    }
+    chromium.arg(format!("--blink-settings=preferredColorScheme={}", theme as u8));
     let ran = Ran::of(chromium.arg(format!("file://{}", scratch.path("visit.html").display()))).exits(0);
     let text = ran.stdout.split_once("seen:").and_then(|(_, rest)| rest.rsplit_once(":seen")).expect(&ran.stderr).0;
     let seen: Value =
@@ -34,7 +42,7 @@ fn visit(scratch: &Scratch, width: usize, dark: bool) -> Option<Value> {
 
 #[test]
 fn ten_thousand_trials_fit_a_dark_phone() {
-    let Some(seen) = visit(&MadeUp::ladder(286).saved(), 360, true) else { return };
+    let Some(seen) = visit(&MadeUp::ladder(286).saved(), 360, Theme::Dark) else { return };
     assert!(seen["opening"].as_str().unwrap().contains("Ship doc-only up to size 16"), "{seen}");
     assert_eq!(seen["charts"], 4);
     assert_eq!(seen["firstChart"], "Pass rate by mode at size 16");
@@ -51,7 +59,7 @@ fn a_cell_leads_to_its_diff_and_transcript_as_text() {
         "observation": {"results": [{"content": [{"type": "text", "text": "the output"}]}]}});
     scratch.write("run/trials/t1/trajectory.json", json!({"steps": [step]}).to_string());
     scratch.write("run/trials/t1/files/answer.json", r#"["<img src=y>"]"#);
-    let Some(seen) = visit(&scratch, 1200, false) else { return };
+    let Some(seen) = visit(&scratch, 1200, Theme::Light) else { return };
     for text in [r#"+ ["<img src=y>"]"#, "said =1+1,\"|</script><img", "cat input.json", "the output", "self-reported"]
     {
         assert!(seen["fromHeatMap"].as_str().unwrap().contains(text), "no {text} in {seen}");
@@ -64,7 +72,7 @@ fn a_cell_leads_to_its_diff_and_transcript_as_text() {
 fn checks_are_charted_and_ungraded_cases_are_not() {
     let scratch = Scratch::new();
     Ran::of(scratch.program("cp").arg("-R").arg(project("tests/samples/v1/run-own")).arg("run")).exits(0);
-    let Some(seen) = visit(&scratch, 1200, false) else { return };
+    let Some(seen) = visit(&scratch, 1200, Theme::Light) else { return };
     assert_eq!([&seen["charts"], &seen["heatRows"]], [2, 2], "{seen}");
     assert!(seen["fromHeatMap"].as_str().unwrap().contains("check: exit status 0"), "{seen}");
     assert_eq!(seen["fromTable"], "·✓✓");
@@ -74,6 +82,6 @@ fn checks_are_charted_and_ungraded_cases_are_not() {
 fn a_run_with_no_grade_has_no_chart_but_still_shows_its_trials() {
     let mut run = MadeUp::default();
     run.trial(&arm(Variant::SKILL, None), &[(0, Grade::Ungraded)]);
-    let Some(seen) = visit(&run.saved(), 1200, false) else { return };
+    let Some(seen) = visit(&run.saved(), 1200, Theme::Light) else { return };
     assert_eq!([&seen["charts"], &seen["fromTable"]], [&json!(0), &json!("·")]);
 }

@@ -32,29 +32,37 @@ impl Design {
     /// Arms with these true rates, on the same cases.
     fn run<const N: usize>(self, rates: [f64; N], random: &mut Random) -> [Vec<Observation>; N] {
         let hardness: Vec<_> = (0..self.cases).map(|_| random.fraction()).collect();
-        rates.map(|rate| {
-            let mut luck = 0.0;
-            let score = |at: usize| {
-                if at.is_multiple_of(self.batch) {
-                    luck = random.fraction();
-                }
-                let case = at % self.cases;
-                let draw = match random.fraction() {
-                    source if source < self.likeness[0] => hardness[case],
-                    source if source < self.likeness[0] + self.likeness[1] => luck,
-                    _ => random.fraction(),
-                };
-                Observation { case, trial: at / self.batch, passed: draw < rate }
+        rates.map(|rate| self.run_arm(rate, &hardness, random))
+    }
+
+    fn run_arm(self, rate: f64, hardness: &[f64], random: &mut Random) -> Vec<Observation> {
+        let [like_case, like_trial] = self.likeness;
+        let mut observations = Vec::new();
+        let mut trial_luck = 0.0;
+        for index in 0..self.cases * self.repeats {
+            if index.is_multiple_of(self.batch) {
+                trial_luck = random.fraction();
+            }
+            let case = index % self.cases;
+            let choice = random.fraction();
+            let draw = if choice < like_case {
+                hardness[case]
+            } else if choice < like_case + like_trial {
+                trial_luck
+            } else {
+                random.fraction()
             };
-            (0..self.cases * self.repeats).map(score).collect()
-        })
+            observations.push(Observation { case, trial: index / self.batch, value: f64::from(draw < rate) });
+        }
+        observations
     }
 }
 
 /// How often `event` happens in `rounds` rounds.
 fn share(name: &str, rounds: usize, mut event: impl FnMut(&mut Random) -> bool) -> f64 {
     let mut random = Random::new(1, name);
-    let share = (0..rounds).filter(|_| event(&mut random)).count() as f64 / rounds as f64;
+    let times: usize = (0..rounds).map(|_| usize::from(event(&mut random))).sum();
+    let share = times as f64 / rounds as f64;
     println!("{:5.1}% {name}", share * 100.0);
     share
 }
@@ -135,11 +143,14 @@ const SIZES: [usize; 6] = [16, 32, 64, 128, 256, 512];
 
 /// Plants a crossing between sizes 50 and 200. Checks how often `find` brackets it, and its median error.
 fn recovers(name: &str, most_error: f64, find: impl Fn(f64, &mut Random) -> Crossing) {
-    let (mut errors, mut bounded) = (Vec::new(), 0);
+    let mut errors = Vec::new();
+    let mut bounded = 0;
     let covered = share(name, 400, |random| {
         let truth = 50.0 * 4f64.powf(random.fraction());
         let found = find(truth, random);
-        errors.extend(found.estimate.map(|size| (size / truth - 1.0).abs()));
+        if let Some(size) = found.estimate {
+            errors.push((size / truth - 1.0).abs());
+        }
         bounded += usize::from(found.interval.iter().all(Option::is_some));
         brackets(found, truth)
     });

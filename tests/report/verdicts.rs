@@ -9,7 +9,9 @@ use crate::support::Scratch;
 fn contest(arms: &[(Variant, usize, usize, Option<f64>)]) -> Scratch {
     let mut run = MadeUp::default();
     for &(mode, passed, total, seconds) in arms {
-        run.cell(&arm(mode, None), passed, total).iter_mut().for_each(|row| row.timing = seconds.and_then(timing));
+        for row in run.cell(&arm(mode, None), passed, total) {
+            row.timing = seconds.and_then(timing);
+        }
     }
     run.saved()
 }
@@ -32,7 +34,9 @@ fn noise_in_the_costs_does_not_choose() {
     let mut run = MadeUp::default();
     for (mode, least) in [(Variant::SCRIPT, 4), (Variant::WASM, 1)] {
         let rows = run.cell(&arm(mode, None), 20, 20).iter_mut();
-        rows.zip(least..).for_each(|(row, seconds)| row.timing = timing(seconds.into()));
+        for (row, seconds) in rows.zip(least..) {
+            row.timing = timing(seconds.into());
+        }
     }
     run.saved().run("report run").says("Ship script.").says("not shown to cost more");
 }

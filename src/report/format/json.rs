@@ -1,10 +1,36 @@
-//! The JSON report.
+//! The JSON report. Its shape is a promise to other programs, so a figure whose own type has another shape is
+//! written through one of the types here.
+
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::Value;
 
-/// Fractions keep six decimals, so that the last bits of a platform's `exp` and `ln` do not show.
-pub fn value(figures: &impl Serialize) -> Value {
+use crate::grading::Measure;
+use crate::grading::diagnosis::Cause;
+use crate::report::Report;
+use crate::report::cell::{Cell, Failures, Repeats, TrialCounts};
+use crate::report::comparison::Comparison;
+use crate::report::cost::{Cost, Spread};
+use crate::report::discovery::Discovery;
+use crate::report::judged::{ArmScore, Counts, Fault, Judged, Judgment, is_blind, is_blind_to};
+use crate::report::key::{Factor, Key, Series};
+use crate::report::ladder::{BreakPoint, Crossover};
+use crate::report::leaderboard::Standing;
+use crate::report::package::Package;
+use crate::report::stats::rate::Rate;
+use crate::report::verdict::Verdict;
+use crate::report::warning::Warning;
+
+/// The version of the JSON report. Fields may be added within a version, but none changes or goes.
+const FORMAT_VERSION: u32 = 1;
+
+pub fn render(report: &Report) -> String {
+    format!("{:#}\n", rounded(&JsonReport::new(report)))
+}
+
+/// `figures` as JSON. Fractions keep six decimals, so that the last bits of a platform's `exp` and `ln` do not show.
+pub fn rounded(figures: &impl Serialize) -> Value {
     let mut value = serde_json::to_value(figures).expect("figures are JSON");
     round(&mut value);
     value
@@ -19,5 +45,219 @@ fn round(value: &mut Value) {
             *value = number.as_f64().map(|number| (number * 1e6).round() / 1e6 + 0.0).into();
         }
         _ => {}
+    }
+}
+
+#[derive(Serialize)]
+struct JsonReport<'a> {
+    format_version: u32,
+    min_pass: f64,
+    margin: f64,
+    verdicts: &'a [Verdict],
+    warnings: &'a [Warning],
+    cells: Vec<JsonCell<'a>>,
+    comparisons: Vec<JsonComparison<'a>>,
+    break_points: &'a [BreakPoint],
+    crossovers: &'a [Crossover],
+    discovery: Vec<JsonDiscovery<'a>>,
+    leaderboard: &'a [Standing],
+    packages: &'a [Package],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    judged: Option<JsonJudged<'a>>,
+}
+
+impl<'a> JsonReport<'a> {
+    fn new(report: &'a Report) -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            min_pass: report.options.min_pass,
+            margin: report.options.margin,
+            verdicts: &report.verdicts,
+            warnings: &report.warnings,
+            cells: report.cells.iter().map(JsonCell::new).collect(),
+            comparisons: report.comparisons.iter().map(JsonComparison::new).collect(),
+            break_points: &report.break_points,
+            crossovers: &report.crossovers,
+            discovery: report.discovery.iter().map(JsonDiscovery::new).collect(),
+            leaderboard: &report.leaderboard,
+            packages: &report.packages,
+            judged: report.judged.as_ref().map(JsonJudged::new),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct JsonCell<'a> {
+    #[serde(flatten)]
+    key: &'a Key,
+    #[serde(flatten)]
+    pass_rate: Rate,
+    ungraded: usize,
+    equivalent_or_better: Rate,
+    when_followed: Option<Rate>,
+    repeats: Option<&'a Repeats>,
+    failures: &'a Failures,
+    causes: &'a BTreeMap<Cause, usize>,
+    trials: &'a TrialCounts,
+    #[serde(flatten)]
+    costs: &'a BTreeMap<Cost, Option<Spread>>,
+}
+
+impl<'a> JsonCell<'a> {
+    pub fn new(cell: &'a Cell) -> Self {
+        Self {
+            key: &cell.key,
+            pass_rate: cell.rates.on(&Measure::Pass),
+            ungraded: cell.ungraded,
+            equivalent_or_better: cell.rates.on(&Measure::Equivalent),
+            when_followed: cell.when_followed,
+            repeats: cell.repeats.as_ref(),
+            failures: &cell.failures,
+            causes: &cell.causes,
+            trials: &cell.trials,
+            costs: &cell.costs,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct JsonDiscovery<'a> {
+    #[serde(flatten)]
+    series: &'a Series,
+    accuracy: Option<Rate>,
+    load_rate: Option<Rate>,
+    recall: Option<Rate>,
+    precision: Option<Rate>,
+    false_activation: Option<Rate>,
+}
+
+impl<'a> JsonDiscovery<'a> {
+    fn new(discovery: &'a Discovery) -> Self {
+        Self {
+            series: &discovery.series,
+            accuracy: discovery.rate(&Measure::Pass),
+            load_rate: discovery.rate(&Measure::AnyLoad),
+            recall: discovery.rate(&Measure::SkillLoaded),
+            precision: discovery.rate(&Measure::RightLoad),
+            false_activation: discovery.false_activation,
+        }
+    }
+}
+
+/// The fields that every comparison has. One of pass rates has no others, and does not name its measure.
+#[derive(Serialize)]
+struct JsonComparison<'a> {
+    arm: &'a Series,
+    against: &'a Series,
+    factor: Factor,
+    cases: usize,
+    difference: f64,
+    interval: [f64; 2],
+    p_adjusted: f64,
+    significant: bool,
+}
+
+impl<'a> JsonComparison<'a> {
+    fn new(comparison: &'a Comparison) -> Self {
+        Self {
+            arm: &comparison.arm,
+            against: &comparison.against,
+            factor: comparison.factor,
+            cases: comparison.cases,
+            difference: comparison.difference,
+            interval: comparison.interval,
+            p_adjusted: comparison.p_adjusted,
+            significant: comparison.is_significant(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct JsonJudged<'a> {
+    label: &'static str,
+    scores: Vec<JsonJudgedScore<'a>>,
+    differences: Vec<JsonJudgedComparison<'a>>,
+    judgments: &'a [Judgment],
+    faults: &'a [Fault],
+}
+
+impl<'a> JsonJudged<'a> {
+    fn new(judged: &'a Judged) -> Self {
+        Self {
+            label: "model-labelled",
+            scores: judged.scores.iter().map(JsonJudgedScore::new).collect(),
+            differences: judged.comparisons.iter().map(JsonJudgedComparison::new).collect(),
+            judgments: &judged.judgments,
+            faults: &judged.faults,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct JsonJudgedScore<'a> {
+    judge: &'a str,
+    #[serde(flatten)]
+    measure: JsonMeasure<'a>,
+    #[serde(flatten)]
+    arm: &'a Series,
+    blind: bool,
+    mean: Option<f64>,
+    interval: Option<[f64; 2]>,
+    cases: usize,
+    trials: Counts,
+}
+
+impl<'a> JsonJudgedScore<'a> {
+    fn new(score: &'a ArmScore) -> Self {
+        Self {
+            judge: &score.judge,
+            measure: JsonMeasure::new(&score.measure),
+            arm: &score.arm,
+            blind: is_blind(&score.measure),
+            mean: score.mean,
+            interval: score.interval,
+            cases: score.cases,
+            trials: score.trials,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct JsonJudgedComparison<'a> {
+    judge: Option<&'a str>,
+    #[serde(flatten)]
+    measure: JsonMeasure<'a>,
+    #[serde(flatten)]
+    figures: JsonComparison<'a>,
+    blind: bool,
+    complete: bool,
+}
+
+impl<'a> JsonJudgedComparison<'a> {
+    fn new(comparison: &'a Comparison) -> Self {
+        Self {
+            judge: comparison.judge.as_deref(),
+            measure: JsonMeasure::new(&comparison.measure),
+            figures: JsonComparison::new(comparison),
+            blind: is_blind_to(comparison),
+            complete: comparison.complete,
+        }
+    }
+}
+
+/// A measure is named in `measure`, and a rubric's question in `rubric`.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum JsonMeasure<'a> {
+    Rubric { measure: &'static str, rubric: &'a str },
+    Other { measure: &'a Measure },
+}
+
+impl<'a> JsonMeasure<'a> {
+    fn new(measure: &'a Measure) -> Self {
+        match measure {
+            Measure::Rubric(name) => Self::Rubric { measure: "rubric", rubric: name },
+            measure => Self::Other { measure },
+        }
     }
 }

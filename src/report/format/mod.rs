@@ -1,10 +1,14 @@
-//! The forms in which a report is written.
+//! The formats in which a report is written.
+//!
+//! To add one, write a module with a function from a `Report` to its text, and give it a variant of `Format` and a
+//! line in `render`. `--format` and its help take their values from `Format`. A format for people can be built from
+//! `Opening` and `sections`, as `prose` is.
 
 mod csv;
-mod evidence;
 mod html;
 mod json;
 mod junit;
+mod opening;
 mod prose;
 
 use super::Report;
@@ -28,10 +32,10 @@ impl Report<'_> {
         Ok(match format {
             Format::Text => prose::text(self),
             Format::Markdown => prose::markdown(self),
-            Format::Html => html::page(self)?,
-            Format::Json => format!("{:#}\n", json::value(self)),
-            Format::Csv => csv::cells(self),
-            Format::Junit => junit::suites(self),
+            Format::Html => html::render(self)?,
+            Format::Json => json::render(self),
+            Format::Csv => csv::render(self),
+            Format::Junit => junit::render(self),
         })
     }
 }

@@ -1,283 +1,221 @@
 //! Judged scores. They are model-labelled, and no other figure is made from them.
 
-mod show;
+mod tally;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
-use super::comparison::factor;
+use super::comparison::{Comparison, MeasuredArms, compare};
 use super::data::{Data, Entry};
-use super::key::Series;
+use super::key::{Factor, Key, Series};
+use super::measure::Scale;
 use crate::experiment::operation::HarnessJob;
 use crate::grading::Measure;
 use crate::grading::judgment::{Finding, Question};
 use crate::judge::round::Round;
-use crate::judge::{Item, JudgingStatus, State};
-use crate::report::stats::paired::{self, holm};
-use crate::report::stats::{ALPHA, mean, wilson};
+use crate::judge::{Item, JudgingStatus};
+use crate::record::Run;
 use crate::util::error::Result;
+pub use tally::Counts;
+use tally::Tally;
 
-#[derive(Serialize)]
 pub struct Judged {
-    label: &'static str,
-    scores: Vec<Score>,
-    differences: Vec<Difference>,
-    judgments: Vec<Judgment>,
-    faults: Vec<Fault>,
+    pub scores: Vec<ArmScore>,
+    pub comparisons: Vec<Comparison>,
+    pub judgments: Vec<Judgment>,
+    pub faults: Vec<Fault>,
 }
 
+/// What one judge gave one arm on one measure.
+pub struct ArmScore {
+    pub judge: String,
+    pub measure: Measure,
+    pub arm: Series,
+    /// On the measure's `Scale`, as is the interval. Each case weighs the same.
+    pub mean: Option<f64>,
+    pub interval: Option<[f64; 2]>,
+    pub cases: usize,
+    pub trials: Counts,
+}
+
+/// What one judge said of one trial's work, or of its adherence.
 #[derive(Serialize)]
-struct Fault {
-    judge: String,
-    reason: String,
-    times: usize,
+pub struct Judgment {
+    pub judge: String,
+    pub trial: String,
+    pub case: String,
+    pub arm: Series,
+    pub findings: Vec<Finding>,
 }
 
-/// The JSON report names a measure in `measure`, and a rubric's question in `rubric`.
-fn measure_fields<S: serde::Serializer>(measure: &Measure, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-    match measure {
-        Measure::Rubric(name) => serde_json::json!({ "measure": "rubric", "rubric": name }),
-        other => serde_json::json!({ "measure": other }),
-    }
-    .serialize(serializer)
-}
-
-/// The worst score, and how far the best is above it.
-fn scale(measure: &Measure) -> (f64, f64) {
-    if let Measure::Rubric(_) = measure { (1.0, 4.0) } else { (0.0, 1.0) }
-}
-
+/// The attempts at a judgment that failed for one reason.
 #[derive(Serialize)]
-struct Score {
-    judge: String,
-    #[serde(flatten, serialize_with = "measure_fields")]
-    measure: Measure,
-    #[serde(flatten)]
-    arm: Series,
-    blind: bool,
-    /// Each case weighs the same.
-    mean: Option<f64>,
-    interval: Option<[f64; 2]>,
-    cases: usize,
-    trials: Counts,
+pub struct Fault {
+    pub judge: String,
+    pub reason: String,
+    pub times: usize,
 }
 
-#[derive(Clone, Copy, Default, Serialize)]
-struct Counts {
-    scored: usize,
-    /// Among the scored.
-    produced_nothing: usize,
-    names_skill: usize,
-    unjudged: usize,
-    /// Among the unjudged.
-    changed: usize,
-    no_transcript: usize,
-    pending: usize,
-    faults: usize,
+/// Whether a judge can score this measure without learning the arm. A transcript shows the skill.
+pub fn is_blind(measure: &Measure) -> bool {
+    *measure != Measure::Adherence
 }
 
-#[derive(Serialize)]
-struct Difference {
-    judge: String,
-    #[serde(flatten, serialize_with = "measure_fields")]
-    measure: Measure,
-    arm: Series,
-    against: Series,
-    factor: &'static str,
-    blind: bool,
-    cases: usize,
-    difference: f64,
-    interval: [f64; 2],
-    p_adjusted: f64,
-    /// Whether every trial of both arms that has ended is scored. If not, nothing is significant.
-    complete: bool,
-    significant: bool,
+/// Whether the judge could not tell the two arms apart. It has to read the request.
+pub fn is_blind_to(comparison: &Comparison) -> bool {
+    is_blind(&comparison.measure) && !matches!(comparison.factor, Factor::Request | Factor::Operation)
 }
-
-#[derive(Serialize)]
-struct Judgment {
-    judge: String,
-    trial: String,
-    case: String,
-    arm: Series,
-    findings: Vec<Finding>,
-}
-
-/// One arm's trials on one measure.
-#[derive(Default)]
-struct Tally {
-    /// By case, from 0 to 1. A trial that has ended without a score is `None`.
-    shares: BTreeMap<usize, Vec<Option<f64>>>,
-    /// By case. Arms are paired only where they were asked the same.
-    asked: BTreeMap<usize, BTreeSet<String>>,
-    counts: Counts,
-}
-
-impl Tally {
-    fn add(&mut self, case: usize, item: &Item, measure: &Measure) {
-        let counts = &mut self.counts;
-        counts.faults += item.faults;
-        counts.names_skill += usize::from(item.names_skill);
-        counts.scored += usize::from(item.scores().is_some());
-        counts.unjudged += usize::from(item.is_unjudged());
-        match item.state {
-            State::Pending => return counts.pending += 1,
-            State::Unknown => counts.no_transcript += 1,
-            State::Nothing(_) => counts.produced_nothing += 1,
-            State::Wanted { changed, .. } => counts.changed += usize::from(changed),
-            State::AwaitingSteps | State::Judged(_) => {}
-        }
-        let share = item.scores().map(|scores| {
-            mean(scores.iter().filter(|score| score.measure == *measure).filter_map(|score| score.value))
-        });
-        self.shares.entry(case).or_default().push(share);
-        self.asked.entry(case).or_default().insert(item.questions.to_json());
-    }
-
-    /// Each case's mean, with `missing` for the trials that have no score.
-    fn means(&self, missing: Option<f64>) -> BTreeMap<usize, f64> {
-        let of_case = |shares: &[Option<f64>]| mean(shares.iter().filter_map(|share| share.or(missing)));
-        self.shares.iter().map(|(case, shares)| (*case, of_case(shares))).filter(|(_, mean)| !mean.is_nan()).collect()
-    }
-
-    /// No score from 0 to 1 varies more than a yes or no with the same mean, so Wilson's interval over the cases
-    /// is wide enough. Its ends take the missing scores to be the worst and the best.
-    fn interval(&self) -> [f64; 2] {
-        let bounds = |missing| wilson(mean(self.means(Some(missing)).into_values()), self.shares.len() as f64);
-        [bounds(0.0)[0], bounds(1.0)[1]]
-    }
-
-    fn less(&self, other: &Self) -> Option<paired::Difference> {
-        let others = other.means(None);
-        let shared = self.means(None).into_iter().filter(|(case, _)| self.asked.get(case) == other.asked.get(case));
-        paired::Difference::of_cases(shared.filter_map(|(case, own)| Some(own - others.get(&case)?)))
-    }
-}
-
-type Tallies = BTreeMap<(String, Measure), BTreeMap<Series, Tally>>;
 
 impl Judged {
     /// `None` if no run has been judged.
     pub fn of(data: &Data) -> Result<Option<Self>> {
-        let rounds: Vec<_> = data.runs.iter().map(|run| Round::all(&run.folder)).collect::<Result<_>>()?;
-        let mut judges: BTreeMap<&str, Vec<&Round>> = BTreeMap::new();
-        rounds.iter().flatten().for_each(|round| judges.entry(round.judge()).or_default().push(round));
+        let rounds_by_run: Vec<_> = data.runs.iter().map(|run| Round::all(&run.folder)).collect::<Result<_>>()?;
+        let judges = Judge::all(rounds_by_run.iter().flatten());
         if judges.is_empty() {
             return Ok(None);
         }
-        let (mut tallies, mut judgments, series) = (Tallies::new(), Vec::new(), data.series());
-        for (run, rounds) in data.runs.iter().zip(&rounds) {
+        let mut gathered = Gathered::default();
+        for (run, rounds) in data.runs.iter().zip(&rounds_by_run) {
             let cases = run.cases()?;
-            let entries = series.iter().flat_map(|(arm, entries)| entries.iter().map(move |entry| (arm, *entry)));
-            let entries: HashMap<&str, (&Series, &Entry)> =
-                entries.filter(|(_, entry)| std::ptr::eq(entry.run, *run)).map(|one| (&*one.1.trial.id, one)).collect();
-            for (name, own) in &judges {
-                let (judge, adherence) =
-                    (full_name(name, own), own.iter().any(|round| round.has(HarnessJob::DeriveSteps)));
-                for item in JudgingStatus::new(run, &cases, rounds, name, adherence)?.items {
-                    let Some(&(arm, entry)) = entries.get(&*item.trial.id) else { continue };
-                    let measures = item.questions.questions.iter().map(Question::measure);
-                    let measures =
-                        measures.chain((item.job == HarnessJob::JudgeAdherence).then_some(Measure::Adherence));
-                    for measure in measures.collect::<BTreeSet<_>>() {
-                        let arms = tallies.entry((judge.clone(), measure.clone())).or_default();
-                        arms.entry(arm.clone()).or_default().add(entry.cases[0], &item, &measure);
-                    }
-                    if let Some(scores) = item.scores() {
-                        let (trial, case) = (item.trial.id.clone(), item.trial.cases[0].clone());
-                        let (judge, arm, findings) = (
-                            judge.clone(),
-                            arm.clone(),
-                            scores.iter().filter_map(|score| score.evidence.judgment().cloned()).collect(),
-                        );
-                        judgments.push(Judgment { judge, trial, case, arm, findings });
+            let entries = entries_by_trial_id(data, run);
+            for judge in &judges {
+                let status = JudgingStatus::new(run, &cases, rounds, judge.name, judge.scores_adherence())?;
+                for item in &status.items {
+                    if let Some((key, entry)) = entries.get(item.trial.id.as_str()) {
+                        gathered.add(judge, &key.series(), entry, item);
                     }
                 }
             }
         }
+        let faults = judges.iter().flat_map(Judge::faults).collect();
+        Ok(Some(gathered.finish(faults)))
+    }
+}
+
+/// The entries that `run` added, each with its arm.
+fn entries_by_trial_id<'a>(data: &'a Data, run: &Run) -> HashMap<&'a str, (&'a Key, &'a Entry<'a>)> {
+    let mut by_id = HashMap::new();
+    for (key, entries) in &data.arms {
+        for entry in entries.iter().filter(|entry| std::ptr::eq(entry.run, run)) {
+            by_id.insert(entry.trial.id.as_str(), (key, entry));
+        }
+    }
+    by_id
+}
+
+/// A judge, with its rounds in all the runs.
+struct Judge<'a> {
+    name: &'a str,
+    /// What the report calls it.
+    label: String,
+    rounds: Vec<&'a Round>,
+}
+
+impl<'a> Judge<'a> {
+    /// The judges of these rounds, in the order of their names.
+    fn all(rounds: impl Iterator<Item = &'a Round>) -> Vec<Self> {
+        let mut by_name: BTreeMap<&str, Vec<&Round>> = BTreeMap::new();
+        for round in rounds {
+            by_name.entry(round.judge()).or_default().push(round);
+        }
+        by_name.into_iter().map(|(name, rounds)| Self { name, label: label(name, &rounds), rounds }).collect()
+    }
+
+    fn scores_adherence(&self) -> bool {
+        self.rounds.iter().any(|round| round.has(HarnessJob::DeriveSteps))
+    }
+
+    fn faults(&self) -> Vec<Fault> {
+        let mut counts: BTreeMap<&String, usize> = BTreeMap::new();
+        for round in &self.rounds {
+            for reason in round.run.trials().iter().flat_map(|trial| round.run.fault_reasons(trial)) {
+                *counts.entry(reason).or_default() += 1;
+            }
+        }
+        let mut faults = Vec::new();
+        for (reason, times) in counts {
+            faults.push(Fault { judge: self.label.clone(), reason: reason.clone(), times });
+        }
+        faults
+    }
+}
+
+/// A judge's name, with the models that its verdicts came from where the name does not say.
+fn label(name: &str, rounds: &[&Round]) -> String {
+    let mut models = BTreeSet::new();
+    for round in rounds {
+        let rows = round.run.trials().iter().filter_map(|trial| round.run.scored(trial));
+        models.extend(rows.filter_map(|row| row.model.as_deref()));
+    }
+    let models = Vec::from_iter(models).join(", ");
+    // In a name, the model follows a colon, and is last or followed by a comma.
+    let is_in_name = format!("{name},").contains(&format!(":{models},"));
+    if models.is_empty() || is_in_name { name.into() } else { format!("{name} ({models})") }
+}
+
+/// What the judges have said so far.
+#[derive(Default)]
+struct Gathered {
+    /// By the judge's label and the measure, and then by arm.
+    tallies: BTreeMap<(String, Measure), BTreeMap<Series, Tally>>,
+    judgments: Vec<Judgment>,
+}
+
+impl Gathered {
+    fn add(&mut self, judge: &Judge, arm: &Series, entry: &Entry, item: &Item) {
+        for measure in measures_of(item) {
+            let arms = self.tallies.entry((judge.label.clone(), measure.clone())).or_default();
+            arms.entry(arm.clone()).or_default().add(&measure, entry, item);
+        }
+        if let Some(scores) = item.scores() {
+            self.judgments.push(Judgment {
+                judge: judge.label.clone(),
+                trial: item.trial.id.clone(),
+                case: item.trial.cases[0].clone(),
+                arm: arm.clone(),
+                findings: scores.iter().filter_map(|score| score.evidence.judgment().cloned()).collect(),
+            });
+        }
+    }
+
+    fn finish(self, faults: Vec<Fault>) -> Judged {
+        let mut scores = Vec::new();
+        let mut family = Vec::new();
+        for ((judge, measure), tallies) in self.tallies {
+            let mut samples = BTreeMap::new();
+            for (arm, tally) in tallies {
+                scores.push(ArmScore::new(&judge, &measure, &arm, &tally));
+                samples.insert(arm, tally.into_sample());
+            }
+            family.push(MeasuredArms { measure, judge: Some(judge), samples });
+        }
+        let mut judgments = self.judgments;
         judgments.sort_by(|a, b| (&a.judge, &a.case, &a.arm, &a.trial).cmp(&(&b.judge, &b.case, &b.arm, &b.trial)));
-        let (scores, differences) = (scores(&tallies), differences(&tallies));
-        Ok(Some(Self { label: "model-labelled", scores, differences, judgments, faults: faults(&judges) }))
+        Judged { scores, comparisons: compare(&family), judgments, faults }
     }
 }
 
-/// With the models that its verdicts came from, where its name does not say.
-fn full_name(name: &str, rounds: &[&Round]) -> String {
-    let rows = rounds.iter().flat_map(|round| round.run.trials().iter().filter_map(|trial| round.run.scored(trial)));
-    let models = Vec::from_iter(rows.filter_map(|row| row.model.as_deref()).collect::<BTreeSet<_>>()).join(", ");
-    if models.is_empty() || format!("{name},").contains(&format!(":{models},")) {
-        name.into()
-    } else {
-        format!("{name} ({models})")
+fn measures_of(item: &Item) -> BTreeSet<Measure> {
+    let mut measures: BTreeSet<_> = item.questions.questions.iter().map(Question::measure).collect();
+    // Adherence has no questions until the steps are derived, and its trials are counted all the same.
+    if item.job == HarnessJob::JudgeAdherence {
+        measures.insert(Measure::Adherence);
     }
+    measures
 }
 
-fn faults(judges: &BTreeMap<&str, Vec<&Round>>) -> Vec<Fault> {
-    let mut faults = Vec::new();
-    for (name, rounds) in judges {
-        let runs = rounds.iter().map(|round| &round.run);
-        let mut reasons: Vec<_> =
-            runs.flat_map(|run| run.trials().iter().flat_map(|one| run.fault_reasons(one))).collect();
-        reasons.sort();
-        let judge = full_name(name, rounds);
-        let fault = |same: &[&String]| Fault { judge: judge.clone(), reason: same[0].clone(), times: same.len() };
-        faults.extend(reasons.chunk_by(|a, b| a == b).map(fault));
-    }
-    faults
-}
-
-fn scores(tallies: &Tallies) -> Vec<Score> {
-    let mut scores = Vec::new();
-    for ((judge, measure), arms) in tallies {
-        let (worst, range) = scale(measure);
-        for (arm, tally) in arms {
-            let means = tally.means(None);
-            let known = (!means.is_empty()).then_some(());
-            scores.push(Score {
-                judge: judge.clone(),
-                measure: measure.clone(),
-                arm: arm.clone(),
-                blind: *measure != Measure::Adherence,
-                mean: known.map(|()| worst + range * mean(means.values().copied())),
-                interval: known.map(|()| tally.interval().map(|end| worst + range * end)),
-                cases: means.len(),
-                trials: tally.counts,
-            });
+impl ArmScore {
+    fn new(judge: &str, measure: &Measure, arm: &Series, tally: &Tally) -> Self {
+        let scale = Scale::of(measure);
+        Self {
+            judge: judge.to_owned(),
+            measure: measure.clone(),
+            arm: arm.clone(),
+            mean: tally.mean().map(|mean| scale.value(mean)),
+            interval: tally.interval().map(|ends| ends.map(|end| scale.value(end))),
+            cases: tally.cases(),
+            trials: tally.counts,
         }
     }
-    scores
-}
-
-fn differences(tallies: &Tallies) -> Vec<Difference> {
-    let mut all = Vec::new();
-    for ((judge, measure), arms) in tallies {
-        let (_, range) = scale(measure);
-        for ((arm, own), (against, other)) in arms.iter().flat_map(|one| arms.iter().map(move |other| (one, other))) {
-            let factor = factor((arm, &arm.setting.levels()), (against, &against.setting.levels()));
-            let Some((factor, paired)) = factor.and_then(|factor| Some((factor, own.less(other)?))) else { continue };
-            all.push(Difference {
-                judge: judge.clone(),
-                measure: measure.clone(),
-                arm: arm.clone(),
-                against: against.clone(),
-                factor,
-                // The judge has to read the request.
-                blind: *measure != Measure::Adherence && !["request", "operation"].contains(&factor),
-                cases: paired.cases,
-                difference: range * paired.value,
-                interval: paired.interval().map(|end| range * end),
-                p_adjusted: paired.p_value(),
-                complete: [own, other].iter().all(|tally| tally.shares.values().flatten().all(Option::is_some)),
-                significant: false,
-            });
-        }
-    }
-    let adjusted = holm(&all.iter().map(|one| one.p_adjusted).collect::<Vec<_>>());
-    let adjust = |(one, p_adjusted): (Difference, f64)| Difference {
-        p_adjusted,
-        significant: one.complete && p_adjusted <= ALPHA,
-        ..one
-    };
-    all.into_iter().zip(adjusted).map(adjust).collect()
 }

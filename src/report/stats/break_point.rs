@@ -7,62 +7,95 @@ use super::{Crossing, Position, critical_t};
 const STEPS: usize = 200;
 /// The natural logarithms of the flattest and the steepest slope tried.
 const LOG_SLOPES: [f64; 2] = [-12.0, 6.0];
+/// How often the range of slopes is halved in the search for the best one.
+const HALVINGS: usize = 14;
 
 struct Rung {
+    size: usize,
     log_size: f64,
     rate: f64,
+    /// How many independent observations the rate is worth.
     weight: f64,
+}
+
+impl Rung {
+    /// `None` if the size has no scores.
+    fn new(size: usize, rate: &Rate) -> Option<Self> {
+        Some(Self { size, log_size: (size.max(1) as f64).ln(), rate: rate.value()?, weight: rate.effective })
+    }
 }
 
 /// `ladder` is in rising order of size. `None` unless two of its sizes have scores.
 pub fn break_point(ladder: &[(usize, Rate)], level: f64) -> Option<Crossing> {
-    let ladder: Vec<_> =
-        ladder.iter().filter_map(|(size, rate)| Some((*size, rate.value()?, rate.effective))).collect();
-    let [(smallest, ..), .., (largest, ..)] = ladder[..] else { return None };
-    let rung = |&(size, rate, weight): &(usize, f64, f64)| Rung { log_size: (size.max(1) as f64).ln(), rate, weight };
-    let rungs: Vec<_> = ladder.iter().map(rung).collect();
-    let (first, last) = (rungs[0].log_size, rungs[rungs.len() - 1].log_size);
+    let rungs: Vec<_> = ladder.iter().filter_map(|(size, rate)| Rung::new(*size, rate)).collect();
+    let [smallest, .., largest] = &rungs[..] else { return None };
+    let first = smallest.log_size;
+    let last = largest.log_size;
 
     let candidates = candidates(first, last);
-    let fit = |&at: &f64| Curve::Logistic.fit(&rungs, level, at).max(Curve::Weibull.fit(&rungs, level, at));
-    let fits: Vec<_> = candidates.iter().map(fit).collect();
+    let fits: Vec<_> = candidates.iter().map(|&log_size| best_fit(&rungs, level, log_size)).collect();
     let best = (0..fits.len()).max_by(|&a, &b| fits[a].total_cmp(&fits[b]))?;
     let freedom = (rungs.iter().map(|rung| rung.weight).sum::<f64>() - 2.0).max(1.0);
-    let least = fits[best] - critical_t(freedom).powi(2) / 2.0;
+    let least_plausible_fit = fits[best] - critical_t(freedom).powi(2) / 2.0;
+    let first_plausible = fits.iter().position(|fit| *fit >= least_plausible_fit)?;
+    let last_plausible = fits.iter().rposition(|fit| *fit >= least_plausible_fit)?;
     // Each end is the first candidate that the data rule out, so the grid never narrows the interval.
-    let low = fits.iter().position(|fit| *fit >= least)?.checked_sub(1).map(|index| candidates[index]);
-    let high = candidates.get(fits.iter().rposition(|fit| *fit >= least)? + 1).copied();
+    let low = candidates[..first_plausible].last().copied();
+    let high = candidates.get(last_plausible + 1).copied();
 
-    let position = position(&rungs, level, (first..=last).contains(&candidates[best]));
-    // If only one size has both passes and failures, a step fits as well as any curve, and there is only a bracket.
-    let first_failing = rungs.iter().position(|rung| rung.rate < 1.0);
-    let overlap = first_failing < rungs.iter().rposition(|rung| rung.rate > 0.0);
+    let position = position(&rungs, level, candidates[best]);
+    let has_estimate = position == Position::Within && passes_and_failures_overlap(&rungs);
     Some(Crossing {
         position,
-        estimate: (position == Position::Within && overlap).then(|| candidates[best].exp()),
+        estimate: has_estimate.then(|| candidates[best].exp()),
         interval: [
             low.filter(|low| *low >= first).map(|low| low.min(last).exp()),
             high.filter(|high| *high <= last).map(|high| high.max(first).exp()),
         ],
-        sizes: [smallest, largest],
+        sizes: [smallest.size, largest.size],
     })
 }
 
-fn position(rungs: &[Rung], level: f64, fitted_within: bool) -> Position {
+/// The log-likelihood of the best curve of either shape that passes `level` at `log_size`.
+fn best_fit(rungs: &[Rung], level: f64, log_size: f64) -> f64 {
+    Curve::Logistic.fit(rungs, level, log_size).max(Curve::Weibull.fit(rungs, level, log_size))
+}
+
+/// Whether there is a pass at a larger size than some failure. If not, a step fits as well as any curve, and there
+/// is only a bracket.
+fn passes_and_failures_overlap(rungs: &[Rung]) -> bool {
+    let Some(first_failing) = rungs.iter().position(|rung| rung.rate < 1.0) else { return false };
+    rungs[first_failing + 1..].iter().any(|rung| rung.rate > 0.0)
+}
+
+fn position(rungs: &[Rung], level: f64, fitted_log_size: f64) -> Position {
     let holding = rungs.iter().filter(|rung| rung.rate >= level).count();
-    match holding {
-        0 => Position::Below,
-        _ if holding == rungs.len() => Position::Above,
-        _ if fitted_within => Position::Within,
-        _ => Position::Unclear,
+    let tried = rungs[0].log_size..=rungs[rungs.len() - 1].log_size;
+    if holding == 0 {
+        Position::Below
+    } else if holding == rungs.len() {
+        Position::Above
+    } else if tried.contains(&fitted_log_size) {
+        Position::Within
+    } else {
+        Position::Unclear
     }
 }
 
 /// An even grid over the ladder, and points ever further beyond each end.
 fn candidates(first: f64, last: f64) -> Vec<f64> {
-    let beyond = (-6..12).map(|power| 2f64.powi(power));
-    let within = (0..STEPS).map(|step| first + (last - first) * step as f64 / STEPS as f64).chain([last]);
-    beyond.clone().rev().map(|far| first - far).chain(within).chain(beyond.map(|far| last + far)).collect()
+    let distances = (-6..12).map(|power| 2f64.powi(power));
+    let mut candidates: Vec<_> = distances.clone().rev().map(|distance| first - distance).collect();
+    candidates.extend((0..STEPS).map(|step| first + (last - first) * step as f64 / STEPS as f64));
+    candidates.push(last);
+    candidates.extend(distances.map(|distance| last + distance));
+    candidates
+}
+
+/// A log-likelihood, with its derivative.
+struct Likelihood {
+    value: f64,
+    derivative: f64,
 }
 
 /// How the chance of passing rises with a score that falls in a straight line with log size.
@@ -82,36 +115,47 @@ impl Curve {
     }
 
     /// The log-likelihood of one observation of `rate`, and its derivative in the score.
-    fn likelihood(self, score: f64, rate: f64) -> (f64, f64) {
+    fn likelihood(self, score: f64, rate: f64) -> Likelihood {
         // Beyond this the chance is 0 or 1 for every purpose, and `exp` would overflow.
         let hazard = (-score.clamp(-300.0, 300.0)).exp();
         match self {
-            Self::Logistic => ((1.0 - rate) * hazard.ln() - hazard.ln_1p(), rate - 1.0 / (1.0 + hazard)),
-            Self::Weibull => (
-                (1.0 - rate) * (-(-hazard).exp_m1()).ln() - rate * hazard,
-                rate * hazard - (1.0 - rate) * hazard / hazard.exp_m1(),
-            ),
+            Self::Logistic => Likelihood {
+                value: (1.0 - rate) * hazard.ln() - hazard.ln_1p(),
+                derivative: rate - 1.0 / (1.0 + hazard),
+            },
+            Self::Weibull => Likelihood {
+                value: (1.0 - rate) * (-(-hazard).exp_m1()).ln() - rate * hazard,
+                derivative: rate * hazard - (1.0 - rate) * hazard / hazard.exp_m1(),
+            },
         }
     }
 
-    /// The log-likelihood of the best falling curve that passes `level` at the log size `at`.
-    fn fit(self, rungs: &[Rung], level: f64, at: f64) -> f64 {
-        let start = self.score(level);
-        let at_slope = |slope: f64| {
-            let (mut sum, mut derivative) = (0.0, 0.0);
-            for rung in rungs {
-                let (value, change) = self.likelihood(start + slope * (at - rung.log_size), rung.rate);
-                sum += rung.weight * value;
-                derivative += rung.weight * change * (at - rung.log_size);
-            }
-            (sum, derivative)
-        };
+    /// The log-likelihood of the best falling curve that passes `level` at `log_size`.
+    fn fit(self, rungs: &[Rung], level: f64, log_size: f64) -> f64 {
+        let score = self.score(level);
         // The likelihood is concave in the slope, so its derivative changes sign once.
         let [mut flat, mut steep] = LOG_SLOPES;
-        for _ in 0..14 {
+        for _ in 0..HALVINGS {
             let middle = (flat + steep) / 2.0;
-            if at_slope(middle.exp()).1 >= 0.0 { flat = middle } else { steep = middle }
+            if self.likelihood_of_line(rungs, log_size, score, middle.exp()).derivative >= 0.0 {
+                flat = middle;
+            } else {
+                steep = middle;
+            }
         }
-        at_slope(flat.exp()).0
+        self.likelihood_of_line(rungs, log_size, score, flat.exp()).value
+    }
+
+    /// The log-likelihood of the line that has `score` at `log_size` and falls by `slope`, and its derivative in
+    /// the slope.
+    fn likelihood_of_line(self, rungs: &[Rung], log_size: f64, score: f64, slope: f64) -> Likelihood {
+        let mut total = Likelihood { value: 0.0, derivative: 0.0 };
+        for rung in rungs {
+            let distance = log_size - rung.log_size;
+            let of_rung = self.likelihood(score + slope * distance, rung.rate);
+            total.value += rung.weight * of_rung.value;
+            total.derivative += rung.weight * of_rung.derivative * distance;
+        }
+        total
     }
 }

@@ -41,12 +41,14 @@ pub fn quantile(values: &[f64], fraction: f64) -> Option<f64> {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
     let position = fraction * sorted.len().checked_sub(1)? as f64;
-    let (low, high) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
+    let low = sorted[position.floor() as usize];
+    let high = sorted[position.ceil() as usize];
     Some(low + (high - low) * position.fract())
 }
 
 /// The 95% interval of a median, between two order statistics. It takes six values.
 pub fn median_interval(values: &[f64]) -> Option<[f64; 2]> {
+    // How many of the values lie under the true median is a matter of fair coin tosses.
     let under = Binomial::new(0.5, values.len() as u64).ok()?;
     let ranks: Vec<_> = (0..values.len() as u64).collect();
     let outside = ranks.partition_point(|&rank| under.cdf(rank) <= ALPHA / 2.0).checked_sub(1)?;
@@ -55,8 +57,14 @@ pub fn median_interval(values: &[f64]) -> Option<[f64; 2]> {
     Some([sorted[outside], sorted[sorted.len() - 1 - outside]])
 }
 
+/// It is NaN if there are no values.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
-    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    let mut sum = 0.0;
+    let mut count = 0.0;
+    for value in values {
+        sum += value;
+        count += 1.0;
+    }
     sum / count
 }
 

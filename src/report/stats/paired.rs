@@ -25,7 +25,10 @@ pub struct Mean {
 impl Mean {
     /// `None` with fewer than two clusters.
     pub fn of(clusters: &[Cluster]) -> Option<Self> {
-        let groups = (clusters.len() > 1).then_some(clusters.len() as f64)?;
+        if clusters.len() < 2 {
+            return None;
+        }
+        let groups = clusters.len() as f64;
         let count: f64 = clusters.iter().map(|cluster| cluster.count).sum();
         let value = clusters.iter().map(|cluster| cluster.sum).sum::<f64>() / count;
         let squares: f64 = clusters.iter().map(|cluster| (cluster.sum - value * cluster.count).powi(2)).sum();
@@ -33,7 +36,8 @@ impl Mean {
     }
 
     pub fn of_independent(values: &[f64]) -> Option<Self> {
-        Self::of(&values.iter().map(|&sum| Cluster { sum, count: 1.0 }).collect::<Vec<_>>())
+        let clusters: Vec<_> = values.iter().map(|&sum| Cluster { sum, count: 1.0 }).collect();
+        Self::of(&clusters)
     }
 
     pub fn interval(&self) -> [f64; 2] {
@@ -51,7 +55,7 @@ impl Mean {
     }
 }
 
-/// One arm's pass rate less another's, with each shared case weighing the same.
+/// One arm's mean less another's, with each shared case weighing the same.
 #[derive(Clone, Debug)]
 pub struct Difference {
     pub cases: usize,
@@ -62,37 +66,32 @@ pub struct Difference {
 impl Difference {
     /// `None` if the arms share no case.
     pub fn of(arm: &[Observation], against: &[Observation]) -> Option<Self> {
-        let share = |&(passed, total): &(usize, usize)| passed as f64 / total as f64;
-        let others = by_case(against);
+        let against_cases = by_case(against);
         let mut links = Links::of_batches([arm, against]);
         let mut clusters: BTreeMap<usize, Cluster> = BTreeMap::new();
-        for (case, own) in by_case(arm) {
-            if let Some(other) = others.get(&case) {
+        for (case, totals) in by_case(arm) {
+            if let Some(against_totals) = against_cases.get(&case) {
                 let cluster = clusters.entry(links.root(case)).or_default();
-                cluster.sum += share(&own) - share(other);
+                cluster.sum += totals.mean() - against_totals.mean();
                 cluster.count += 1.0;
             }
         }
-        Self::of_clusters(clusters.into_values().collect())
-    }
-
-    /// From one difference for each case, each between -1 and 1.
-    pub fn of_cases(differences: impl IntoIterator<Item = f64>) -> Option<Self> {
-        Self::of_clusters(differences.into_iter().map(|sum| Cluster { sum, count: 1.0 }).collect())
-    }
-
-    fn of_clusters(clusters: Vec<Cluster>) -> Option<Self> {
+        if clusters.is_empty() {
+            return None;
+        }
+        let clusters: Vec<_> = clusters.into_values().collect();
         let cases: f64 = clusters.iter().map(|cluster| cluster.count).sum();
         let value = clusters.iter().map(|cluster| cluster.sum).sum::<f64>() / cases;
-        (cases > 0.0).then_some(Self { cases: cases as usize, value, clusters })
+        Some(Self { cases: cases as usize, value, clusters })
     }
 
     /// The mean after adding one cluster won wholly by each arm, so that a few equal differences are not certainty.
     fn padded(&self) -> Option<Mean> {
         let real = Mean::of(&self.clusters)?;
         let count = self.cases as f64 / self.clusters.len() as f64;
-        let padding = [Cluster { sum: count, count }, Cluster { sum: -count, count }];
-        Some(Mean { freedom: real.freedom, ..Mean::of(&[&self.clusters[..], &padding].concat())? })
+        let mut clusters = self.clusters.clone();
+        clusters.extend([Cluster { sum: count, count }, Cluster { sum: -count, count }]);
+        Some(Mean { freedom: real.freedom, ..Mean::of(&clusters)? })
     }
 
     pub fn interval(&self) -> [f64; 2] {
@@ -110,32 +109,41 @@ impl Difference {
     }
 }
 
-/// Joins the cases that have shared a trial.
-struct Links(HashMap<usize, usize>);
+/// Joins the cases that have shared a trial. Each group is known by its lowest case, which is its root.
+#[derive(Default)]
+struct Links {
+    parents: HashMap<usize, usize>,
+}
 
 impl Links {
     fn of_batches(arms: [&[Observation]; 2]) -> Self {
-        let mut links = Self(HashMap::new());
-        for scores in arms {
-            let mut first_cases = HashMap::new();
-            for score in scores {
-                let first = *first_cases.entry(score.trial).or_insert(score.case);
-                let (a, b) = (links.root(first), links.root(score.case));
-                if a != b {
-                    links.0.insert(a.max(b), a.min(b));
-                }
+        let mut links = Self::default();
+        for observations in arms {
+            let mut first_case_by_trial = HashMap::new();
+            for observation in observations {
+                let first_case = *first_case_by_trial.entry(observation.trial).or_insert(observation.case);
+                links.join(first_case, observation.case);
             }
         }
         links
     }
 
+    fn join(&mut self, case: usize, other_case: usize) {
+        let root = self.root(case);
+        let other_root = self.root(other_case);
+        if root != other_root {
+            self.parents.insert(root.max(other_root), root.min(other_root));
+        }
+    }
+
     fn root(&mut self, case: usize) -> usize {
         let mut root = case;
-        while let Some(&parent) = self.0.get(&root) {
+        while let Some(&parent) = self.parents.get(&root) {
             root = parent;
         }
+        // This makes the next search from the same case short.
         if root != case {
-            self.0.insert(case, root);
+            self.parents.insert(case, root);
         }
         root
     }
@@ -145,7 +153,8 @@ impl Links {
 pub fn holm(p_values: &[f64]) -> Vec<f64> {
     let mut order: Vec<_> = (0..p_values.len()).collect();
     order.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
-    let (mut adjusted, mut highest) = (vec![1.0; p_values.len()], 0.0f64);
+    let mut adjusted = vec![1.0; p_values.len()];
+    let mut highest: f64 = 0.0;
     for (rank, index) in order.into_iter().enumerate() {
         highest = highest.max((p_values.len() - rank) as f64 * p_values[index]);
         adjusted[index] = highest.min(1.0);

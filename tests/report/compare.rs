@@ -1,4 +1,4 @@
-//! `compare`.
+//! What `compare` calls a regression, and when it says that the runs cannot tell.
 
 use crate::made_up::{MadeUp, arm};
 use crate::support::Ran;
@@ -28,7 +28,9 @@ fn only_a_significant_fall_fails() {
 fn a_change_of_model_is_compared() {
     let [old, new] = [("a", 20), ("b", 5)].map(|(model, passed)| {
         let mut run = script(passed, 20);
-        run.rows.iter_mut().for_each(|row| row.model = Some(model.into()));
+        for row in &mut run.rows {
+            row.model = Some(model.into());
+        }
         run
     });
     compare(&old, &new).exits(1);
@@ -38,7 +40,9 @@ fn a_change_of_model_is_compared() {
 fn small_falls_at_every_size_add_up() {
     let [old, new] = [4, 1].map(|passed| {
         let mut run = MadeUp::default();
-        [8, 16, 32, 64].into_iter().for_each(|size| _ = run.cell(&arm(Variant::SCRIPT, Some(size)), passed, 4));
+        for size in [8, 16, 32, 64] {
+            run.cell(&arm(Variant::SCRIPT, Some(size)), passed, 4);
+        }
         run
     });
     compare(&old, &new).exits(1).says("script all 16/16 4/16").says("Found 1 significant regression");

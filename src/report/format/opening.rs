@@ -1,0 +1,71 @@
+//! What every report for people opens with.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::report::Report;
+use crate::report::table::percent;
+use crate::util::text::{count, visible};
+
+#[derive(Serialize)]
+pub struct Opening {
+    pub summary: String,
+    pub verdicts: Vec<Advice>,
+    pub warnings: Vec<String>,
+}
+
+/// A verdict's words. The page's template takes them as a pair.
+#[derive(Clone, Serialize)]
+#[serde(into = "[String; 2]")]
+pub struct Advice {
+    /// The setting and the cases that it is about.
+    pub about: String,
+    pub text: String,
+}
+
+impl From<Advice> for [String; 2] {
+    fn from(advice: Advice) -> Self {
+        [advice.about, advice.text]
+    }
+}
+
+impl Opening {
+    pub fn of(report: &Report) -> Self {
+        Self {
+            summary: visible(&summary(report)),
+            verdicts: advice(report),
+            warnings: report.warnings.iter().map(|warning| visible(&warning.text)).collect(),
+        }
+    }
+}
+
+fn summary(report: &Report) -> String {
+    let agents: BTreeSet<_> = report.cells.iter().map(|cell| cell.key.setting.agent.label()).collect();
+    let agents = if agents.is_empty() { "no agent with cases".into() } else { Vec::from_iter(agents).join(", ") };
+    let mut summary = format!(
+        "{} in {}, by {agents}. A packaging must pass {} at its lower bound; costs within {} are a tie.",
+        count(report.data.count(|entry| entry.is_scored()), "scored trial"),
+        count(report.data.runs.len(), "run"),
+        percent(report.options.min_pass),
+        percent(report.options.margin),
+    );
+    if report.judged.is_some() {
+        summary += " Model-labelled scores have their own tables, and are in no verdict.";
+    }
+    summary
+}
+
+fn advice(report: &Report) -> Vec<Advice> {
+    let labels = report.data.labels();
+    let has_both_kinds_of_case = report.verdicts.iter().any(|verdict| verdict.sized != report.verdicts[0].sized);
+    let mut advice = Vec::new();
+    for verdict in &report.verdicts {
+        let mut about = visible(&labels.name(&verdict.setting));
+        if has_both_kinds_of_case {
+            about += if verdict.sized { ", generated cases" } else { ", fixed cases" };
+        }
+        advice.push(Advice { about, text: verdict.text.clone() });
+    }
+    advice
+}

@@ -1,0 +1,114 @@
+//! The tables that the terminal, Markdown and HTML reports share.
+
+mod cells;
+mod comparisons;
+mod judged;
+mod ladder;
+
+use serde::Serialize;
+
+use super::Report;
+use super::cell::Cell;
+use super::discovery;
+use super::labels::Labels;
+use super::table::{Table, bytes, fraction_with_interval, known};
+use crate::grading::Measure;
+
+#[derive(Serialize)]
+pub struct Section {
+    pub id: &'static str,
+    pub title: &'static str,
+    pub note: &'static str,
+    pub table: Table,
+}
+
+impl Section {
+    pub fn to_text(&self) -> String {
+        format!("{}\n{}\n\n{}", self.title.to_uppercase(), self.note, self.table.to_text())
+    }
+}
+
+/// The sections that have something to show.
+pub fn sections(report: &Report) -> Vec<Section> {
+    let labels = &report.data.labels();
+    let measured = without_empty_parts([
+        cells::pass_rates(report, labels),
+        ladder::break_points(report, labels),
+        ladder::crossovers(report, labels),
+        cells::costs(report, labels),
+        comparisons::lifts(report, labels),
+        comparisons::differences(report, labels),
+        cells::repeats(report, labels),
+        finding_the_skill(report),
+        cells::failures(report, labels),
+        cells::causes(report, labels),
+        leaderboard(report),
+        packages(report),
+    ]);
+    let judged = judged_sections(report);
+    // With no pass rate, the judge's scores are the result.
+    let in_order = if report.cells.iter().any(Cell::is_graded) { [measured, judged] } else { [judged, measured] };
+    in_order.into_iter().flatten().collect()
+}
+
+/// The sections on judged scores that have something to show.
+pub fn judged_sections(report: &Report) -> Vec<Section> {
+    let Some(figures) = &report.judged else { return Vec::new() };
+    let labels = &report.data.labels();
+    without_empty_parts([
+        judged::scores(figures, labels),
+        judged::differences(figures, labels),
+        judged::faults(figures),
+    ])
+}
+
+/// Drops the sections that have no rows, and the columns in which nothing is known.
+fn without_empty_parts(sections: impl IntoIterator<Item = Section>) -> Vec<Section> {
+    let with_rows = sections.into_iter().filter(|section| !section.table.is_empty());
+    with_rows.map(|section| Section { table: section.table.without_unknown_columns(), ..section }).collect()
+}
+
+fn finding_the_skill(report: &Report) -> Section {
+    // A row without a pass rate may have a setting that no cell has.
+    let labels = if report.discovery.iter().all(|arm| arm.rate(&Measure::Pass).is_some()) {
+        report.data.labels()
+    } else {
+        Labels::new(report.discovery.iter().map(|arm| &arm.series.setting))
+    };
+    let columns =
+        ["mode", "other skills", report.data.pass_word(), "loaded any", "recall", "precision", "false activation"];
+    let mut table = Table::new(labels.header(columns));
+    for arm in &report.discovery {
+        let mut row = vec![arm.series.mode.to_string(), arm.series.setting.library.others().to_string()];
+        for measure in discovery::MEASURES {
+            row.push(known(arm.rate(measure), fraction_with_interval));
+        }
+        row.push(known(arm.false_activation, fraction_with_interval));
+        table.row(labels.row(&arm.series.setting, row));
+    }
+    let note = "Loads are known only from transcripts. False activation is any load on a request that needs no skill.";
+    Section { id: "discovery", title: "Finding the skill", note, table }
+}
+
+fn leaderboard(report: &Report) -> Section {
+    let mut table = Table::new(["agent", report.data.pass_word()]);
+    for standing in &report.leaderboard {
+        table.row([standing.agent.label(), fraction_with_interval(standing.rate)]);
+    }
+    let note = "On the packagings and cases that every agent ran. The order alone is no evidence of a difference.";
+    Section { id: "leaderboard", title: "Agents", note, table }
+}
+
+fn packages(report: &Report) -> Section {
+    let mut table = Table::new(["operation", "mode", "needs", "platforms", "package"]);
+    for package in &report.packages {
+        table.row([
+            package.operation.name().to_owned(),
+            package.mode.to_string(),
+            known(package.needs, String::from),
+            known(package.platforms, String::from),
+            known(package.bytes, bytes),
+        ]);
+    }
+    Section { id: "packages", title: "Packagings", note: "In the order that settles a tie.", table }
+}

@@ -1,0 +1,72 @@
+//! Warnings that the runs of one report differ in something that its figures do not keep apart.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::experiment::operation::Definition;
+use crate::report::data::Data;
+
+pub fn changed_skills(data: &Data) -> Option<String> {
+    let mut versions: BTreeMap<&str, BTreeSet<_>> = BTreeMap::new();
+    for (name, hash) in data.runs.iter().flat_map(|run| &run.manifest.hashes.skills) {
+        versions.entry(name).or_default().insert(hash);
+    }
+    versions.retain(|_, hashes| hashes.len() > 1);
+    let names = listed(versions.into_keys())?;
+    Some(format!("The runs used different versions of {names}, which are pooled. Use `compare` to tell them apart."))
+}
+
+pub fn changed_operations(data: &Data) -> Option<String> {
+    let mut changed = Vec::new();
+    for (operation, definitions) in &data.definitions {
+        if definitions.iter().any(|definition| differ(definition, &definitions[0])) {
+            changed.push(operation.name());
+        }
+    }
+    let names = listed(changed)?;
+    Some(format!(
+        "The runs gave {names} different prompts, tools or files, which are pooled. Use `compare` to tell them apart."
+    ))
+}
+
+/// Skills have a warning of their own, and each phrasing an arm of its own. So of those, only a phrasing that both
+/// have in different words counts.
+fn differ(first: &Definition, second: &Definition) -> bool {
+    let stripped = |definition: &Definition| Definition {
+        skills: BTreeMap::new(),
+        requests: BTreeMap::new(),
+        ..definition.clone()
+    };
+    let is_reworded =
+        first.requests.iter().any(|(name, text)| second.requests.get(name).is_some_and(|other| other != text));
+    is_reworded || stripped(first) != stripped(second)
+}
+
+/// `what` says which part of the cases differs.
+pub fn changed_cases(data: &Data, cases: &BTreeSet<usize>, what: &str) -> Option<String> {
+    let cases = data.name_cases(cases)?;
+    Some(format!("The runs gave {cases} different {what}, which are pooled. Report each run alone."))
+}
+
+pub fn changed_settings(data: &Data) -> Option<String> {
+    let mut first_seen = BTreeMap::new();
+    let mut changed = BTreeSet::new();
+    for run in &data.runs {
+        for (agent, settings) in &run.manifest.agents {
+            let conditions = (settings, run.manifest.plan.suite.limits);
+            if *first_seen.entry(agent).or_insert(conditions) != conditions {
+                changed.insert(agent.as_str());
+            }
+        }
+    }
+    let names = listed(changed)?;
+    Some(format!(
+        "The runs gave {names} different efforts, limits, prices or versions, which are pooled. Use `compare` to \
+         tell them apart."
+    ))
+}
+
+/// The names with commas between them, unless there are none.
+fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let names = Vec::from_iter(names);
+    if names.is_empty() { None } else { Some(names.join(", ")) }
+}
