@@ -103,7 +103,8 @@ impl Tool {
         let finished = support::programs().run(&job, b"").expect("the program starts");
         assert_eq!(finished.end, End::Exit(0), "{}", String::from_utf8_lossy(&finished.stderr));
 
-        let (name, requests) = (self.name(), server.requests());
+        let name = self.name();
+        let requests = server.requests();
         let expected = [GRAPH, "written"].map(String::from);
         let bare = |text: &String| text.split_whitespace().collect::<String>();
         let complete = requests.iter().filter(|request| request.results.iter().map(bare).eq(expected.clone()));

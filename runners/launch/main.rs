@@ -37,7 +37,8 @@ fn supervise(control: &UnixStream) -> io::Result<Report> {
     if request.discard_output {
         command.stdout(std::process::Stdio::null());
     }
-    let (caps, walls) = (request.caps, request.walls.clone());
+    let caps = request.caps;
+    let walls = request.walls.clone();
     // SAFETY: this process has one thread, so the child may do anything before `exec`. Having this
     // hook also makes the start a true fork, whose peak memory does not include this program's code.
     unsafe { command.pre_exec(move || prepare(caps, walls.as_ref())) };

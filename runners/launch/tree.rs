@@ -70,7 +70,9 @@ pub fn clear(child: Pid) {
 pub fn census() -> (usize, u64) {
     let mut children: HashMap<Pid, Vec<Process>> = HashMap::new();
     processes().for_each(|process| children.entry(process.parent).or_default().push(process));
-    let (mut parents, mut count, mut pages) = (vec![getpid()], 0, 0);
+    let mut parents = vec![getpid()];
+    let mut count = 0;
+    let mut pages = 0;
     while let Some(parent) = parents.pop() {
         for process in children.remove(&parent).unwrap_or_default() {
             (count, pages) = (count + 1, pages + process.resident_pages);

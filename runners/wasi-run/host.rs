@@ -90,7 +90,8 @@ impl Memory<'_> {
     ) -> Outcome {
         let mut total = 0;
         for entry in (0..count as usize).map(|index| list as usize + index * 8) {
-            let (address, length) = (self.load(entry)?, self.load(entry + 4)?);
+            let address = self.load(entry)?;
+            let length = self.load(entry + 4)?;
             let buffer = self.bytes(address, length)?;
             let done = match rustix::io::retry_on_intr(|| io(buffer)) {
                 Ok(done) => done,

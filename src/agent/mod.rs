@@ -147,7 +147,7 @@ impl Agent {
     }
 
     /// Adds what the agent itself needs from the sandbox to what a trial is granted.
-    pub fn extend(&self, grant: Grant) -> Grant {
+    pub fn extend_grant(&self, grant: Grant) -> Grant {
         match &self.driver {
             Driver::BuiltIn(_) => grant,
             Driver::Cli(agent) => agent.extend_grant(grant),

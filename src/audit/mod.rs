@@ -19,8 +19,13 @@ use replay::Facts;
 
 pub use target::Target;
 
-/// The findings, and whether the agent followed its mode. Only a packaging has a mode to follow.
-pub fn audit(trajectory: &Trajectory, arm: &Arm, target: &Target, declared: &[DeclaredStep]) -> (Audit, Option<bool>) {
+pub struct Audited {
+    pub findings: Audit,
+    /// Only a packaging has a mode to follow.
+    pub followed_mode: Option<bool>,
+}
+
+pub fn audit(trajectory: &Trajectory, arm: &Arm, target: &Target, declared: &[DeclaredStep]) -> Audited {
     let facts = replay::gather_facts(trajectory, target);
     let conclusion = method::conclude(&facts, trajectory, arm.mode, target);
 
@@ -37,7 +42,7 @@ pub fn audit(trajectory: &Trajectory, arm: &Arm, target: &Target, declared: &[De
         steps: applicable_steps.map(|step| steps::score(step, declared, trajectory)).collect(),
         outside_reads: facts.outside_reads,
     };
-    (findings, followed_mode)
+    Audited { findings, followed_mode }
 }
 
 /// `None` if the arm has no skill, or if it could have been loaded out of sight.

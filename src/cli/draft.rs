@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::Status;
 use crate::agents::AgentFlags;
 use crate::output;
-use crate::run::Running;
+use crate::running::Running;
 use crate::trials::Workspaces;
 use clap::Args;
 use skillgauge::internal::author::draft::{DraftSpec, Rejection, answers, finish, is_review};

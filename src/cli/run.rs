@@ -7,7 +7,7 @@ use crate::Status;
 use crate::agents::AgentFlags;
 use crate::factors::one_of;
 use crate::output;
-pub use crate::running::Running;
+use crate::running::Running;
 use crate::trials::{Trials, show_run};
 use clap::Args;
 use indicatif::ProgressBar;

@@ -143,7 +143,7 @@ impl Round {
         let trial =
             self.about(request).find(|trial| trial.cases == [&*request.id] && self.run.settled(trial).is_some())?;
         let task = Task::bare(trial, &self.cases).ok()?;
-        Some((self.run.left_file(trial, &task.file_names(0).1)?, task.fixture()))
+        Some((self.run.left_file(trial, &task.answer_name(0))?, task.fixture()))
     }
 
     /// The ids of the requests that it has yet to answer.

@@ -19,7 +19,7 @@ pub type Validator = fn(&Task, &[u8]) -> Result<(), String>;
 /// Refuses the answer in `workspace` if it is absent or `validator` finds fault with it.
 pub fn validate(validator: Option<Validator>, task: &Task, workspace: &Path) -> Result<(), Error> {
     let Some(validator) = validator else { return Ok(()) };
-    let (_, name) = task.file_names(0);
+    let name = task.answer_name(0);
     let verdict = match read_within(workspace, name.as_ref(), LARGEST) {
         Ok(Some(answer)) => validator(task, &answer),
         Ok(None) => Err("was not written".to_owned()),

@@ -26,9 +26,9 @@ pub fn assess(row: &mut Row, task: &Task, steps: &[DeclaredStep], observed: &Obs
         && !trajectory.is_partial()
     {
         let target = Target::new(task.definition, row.arm.mode, task.store);
-        let (findings, followed_mode) = audit(trajectory, &row.arm, &target, steps);
-        row.audit = Some(findings);
-        row.followed_mode = followed_mode;
+        let audited = audit(trajectory, &row.arm, &target, steps);
+        row.audit = Some(audited.findings);
+        row.followed_mode = audited.followed_mode;
     }
 
     let method = row.audit.as_ref().and_then(|audit| audit.method);
@@ -36,7 +36,7 @@ pub fn assess(row: &mut Row, task: &Task, steps: &[DeclaredStep], observed: &Obs
     let reply = (observed.read_file)(REPLY_FILE).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     row.cases.clear();
     for (index, case) in task.cases.iter().enumerate() {
-        let (_, answer_name) = task.file_names(index);
+        let answer_name = task.answer_name(index);
         let answer = (observed.read_file)(&answer_name);
         let work = Work {
             input: case.input_bytes(),

@@ -39,7 +39,7 @@ pub fn reassess(run: &Run, cases: &Cases, trial: &Trial, old: &Row) -> Result<Ro
     let task = Task::bare(trial, cases)?;
     let trajectory = folder.trajectory()?;
     for (index, result) in old.cases.iter().enumerate() {
-        if result.had_answer() && run.left_file(trial, &task.file_names(index).1).is_none() {
+        if result.had_answer() && run.left_file(trial, &task.answer_name(index)).is_none() {
             let files = folder.files();
             return Err(Error::damaged_run(format!(
                 "an answer that was graded is gone from {}; restore it",

@@ -59,10 +59,6 @@ impl<'a> Task<'a> {
         self.definition.answer_name(index, self.cases.len())
     }
 
-    pub fn file_names(&self, index: usize) -> (String, String) {
-        self.definition.file_names(index, self.cases.len())
-    }
-
     /// The cases' inputs that are staged as files, with their names.
     pub fn input_files(&self) -> Vec<(String, &'a Case)> {
         let Definition { inputs, input_file, .. } = self.definition;

@@ -13,7 +13,8 @@ use skillgauge::internal::record::trajectory::{Speaker, ToolCall, Trajectory};
 
 fn audit(trajectory: &Trajectory, arm: &Arm, steps: &[DeclaredStep]) -> (Audit, Option<bool>) {
     let target = Target::new(Definition::of(Operation::Normalize), arm.mode, &FileStore::default());
-    audit::audit(trajectory, arm, &target, steps)
+    let audited = audit::audit(trajectory, arm, &target, steps);
+    (audited.findings, audited.followed_mode)
 }
 
 /// `calls` has the form that `trajectories.toml` describes.

@@ -3,7 +3,7 @@
 use super::CliAgent;
 use super::launch::{SETUP_SECONDS, TrialValues};
 use crate::agent::failure::CliFailure;
-use crate::agent::transcript::{self, Close, Transcript};
+use crate::agent::transcript::{self, LastEvent, Transcript};
 use crate::agent::{Assignment, Attempt, Stop};
 use crate::experiment::operation::Tool;
 use crate::process::{End, Finished};
@@ -79,13 +79,13 @@ impl CliAgent {
         // A program that reports no events is taken to have acted.
         let has_acted = self.profile.events.is_none()
             || transcript.trajectory.steps.iter().any(|step| step.source == Speaker::Agent);
-        match (finished.end, &transcript.close) {
+        match (finished.end, &transcript.last_event) {
             (End::Cancelled, _) => Stop::Cancelled,
-            (_, Some(Close::Limit(limit))) => Stop::Limit(limit.clone()),
-            (_, Some(Close::Failed(message))) => CliFailure::Reported(message.clone()).into_stop(),
+            (_, Some(LastEvent::Limit(limit))) => Stop::Limit(limit.clone()),
+            (_, Some(LastEvent::Failed(message))) => CliFailure::Reported(message.clone()).into_stop(),
             (End::OutOfTime, _) if has_acted => Stop::Limit(Limit::Time),
             (End::OutOfMemory, _) if has_acted => Stop::Limit(Limit::Memory),
-            (End::Exit(0), Some(Close::Finished)) if has_acted => Stop::Finished,
+            (End::Exit(0), Some(LastEvent::Finished)) if has_acted => Stop::Finished,
             (End::Exit(0), _) => Stop::Fault("it ended without a reply and a final event".into()),
             _ => CliFailure::Reported(finished.complaint()).into_stop(),
         }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Close, Reading, Transcript, Unrecognized};
+use super::{LastEvent, Reading, Transcript, Unrecognized};
 use crate::agent::json::{items_of_type, text};
 use crate::record::trajectory::{Speaker, ToolCall, text_of};
 use crate::record::{Limit, Usage};
@@ -24,7 +24,7 @@ pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
         ("user", _) => read_user_message(&event["message"], transcript)?,
         ("result", _) => {
             read_final_usage(event, transcript);
-            transcript.close = Some(close_of(event));
+            transcript.last_event = Some(last_event_of(event));
         }
         _ => return Err(Unrecognized),
     }
@@ -83,13 +83,13 @@ fn read_final_usage(result: &Value, transcript: &mut Transcript) {
     }
 }
 
-fn close_of(result: &Value) -> Close {
+fn last_event_of(result: &Value) -> LastEvent {
     match text(&result["subtype"]) {
-        "error_max_turns" => Close::Limit(Limit::Turns),
-        "success" if result["is_error"] != true => Close::Finished,
+        "error_max_turns" => LastEvent::Limit(Limit::Turns),
+        "success" if result["is_error"] != true => LastEvent::Finished,
         subtype => match result["result"].as_str() {
-            Some(message) => Close::Failed(message.into()),
-            None => Close::Failed(format!("{subtype} {}", result["errors"])),
+            Some(message) => LastEvent::Failed(message.into()),
+            None => LastEvent::Failed(format!("{subtype} {}", result["errors"])),
         },
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Close, Reading, Transcript, Unrecognized};
+use super::{LastEvent, Reading, Transcript, Unrecognized};
 use crate::agent::json::text;
 use crate::record::Usage;
 use crate::record::trajectory::ToolCall;
@@ -14,7 +14,7 @@ pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
         "item.completed" => read_completed_item(&event["item"], transcript)?,
         "turn.completed" => {
             transcript.add_usage(parse_usage(&event["usage"]));
-            transcript.close = Some(Close::Finished);
+            transcript.last_event = Some(LastEvent::Finished);
         }
         "turn.failed" => transcript.note_failure(text(&event["error"]["message"])),
         // It is final only if nothing follows, as when the time runs out during a reconnection. It is also kept

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Close, Reading, Transcript, Unrecognized};
+use super::{LastEvent, Reading, Transcript, Unrecognized};
 use crate::agent::json::text;
 use crate::record::trajectory::{Speaker, ToolCall};
 use crate::record::{Limit, Usage};
@@ -26,7 +26,7 @@ pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
         }
         "result" => {
             transcript.usage = parse_usage(&event["stats"]);
-            transcript.close = Some(close_of(event));
+            transcript.last_event = Some(last_event_of(event));
         }
         _ => return Err(Unrecognized),
     }
@@ -48,12 +48,12 @@ fn difference(whole: Option<u64>, part: Option<u64>) -> Option<u64> {
     whole?.checked_sub(part?)
 }
 
-fn close_of(result: &Value) -> Close {
+fn last_event_of(result: &Value) -> LastEvent {
     if result["status"] == "success" {
-        Close::Finished
+        LastEvent::Finished
     } else if result["error"]["type"] == "FatalTurnLimitedError" {
-        Close::Limit(Limit::Turns)
+        LastEvent::Limit(Limit::Turns)
     } else {
-        Close::Failed(text(&result["error"]["message"]).into())
+        LastEvent::Failed(text(&result["error"]["message"]).into())
     }
 }

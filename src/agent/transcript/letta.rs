@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Close, Reading, Transcript, Unrecognized};
+use super::{LastEvent, Reading, Transcript, Unrecognized};
 use crate::agent::json::text;
 use crate::record::trajectory::{ToolCall, text_of};
 use crate::record::{Limit, Usage};
@@ -11,13 +11,13 @@ pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
     match text(&event["type"]) {
         "system" if event["subtype"] == "init" => transcript.note_model(&event["model"]),
         "message" => read_message(event, transcript)?,
-        "error" if event["stop_reason"] == "max_steps" => transcript.close = Some(Close::Limit(Limit::Turns)),
+        "error" if event["stop_reason"] == "max_steps" => transcript.last_event = Some(LastEvent::Limit(Limit::Turns)),
         "error" => transcript.note_failure(failure_message(event)),
         "retry" => {
             transcript.retries += 1;
             transcript.note_failure(failure_message(event));
         }
-        "result" if event["subtype"] == "success" => transcript.close = Some(Close::Finished),
+        "result" if event["subtype"] == "success" => transcript.last_event = Some(LastEvent::Finished),
         _ => return Err(Unrecognized),
     }
     Ok(())

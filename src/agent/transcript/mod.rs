@@ -31,7 +31,7 @@ named_enum! {
 
 /// What the last event that matters said.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Close {
+pub enum LastEvent {
     Finished,
     Limit(Limit),
     Failed(String),
@@ -40,7 +40,7 @@ pub enum Close {
 pub struct Transcript {
     pub trajectory: Trajectory,
     pub usage: Usage,
-    pub close: Option<Close>,
+    pub last_event: Option<LastEvent>,
     /// The skills that the agent found, if it says.
     pub skills: Option<Vec<String>>,
     pub retries: u32,
@@ -115,10 +115,10 @@ pub fn read(format: Format, log: &str, transcript: &mut Transcript) {
         transcript.trajectory.set_extra("other_events", other_events.into());
     }
 
-    if let Some(Close::Failed(message)) = &transcript.close
+    if let Some(LastEvent::Failed(message)) = &transcript.last_event
         && let Some(limit) = limit_in(message)
     {
-        transcript.close = Some(Close::Limit(limit));
+        transcript.last_event = Some(LastEvent::Limit(limit));
     }
 
     let counted = transcript.trajectory.usage();
@@ -134,14 +134,14 @@ fn is_broken_event(event: &Value) -> bool {
 
 impl Transcript {
     pub fn new(trajectory: Trajectory) -> Self {
-        Self { trajectory, usage: Usage::default(), close: None, skills: None, retries: 0, reply_id: None }
+        Self { trajectory, usage: Usage::default(), last_event: None, skills: None, retries: 0, reply_id: None }
     }
 
     /// This is for a program that reports no events. Its trajectory says so, and is not audited.
     pub fn add_only_reply(&mut self, reply: &str) {
         self.trajectory.push(Speaker::Agent, reply);
         self.trajectory.mark_partial();
-        self.close = Some(Close::Finished);
+        self.last_event = Some(LastEvent::Finished);
     }
 
     fn replace_with_atif(&mut self, document: &str) {
@@ -149,7 +149,7 @@ impl Transcript {
             Ok(trajectory) => {
                 self.usage = trajectory.usage();
                 self.trajectory = trajectory;
-                self.close = Some(Close::Finished);
+                self.last_event = Some(LastEvent::Finished);
             }
             Err(error) => self.note_failure(format!("this is not ATIF: {error}")),
         }
@@ -198,7 +198,7 @@ impl Transcript {
     }
 
     fn note_failure(&mut self, message: impl Into<String>) {
-        self.close = Some(Close::Failed(message.into()));
+        self.last_event = Some(LastEvent::Failed(message.into()));
     }
 
     /// The step of a model reply, which is added if the reply is a new one.
@@ -208,7 +208,7 @@ impl Transcript {
             self.reply_id = reply_id.map(Into::into);
         }
         // The agent is acting again, so an earlier error has passed.
-        self.close = None;
+        self.last_event = None;
         let last = self.trajectory.steps.len() - 1;
         &mut self.trajectory.steps[last]
     }

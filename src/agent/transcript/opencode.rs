@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use super::{Close, Reading, Transcript, Unrecognized};
+use super::{LastEvent, Reading, Transcript, Unrecognized};
 use crate::agent::json::text;
 use crate::record::trajectory::ToolCall;
 use crate::record::{Limit, Usage};
 
 pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
-    let earlier_close = transcript.close.clone();
+    let earlier_event = transcript.last_event.clone();
     let part = &event["part"];
     let reply_id = part["messageID"].as_str();
     match text(&event["type"]) {
@@ -18,9 +18,9 @@ pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
         "tool_use" => read_tool_use(part, reply_id, transcript)?,
         "step_finish" => {
             transcript.add_usage(parse_usage(&part["tokens"]));
-            transcript.close = match text(&part["reason"]) {
-                "stop" | "content-filter" => Some(Close::Finished),
-                "length" => Some(Close::Limit(Limit::OutputTokens)),
+            transcript.last_event = match text(&part["reason"]) {
+                "stop" | "content-filter" => Some(LastEvent::Finished),
+                "length" => Some(LastEvent::Limit(Limit::OutputTokens)),
                 _ => None,
             };
         }
@@ -28,8 +28,8 @@ pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
         _ => return Err(Unrecognized),
     }
     // Any error is final.
-    if matches!(earlier_close, Some(Close::Failed(_))) {
-        transcript.close = earlier_close;
+    if matches!(earlier_event, Some(LastEvent::Failed(_))) {
+        transcript.last_event = earlier_event;
     }
     Ok(())
 }

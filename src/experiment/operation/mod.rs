@@ -99,11 +99,6 @@ impl Definition {
         name_in_batch(&self.outputs, index, count)
     }
 
-    /// The names of the input and answer of case `index`, in a trial of `count` cases.
-    pub fn file_names(&self, index: usize, count: usize) -> (String, String) {
-        (self.input_name(index, count), self.answer_name(index, count))
-    }
-
     pub fn allows(&self, tool: Tool) -> bool {
         self.tools.as_ref().is_none_or(|tools| tools.contains(&tool))
     }

@@ -179,7 +179,7 @@ fn answer_files(task: &Task, workspace: &Path) -> Option<Vec<PathBuf>> {
     if !works_in_files(task) || task.check().is_some() || !task.cases.iter().all(|case| case.has_answer()) {
         return None;
     }
-    Some((0..task.cases.len()).map(|index| workspace.join(task.file_names(index).1)).collect())
+    Some((0..task.cases.len()).map(|index| workspace.join(task.answer_name(index))).collect())
 }
 
 /// Ends the trial as its workspace now stands, and keeps its files in the run.

@@ -80,7 +80,7 @@ impl EndingReport {
         }
         let task = task_as_given(run, cases, trial)?;
         let Err(unusable) = validate(validator, &task, workspace) else { return Ok(self.clone()) };
-        if run.faults(trial) > 0 && !workspace.join(task.file_names(0).1).exists() {
+        if run.faults(trial) > 0 && !workspace.join(task.answer_name(0)).exists() {
             return Err(Error::input(format!(
                 "trial {} has no answer since its last fault; give its prompt to a fresh sub-agent. \
                  If one has had it and wrote nothing, say so with --fault REASON",

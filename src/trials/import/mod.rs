@@ -135,7 +135,7 @@ fn check_own_answers(transcript: &Path, earlier_files: &[PathBuf], count: usize)
 }
 
 fn answer_name(index: usize, count: usize) -> String {
-    Definition::default().file_names(index, count).1
+    Definition::default().answer_name(index, count)
 }
 
 /// Where the answer to case `index` of `count` would lie beside a transcript.

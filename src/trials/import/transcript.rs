@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Imported, Options, answer_path};
-use crate::agent::transcript::{self, Close, Format, Transcript};
+use crate::agent::transcript::{self, Format, LastEvent, Transcript};
 use crate::experiment::arm::Arm;
 use crate::experiment::cases::Case;
 use crate::experiment::skills::markdown::answer_blocks;
@@ -29,8 +29,8 @@ pub fn read_transcript(path: &Path, format: Option<Format>) -> Result<Transcript
     let mut transcript = Transcript::new(Trajectory::new(format.name(), "unknown", None));
     transcript::read(format, &text, &mut transcript);
     if transcript.trajectory.steps.is_empty() {
-        return Err(match &transcript.close {
-            Some(Close::Failed(problem)) => refusal(problem),
+        return Err(match &transcript.last_event {
+            Some(LastEvent::Failed(problem)) => refusal(problem),
             _ => refusal(&format!("it has no {format} steps; check --format")),
         });
     }
@@ -102,11 +102,11 @@ fn ending(transcript: &Transcript) -> Ending {
     // A saved conversation has no final event, but it does end with a reply.
     let last_step = transcript.trajectory.steps.last();
     let ends_with_reply = last_step.is_some_and(|step| step.source == Speaker::Agent && step.calls().is_empty());
-    match &transcript.close {
-        Some(Close::Failed(problem)) => Ending::Fault(problem.clone()),
-        Some(Close::Limit(limit)) => Ending::Limit(limit.clone()),
+    match &transcript.last_event {
+        Some(LastEvent::Failed(problem)) => Ending::Fault(problem.clone()),
+        Some(LastEvent::Limit(limit)) => Ending::Limit(limit.clone()),
         None if !ends_with_reply => Ending::Fault("the log stops in mid-trial".into()),
-        Some(Close::Finished) | None => Ending::Finished,
+        Some(LastEvent::Finished) | None => Ending::Finished,
     }
 }
 

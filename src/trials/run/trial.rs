@@ -38,7 +38,7 @@ pub fn attempt(runner: &Runner, planned: &Planned, root: &Path, trial: &Trial, r
         cancel: cancel.clone(),
         ..Grant::default()
     };
-    let mut cell = runner.sandbox.cell(root, &trial.id, agent.extend(grant))?;
+    let mut cell = runner.sandbox.cell(root, &trial.id, agent.extend_grant(grant))?;
     let mut attempt = agent.attempt(&Assignment { task: &task, limits: &suite.limits, cancel }, &mut cell);
 
     let mut row = Row {

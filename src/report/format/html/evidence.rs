@@ -116,7 +116,7 @@ fn diffs(entry: &Entry, cases: &Cases) -> Result<Vec<Part>> {
         if !result.had_answer() || !result.grade().is_failure() {
             continue;
         }
-        let (_, answer_file) = task.file_names(index);
+        let answer_file = task.answer_name(index);
         if let Some(answer) = entry.run.left_file(entry.trial, &answer_file)
             && let Some(Ok(expected)) = case.expected()
         {
