@@ -82,6 +82,14 @@ fn a_version_1_draft_still_gives_its_suite() {
 }
 
 #[test]
+fn a_version_1_draft_is_recognised_by_the_command_that_made_it() {
+    let scratch = copy_of("v1/drafted");
+    let journal = scratch.read("poet/evals/draft/drafting/trials.jsonl");
+    scratch.run("draft poet --dispatch --cases 2").exits(0).says("Kept 1 task and 1 negative");
+    assert_eq!(scratch.read("poet/evals/draft/drafting/trials.jsonl"), journal);
+}
+
+#[test]
 fn a_version_1_shard_completes_its_merged_run() {
     let scratch = copy_of("v1");
     scratch.run("report run-shard").exits(3).says("shard 1/2, without the other shards' 2 trials");

@@ -168,6 +168,7 @@ impl DraftSpec {
 
     fn writing_step(&self) -> Definition {
         Definition {
+            inputs: Vec::new(),
             outputs: vec![DRAFT_FILE.into()],
             step: Some(FlowStep { after: None, required: true }),
             ..self.definition_asking(include_str!("../../../templates/draft/write.md"))
