@@ -21,13 +21,20 @@ pub fn decode_lossy(bytes: &[u8]) -> String {
 /// Reads a text file. The error names the first line that is not text.
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).cannot("read", path)?;
-    let (text, _, is_malformed) = UTF_8.decode(&bytes);
-    let fault = if is_malformed { text.find(char::REPLACEMENT_CHARACTER) } else { text.find('\0') };
-    match fault {
-        None => Ok(text.into_owned()),
-        Some(offset) => {
+    match decode(&bytes) {
+        Some(text) if !text.contains('\0') => Ok(text),
+        _ => {
             let problem = "this is not UTF-8, or UTF-16 with a byte-order mark; save the file as UTF-8";
-            Err(Error::at(path.display(), line_after(&text[..offset]), problem))
+            Err(Error::at(path.display(), line_of_first_fault(&bytes), problem))
         }
     }
+}
+
+/// The line of the first null character, or of the first bytes that are not text.
+fn line_of_first_fault(bytes: &[u8]) -> usize {
+    let mut decoder = UTF_8.new_decoder();
+    let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(bytes.len());
+    let mut before_fault = String::with_capacity(room);
+    let _ = decoder.decode_to_string_without_replacement(bytes, &mut before_fault, true);
+    line_after(before_fault.split('\0').next().unwrap_or_default())
 }

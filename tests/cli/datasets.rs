@@ -55,6 +55,8 @@ fn a_bad_row_is_refused_with_its_line_before_any_trial() {
         assert!(!scratch.path("run").exists());
     }
     dispatch(&Scratch::new(), b"\n{\"id\":\"caf\xe9\"}").exits(2).says("cases.jsonl:2: this is not UTF-8");
+    let after_a_replacement_character = ["{\"id\":\"\u{FFFD}\"}\n\n".as_bytes(), b"\xe9"].concat();
+    dispatch(&Scratch::new(), &after_a_replacement_character).exits(2).says("cases.jsonl:3: this is not UTF-8");
     dispatch(&Scratch::new(), "\n").exits(2).says("the dataset is empty");
 }
 

@@ -202,7 +202,8 @@ fn an_artifact_reaches_the_drafter_and_never_the_agent_under_test() {
 fn each_artifact_gets_a_draft_of_its_own() {
     let scratch = poet();
     scratch.write("one.md", POEM);
-    scratch.write("two/picture.png", b"\x89PNG\r\n\x1a\n\0\xff");
+    scratch
+        .write("two/picture.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0\x1f\x15\xc4\x89");
     let server = Server::start(|request| match &request.results[..] {
         [] => call("bash", json!({ "command": "ls artifact" })),
         [listed] => {

@@ -10,9 +10,7 @@ impl Words {
     pub fn of(text: &str) -> Self {
         let mut spaced = String::new();
         for character in text.chars().flat_map(char::to_lowercase) {
-            // A byte that could not be read was most likely a letter, so it does not end a word.
-            let is_in_word = character.is_alphanumeric() || character == char::REPLACEMENT_CHARACTER;
-            if !is_in_word {
+            if !character.is_alphanumeric() {
                 spaced.push(' ');
             } else if is_unspaced(character) {
                 spaced.extend([' ', character, ' ']);
