@@ -44,7 +44,8 @@ pub struct Work<'a> {
     pub answer_bytes_lost: bool,
     /// The agent's last message. It is kept only for an author's cases.
     pub reply: Option<&'a str>,
-    /// Reads a file that the agent wrote or changed, by its path in the workspace.
+    /// Reads a file that the agent wrote or changed, if the run keeps it. The path is from the workspace and has no
+    /// `.` or `..` in it, as in `out/notes.md`.
     pub read_file: &'a dyn Fn(&str) -> Option<Vec<u8>>,
     /// How the case's check command ended, if it was run.
     pub check: Option<&'a CheckResult>,

@@ -1,11 +1,12 @@
 //! The forms that a file of cases can take: how each is recognised, what its keys are, and what follows from it.
 //!
-//! To add one, give `Dialect` a variant, write its `Rules`, and teach `Dialect::recognise` to tell it from the
-//! others. The rest of the loader asks only for the rules, and never which dialect it has.
+//! To add one, give `Dialect` a variant and its `Rules`, and teach `Dialect::recognise` to tell it from the others.
+//! The rest of the loader asks only for the rules, and never which dialect it has.
 
 use std::path::Path;
 
 use serde::de::IgnoredAny;
+use strum::VariantArray;
 
 use super::fields::Fields;
 use super::node::Node;
@@ -16,7 +17,7 @@ use crate::util::error::Result;
 use crate::util::raw_json;
 use crate::util::user_file::check_version;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, VariantArray)]
 pub enum Dialect {
     /// skillgauge's rows, and a suite's `[[case]]` tables.
     Native,
@@ -28,6 +29,9 @@ pub enum Dialect {
 
 /// All that depends on a case's dialect.
 pub struct Rules {
+    /// The keys under which an object may list the rows of its file.
+    list_keys: &'static [&'static str],
+    /// The keys that a row may have, as a native row spells them.
     keys: &'static [&'static str],
     /// Whether a row may also have the key of a registered kind of grader.
     has_grader_keys: bool,
@@ -61,6 +65,7 @@ struct Alias {
 }
 
 const NATIVE: Rules = Rules {
+    list_keys: &[],
     keys: &[
         "id",
         "prompt",
@@ -95,6 +100,7 @@ const NATIVE: Rules = Rules {
 };
 
 const EVALS: Rules = Rules {
+    list_keys: &["evals", "queries"],
     // Other tools give `expected` and `check` other meanings, so their files get no exact answer and no command.
     keys: &[
         "id",
@@ -133,10 +139,7 @@ const TRIGGER_SET: Rules = Rules {
     ..EVALS
 };
 
-/// The keys under which an object may list the rows of its file.
-const LIST_KEYS: [&str; 2] = ["evals", "queries"];
-
-/// The keys that are read in the object around a file's rows.
+/// The keys that are read in the object around a file's rows. Its list is read as `evals`, whatever its key.
 pub const WRAPPER_KEYS: [&str; 3] = ["evals", "skill_name", "rubric"];
 
 /// What a file's dialect is told by.
@@ -144,8 +147,8 @@ pub struct Clues<'a> {
     pub path: &'a Path,
     /// Whether it was found beside the skill, and not listed by the suite or a flag.
     pub is_found: bool,
-    /// Whether its rows are in a list within an object.
-    pub has_wrapper: bool,
+    /// The key of its rows, if they are in a list within an object.
+    pub list_key: Option<&'a str>,
     pub rows: &'a [Fields],
 }
 
@@ -154,7 +157,7 @@ impl Dialect {
         let is_named_evals = clues.path.file_stem().is_some_and(|stem| stem == "evals");
         // A JSON file that is found, or has that name, is taken to be another tool's, whatever its rows look like.
         let is_foreign_file = (clues.is_found || is_named_evals) && !is_json_lines(clues.path);
-        let is_foreign = clues.has_wrapper || is_foreign_file || clues.rows.iter().any(is_query);
+        let is_foreign = clues.list_key.is_some() || is_foreign_file || clues.rows.iter().any(is_query);
         if !is_foreign {
             Self::Native
         } else if !is_named_evals && clues.rows.iter().any(|row| row.has("should_trigger")) {
@@ -229,18 +232,30 @@ pub struct RawRows {
     pub rows: Vec<Node>,
     /// The object around them, if there is one.
     pub wrapper: Option<Fields>,
+    /// The key under which that object lists them.
+    pub list_key: Option<&'static str>,
+}
+
+impl RawRows {
+    pub fn without_wrapper(rows: Vec<Node>) -> Self {
+        Self { rows, wrapper: None, list_key: None }
+    }
+}
+
+/// The keys under which a file of any dialect may list its rows.
+fn list_keys() -> impl Iterator<Item = &'static str> {
+    Dialect::VARIANTS.iter().flat_map(|dialect| dialect.rules().list_keys).copied()
 }
 
 /// The rows of a file that is one object. The object either lists them or is the only row.
 pub fn rows_in_object(object: &Node) -> Result<RawRows> {
     let mut fields = Fields::of(object)?;
-    fields.alias("evals", &LIST_KEYS);
+    let list_key = list_keys().find(|key| fields.has(key));
+    fields.alias("evals", list_key.as_slice());
     match fields.get("evals") {
-        Some(list) if list.is_list() => Ok(RawRows { rows: list.items(), wrapper: Some(fields) }),
+        Some(list) if list.is_list() => Ok(RawRows { rows: list.items(), wrapper: Some(fields), list_key }),
         Some(other) => Err(other.error("must be a list of cases")),
-        None if fields.has_any(&["prompt", "query", "input"]) => {
-            Ok(RawRows { rows: vec![object.clone()], wrapper: None })
-        }
+        None if fields.has_any(&["prompt", "query", "input"]) => Ok(RawRows::without_wrapper(vec![object.clone()])),
         None => Err(fields.place.error("the file has no `evals`; put its cases in a list under that key")),
     }
 }
@@ -253,7 +268,7 @@ pub fn is_trigger_set(path: &Path) -> bool {
     }
     // The results of a trigger test repeat its queries, under another key.
     let is_object = text.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(&text).is_ok();
-    !is_object || LIST_KEYS.iter().any(|key| raw_json::member(&text, key).is_some())
+    !is_object || list_keys().any(|key| raw_json::member(&text, key).is_some())
 }
 
 /// Whether a file is not a trigger set, though its author may have taken it for one.

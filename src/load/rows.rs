@@ -56,7 +56,7 @@ impl CaseFile<'_> {
     /// Its rows. What its author should know is added to `notes`.
     pub fn read(&self, notes: &mut Vec<String>) -> Result<Vec<Row>> {
         let file = self.path.display();
-        let RawRows { rows: objects, mut wrapper } = split(self.path, &read_text(self.path)?)?;
+        let RawRows { rows: objects, mut wrapper, list_key } = split(self.path, &read_text(self.path)?)?;
         if objects.is_empty() {
             return Err(Error::at(&file, 1, "there are no cases here; add one, such as {\"prompt\": \"...\"}"));
         }
@@ -72,7 +72,7 @@ impl CaseFile<'_> {
 
         let scope = self.suite_scope.of_dataset(self.path)?;
         let tables: Vec<_> = objects.iter().map(row_fields).collect::<Result<_>>()?;
-        let clues = Clues { path: self.path, is_found: self.is_found, has_wrapper: wrapper.is_some(), rows: &tables };
+        let clues = Clues { path: self.path, is_found: self.is_found, list_key, rows: &tables };
         let dialect = Dialect::recognise(&clues);
         let scope = scope.or_under(dialect.rules().extra_folders);
         let file_stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
@@ -133,5 +133,5 @@ fn split(path: &Path, text: &str) -> Result<RawRows> {
     if may_be_one_object && let [object] = rows.as_slice() {
         return rows_in_object(object);
     }
-    Ok(RawRows { rows, wrapper: None })
+    Ok(RawRows::without_wrapper(rows))
 }

@@ -8,6 +8,7 @@ use crate::grading::kinds::check::CheckResult;
 use crate::record::finding::Method;
 use crate::record::trajectory::{Trajectory, text_of};
 use crate::record::{CaseResult, Row};
+use crate::util::tree::is_plain_path;
 use crate::workspace::Task;
 
 /// What a trial left, whether it has just ended or was saved long ago.
@@ -34,6 +35,8 @@ pub fn assess(row: &mut Row, task: &Task, steps: &[DeclaredStep], observed: &Obs
     let method = row.audit.as_ref().and_then(|audit| audit.method);
     let tool_results = observed.trajectory.map(tool_results).unwrap_or_default();
     let reply = (observed.read_file)(REPLY_FILE).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    // A saved trial's files are on disk, where `./a` would be found though it was not when the trial ended.
+    let read_file = |path: &str| if is_plain_path(path) { (observed.read_file)(path) } else { None };
     row.cases.clear();
     for (index, case) in task.cases.iter().enumerate() {
         let answer_name = task.answer_name(index);
@@ -43,7 +46,7 @@ pub fn assess(row: &mut Row, task: &Task, steps: &[DeclaredStep], observed: &Obs
             answer: answer.as_deref(),
             answer_bytes_lost: row.bytes_lost,
             reply: reply.as_deref(),
-            read_file: observed.read_file,
+            read_file: &read_file,
             check: observed.check,
             tool_results: &tool_results,
             ran_program: method.is_some_and(|method| method != Method::ByHand),

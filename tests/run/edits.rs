@@ -1,5 +1,7 @@
 //! What an author's edits and leftovers between two runs must not do.
 
+use skillgauge::internal::report::Format;
+
 use crate::support::{Scratch, files_under};
 use crate::ungraded::with_suite;
 
@@ -60,7 +62,7 @@ fn no_saved_run_or_report_reaches_a_workspace() {
     folders.iter().for_each(|folder| scratch.write(&format!("{folder}/notes.md"), quote));
     for folder in folders {
         answered(&scratch, &format!("{folder}/saved"), "ode");
-        for format in ["text", "markdown", "html", "json", "csv", "junit"] {
+        for format in Format::ALL {
             scratch.run(&format!("report {folder}/saved --format {format} --out {folder}/figures.{format}")).exits(0);
         }
     }

@@ -123,3 +123,15 @@ fn a_pass_without_the_script_stays_in_its_arm_and_a_miscopy_is_named() {
     assert_eq!(case["causes"], json!(["program-output-miscopied", "record-dropped"]));
     assert!(case["difference"].as_str().unwrap().contains("byte 4"));
 }
+
+#[test]
+fn the_help_names_every_agent() {
+    let scratch = Scratch::new();
+    let help = scratch.run("run --help").exits(0).stdout;
+    let refusal = scratch.run("run --agent zzzzzzzz --sandbox none --out run").exits(2).stderr;
+    let (_, list) = refusal.split_once("one of").unwrap();
+    let (list, _) = list.split_once('(').unwrap();
+    for name in list.split(',').map(|name| name.trim_matches([' ', ':'])) {
+        assert!(help.contains(&format!(" {name}:MODEL")) || help.split([' ', ',']).any(|word| word == name), "{name}");
+    }
+}

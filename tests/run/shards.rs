@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use skillgauge::internal::experiment::shard::assign;
 use skillgauge::internal::experiment::suite::Suite;
 use skillgauge::internal::load::LoadedSuite;
+use skillgauge::internal::report::Format;
 
 use crate::harness::{Harness, answer, bash};
 use crate::server::{Reply, Request, Server, done};
@@ -186,7 +187,7 @@ fn empty_shards_run_report_and_merge() {
     let harness = Harness::new(answer);
     let scratch = &harness.scratch;
     run(&harness, &format!("{SMALL} --trials 1 --shard 2/3").replace("--trials 4", ""), "s2").exits(0).says("has 0 of");
-    for format in ["text", "markdown", "html", "json", "csv", "junit"] {
+    for format in Format::ALL {
         scratch.run(&format!("report s2 --format {format}")).exits(3);
     }
     scratch.run("merge --out merged s2").exits(3).says("Shard 1/3 is missing, with 2 trials");

@@ -3,6 +3,8 @@
 //! To add one, write a module with a function from a `Report` to its text, and give it a variant of `Format` and a
 //! line in `render`. `--format` and its help take their values from `Format`. A format for people can be built from
 //! `Opening` and `sections`, as `prose` is.
+//!
+//! A saved report can hold answers, so `is_report` in `load/left_out.rs` must recognise the format too.
 
 mod csv;
 mod html;
