@@ -109,6 +109,8 @@ mod tests {
         let programs = Programs::in_folder(scratch.path());
         let suite = LoadedSuite::read(skill.path().to_str().unwrap()).unwrap();
         let planned = suite.cases(None).unwrap().plan(&suite.settings).unwrap();
+        // Otherwise reports would call these passes exact answers.
+        assert!(planned.cases.all().all(|case| case.is_checked()));
         let stager = Stager::new(&suite.settings, &planned.cases.store, &programs).unwrap();
         dispatch(&planned, &stager, &out, scratch.path(), None).unwrap();
 

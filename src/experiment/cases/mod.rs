@@ -105,6 +105,11 @@ impl Case {
         self.graders_by(Source::Program).next().is_some()
     }
 
+    /// Whether a program looks at more than an answer's bytes, as a check does.
+    pub fn is_checked(&self) -> bool {
+        self.graders_by(Source::Program).any(|grader| !grader.kind().expects_answer)
+    }
+
     pub fn needs_reply(&self) -> bool {
         self.graders.iter().any(|grader| grader.kind().reads_reply)
     }

@@ -35,7 +35,7 @@ pub struct Data<'a> {
     /// Each definition that the runs give an author's operation.
     pub definitions: BTreeMap<OperationName, Vec<Definition>>,
     pub changed_graders: ChangedGraders,
-    /// Whether any case has a check, so that a pass need not be an exact answer.
+    /// Whether any case is checked, so that a pass need not be an exact answer.
     pub has_checks: bool,
     steps_before: HashMap<OperationName, usize>,
     /// The index into `case_names`, by the hash of a case's operation and content.
@@ -80,7 +80,7 @@ impl<'a> Data<'a> {
         let mut entries = Vec::new();
         for (run_index, run) in runs.iter().enumerate() {
             let cases = run.cases()?;
-            self.has_checks |= cases.all().any(|case| case.check().is_some());
+            self.has_checks |= cases.all().any(|case| case.is_checked());
             for (name, definition) in &cases.store.definitions {
                 self.definitions.entry(*name).or_default().push(definition.clone());
                 self.steps_before.insert(*name, cases.store.steps_before(*name));
