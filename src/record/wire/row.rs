@@ -159,7 +159,8 @@ impl From<CaseResult> for StoredCaseResult {
 
 impl From<StoredCaseResult> for CaseResult {
     fn from(stored: StoredCaseResult) -> Self {
-        let mut scores = Vec::new();
+        // A report holds every row, and a vector that is left to grow makes room for four scores.
+        let mut scores = Vec::with_capacity(1 + stored.other_scores.len());
         let grade = stored.answer_grade.unwrap_or(stored.grade);
         if matches!(grade, Grade::Exact | Grade::Equivalent | Grade::Wrong | Grade::Missing) {
             scores.push(AnswerComparison { grade, causes: stored.causes, difference: stored.difference }.into_score());
