@@ -143,7 +143,7 @@ fn show_progress(bar: &ProgressBar, progress: Progress) {
             bar.set_length(judgments as u64);
         }
         Progress::Recorded(row) => match &row.ending {
-            Ending::Fault(reason) => {
+            Ending::Fault(reason) | Ending::Fatal(reason) => {
                 bar.suspend(|| output::note(format!("{}: fault ({})", row.trial, visible(reason))))
             }
             _ => bar.inc(1),

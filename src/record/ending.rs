@@ -7,10 +7,16 @@ use strum::EnumString;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ending {
     Finished,
+    /// The model wrote something that its provider could not use, such as a broken tool call. The trial is scored.
+    ModelError,
+    /// The model, or its provider's filter, declined the work. The trial is scored.
+    Refused,
     /// Something ran out. The trial is scored and not retried.
     Limit(Limit),
     /// The harness failed, not the agent, for this reason. The trial is never scored.
     Fault(String),
+    /// A fault that no retry would mend until a person acts, so that it stopped the run.
+    Fatal(String),
     /// The trial never started, because a required step before it failed. This says which.
     NotReached(String),
 }
@@ -38,8 +44,18 @@ impl Limit {
 }
 
 impl Ending {
+    pub const MODEL_ERROR: &str = "model-error";
+    pub const REFUSED: &str = "refused";
+
     pub fn is_fault(&self) -> bool {
-        matches!(self, Self::Fault(_))
+        self.fault_reason().is_some()
+    }
+
+    pub fn fault_reason(&self) -> Option<&String> {
+        match self {
+            Self::Fault(reason) | Self::Fatal(reason) => Some(reason),
+            _ => None,
+        }
     }
 
     /// Whether the model had no room left for its answer, which is not the same as getting it wrong.
@@ -51,8 +67,10 @@ impl Ending {
     pub fn reason(&self) -> Option<String> {
         match self {
             Self::Finished => None,
+            Self::ModelError => Some(Self::MODEL_ERROR.into()),
+            Self::Refused => Some(Self::REFUSED.into()),
             Self::Limit(limit) => Some(limit.to_string()),
-            Self::Fault(reason) | Self::NotReached(reason) => Some(reason.clone()),
+            Self::Fault(reason) | Self::Fatal(reason) | Self::NotReached(reason) => Some(reason.clone()),
         }
     }
 }
@@ -61,9 +79,9 @@ impl Ending {
 impl fmt::Display for Ending {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.pad(match self {
-            Self::Finished | Self::NotReached(_) => "finished",
+            Self::Finished | Self::ModelError | Self::Refused | Self::NotReached(_) => "finished",
             Self::Limit(_) => "limit",
-            Self::Fault(_) => "fault",
+            Self::Fault(_) | Self::Fatal(_) => "fault",
         })
     }
 }

@@ -44,6 +44,8 @@ pub struct Row {
 
     pub arm: Arm,
     pub ending: Ending,
+    /// What the provider or the agent's program gave as the reason for the ending, in its own words.
+    pub raw_reason: Option<String>,
     pub ended_by: EndedBy,
     pub followed_mode: Option<bool>,
     /// `None` without a transcript.
@@ -53,6 +55,8 @@ pub struct Row {
     /// Whether the answers were imported as values. Their bytes are unknown, so none can be exact.
     pub bytes_lost: bool,
     pub model: Option<String>,
+    /// Any other models that the server named in later replies.
+    pub other_models: Vec<String>,
     pub usage: Usage,
     pub timing: Option<Timing>,
     /// Requests that were sent again after a passing error.
@@ -75,12 +79,14 @@ impl Row {
             trial: trial.id.clone(),
             arm: trial.arm.clone(),
             ending,
+            raw_reason: None,
             ended_by,
             followed_mode: None,
             audit: None,
             cases: Vec::new(),
             bytes_lost: false,
             model: None,
+            other_models: Vec::new(),
             usage: Usage::default(),
             timing: None,
             retries: 0,

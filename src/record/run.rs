@@ -17,8 +17,8 @@ pub struct Run {
     positions: OnceLock<HashMap<String, usize>>,
     /// Each trial's last row, which is the one that counts.
     rows: HashMap<String, Row>,
-    /// The reasons of each trial's faults.
-    faults: HashMap<String, Vec<String>>,
+    /// The endings of each trial's attempts that were faults.
+    faults: HashMap<String, Vec<Ending>>,
     pub spent: Spent,
 }
 
@@ -59,8 +59,8 @@ impl Run {
         if self.rows.get(&row.trial).is_none_or(|earlier| earlier.ending.is_fault()) {
             self.spent.add(&row.usage, row.ending == Ending::Finished);
         }
-        if let Ending::Fault(reason) = &row.ending {
-            self.faults.entry(row.trial.clone()).or_default().push(reason.clone());
+        if row.ending.is_fault() {
+            self.faults.entry(row.trial.clone()).or_default().push(row.ending.clone());
         }
         self.rows.insert(row.trial.clone(), row);
     }
@@ -111,10 +111,14 @@ impl Run {
     }
 
     pub fn faults(&self, trial: &Trial) -> usize {
-        self.fault_reasons(trial).len()
+        self.fault_endings(trial).len()
     }
 
-    pub fn fault_reasons(&self, trial: &Trial) -> &[String] {
+    pub fn fault_reasons(&self, trial: &Trial) -> Vec<&String> {
+        self.fault_endings(trial).iter().filter_map(Ending::fault_reason).collect()
+    }
+
+    pub fn fault_endings(&self, trial: &Trial) -> &[Ending] {
         self.faults.get(&trial.id).map_or(&[], Vec::as_slice)
     }
 

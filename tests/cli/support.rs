@@ -94,8 +94,12 @@ impl Scratch {
 
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
+        // A key, a proxy or a base URL from the developer's shell could lead a test to a real service.
+        command.env_clear();
+        for name in ["PATH", "HOME", "LD_LIBRARY_PATH"] {
+            command.envs(std::env::var_os(name).map(|value| (name, value)));
+        }
         command.current_dir(self.0.path()).env("TMPDIR", self.path("tmp")).env("XDG_CACHE_HOME", self.path("cache"));
-        command.env_remove("OPENAI_API_KEY").env_remove("ANTHROPIC_API_KEY");
         command
     }
 

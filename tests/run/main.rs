@@ -2,18 +2,24 @@
 
 mod agent;
 mod checks;
+mod conditions;
 mod draft;
 mod edits;
+mod endings;
 mod evals;
 mod factors;
 mod faults;
+mod files;
 mod flows;
 mod full_disk;
 mod half_finished;
 mod harness;
 mod judge;
+mod limits;
+mod loads;
 mod own_answers;
 mod profiles;
+mod providers;
 mod real_clis;
 mod resume;
 mod sandbox;

@@ -27,6 +27,10 @@ pub struct StoredRow {
     arm: Arm,
     outcome: Outcome,
     reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    raw_reason: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    fatal: bool,
     ended_by: EndedBy,
     followed_mode: Option<bool>,
     audit: Option<StoredAudit>,
@@ -34,6 +38,8 @@ pub struct StoredRow {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     bytes_lost: bool,
     model: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    other_models: Vec<String>,
     usage: Usage,
     timing: Option<Timing>,
     #[serde(default)]
@@ -47,21 +53,24 @@ pub struct StoredRow {
 impl From<Row> for StoredRow {
     fn from(row: Row) -> Self {
         let outcome = match row.ending {
-            Ending::Finished | Ending::NotReached(_) => Outcome::Finished,
+            Ending::Finished | Ending::ModelError | Ending::Refused | Ending::NotReached(_) => Outcome::Finished,
             Ending::Limit(_) => Outcome::Limit,
-            Ending::Fault(_) => Outcome::Fault,
+            Ending::Fault(_) | Ending::Fatal(_) => Outcome::Fault,
         };
         Self {
             trial: row.trial,
             arm: row.arm,
             outcome,
             reason: row.ending.reason(),
+            raw_reason: row.raw_reason,
+            fatal: matches!(row.ending, Ending::Fatal(_)),
             ended_by: row.ended_by,
             followed_mode: row.followed_mode,
             audit: row.audit.map(StoredAudit::from),
             cases: row.cases.into_iter().map(StoredCaseResult::from).collect(),
             bytes_lost: row.bytes_lost,
             model: row.model,
+            other_models: row.other_models,
             usage: row.usage,
             timing: row.timing,
             retries: row.retries,
@@ -76,20 +85,25 @@ impl From<StoredRow> for Row {
         let reason = stored.reason.unwrap_or_default();
         let ending = match stored.outcome {
             Outcome::Finished if stored.ended_by == EndedBy::Flow => Ending::NotReached(reason),
+            Outcome::Finished if reason == Ending::MODEL_ERROR => Ending::ModelError,
+            Outcome::Finished if reason == Ending::REFUSED => Ending::Refused,
             Outcome::Finished => Ending::Finished,
             Outcome::Limit => Ending::Limit(Limit::named(&reason)),
+            Outcome::Fault if stored.fatal => Ending::Fatal(reason),
             Outcome::Fault => Ending::Fault(reason),
         };
         Self {
             trial: stored.trial,
             arm: stored.arm,
             ending,
+            raw_reason: stored.raw_reason,
             ended_by: stored.ended_by,
             followed_mode: stored.followed_mode,
             audit: stored.audit.map(Audit::from),
             cases: stored.cases.into_iter().map(CaseResult::from).collect(),
             bytes_lost: stored.bytes_lost,
             model: stored.model,
+            other_models: stored.other_models,
             usage: stored.usage,
             timing: stored.timing,
             retries: stored.retries,

@@ -54,7 +54,7 @@ impl EndingReport {
             "it is a fault or a limit, not both"
         } else if is_fault && is_settled {
             "it has already ended and been scored, so it cannot be run again"
-        } else if self.fault.as_ref().is_some_and(|reason| run.fault_reasons(trial).contains(reason)) {
+        } else if self.fault.as_ref().is_some_and(|reason| run.fault_reasons(trial).contains(&reason)) {
             "that fault is already recorded, and repeating it would wipe the retry; give a new one a reason of its own"
         } else if !is_fault && !is_settled && !handout.workspace.is_dir() {
             "its workspace is gone, which is not the agent's failure; report it with --fault to get a new one"

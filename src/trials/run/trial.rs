@@ -96,7 +96,8 @@ fn ending_for(stop: &Stop) -> Ending {
     match stop {
         Stop::Finished => Ending::Finished,
         Stop::Limit(limit) => Ending::Limit(limit.clone()),
-        Stop::Fault(reason) | Stop::Fatal(reason) => Ending::Fault(reason.clone()),
+        Stop::Fault(reason) => Ending::Fault(reason.clone()),
+        Stop::Fatal(reason) => Ending::Fatal(reason.clone()),
         Stop::Cancelled => Ending::Fault("the run was stopped".into()),
     }
 }

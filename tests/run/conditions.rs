@@ -1,0 +1,1 @@
+//! What a run records of its conditions, and how reports name a difference.

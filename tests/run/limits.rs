@@ -1,0 +1,1 @@
+//! The largest plan, case and fixture, and the refusal of larger ones.

@@ -1,0 +1,1 @@
+//! What a first run against a real provider needs: headers, base URLs, proxies and flags.
