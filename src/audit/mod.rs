@@ -4,6 +4,7 @@
 //! and the code that was run. From that list, `method.rs` concludes how the agent got its answer.
 
 mod code;
+mod lookalikes;
 mod method;
 mod paths;
 mod replay;
@@ -39,7 +40,7 @@ pub fn audit(trajectory: &Trajectory, arm: &Arm, target: &Target, declared: &[De
         loads: facts.loads,
         method: shown_method.map(|shown| shown.method),
         method_step: shown_method.map(|shown| shown.step),
-        steps: applicable_steps.map(|step| steps::score(step, declared, trajectory)).collect(),
+        steps: applicable_steps.map(|step| steps::score(step, declared, arm, trajectory)).collect(),
         outside_reads: facts.outside_reads,
     };
     Audited { findings, followed_mode }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::experiment::arm::Arm;
 use crate::experiment::declared_step::{DeclaredStep, Pattern};
 use crate::grading::{Score, StepStatus};
 use crate::record::trajectory::{ToolCall, Trajectory};
@@ -14,7 +15,7 @@ struct Match {
 }
 
 /// `all_steps` are the suite's steps, among which is the one that `step` has to come after.
-pub fn score(step: &DeclaredStep, all_steps: &[DeclaredStep], trajectory: &Trajectory) -> Score {
+pub fn score(step: &DeclaredStep, all_steps: &[DeclaredStep], arm: &Arm, trajectory: &Trajectory) -> Score {
     let scored = |status, step_id| Score::of_declared_step(step.name.clone(), status, step_id);
     if let Some(pattern) = &step.never
         && let Some(forbidden) = first_match(pattern, trajectory)
@@ -24,19 +25,19 @@ pub fn score(step: &DeclaredStep, all_steps: &[DeclaredStep], trajectory: &Traje
     let Some(pattern) = &step.call else { return scored(StepStatus::Followed, None) };
     let Some(done) = first_match(pattern, trajectory) else { return scored(StepStatus::Skipped, None) };
 
-    if let Some(prerequisite) = prerequisite_match(step, all_steps, trajectory)
-        && prerequisite.position > done.position
-    {
-        return scored(StepStatus::Contradicted, Some(done.step_id));
-    }
-    scored(StepStatus::Followed, Some(done.step_id))
+    let is_too_early = prerequisites(step, all_steps).any(|prerequisite| {
+        match prerequisite.call.as_ref().and_then(|pattern| first_match(pattern, trajectory)) {
+            Some(taken) => taken.position > done.position,
+            // A step that is not asked of this arm need not be taken at all.
+            None => prerequisite.applies_to(arm),
+        }
+    });
+    scored(if is_too_early { StepStatus::Contradicted } else { StepStatus::Followed }, Some(done.step_id))
 }
 
-/// Where the agent first took the step that `step` has to come after.
-fn prerequisite_match(step: &DeclaredStep, all_steps: &[DeclaredStep], trajectory: &Trajectory) -> Option<Match> {
-    let name = step.after.as_ref()?;
-    let prerequisite = all_steps.iter().find(|other| other.name == *name)?;
-    first_match(prerequisite.call.as_ref()?, trajectory)
+/// The steps that `step` has to come after.
+fn prerequisites<'a>(step: &DeclaredStep, all_steps: &'a [DeclaredStep]) -> impl Iterator<Item = &'a DeclaredStep> {
+    all_steps.iter().filter(|other| step.after.as_ref() == Some(&other.name) && other.call.is_some())
 }
 
 fn first_match(pattern: &Pattern, trajectory: &Trajectory) -> Option<Match> {

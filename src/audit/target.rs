@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use super::lookalikes::Lookalikes;
 use crate::experiment::names::SKILL_FILE;
 use crate::experiment::operation::{Definition, FileStore};
 use crate::experiment::skills::markdown::code_blocks;
 use crate::experiment::skills::{self, built_in};
 use crate::experiment::variant::Variant;
 use crate::util::tree::Tree;
+use crate::workspace::Task;
 
 #[derive(Default)]
 pub struct Target {
@@ -20,9 +22,23 @@ pub struct Target {
     pub is_built_in: bool,
     /// How the name of an answer file starts.
     pub answer_stem: Option<String>,
+    /// The case's own files that could be taken for a skill.
+    pub(super) lookalikes: Lookalikes,
 }
 
 impl Target {
+    pub fn of_task(task: &Task) -> Self {
+        let mut target = Self::new(task.definition, task.trial.arm.mode, task.store);
+        for (path, file) in task.fixture().iter().chain(task.received.iter()) {
+            target.lookalikes.add_file(path, &file.bytes);
+        }
+        for (path, case) in task.input_files() {
+            target.lookalikes.add_file(&path, case.input_bytes());
+        }
+        target
+    }
+
+    /// For a trial whose case is not known.
     pub fn new(definition: &Definition, variant: Variant, store: &FileStore) -> Self {
         let mut target = Self { answer_stem: answer_stem(definition), ..Self::default() };
         if let Some(stored) = definition.skills.get(&variant) {

@@ -8,14 +8,13 @@ mod outcome;
 mod tools;
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
-
-use regex_lite::Regex;
 
 use super::Target;
 use super::code::{Code, Recognizer};
+use super::lookalikes::Lookalikes;
 use super::paths::{file_name, is_outside, resolve, skill_name_in};
 use super::shell::{UNKNOWN, WriteMode};
+use crate::experiment::names::SKILL_FILE;
 use crate::record::finding::{Load, OutsideRead};
 use crate::record::trajectory::{Step, ToolCall, Trajectory};
 use outcome::CallResult;
@@ -63,6 +62,8 @@ struct Replay<'a> {
     facts: Facts,
     /// The files that the agent has written, by their resolved paths.
     written_files: HashMap<String, Content>,
+    /// The case's, and those that the agent has written.
+    lookalikes: Lookalikes,
     /// The shell's working folder, resolved. It is empty for the workspace.
     folder: String,
     /// The step of the tool call that is being replayed.
@@ -78,6 +79,7 @@ pub fn gather_facts(trajectory: &Trajectory, target: &Target) -> Facts {
         workspace: trajectory.workspace(),
         facts: Facts { has_unseen_work: trajectory.is_damaged(), ..Facts::default() },
         written_files: HashMap::new(),
+        lookalikes: target.lookalikes.clone(),
         folder: String::new(),
         step: 0,
         result: CallResult::default(),
@@ -106,7 +108,7 @@ impl Replay<'_> {
                 }
             }
         }
-        self.note_skills_in_output();
+        self.note_skills_in_output(call);
     }
 
     fn note_run(&mut self, code: Code, outcome: Outcome) {
@@ -123,17 +125,20 @@ impl Replay<'_> {
         }
     }
 
-    /// However it was done, a skill is loaded once its front matter and a body have been printed.
-    fn note_skills_in_output(&mut self) {
-        static SKILL: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?m)^name: *(\S+)\r?\ndescription:.*\n(?:.+\n)*?---\s+[^\s-]").expect("the pattern is valid")
-        });
+    /// However it was done, a skill is loaded once its front matter and a body have been printed. Any page may have
+    /// front matter, so a name other than the measured skill's counts only if the call went looking among skills.
+    fn note_skills_in_output(&mut self, call: &ToolCall) {
         let Some(output) = self.result.output.take() else { return };
-        if output.contains("\ndescription:") {
-            for found in SKILL.captures_iter(&output) {
-                self.note_load(&found[1]);
+        for name in self.lookalikes.other_names_in(&output) {
+            if self.target.skill_name.as_ref() == Some(&name) || self.looks_among_skills(call) {
+                self.note_load(&name);
             }
         }
+    }
+
+    fn looks_among_skills(&self, call: &ToolCall) -> bool {
+        let mut places = call.arguments.values().map(ToString::to_string).chain([self.folder.clone()]);
+        places.any(|place| place.contains("skills") || place.contains(SKILL_FILE))
     }
 
     /// Notes an attempt to read outside the workspace, unless the agent wrote that file itself.
@@ -161,7 +166,9 @@ impl Replay<'_> {
         let path = self.resolve(path);
         if let Some(content) = self.written_files.get(&path) {
             content.clone()
-        } else if let Some(name) = skill_name_in(&path) {
+        } else if let Some(name) = skill_name_in(&path)
+            && !self.lookalikes.has_path(&path)
+        {
             Content::Skill(name.into())
         } else if self.recognizer.is_shipped_program(&path) {
             Content::Code(Code::Shipped)
@@ -173,6 +180,9 @@ impl Replay<'_> {
     fn write(&mut self, path: &str, content: Content, write_mode: WriteMode) {
         if self.is_answer_file(path) && matches!(content, Content::Text(_)) {
             self.facts.answer_typed_at = Some(self.step);
+        }
+        if let Content::Text(text) = &content {
+            self.lookalikes.add_text(text);
         }
         let content = match write_mode {
             WriteMode::Replace => content,
