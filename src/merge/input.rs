@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::experiment::plan::Trial;
 use crate::experiment::shard::assign;
-use crate::record::{Change, Origin, Row, Run, first_change};
+use crate::record::{Change, Conditions, Origin, Row, Run, first_change};
 use crate::util::error::{Error, Result};
 
 pub struct MergeInput {
@@ -16,6 +16,7 @@ pub struct MergeInput {
     pub count: usize,
     /// Each trial's rows, faults included, oldest first.
     histories: HashMap<String, Vec<Row>>,
+    resumed: Vec<Conditions>,
 }
 
 /// A shard that an input holds.
@@ -47,7 +48,7 @@ impl MergeInput {
                 "{name} was made without --shard; to pool whole runs, give them all to `report`"
             )));
         };
-        Ok(Self { run, count, histories })
+        Ok(Self { resumed: run.resumed_under()?, run, count, histories })
     }
 
     pub fn name(&self) -> impl std::fmt::Display {
@@ -73,7 +74,8 @@ impl MergeInput {
     pub fn shards(&self) -> Vec<HeldShard> {
         let manifest = &self.run.manifest;
         if let Some(whole) = &manifest.plan.part_of {
-            let origin = Origin { created: manifest.created.clone(), versions: manifest.versions.clone() };
+            let machine = manifest.conditions().machine;
+            let origin = Origin { created: manifest.created.clone(), machine, resumed: self.resumed.clone() };
             return vec![HeldShard { index: whole.shard.index, origin, has_rows: !self.histories.is_empty() }];
         }
         let mut with_rows = HashSet::new();
@@ -88,19 +90,15 @@ impl MergeInput {
             .collect()
     }
 
-    /// All that must be the same for the two to be parts of one experiment.
-    fn identity(&self) -> [Value; 3] {
+    /// What shards must share, beyond all that a run shares with its resumption.
+    fn made_by(&self) -> Value {
         let manifest = &self.run.manifest;
-        let made_by = json!({
-            "command": manifest.kind,
-            "shards": self.count,
-            "skillgauge": manifest.versions.get("skillgauge"),
-        });
-        [made_by, json!(manifest.plan.suite), manifest.conditions()]
+        json!({ "command": manifest.kind, "shards": self.count, "skillgauge": manifest.versions.get("skillgauge") })
     }
 
     pub fn check_same_plan(&self, first: &Self) -> Result<()> {
-        let change = first.identity().iter().zip(&self.identity()).find_map(|(old, new)| first_change(old, new));
+        let change = first_change(&first.made_by(), &self.made_by())
+            .or_else(|| first.run.manifest.first_mismatch(&self.run.manifest));
         let difference = match change {
             Some(Change { key, old, new }) => format!("{key} is {old} in the first and {new} in the second"),
             None if first.whole() != self.whole() => "their trials differ".into(),

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::experiment::names::{CASES_FILE, MANIFEST_FILE};
 use crate::experiment::plan::{Cases, Plan, Trial};
 use crate::experiment::shard::{Shard, assign};
-use crate::record::{Manifest, Merged, Origin, Row, Run, Writer, check_free, timestamp};
+use crate::record::{ConditionDifference, Machine, Manifest, Merged, Origin, Row, Run, Writer, check_free, timestamp};
 use crate::trials::regrade::reassess;
 use crate::util::durable::write_json;
 use crate::util::encoding::read_text;
@@ -59,7 +59,10 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Joined> {
 
     let manifest = Manifest {
         created: earlier.as_ref().map_or_else(timestamp, |writer| writer.run.manifest.created.clone()),
-        versions: shared_versions(&merged, &mut notes),
+        versions: shared(&merged, |machine| &machine.versions),
+        environment: shared(&merged, |machine| &machine.environment),
+        // Each shard's are with its origin.
+        shortcomings: Vec::new(),
         plan: Plan::new(first.run.manifest.plan.suite.clone(), first.whole().into()),
         merged: Some(merged.clone()),
         ..first.run.manifest.clone()
@@ -83,6 +86,9 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Joined> {
     }
     for round in &rounds {
         copy::add_round(round, out)?;
+    }
+    for difference in ConditionDifference::all(&[writer.run.conditions()?]) {
+        notes.push(format!("The shards differ in their {}; {MANIFEST_FILE} lists each.", difference.name));
     }
     Ok(Joined { gaps: gaps(&writer.run, &merged), run: writer.run, updated: news.len(), notes })
 }
@@ -157,7 +163,9 @@ fn origins(inputs: &[MergeInput]) -> Result<BTreeMap<usize, Origin>> {
                         input.name()
                     )));
                 }
-                if known.has_rows || !shard.has_rows {
+                let is_later_state = known.origin.created == shard.origin.created
+                    && known.origin.resumed.len() < shard.origin.resumed.len();
+                if !is_later_state && (known.has_rows || !shard.has_rows) {
                     continue;
                 }
             }
@@ -188,17 +196,13 @@ fn latest<'a>(inputs: &'a [MergeInput], trial: &Trial) -> Result<&'a MergeInput>
     Ok(latest)
 }
 
-/// The versions that all shards have. Machines may differ, since each has every arm of its cases.
-fn shared_versions(merged: &Merged, notes: &mut Vec<String>) -> BTreeMap<String, String> {
-    let all = || merged.shards.values().map(|origin| &origin.versions);
-    let mut shared: BTreeMap<_, _> = all().flatten().map(|(name, version)| (name.clone(), version.clone())).collect();
-    shared.retain(|name, version| {
-        let is_shared = all().all(|versions| versions.get(name) == Some(version));
-        if !is_shared {
-            notes.push(format!("The shards differ in their {name}; {MANIFEST_FILE} lists each."));
-        }
-        is_shared
-    });
+/// Those of the `facts` that all shards have. Machines may differ, since each has every arm of its cases.
+fn shared(merged: &Merged, facts: fn(&Machine) -> &BTreeMap<String, String>) -> BTreeMap<String, String> {
+    let mut of_each = merged.shards.values().map(|origin| facts(&origin.machine));
+    let mut shared = of_each.next().cloned().unwrap_or_default();
+    for other in of_each {
+        shared.retain(|name, value| other.get(name) == Some(value));
+    }
     shared
 }
 

@@ -1,6 +1,8 @@
 //! A run on disk. `docs/runs.md` describes the files.
 
 mod case_result;
+mod conditions;
+mod difference;
 mod ending;
 pub mod finding;
 pub mod journal;
@@ -17,6 +19,8 @@ pub mod wire;
 mod writer;
 
 pub use case_result::CaseResult;
+pub use conditions::{Condition, ConditionKind, Conditions, Machine};
+pub use difference::ConditionDifference;
 pub use ending::{Ending, Limit};
 pub use row::{EndedBy, Row, Timing, TimingSource};
 pub use wire::manifest::{

@@ -10,8 +10,10 @@ use serde_json::{Value, json};
 use super::{cases, operations};
 use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::plan::{Plan, Planned};
+use crate::experiment::suite::{Limits, Suite};
 use crate::process::programs::versions;
 use crate::record::prices::Prices;
+use crate::record::{Conditions, Machine};
 use crate::sandbox::SandboxKind;
 use crate::util::encoding::read_text;
 use crate::util::error::{Error, Result, damaged_json};
@@ -41,6 +43,11 @@ pub struct Manifest {
     pub versions: BTreeMap<String, String>,
     /// `none` where isolation holds by instruction only.
     pub sandbox: SandboxKind,
+    /// As in `Machine`, and so are the shortcomings.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub environment: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shortcomings: Vec<String>,
     /// Whether the list of skills was in the task's prompt, because the agent could not discover it.
     pub catalog_in_prompt: bool,
     #[serde(default)]
@@ -54,7 +61,7 @@ pub struct Manifest {
     pub plan: Plan,
 }
 
-/// What changes an agent's results. A run records it, and resumes only with the same.
+/// An agent's part of a run's `Conditions`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct AgentSettings {
     pub version: String,
@@ -72,11 +79,15 @@ pub struct Merged {
     pub shards: BTreeMap<usize, Origin>,
 }
 
-/// From a shard's own manifest.
+/// From a shard's own files.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Origin {
     pub created: String,
-    pub versions: BTreeMap<String, String>,
+    #[serde(flatten)]
+    pub machine: Machine,
+    /// What it went on under, after a start under other conditions.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resumed: Vec<Conditions>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -136,6 +147,8 @@ impl Manifest {
             created: timestamp(),
             versions: versions(None),
             sandbox: SandboxKind::None,
+            environment: BTreeMap::new(),
+            shortcomings: Vec::new(),
             catalog_in_prompt: kind == RunKind::Dispatch,
             agents: BTreeMap::new(),
             hashes: Hashes {
@@ -149,9 +162,25 @@ impl Manifest {
         }
     }
 
-    /// What its results depend on, beyond the plan.
-    pub fn conditions(&self) -> Value {
-        json!({ "agents": self.agents, "hashes": self.hashes, "sandbox": self.sandbox })
+    /// What it started under.
+    pub fn conditions(&self) -> Conditions {
+        let machine = Machine {
+            versions: self.versions.clone(),
+            environment: self.environment.clone(),
+            shortcomings: self.shortcomings.clone(),
+        };
+        Conditions { sandbox: self.sandbox, limits: self.plan.suite.limits, agents: self.agents.clone(), machine }
+    }
+
+    /// The first thing that keeps `other`'s trials from being in one run with its own: a setting of the suite, a
+    /// condition that is fixed for a run, or a case or skill.
+    pub fn first_mismatch(&self, other: &Self) -> Option<Change> {
+        // The limits are among the conditions.
+        let settings = |manifest: &Self| json!(Suite { limits: Limits::default(), ..manifest.plan.suite.clone() });
+        let files = |manifest: &Self| json!({ "hashes": manifest.hashes });
+        first_change(&settings(self), &settings(other))
+            .or_else(|| self.conditions().first_mismatch(&other.conditions()))
+            .or_else(|| first_change(&files(self), &files(other)))
     }
 
     /// Whether one is a copy of the other, or the two hold the same shard.

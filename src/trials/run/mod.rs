@@ -13,7 +13,7 @@ use std::sync::{Mutex, PoisonError};
 use crate::agent::Agents;
 use crate::experiment::plan::Planned;
 use crate::experiment::suite::Limits;
-use crate::record::{AgentSettings, Manifest, Row, Run, RunKind, Spent};
+use crate::record::{AgentSettings, Conditions, Manifest, Row, Run, RunKind, Spent};
 use crate::sandbox::{Sandbox, SandboxKind};
 use crate::trials::answer_schema::Validator;
 use crate::trials::checker::Checker;
@@ -80,6 +80,20 @@ impl Runner {
         self.options.agents.iter().map(|(name, agent)| (name.clone(), agent.settings.clone())).collect()
     }
 
+    /// Whether it could go on with a run that started under `saved`.
+    pub fn can_go_on_from(&self, saved: &Conditions) -> bool {
+        let wanted = Conditions { sandbox: self.sandbox.kind, agents: self.agent_settings(), ..saved.clone() };
+        saved.first_mismatch(&wanted).is_none()
+    }
+
+    fn manifest(&self, planned: &Planned) -> Manifest {
+        Manifest {
+            sandbox: self.sandbox.kind,
+            agents: self.agent_settings(),
+            ..Manifest::new(RunKind::Run, planned, &self.stager)
+        }
+    }
+
     /// Starts the run in `out`, or resumes the one that is there. `spent_elsewhere` is what other runs have used of
     /// the same budget.
     pub fn run(
@@ -90,11 +104,7 @@ impl Runner {
         report: &(dyn Fn(Event) + Sync),
     ) -> Result<Ended> {
         let RunOptions { workspaces, jobs, budget, cancel, .. } = &self.options;
-        let manifest = Manifest {
-            sandbox: self.sandbox.kind,
-            agents: self.agent_settings(),
-            ..Manifest::new(RunKind::Run, planned, &self.stager)
-        };
+        let manifest = self.manifest(planned);
         check_apart(workspaces, out)?;
         self.checker(&planned.plan.suite.limits, workspaces).prove_all(planned)?;
         let writer = resume::open(out, manifest, &planned.cases)?;

@@ -2,11 +2,9 @@
 
 use std::path::Path;
 
-use serde_json::json;
-
 use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::plan::Cases;
-use crate::record::{Change, Manifest, RunKind, Writer, first_change};
+use crate::record::{Change, Manifest, RunKind, Writer};
 use crate::util::error::{Error, Result};
 
 /// Starts a run in `out`, or opens the one that is there if `manifest` describes it too.
@@ -14,13 +12,16 @@ pub fn open(out: &Path, manifest: Manifest, cases: &Cases) -> Result<Writer> {
     if !out.join(MANIFEST_FILE).exists() {
         return Writer::create(out, manifest, cases, &[]);
     }
-    let writer = Writer::open_now(out)?;
+    let mut writer = Writer::open_now(out)?;
     writer.run.check_not_merged("resume")?;
     if let Some(difference) = first_difference(&writer.run.manifest, &manifest) {
         return Err(Error::input(format!(
             "{} holds another plan: {difference}. Repeat the command that made it, or choose another --out",
             out.display()
         )));
+    }
+    if !writer.run.pending().is_empty() {
+        writer.go_on_under(&manifest.conditions())?;
     }
     Ok(writer)
 }
@@ -32,9 +33,7 @@ fn first_difference(saved: &Manifest, wanted: &Manifest) -> Option<String> {
     if saved.plan.shard() != wanted.plan.shard() {
         return Some(format!("it is {}, not {}", part_name(saved), part_name(wanted)));
     }
-    let of_suite = first_change(&json!(saved.plan.suite), &json!(wanted.plan.suite));
-    if let Some(Change { key, old, new }) = of_suite.or_else(|| first_change(&saved.conditions(), &wanted.conditions()))
-    {
+    if let Some(Change { key, old, new }) = saved.first_mismatch(wanted) {
         return Some(format!("{key} was {old} and is now {new}"));
     }
     if saved.plan.trials != wanted.plan.trials || saved.plan.part_of != wanted.plan.part_of {
