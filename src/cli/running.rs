@@ -56,7 +56,7 @@ impl Running {
 }
 
 /// A thread that drives network I/O for all trials, and turns Ctrl-C and SIGTERM into `cancel`.
-fn start_runtime(cancel: &Cancel) -> std::io::Result<tokio::runtime::Handle> {
+pub fn start_runtime(cancel: &Cancel) -> std::io::Result<tokio::runtime::Handle> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let handle = runtime.handle().clone();
     let _entered = handle.enter();

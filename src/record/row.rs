@@ -64,6 +64,13 @@ pub struct Row {
     /// The agent's own word on how it worked. Nothing checks it.
     pub self_reported: Option<String>,
     pub notes: Vec<String>,
+    /// What the agent left that the run does not keep by policy (caches, writes in a skill's folder). A judge never
+    /// sees it.
+    pub left_out: Vec<String>,
+    /// How many of the agent's files could not be kept, for want of room or because they could not be read.
+    pub lost_files: usize,
+    /// The files, by their paths in the trial's folder, that were saved with a key taken out after they were graded.
+    pub redacted: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -92,6 +99,9 @@ impl Row {
             retries: 0,
             self_reported: None,
             notes: Vec::new(),
+            left_out: Vec::new(),
+            lost_files: 0,
+            redacted: Vec::new(),
         }
     }
 

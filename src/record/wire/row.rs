@@ -48,6 +48,16 @@ pub struct StoredRow {
     self_reported: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    left_out: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    lost_files: usize,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    redacted: Vec<String>,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl From<Row> for StoredRow {
@@ -76,6 +86,9 @@ impl From<Row> for StoredRow {
             retries: row.retries,
             self_reported: row.self_reported,
             notes: row.notes,
+            left_out: row.left_out,
+            lost_files: row.lost_files,
+            redacted: row.redacted,
         }
     }
 }
@@ -109,6 +122,9 @@ impl From<StoredRow> for Row {
             retries: stored.retries,
             self_reported: stored.self_reported,
             notes: stored.notes,
+            left_out: stored.left_out,
+            lost_files: stored.lost_files,
+            redacted: stored.redacted,
         }
     }
 }
