@@ -11,6 +11,7 @@ use crate::experiment::names::{ACCOUNT_FILE, BIN_FOLDER, REPLY_FILE, SKILL_FILE,
 use crate::experiment::operation::{Tool, fill};
 use crate::experiment::request::{PLAIN_REQUEST, Role};
 use crate::experiment::skills::markdown::fence_longer_than;
+use crate::experiment::skills::{Skill, front_matter};
 use crate::experiment::variant::Variant;
 use crate::util::template::render;
 use crate::util::text::shell_word;
@@ -142,15 +143,29 @@ impl Task<'_> {
         }
     }
 
-    /// The list of the trial's skills, if it has any.
+    /// The skills that the model is told of and can load.
+    pub fn offered_skills(&self) -> Vec<&Skill> {
+        let is_offered = |skill: &&Skill| !front_matter::is_for_users_only(&skill.text()) || self.user_asks_for(skill);
+        self.skills.iter().copied().filter(is_offered).collect()
+    }
+
+    /// Whether the prompt tells the agent to use the skill, or the request calls it as `/NAME`.
+    fn user_asks_for(&self, skill: &Skill) -> bool {
+        let is_forced = self.trial.arm.prompting == Prompting::Forced && skill.name == self.definition.skill_name;
+        let command = format!("/{}", skill.name);
+        is_forced || self.request().split_whitespace().any(|word| word.trim_end_matches(['.', ',', ':']) == command)
+    }
+
+    /// The list of the skills that the model is offered, if there are any.
     pub fn catalog(&self, how_to_load: &str) -> Option<String> {
-        if self.skills.is_empty() {
+        let offered = self.offered_skills();
+        if offered.is_empty() {
             return None;
         }
         let mut skills = Vec::new();
-        for skill in &self.skills {
+        for skill in offered {
             let location = format!("{SKILLS_FOLDER}/{}/{SKILL_FILE}", skill.name);
-            skills.push(context! { name => skill.name, description => skill.description, location });
+            skills.push(context! { name => skill.name, description => catalog_entry(skill), location });
         }
         Some(render(include_str!("../../templates/prompt/catalog.md"), context! { skills, how_to_load }))
     }
@@ -169,6 +184,14 @@ impl Task<'_> {
             task => self.prompt_with_system(),
         };
         render(include_str!("../../templates/prompt/dispatch.md"), values)
+    }
+}
+
+/// The description, with `when_to_use` after it as Claude Code lists it.
+fn catalog_entry(skill: &Skill) -> String {
+    match front_matter::text_of(&skill.text(), "when_to_use") {
+        Some(when) => format!("{} - {when}", skill.description),
+        None => skill.description.clone(),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The built-in agent's tools. The file tools run inside the sandbox too, so they meet the same walls.
 
+mod placeholders;
 mod spec;
 
 use serde_json::Value;
@@ -77,7 +78,7 @@ impl<'a> Toolbox<'a> {
                 let append = call.arguments.get("append").and_then(Value::as_bool).unwrap_or(false);
                 self.write_file(text("path"), text("content"), append, seconds)
             }
-            Tool::LoadSkill => Ok(self.load_skill(text("name"))),
+            Tool::LoadSkill => Ok(self.load_skill(text("name"), text("args"))),
         }
     }
 
@@ -104,6 +105,9 @@ impl<'a> Toolbox<'a> {
         if finished.end != End::Exit(0) {
             return Ok(ToolOutput::error(format!("the image could not be read ({})", finished.end)));
         }
+        if let Err(problem) = image::check_dimensions(&finished.stdout) {
+            return Ok(ToolOutput::error(problem));
+        }
         let image = Some(Image::new(media_type, &finished.stdout));
         Ok(ToolOutput { text: format!("{path} is an image ({media_type}, {size} bytes)."), is_error: false, image })
     }
@@ -117,14 +121,17 @@ impl<'a> Toolbox<'a> {
         Ok(ToolOutput::of_command(&finished))
     }
 
-    fn load_skill(&self, name: &str) -> ToolOutput {
-        let Some(skill) = self.task.skills.iter().find(|skill| skill.name == name) else {
+    fn load_skill(&self, name: &str, arguments: &str) -> ToolOutput {
+        let Some(skill) = self.task.offered_skills().into_iter().find(|skill| skill.name == name) else {
             return ToolOutput::error(format!("there is no skill {name:?}"));
         };
+        let workspace = self.cell.workspace().to_string_lossy();
+        let skill_folder = format!("{workspace}/{SKILLS_FOLDER}/{name}");
+        let values = placeholders::Values { skill_folder: &skill_folder, workspace: &workspace, arguments };
         let files: Vec<_> = skill.files.keys().map(String::as_str).collect();
         let text = format!(
             "<skill_content name=\"{name}\">\n{}\n\nSkill folder: {SKILLS_FOLDER}/{name}\nIts files: {}\n</skill_content>",
-            skill.body(),
+            placeholders::filled_body(skill, &values),
             files.join(", ")
         );
         ToolOutput::text(text)

@@ -57,6 +57,21 @@ pub fn fields(text: &str) -> Vec<Field> {
     fields
 }
 
+/// The text of the last top-level field named `key`, unless it is empty, a list or a map.
+pub fn text_of(text: &str, key: &str) -> Option<String> {
+    // Every trial asks this of every skill, and most skills have no such field.
+    if !text.contains(key) {
+        return None;
+    }
+    let field = fields(text).into_iter().rfind(|field| field.key == key)?;
+    field.text().filter(|value| !value.is_empty()).map(str::to_owned)
+}
+
+/// Whether a model is to know of the skill only when the user asks for it by name.
+pub fn is_for_users_only(text: &str) -> bool {
+    text_of(text, "disable-model-invocation").is_some_and(|value| value.eq_ignore_ascii_case("true"))
+}
+
 /// The description, or the line and the reason why agents would find none.
 pub fn description(text: &str) -> Result<String, (usize, &'static str)> {
     if !has_front_matter(text) {
