@@ -168,6 +168,7 @@ impl Agent {
             Driver::BuiltIn(agent) => agent.attempt(assignment, cell),
             Driver::Cli(agent) => agent.attempt(assignment, cell),
         };
+        cell.end();
         attempt.trajectory.set_workspace(&cell.workspace().to_string_lossy());
         attempt.usage.cost_usd = self.settings.prices.and_then(|prices| prices.cost(&attempt.usage));
         attempt.trajectory.set_usage(&attempt.usage);

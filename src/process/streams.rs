@@ -1,11 +1,10 @@
 //! Reads all that a launcher sends back: the command's two output streams, and its own reply.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, PipeReader, Read};
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::process::Child;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
@@ -21,35 +20,27 @@ pub struct Received {
     pub reply: Vec<u8>,
 }
 
-/// The command's standard output and standard error. Dropping this closes both.
+/// The command's standard output and standard error.
 pub struct Pipes {
     stdout: Stream,
     stderr: Stream,
 }
 
 impl Pipes {
-    /// Takes the pipes from a launcher. The command is to be stopped when either passes `max_output` bytes.
-    pub fn take(launcher: &mut Child, max_output: usize) -> Self {
-        Self {
-            stdout: Stream::new(launcher.stdout.take().map(OwnedFd::from), max_output),
-            stderr: Stream::new(launcher.stderr.take().map(OwnedFd::from), max_output),
-        }
+    /// The command is to be stopped when either passes `max_output` bytes.
+    pub fn new(stdout: PipeReader, stderr: PipeReader, max_output: usize) -> Self {
+        Self { stdout: Stream::new(stdout.into(), max_output), stderr: Stream::new(stderr.into(), max_output) }
     }
 
-    /// Reads the pipes, and the reply from `control`, until the launcher has gone.
+    /// Reads the pipes, and the reply from `control`, until the command has ended.
     pub fn receive(self, control: &UnixStream, cancel: &Cancel) -> io::Result<Received> {
         let Self { mut stdout, mut stderr } = self;
-        let mut reply = Stream::new(Some(control.try_clone()?.into()), usize::MAX);
+        let mut reply = Stream::new(control.try_clone()?.into(), usize::MAX);
         let mut buffer = vec![0; BUFFER_BYTES];
-        while stdout.is_open() || stderr.is_open() || reply.is_open() {
-            let has_replied = !reply.is_open();
+        while reply.is_open() {
             let ready = wait_for_any([&mut stdout, &mut stderr, &mut reply])?;
             if cancel.is_set() {
                 stop_command(control);
-            }
-            // A process that escaped the launcher could hold the pipes open for ever.
-            if ready.is_empty() && has_replied {
-                break;
             }
             for stream in ready {
                 stream.read_some(&mut buffer)?;
@@ -59,7 +50,7 @@ impl Pipes {
                 }
             }
         }
-        Ok(Received { stdout: stdout.bytes, stderr: stderr.bytes, reply: reply.bytes })
+        Ok(Received { stdout: stdout.finish()?, stderr: stderr.finish()?, reply: reply.bytes })
     }
 }
 
@@ -71,8 +62,8 @@ struct Stream {
 }
 
 impl Stream {
-    fn new(descriptor: Option<OwnedFd>, max_bytes: usize) -> Self {
-        Self { file: descriptor.map(File::from), bytes: Vec::new(), max_bytes }
+    fn new(descriptor: OwnedFd, max_bytes: usize) -> Self {
+        Self { file: Some(descriptor.into()), bytes: Vec::new(), max_bytes }
     }
 
     fn is_open(&self) -> bool {
@@ -96,6 +87,22 @@ impl Stream {
             self.close();
         }
         Ok(())
+    }
+
+    /// All that was written up to now. A process in the background may go on writing, and must neither be blocked
+    /// by a full pipe nor killed by a closed one, so the rest is read and thrown away.
+    fn finish(mut self) -> io::Result<Vec<u8>> {
+        let Some(mut file) = self.file else { return Ok(self.bytes) };
+        let waiting_bytes = rustix::io::ioctl_fionread(&file)?;
+        (&file).take(waiting_bytes).read_to_end(&mut self.bytes)?;
+
+        let mut polled = [PollFd::new(&file, PollFlags::IN)];
+        rustix::io::retry_on_intr(|| poll(&mut polled, Some(&Timespec::default())))?;
+        let has_writers = !polled[0].revents().contains(PollFlags::HUP);
+        if has_writers {
+            std::thread::Builder::new().spawn(move || io::copy(&mut file, &mut io::sink()))?;
+        }
+        Ok(self.bytes)
     }
 }
 

@@ -1,17 +1,18 @@
-//! One trial's place in the sandbox. Every command starts afresh, and only files carry over.
+//! One trial's sandbox. Its files and its background processes last from one command to the next, until it ends.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::mounts::{Mount, Mounts};
-use super::view::{NETWORK, SYSTEM_PATH};
-use super::{Sandbox, SandboxKind, bubblewrap, landlock};
+use super::view::View;
+use super::{Sandbox, Walling, bubblewrap, etc, landlock};
 use crate::experiment::names::{BIN_FOLDER, RUNTIME_FOLDER};
-use crate::process::protocol::Caps;
-use crate::process::{End, Finished, Job};
+use crate::process::protocol::{Caps, Setup};
+use crate::process::{Finished, Job, Launcher};
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, IoContext, Result};
-use crate::util::files::{DISK_FULL, check_room, remove_folder};
+use crate::util::files::remove_folder;
 
 const MAX_OUTPUT: usize = 8 << 20;
 const MAX_FILE: u64 = 1 << 30;
@@ -34,6 +35,9 @@ pub struct Grant {
 pub struct Cell<'a> {
     sandbox: &'a Sandbox,
     mounts: Mounts,
+    grant: Grant,
+    /// The first command starts it.
+    launcher: RefCell<Option<Launcher>>,
     /// How every command starts, up to and including `bash -c`.
     pub job: Job,
 }
@@ -48,59 +52,46 @@ impl Sandbox {
         }
 
         // Given a socket or no terminal, bash may read start-up files from the home that the trial writes.
-        let mut job = self.confined_bash(&mounts, &grant)?.arg("--norc").arg("-c");
-        job.request.environment = environment(&mounts);
-        job.request.folder = mounts.workspace.outside.clone();
-        if let Some(mib) = grant.memory_mib {
-            job.request.caps = Some(Caps { memory_bytes: mib << 20, file_bytes: MAX_FILE, processes: MAX_PROCESSES });
-        }
+        let mut job = Job::new(&self.bash).arg("--norc").arg("-c");
+        job.request.environment = self.environment(&mounts);
+        job.request.folder = mounts.workspace.inside.clone();
         job.max_output = MAX_OUTPUT;
-        job.cancel = grant.cancel;
-        Ok(Cell { sandbox: self, mounts, job })
+        job.cancel = grant.cancel.clone();
+        Ok(Cell { sandbox: self, mounts, grant, launcher: RefCell::default(), job })
     }
 
     fn mounts(&self, root: &Path, name: &str, grant: &Grant) -> Mounts {
-        let inside = match self.kind {
-            SandboxKind::Bubblewrap => Path::new("/workspaces"),
-            SandboxKind::Landlock | SandboxKind::None => root,
+        let inside = match self.walling {
+            Walling::Bubblewrap => Path::new(bubblewrap::WORKSPACES),
+            Walling::Landlock(_) | Walling::None => root,
         };
         let root = Mount { outside: root.to_owned(), inside: inside.to_owned() };
         Mounts {
             workspace: root.join(name),
             temporary: root.join(&format!("{name}.tmp")),
             runtime: grant.runtime.then(|| root.join(RUNTIME_FOLDER)),
+            root: root.outside,
         }
     }
 
-    /// A job that starts bash within this sandbox's walls.
-    fn confined_bash(&self, mounts: &Mounts, grant: &Grant) -> Result<Job> {
-        let mut view = self.view.clone();
-        view.allow(grant.read.iter().cloned());
-        if grant.network {
-            view.allow(NETWORK.map(PathBuf::from));
+    /// All the variables that a command starts with.
+    fn environment(&self, mounts: &Mounts) -> BTreeMap<String, String> {
+        let bin = mounts.workspace.inside.join(BIN_FOLDER);
+        let mut variables = BTreeMap::from([
+            ("PATH".into(), format!("{}:{}", bin.display(), self.search_path)),
+            ("HOME".into(), mounts.home().inside.display().to_string()),
+            ("TMPDIR".into(), mounts.temporary.inside.display().to_string()),
+            ("LANG".into(), "C.UTF-8".into()),
+            ("TERM".into(), "dumb".into()),
+        ]);
+        if let Some(user_base) = &self.python_user_base {
+            variables.insert("PYTHONUSERBASE".into(), user_base.clone());
         }
-        match self.kind {
-            SandboxKind::Bubblewrap => Ok(bubblewrap::job(&view, mounts, grant.network)?.arg(&self.bash)),
-            SandboxKind::Landlock => {
-                let mut job = Job::new(&self.bash);
-                job.request.walls = Some(landlock::walls(&view, mounts, grant.network));
-                Ok(job)
-            }
-            SandboxKind::None => Ok(Job::new(&self.bash)),
+        if let Walling::Landlock(_) = self.walling {
+            variables.extend(landlock::variables(mounts));
         }
+        variables
     }
-}
-
-/// All the variables that a command starts with.
-fn environment(mounts: &Mounts) -> BTreeMap<String, String> {
-    let bin = mounts.workspace.inside.join(BIN_FOLDER);
-    BTreeMap::from([
-        ("PATH".into(), format!("{}:{}", bin.display(), SYSTEM_PATH.join(":"))),
-        ("HOME".into(), mounts.home().inside.display().to_string()),
-        ("TMPDIR".into(), mounts.temporary.inside.display().to_string()),
-        ("LANG".into(), "C.UTF-8".into()),
-        ("TERM".into(), "dumb".into()),
-    ])
 }
 
 impl Cell<'_> {
@@ -124,33 +115,67 @@ impl Cell<'_> {
     ///
     /// The error means that the harness failed, whatever the script would have done.
     pub fn run(&self, script: &str, arguments: &[&str], stdin: &[u8], seconds: f64) -> Result<Finished> {
-        // The dot tells a sandbox that did not start from a script that failed.
-        let script = format!("printf .; {script}");
         let mut job = self.job.clone().arg(script).arg("bash").args(arguments);
         job.request.max_seconds = seconds;
-        let mut finished = self.sandbox.programs.run(&job, stdin)?;
-        if finished.stdout.starts_with(b".") {
-            finished.stdout.remove(0);
-        } else if !matches!(finished.end, End::Cancelled | End::OutOfTime) {
-            return Err(Error::environment(format!("the sandbox did not start: {}", finished.complaint())));
+        let mut started = self.launcher.borrow_mut();
+        let mut finished = self.sandbox.disk.watching(&self.mounts.workspace.outside, || {
+            let launcher = match &mut *started {
+                Some(launcher) => launcher,
+                None => started.insert(self.start()?),
+            };
+            launcher.run(&job, stdin)
+        })?;
+        if let Some(end) = finished.background_end {
+            finished.stderr.extend(format!("\n[Before this command, all background processes were {end}]").bytes());
         }
-
-        // The disk alone does not tell, because the room can be back by now if another trial had taken it.
-        if failed_for_want_of_room(&finished) {
-            return Err(Error::environment(DISK_FULL));
-        }
-        check_room(&self.mounts.workspace.outside)?;
         Ok(finished)
     }
-}
 
-fn failed_for_want_of_room(finished: &Finished) -> bool {
-    let says_so = |stream: &[u8]| memchr::memmem::find(stream, b"No space left on device").is_some();
-    finished.end != End::Exit(0) && (says_so(&finished.stdout) || says_so(&finished.stderr))
+    /// Ends every process of the trial, so that its files change no more.
+    pub fn end(&mut self) {
+        self.launcher.take();
+    }
+
+    fn start(&self) -> Result<Launcher> {
+        let Sandbox { walling, settings, programs, .. } = self.sandbox;
+        let program = programs.launcher()?;
+        let network = self.grant.network;
+        let caps = |mib: u64| Caps { memory_bytes: mib << 20, file_bytes: MAX_FILE, processes: MAX_PROCESSES };
+        let mut setup = Setup { caps: self.grant.memory_mib.map(caps), walls: None };
+        let started = match walling {
+            Walling::Bubblewrap => {
+                let wrapper = bubblewrap::job(&self.view(), settings, &self.mounts, network)?;
+                Launcher::start_within(&wrapper, &program, &setup)
+            }
+            Walling::Landlock(landlock) => {
+                setup.walls = Some(landlock.walls(&self.view(), &self.mounts, network)?);
+                Launcher::start(&program, &setup)
+            }
+            Walling::None => Launcher::start(&program, &setup),
+        };
+        started.map_err(|error| Error::environment(format!("the sandbox did not start: {error}")))
+    }
+
+    fn view(&self) -> View {
+        let mut view = self.sandbox.view.clone();
+        // The other trials would be in sight if the workspaces were in a folder that is shown.
+        view.hide(&self.mounts.root);
+        for path in &self.grant.read {
+            view.show(path);
+        }
+        if self.grant.network {
+            for path in etc::FOR_THE_NETWORK {
+                view.show(Path::new(path));
+            }
+        }
+        view
+    }
 }
 
 impl Drop for Cell<'_> {
     fn drop(&mut self) {
+        self.sandbox.disk.look(&self.mounts.workspace.outside);
+        self.end();
         // What cannot be removed now goes with the root.
         let _ = remove_folder(&self.mounts.temporary.outside);
         let _ = remove_folder(&self.mounts.workspace.outside);

@@ -17,6 +17,8 @@ impl Mount {
 }
 
 pub struct Mounts {
+    /// The folder on this machine that holds the others, and those of other trials.
+    pub root: PathBuf,
     pub workspace: Mount,
     /// It holds the trial's temporary files and its home.
     pub temporary: Mount,

@@ -1,50 +1,33 @@
 //! Which parts of this machine a trial can see.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
 
 use crate::process::programs::{PROGRAMS, Programs, Python};
 
 pub const SYSTEM_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
-/// What every trial can read. Most of `/etc` is left out, because it can hold credentials.
-const SYSTEM: [&str; 15] = [
-    "/usr",
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/nix/store",
-    "/etc/alternatives",
-    "/etc/ld.so.cache",
-    "/etc/localtime",
-    "/etc/passwd",
-    "/etc/group",
-    "/etc/nsswitch.conf",
-    "/etc/os-release",
-    "/etc/hosts",
-];
-
-/// These are shown only to a trial that has a network, since each costs bubblewrap a mount for every command.
-pub const NETWORK: [&str; 7] = [
-    "/etc/resolv.conf",
-    "/etc/ssl/certs",
-    "/etc/ssl/cert.pem",
-    "/etc/ssl/openssl.cnf",
-    "/etc/ca-certificates",
-    "/etc/pki/tls/certs",
-    "/etc/pki/ca-trust",
-];
+/// The folders of programs, which every trial can read.
+const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"];
 
 pub fn system_program(name: &str) -> Option<PathBuf> {
     SYSTEM_PATH.iter().map(|folder| Path::new(folder).join(name)).find(|path| path.is_file())
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sight {
+    Shown,
+    Hidden,
+}
+
+/// The nearest rule at or above a path decides for it, and a path with none is hidden. So a virtual environment can be
+/// shown within a hidden skill, and a dataset hidden within that.
+#[derive(Clone, Default)]
 pub struct View {
-    /// The files and folders that can be read, but for the secrets in them.
-    pub read: Vec<PathBuf>,
-    secrets: Vec<PathBuf>,
+    /// Their paths go through no link, so that nothing can be shown under one name and hidden under another.
+    rules: BTreeMap<PathBuf, Sight>,
+    /// The links on the way to what is shown, with their targets.
+    links: BTreeMap<PathBuf, PathBuf>,
 }
 
 /// A view for a sandbox that can allow a path, but cannot cover one.
@@ -57,49 +40,117 @@ pub struct AllowList {
 
 impl View {
     pub fn new(python: Option<&Python>, secrets: &[PathBuf], programs: &Programs) -> Self {
-        let mut view = Self { read: Vec::new(), secrets: Vec::new() };
-        view.allow(SYSTEM.map(PathBuf::from));
-        if let Some(python) = python {
-            // Only these parts are shown, because the prefix can be as wide as `~/.local`.
-            view.allow([python.program.clone(), python.prefix.join("lib"), python.prefix.join("lib64")]);
-        }
-
+        let mut view = Self::default();
         for secret in harness_paths(programs).iter().chain(secrets) {
-            let Ok(secret) = secret.canonicalize() else { continue };
-            // One that holds a readable folder cannot be covered, and must not stand for the secrets in that folder.
-            if !view.read.iter().any(|path| path.starts_with(&secret)) {
-                view.secrets.push(secret);
-            }
+            view.hide(secret);
         }
-        view.secrets.sort();
-        view.secrets.dedup_by(|inner, outer| inner.starts_with(outer));
+        for folder in SYSTEM {
+            view.show(Path::new(folder));
+        }
+        if let Some(python) = python {
+            view.show_python(python);
+        }
         view
     }
 
-    /// Adds those of `paths` that exist and cannot be read yet.
-    pub fn allow(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
-        for path in paths {
-            if path.exists() && !self.read.iter().any(|readable| path.starts_with(readable)) {
-                self.read.push(path);
+    /// Only parts are shown, because a prefix can be as wide as `~/.local`, and an environment can hold a `pip.conf`.
+    fn show_python(&mut self, python: &Python) {
+        let mut parts = vec![python.program.clone(), python.prefix.join("lib"), python.prefix.join("lib64")];
+        parts.extend(python.package_folders.iter().cloned());
+        if let Some(environment) = &python.environment {
+            parts.push(environment.join("pyvenv.cfg"));
+            // After `python -m venv .` in a skill, these folders are the skill's as much as the environment's.
+            if !environment.canonicalize().is_ok_and(|folder| self.rules.get(&folder) == Some(&Sight::Hidden)) {
+                parts.extend(["bin", "include", "lib", "lib64", "share"].map(|name| environment.join(name)));
+            }
+        }
+        for part in parts {
+            self.show(&part);
+        }
+    }
+
+    /// Shows `path` if it exists, unless it is itself a secret.
+    pub fn show(&mut self, path: &Path) {
+        let Ok(real) = path.canonicalize() else { return };
+        self.rules.entry(real).or_insert(Sight::Shown);
+        self.note_links(path);
+    }
+
+    pub fn hide(&mut self, path: &Path) {
+        if let Ok(real) = path.canonicalize() {
+            self.rules.insert(real, Sight::Hidden);
+        }
+    }
+
+    /// `path` must lead somewhere, or this could follow a loop for ever.
+    fn note_links(&mut self, path: &Path) {
+        let mut reached = PathBuf::new();
+        for component in path.components() {
+            if component == Component::ParentDir {
+                reached.pop();
+                continue;
+            }
+            let next = reached.join(component);
+            match next.read_link() {
+                Ok(target) => {
+                    self.note_links(&reached.join(&target));
+                    reached = next.canonicalize().unwrap_or_default();
+                    self.links.insert(next, target);
+                }
+                Err(_) => reached = next,
             }
         }
     }
 
-    /// The secrets that lie inside something readable, and so must be covered.
-    pub fn hidden(&self) -> impl Iterator<Item = &PathBuf> {
-        self.secrets.iter().filter(|secret| self.read.iter().any(|path| secret.starts_with(path) && *secret != path))
+    /// Whether a trial can read what `path` leads to.
+    pub fn shows(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|real| self.sight_of(&real) == Sight::Shown)
+    }
+
+    /// Whether it shows `path` itself, or has a rule or a link at or below it.
+    pub fn mentions(&self, path: &Path) -> bool {
+        let is_within = |known: &PathBuf| known.starts_with(path);
+        self.sight_of(path) == Sight::Shown || self.rules.keys().chain(self.links.keys()).any(is_within)
+    }
+
+    fn sight_of(&self, path: &Path) -> Sight {
+        path.ancestors().find_map(|ancestor| self.rules.get(ancestor).copied()).unwrap_or(Sight::Hidden)
+    }
+
+    /// The rules that differ from the one above them. A folder comes before what is in it.
+    pub fn layers(&self) -> Vec<(&Path, Sight)> {
+        let mut layers = Vec::new();
+        for (path, &sight) in &self.rules {
+            let around = path.parent().map_or(Sight::Hidden, |parent| self.sight_of(parent));
+            if sight != around {
+                layers.push((path.as_path(), sight));
+            }
+        }
+        layers
+    }
+
+    /// The links that lie in no folder that is shown, and so have to be made anew.
+    pub fn missing_links(&self) -> impl Iterator<Item = (&PathBuf, &PathBuf)> {
+        self.links.iter().filter(|(link, _)| self.sight_of(link) == Sight::Hidden)
     }
 
     /// Replaces each folder that holds a secret by its other entries, at every level down to the secret.
     pub fn without_secrets(&self) -> AllowList {
-        let hidden: Vec<_> = self.hidden().collect();
+        let mut pending = Vec::new();
+        let mut secrets = Vec::new();
+        for (path, sight) in self.layers() {
+            match sight {
+                Sight::Shown => pending.push(path.to_owned()),
+                Sight::Hidden => secrets.push(path),
+            }
+        }
+
         let mut allowed = AllowList { read: Vec::new(), list: Vec::new() };
-        let mut pending: Vec<_> = self.read.iter().filter_map(|path| path.canonicalize().ok()).collect();
         while let Some(path) = pending.pop() {
-            if hidden.contains(&&path) {
+            if secrets.contains(&path.as_path()) {
                 continue;
             }
-            if hidden.iter().any(|secret| secret.starts_with(&path)) {
+            if secrets.iter().any(|secret| secret.starts_with(&path)) {
                 // A rule on a link would apply to its target.
                 pending.extend(entries_but_links(&path));
                 allowed.list.push(path);

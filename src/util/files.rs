@@ -89,7 +89,8 @@ pub fn check_room(workspace: &Path) -> Result<()> {
     let Ok(disk) = rustix::fs::statvfs(workspace) else { return Ok(()) };
     let reports_its_size = disk.f_blocks > 0;
     let free_bytes = disk.f_bavail.saturating_mul(disk.f_frsize);
-    if reports_its_size && free_bytes < MIN_FREE_BYTES {
+    let is_out_of_inodes = disk.f_files > 0 && disk.f_favail == 0;
+    if (reports_its_size && free_bytes < MIN_FREE_BYTES) || is_out_of_inodes {
         return Err(Error::environment(DISK_FULL));
     }
     Ok(())

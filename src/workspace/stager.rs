@@ -146,7 +146,7 @@ pub fn make_bin(workspace: &Path, python: Option<&Python>) -> Result<PathBuf> {
     let bin = workspace.join(BIN_FOLDER);
     fs::create_dir_all(&bin).cannot("create", &bin)?;
     if let Some(python) = python {
-        symlink(&python.program, bin.join("python3")).cannot("write to", &bin)?;
+        python.install(&bin).cannot("write to", &bin)?;
     }
     Ok(bin)
 }

@@ -31,7 +31,10 @@ pub fn offered_for(task: &Task) -> Vec<ToolSpec> {
 
 fn description(tool: Tool, task: &Task) -> &'static str {
     match tool {
-        Tool::Bash => "Run a bash command in the working folder. Only files last from one command to the next.",
+        Tool::Bash => {
+            "Run a bash command in the working folder. Only files and background processes last from one command to \
+             the next."
+        }
         Tool::ReadFile if task.is_open_ended() => {
             "Read a text file, or see a PNG, JPEG, GIF or WebP image. A long text comes in pages, and each page gives \
              the offset of the next."

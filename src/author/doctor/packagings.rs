@@ -1,4 +1,4 @@
-//! Checks this machine: what is installed, which sandboxes work, and each packaging inside one.
+//! Uses each packaging of the built-in skills in a sandbox, as an agent would.
 
 use crate::contract::grade::{Grade, grade};
 use crate::contract::{Operation, reference};
@@ -7,8 +7,8 @@ use crate::experiment::skills::built_in;
 use crate::experiment::suite::{Limits, Suite};
 use crate::experiment::variant::Packaging;
 use crate::load::LoadedSuite;
-use crate::process::programs::{PROGRAMS, Programs};
-use crate::sandbox::{Grant, Sandbox, SandboxKind};
+use crate::process::programs::Programs;
+use crate::sandbox::{Grant, Sandbox};
 use crate::util::error::{Error, Result};
 use crate::util::files::new_root;
 use crate::util::text::clip;
@@ -16,64 +16,8 @@ use crate::workspace::Stager;
 
 const TIMEOUT_SECONDS: f64 = 60.0;
 
-/// One thing that `doctor` tried, and what it found.
-pub struct Check {
-    pub subject: String,
-    pub result: Result<String>,
-    /// Whether `run` needs it.
-    pub needed: bool,
-}
-
-impl Check {
-    fn needed(subject: &str, result: Result<String>) -> Self {
-        Self { subject: subject.into(), result, needed: true }
-    }
-
-    fn optional(subject: &str, result: Result<String>) -> Self {
-        Self { subject: subject.into(), result, needed: false }
-    }
-}
-
-/// Tries the packagings in the `wanted` sandbox, or else in the one that `run` would choose.
-pub fn doctor(wanted: Option<SandboxKind>, programs: &Programs) -> Vec<Check> {
-    let python = programs.python();
-    let python_found = match &python {
-        Ok(python) => Ok(format!("{} at {}", python.version_text(), python.program.display())),
-        Err(error) => Err(error.clone()),
-    };
-    let mut checks = vec![Check::needed("programs", find_programs(programs)), Check::needed("python", python_found)];
-
-    let python = python.as_ref().ok();
-    for kind in [SandboxKind::Bubblewrap, SandboxKind::Landlock] {
-        let tried = Sandbox::try_kind(kind, python, &[], programs);
-        checks.push(Check::optional(kind.name(), tried.map(|_| "works".into())));
-    }
-    if !cfg!(target_os = "linux") {
-        let problem = Error::environment("those on memory and processes need Linux, and are not enforced");
-        checks.push(Check::optional("caps", Err(problem)));
-    }
-
-    match Sandbox::choose(wanted, python, &[], programs) {
-        Ok(sandbox) => {
-            checks.push(Check::needed("sandbox in force", Ok(sandbox.kind.to_string())));
-            for &packaging in Packaging::ALL {
-                checks.push(Check::needed(packaging.name(), try_packaging(packaging, &sandbox, programs)));
-            }
-        }
-        Err(error) => checks.push(Check::needed("sandbox in force", Err(error))),
-    }
-    checks
-}
-
-fn find_programs(programs: &Programs) -> Result<String> {
-    for name in PROGRAMS {
-        programs.companion(name)?;
-    }
-    Ok("all installed".into())
-}
-
 /// Uses both of a packaging's built-in skills as an agent would, each in a trial's workspace.
-fn try_packaging(packaging: Packaging, sandbox: &Sandbox, programs: &Programs) -> Result<String> {
+pub fn try_packaging(packaging: Packaging, sandbox: &Sandbox, programs: &Programs) -> Result<String> {
     let suite = Suite { modes: vec![packaging.into()], sizes: vec![8], cases: 1, ..Suite::default() };
     let planned = LoadedSuite::from(suite.clone()).cases(None)?.plan(&suite)?;
     let stager = Stager::new(&suite, &planned.cases.store, programs)?;
