@@ -1,22 +1,25 @@
-//! The WASI calls that a module may make: standard streams, arguments, clocks and random bytes.
+//! The WASI calls that a module may make: standard streams, arguments, clocks, sleep and random bytes.
 //!
 //! Every other call is refused. No file, socket or environment is reachable, because there is no
 //! code here that could reach one.
 
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use rustix::io::Errno as OsError;
 use rustix::stdio;
 use wasmtime::{Caller, Extern, Linker, Module, ResourceLimiter, Result, Val, ValType, bail};
 
+use crate::poll;
+
 const WASI: &str = "wasi_snapshot_preview1";
 const MAX_TABLE_ELEMENTS: usize = 1_000_000;
 
 #[derive(Clone, Copy)]
-enum Errno {
+pub enum Errno {
     Again = 6,
     BadDescriptor = 8,
     BadAddress = 21,
+    Invalid = 28,
     Io = 29,
     BrokenPipe = 64,
     NotSeekable = 70,
@@ -36,6 +39,11 @@ impl Host {
     pub fn new(arguments: &[String], max_memory: usize) -> Self {
         let arguments = arguments.iter().map(|argument| [argument.as_bytes(), b"\0"].concat()).collect();
         Self { arguments, max_memory, started: Instant::now() }
+    }
+
+    /// Clock 0 tells the time of day. Every other counts from the module's start.
+    pub fn time(&self, clock: u32) -> Duration {
+        if clock == 0 { SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() } else { self.started.elapsed() }
     }
 }
 
@@ -115,7 +123,7 @@ fn call(mut caller: Caller<Host>, body: impl FnOnce(&mut Memory, &Host) -> Outco
     body(&mut Memory(bytes), host).map_or_else(|errno| errno as u32, |()| 0)
 }
 
-fn standard(descriptor: u32) -> Outcome {
+pub fn standard(descriptor: u32) -> Outcome {
     if descriptor <= 2 { Ok(()) } else { Err(Errno::BadDescriptor) }
 }
 
@@ -192,14 +200,22 @@ fn define(linker: &mut Linker<Host>, name: &str) -> Result<bool> {
         // Language runtimes ask for the time and for hash seeds before `main`.
         "clock_time_get" => linker.func_wrap(WASI, name, |caller: Caller<Host>, clock: u32, _: u64, result: u32| {
             call(caller, |memory, host| {
-                let time = if clock == 0 {
-                    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
-                } else {
-                    host.started.elapsed()
-                };
-                memory.store(result as usize, &(time.as_nanos() as u64).to_le_bytes())
+                memory.store(result as usize, &(host.time(clock).as_nanos() as u64).to_le_bytes())
             })
         }),
+        "poll_oneoff" => {
+            linker.func_wrap(WASI, name, |caller: Caller<Host>, list: u32, events: u32, count: u32, result: u32| {
+                call(caller, |memory, host| {
+                    if count == 0 {
+                        return Err(Errno::Invalid);
+                    }
+                    let subscriptions = memory.bytes(list as usize, count as usize * poll::SUBSCRIPTION_BYTES)?;
+                    let happened = poll::wait(subscriptions, host);
+                    memory.store(events as usize, happened.as_flattened())?;
+                    memory.store_size(result as usize, happened.len())
+                })
+            })
+        }
         "random_get" => linker.func_wrap(WASI, name, |caller: Caller<Host>, address: u32, length: u32| {
             call(caller, |memory, _| {
                 getrandom::fill(memory.bytes(address as usize, length as usize)?).map_err(|_| Errno::Io)

@@ -2,6 +2,7 @@
 
 mod cache;
 mod host;
+mod poll;
 
 use std::io::Write;
 use std::path::PathBuf;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::mounts::{Mount, Mounts};
 use super::view::View;
-use super::{Sandbox, Walling, bubblewrap, etc, landlock};
+use super::{Sandbox, Walling, bubblewrap, etc, starters};
 use crate::experiment::names::{BIN_FOLDER, RUNTIME_FOLDER};
 use crate::process::protocol::{Caps, Setup};
 use crate::process::{Finished, Job, Launcher};
@@ -76,9 +76,12 @@ impl Sandbox {
 
     /// All the variables that a command starts with.
     fn environment(&self, mounts: &Mounts) -> BTreeMap<String, String> {
-        let bin = mounts.workspace.inside.join(BIN_FOLDER);
+        let mut own_folders = mounts.workspace.inside.join(BIN_FOLDER).display().to_string();
+        if let Walling::Landlock(_) = self.walling {
+            own_folders += &format!(":{}", mounts.starters().display());
+        }
         let mut variables = BTreeMap::from([
-            ("PATH".into(), format!("{}:{}", bin.display(), self.search_path)),
+            ("PATH".into(), format!("{own_folders}:{}", self.search_path)),
             ("HOME".into(), mounts.home().inside.display().to_string()),
             ("TMPDIR".into(), mounts.temporary.inside.display().to_string()),
             ("LANG".into(), "C.UTF-8".into()),
@@ -86,9 +89,6 @@ impl Sandbox {
         ]);
         if let Some(user_base) = &self.python_user_base {
             variables.insert("PYTHONUSERBASE".into(), user_base.clone());
-        }
-        if let Walling::Landlock(_) = self.walling {
-            variables.extend(landlock::variables(mounts));
         }
         variables
     }
@@ -148,6 +148,8 @@ impl Cell<'_> {
                 Launcher::start_within(&wrapper, &program, &setup)
             }
             Walling::Landlock(landlock) => {
+                let folder = self.mounts.starters();
+                starters::write(&folder).cannot("write to", &folder)?;
                 setup.walls = Some(landlock.walls(&self.view(), &self.mounts, network)?);
                 Launcher::start(&program, &setup)
             }

@@ -37,6 +37,7 @@ const SETTINGS: &[&str] = &[
     "java*",
     "maven/m2.conf",
     "maven/logging",
+    "maven/toolchains.xml",
     "R/Renviron",
     "R/ldpaths",
     "R/Makeconf",
@@ -49,8 +50,17 @@ const SETTINGS: &[&str] = &[
     "chromium.d/dev-shm",
 ];
 
-/// Settings that are too many or too large to copy, and that hold no credential anywhere.
-const LARGE_FOLDERS: [&str; 5] = ["alternatives", "libreoffice", "crypto-policies", "ghostscript", "texmf"];
+/// Settings that are too many or too large to copy, and the files that packages make from them. None holds a credential.
+pub const LARGE_FOLDERS: [&str; 8] = [
+    "/etc/alternatives",
+    "/etc/crypto-policies",
+    "/etc/libreoffice",
+    "/var/spool/libreoffice",
+    "/etc/ghostscript",
+    "/var/lib/ghostscript",
+    "/etc/texmf",
+    "/var/lib/texmf",
+];
 
 /// These are shown only to a trial that has a network.
 pub const FOR_THE_NETWORK: [&str; 6] = [
@@ -61,10 +71,6 @@ pub const FOR_THE_NETWORK: [&str; 6] = [
     "/etc/pki/tls/certs",
     "/etc/pki/ca-trust",
 ];
-
-pub fn large_folders() -> impl Iterator<Item = PathBuf> {
-    LARGE_FOLDERS.iter().map(|name| Path::new(ETC).join(name))
-}
 
 /// Those of `SETTINGS` that this machine has.
 pub struct Settings {

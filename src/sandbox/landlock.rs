@@ -95,19 +95,6 @@ impl Landlock {
     }
 }
 
-/// Variables for programs that would otherwise use `/tmp` or the user's real home, whatever `TMPDIR` and `HOME` say.
-pub fn variables(mounts: &Mounts) -> [(String, String); 2] {
-    let temporary = mounts.temporary.inside.display();
-    let home = mounts.home().inside;
-    let home = home.display();
-    [
-        // LibreOffice reads this one.
-        ("OSL_SOCKET_PATH".into(), temporary.to_string()),
-        // Maven stops at a `settings.xml` that it cannot read, and that file can hold passwords.
-        ("MAVEN_OPTS".into(), format!("-Duser.home={home} -Djava.io.tmpdir={temporary} -Dmaven.conf={home}")),
-    ]
-}
-
 /// It is below 1 where there is no Landlock.
 #[cfg(target_os = "linux")]
 fn kernel_version() -> i64 {

@@ -6,10 +6,11 @@ mod disk;
 mod etc;
 mod landlock;
 mod mounts;
+mod starters;
 mod view;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::process::programs::{Programs, Python};
 use crate::process::{End, Finished};
@@ -98,8 +99,8 @@ impl Sandbox {
             return Err(Error::environment("bash is not in a system folder; install it"));
         };
         let mut view = View::new(python, secrets, programs);
-        for folder in etc::large_folders() {
-            view.show(&folder);
+        for folder in etc::LARGE_FOLDERS {
+            view.show(Path::new(folder));
         }
         let mut sandbox = Self {
             kind,
@@ -151,7 +152,7 @@ impl Sandbox {
     pub fn facts(&self) -> BTreeMap<String, String> {
         let names: Vec<_> = self.cannot_allow().iter().map(|shortcoming| shortcoming.name).collect();
         let lacks = if names.is_empty() { "nothing".to_owned() } else { names.join(", ") };
-        BTreeMap::from([("lacks".to_owned(), lacks)])
+        BTreeMap::from([("sandbox lacks".to_owned(), lacks)])
     }
 
     /// Sentences on what ordinary programs cannot do in it, with the remedy.

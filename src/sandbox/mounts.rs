@@ -30,4 +30,9 @@ impl Mounts {
     pub fn home(&self) -> Mount {
         self.temporary.join("home")
     }
+
+    /// Only Landlock has these, under which every path is the same inside and outside.
+    pub fn starters(&self) -> PathBuf {
+        self.temporary.outside.join(".bin")
+    }
 }

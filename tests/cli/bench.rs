@@ -37,11 +37,9 @@ fn every_vector_passes_in_the_four_executable_modes() {
 }
 
 #[test]
+#[ignore = "upstream's cases have no licence and are not in this repository; set UPSTREAM_CASES to their folder"]
 fn upstreams_files_pass_unchanged() {
-    let folder = project("../shared/upstream-cases");
-    if !folder.exists() {
-        return skip("upstream's cases are not beside this checkout");
-    }
+    let folder = std::path::absolute(std::env::var_os("UPSTREAM_CASES").expect("UPSTREAM_CASES is set")).unwrap();
     for (operation, file, count) in
         [("normalize", "tasks", 5), ("normalize", "tasks-hard", 6), ("toposort", "tasks-toposort", 6)]
     {
@@ -49,6 +47,30 @@ fn upstreams_files_pass_unchanged() {
         let mut command = scratch.command(&format!("bench --operation {operation} --dataset"));
         Ran::of(command.arg(folder.join(format!("{file}.jsonl")))).exits(0).says(&format!("wasm {count}/{count}"));
     }
+}
+
+#[test]
+fn a_file_in_upstreams_form_passes() {
+    let scratch = Scratch::new();
+    let row =
+        r#"{"id":"t-1","notes":"A pair.","input":[{"id":"1","deps":["2"]},{"id":"2","deps":[]}],"expected":["2","1"]}"#;
+    scratch.write("tasks.jsonl", row);
+    scratch.run("bench --operation toposort --dataset tasks.jsonl").exits(0).says("wasm 1/1");
+}
+
+/// The test runs itself again as CI would run it.
+#[test]
+fn a_test_that_would_skip_fails_in_ci() {
+    if std::env::var_os("ONLY_SKIP").is_some() {
+        return skip("a tool is missing");
+    }
+    let again = |variables: &[(&str, &str)]| {
+        let mut command = Scratch::new().program(std::env::current_exe().unwrap());
+        command.current_dir("/").arg("a_test_that_would_skip_fails_in_ci").env("ONLY_SKIP", "1");
+        Ran::of(command.envs(variables.iter().copied()))
+    };
+    again(&[]).exits(0).says("skipped bench::a_test_that_would_skip_fails_in_ci: a tool is missing");
+    again(&[("CI", "true")]).exits(101).says("no test may skip in CI");
 }
 
 #[test]

@@ -124,15 +124,15 @@ impl Scratch {
 pub fn tool(name: &str) -> Option<PathBuf> {
     let found = skillgauge::internal::process::programs::on_path(name);
     if found.is_none() {
-        assert!(std::env::var_os("CI").is_none(), "{name} is needed in CI");
         skip(&format!("{name} is not installed"));
     }
     found
 }
 
-/// Writes past the test harness, which would hide the output of a test that passes.
+/// Fails in CI. Elsewhere it writes past the test harness, which would hide the output of a test that passes.
 pub fn skip(reason: &str) {
     use std::io::Write;
+    assert!(std::env::var_os("CI").is_none(), "no test may skip in CI, but {reason}");
     let _ = writeln!(std::io::stderr(), "skipped {}: {reason}", std::thread::current().name().unwrap_or_default());
 }
 

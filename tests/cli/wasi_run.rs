@@ -49,6 +49,26 @@ fn only_the_standard_streams_are_granted() {
     run(&scratch, "").exits(0);
 }
 
+/// The module asks for two timers, and exits with the tag of the event that it gets plus ten for each event.
+#[test]
+fn a_module_can_sleep_until_its_first_timer() {
+    let scratch = Scratch::new();
+    let timer = |address: u32, tag: u32, nanoseconds: u64| {
+        format!(
+            "(i64.store (i32.const {address}) (i64.const {tag}))
+             (i32.store offset=16 (i32.const {address}) (i32.const 1))
+             (i64.store offset=24 (i32.const {address}) (i64.const {nanoseconds}))"
+        )
+    };
+    let poll = "(drop (call $call (i32.const 0) (i32.const 200) (i32.const 2) (i32.const 400)))
+        (call $exit (i32.add (i32.load (i32.const 200)) (i32.mul (i32.load (i32.const 400)) (i32.const 10))))";
+    let hour = 3_600_000_000_000;
+    module(&scratch, "poll_oneoff", "i32 i32 i32 i32", &format!("{} {} {poll}", timer(0, 1, hour), timer(48, 2, 1000)));
+    run(&scratch, "").exits(12);
+    module(&scratch, "poll_oneoff", "i32 i32 i32 i32", &format!("{} {} {poll}", timer(0, 1, hour), timer(48, 2, hour)));
+    run(&scratch, "--timeout 1").exits(124);
+}
+
 #[test]
 fn time_and_memory_are_capped() {
     let scratch = Scratch::new();

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::placeholders::takes_arguments;
 use crate::experiment::operation::Tool;
 use crate::record::trajectory::ToolCall;
 use crate::workspace::Task;
@@ -21,7 +22,7 @@ pub struct ToolSpec {
 pub fn offered_for(task: &Task) -> Vec<ToolSpec> {
     let mut specs = Vec::new();
     for &tool in Tool::ALL {
-        let has_nothing_to_load = tool == Tool::LoadSkill && task.skills.is_empty();
+        let has_nothing_to_load = tool == Tool::LoadSkill && task.offered_skills().is_empty();
         if task.allows(tool) && !has_nothing_to_load {
             specs.push(ToolSpec { tool, description: description(tool, task), parameters: parameters(tool, task) });
         }
@@ -59,8 +60,13 @@ fn parameters(tool: Tool, task: &Task) -> Value {
             object_schema(json!({ "path": string, "content": string, "append": append }), &["path", "content"])
         }
         Tool::LoadSkill => {
-            let names: Vec<_> = task.skills.iter().map(|skill| &skill.name).collect();
-            object_schema(json!({ "name": { "type": "string", "enum": names } }), &["name"])
+            let skills = task.offered_skills();
+            let names: Vec<_> = skills.iter().map(|skill| &skill.name).collect();
+            let mut properties = json!({ "name": { "type": "string", "enum": names } });
+            if skills.iter().any(|skill| takes_arguments(skill)) {
+                properties["args"] = json!({ "type": "string", "description": "Arguments, if the skill takes any" });
+            }
+            object_schema(properties, &["name"])
         }
     }
 }
