@@ -5,9 +5,11 @@ use std::time::Instant;
 use minijinja::context;
 
 use super::client::Client;
-use super::protocol::{AnsweredCall, Conversation, Finish, Protocol, Reply};
+use super::connection::Address;
+use super::ending::Meaning;
+use super::protocol::{AnsweredCall, Conversation, Protocol, Reply};
 use super::toolbox::Toolbox;
-use super::{Assignment, Attempt, Connection, Stop};
+use super::{Assignment, Attempt, Connection, Secrets, Stop};
 use crate::experiment::operation::Tool;
 use crate::experiment::suite::Limits;
 use crate::record::trajectory::{Speaker, Step, Trajectory};
@@ -38,6 +40,14 @@ impl BuiltInAgent {
     ) -> Result<Self> {
         let client = Client::new(protocol, &connection, runtime)?;
         Ok(Self { protocol, model: model.into(), effort, token_field: connection.token_field, client })
+    }
+
+    pub fn address(&self) -> &Address {
+        &self.client.address
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.client.secrets
     }
 
     pub fn attempt(&self, assignment: &Assignment, cell: &Cell) -> Attempt {
@@ -87,13 +97,17 @@ impl BuiltInAgent {
         let reply = self.client.ask(conversation, limits.seconds - attempt.seconds, assignment.cancel, attempt)?;
         attempt.usage.add(&Usage { turns: Some(1), tool_calls: Some(reply.calls.len() as u64), ..reply.usage });
         let step = record_reply(&mut attempt.trajectory, &reply);
-        match reply.finish {
-            Finish::CutOff => return Err(Stop::Limit(Limit::OutputTokens)),
-            Finish::ContextFull => return Err(Stop::Limit(Limit::Context)),
-            Finish::Refused => return Err(Stop::Finished),
-            Finish::Done if reply.calls.is_empty() => return Err(Stop::Finished),
-            Finish::Done | Finish::Paused => conversation.history.extend(reply.history_items),
+        let goes_on = match reply.end.meaning {
+            Meaning::Finished => !reply.calls.is_empty(),
+            Meaning::Paused => true,
+            // No call is run from a reply that is not whole.
+            _ => false,
+        };
+        if !goes_on {
+            attempt.raw_reason = reply.end.raw_reason.clone();
+            return Err(reply.end.stop());
         }
+        conversation.history.extend(reply.history_items);
 
         let mut answered = Vec::new();
         for call in &reply.calls {
@@ -127,7 +141,15 @@ fn new_attempt(system: &str, prompt: &str) -> Attempt {
     let mut trajectory = Trajectory::new("skillgauge", env!("CARGO_PKG_VERSION"), None);
     trajectory.push(Speaker::System, system);
     trajectory.push(Speaker::User, prompt);
-    Attempt { stop: Stop::Finished, trajectory, usage: Usage::nothing_yet(), seconds: 0.0, retries: 0, events: None }
+    Attempt {
+        stop: Stop::Finished,
+        raw_reason: None,
+        trajectory,
+        usage: Usage::nothing_yet(),
+        seconds: 0.0,
+        retries: 0,
+        events: None,
+    }
 }
 
 fn limit_reached(attempt: &Attempt, limits: &Limits) -> Option<Limit> {
@@ -149,6 +171,9 @@ fn record_reply<'a>(trajectory: &'a mut Trajectory, reply: &Reply) -> &'a mut St
     }
     let step = trajectory.push(Speaker::Agent, &reply.text);
     step.set_usage(&reply.usage);
+    if let Some(model) = &reply.model {
+        step.set_model(model);
+    }
     if !reply.reasoning.is_empty() {
         step.reasoning_content = Some(reply.reasoning.clone());
     }

@@ -4,13 +4,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use reqwest::Url;
-use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
-use super::failure::{Failure, Remedy};
+use super::connection::{Access, Address};
+use super::ending::{Meaning, TurnEnd};
 use super::protocol::{Conversation, Protocol, Reply};
 use super::request_limiter::RequestLimiter;
 use super::retry::{ServerAdvice, wait_before_retry};
-use super::secret::redact;
+use super::secret::Secrets;
 use super::{Attempt, Connection, Stop};
 use crate::record::{Limit, Usage};
 use crate::util::cancel::Cancel;
@@ -21,7 +22,8 @@ const MAX_BODY_BYTES: usize = 64 << 20;
 pub struct Client {
     http: reqwest::Client,
     url: Url,
-    key: String,
+    pub address: Address,
+    pub secrets: Secrets,
     max_retries: u32,
     request_seconds: f64,
     limiter: RequestLimiter,
@@ -33,7 +35,7 @@ pub struct Client {
 /// What came of sending one request.
 enum Exchange {
     Replied(Box<Reply>),
-    Failed(Failure, ServerAdvice),
+    Failed(TurnEnd, ServerAdvice),
     TimedOut,
     Cancelled,
 }
@@ -44,44 +46,20 @@ struct Response {
     body: String,
 }
 
-/// Parses `--base-url` without ever showing it, since it could hold a secret.
-pub fn parse_url(text: &str) -> Result<Url> {
-    match Url::parse(text) {
-        Ok(url) if url.password().is_some() || !url.username().is_empty() => {
-            Err(Error::input("--base-url holds a user name or password; give the key in a variable instead"))
-        }
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        _ => Err(Error::input("--base-url must be an http or https address, such as http://127.0.0.1:8080/v1")),
-    }
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
-}
-
 impl Client {
     pub fn new(protocol: Protocol, connection: &Connection, runtime: &tokio::runtime::Handle) -> Result<Self> {
-        let mut url = parse_url(connection.base_url.as_deref().unwrap_or(protocol.default_url()))?;
-        url.set_path(&protocol.endpoint_path(url.path()));
-        let variable = connection.key_variable.as_deref().unwrap_or(protocol.key_variable());
-        let key = std::env::var(variable).unwrap_or_default().trim().to_owned();
-        if key.is_empty() && !is_loopback(&url) {
-            return Err(Error::input(format!("{variable} is not set; only a server on this machine needs no key")));
-        }
-
-        let mut headers = HeaderMap::new();
-        for (name, text) in protocol.headers(&key, connection.api_version.as_deref()) {
-            let Ok(mut value) = HeaderValue::try_from(text) else {
-                return Err(Error::input(format!("{variable} or --api-version holds a character that cannot be sent")));
-            };
-            value.set_sensitive(true);
-            headers.insert(name, value);
-        }
+        let mut access = Access::new(connection, &protocol.usual_variables())?;
+        let address = match access.address.take() {
+            Some(address) => address,
+            None => Address::parse(protocol.default_url(), Address::DEFAULT)?,
+        };
+        let url = address.with_path(&protocol.endpoint_path(&address));
+        let headers = all_headers(protocol, &access, connection.api_version.as_deref())?;
         Ok(Self {
-            http: http_client(&url, headers)?,
+            http: http_client(&url, address.is_loopback(), headers)?,
             url,
-            key,
+            address,
+            secrets: access.secrets,
             max_retries: connection.retries,
             request_seconds: connection.request_seconds,
             limiter: RequestLimiter::new(connection.jobs),
@@ -116,17 +94,23 @@ impl Client {
                 Exchange::TimedOut if may_retry_timeout => {
                     // Each abandoned request may be paid for, so there is only one more.
                     may_retry_timeout = false;
-                    (Failure::transient(no_reply_in(time_limit)), ServerAdvice::default())
+                    (TurnEnd::passing(no_reply_in(time_limit)), ServerAdvice::default())
                 }
                 Exchange::TimedOut => return Err(self.give_up_waiting(time_limit, attempt)),
                 Exchange::Cancelled => return Err(Stop::Cancelled),
             };
-            if failure.remedy == Remedy::SlowDown {
+            if failure.meaning == Meaning::TooBusy {
                 permit.note_rate_limit();
             }
             // Another trial can use the permit while this one waits.
             drop(permit);
-            cancel.sleep(wait_before_retry(failure, &advice, retries_made, self.max_retries)?);
+            match wait_before_retry(&failure, &advice, retries_made, self.max_retries) {
+                Ok(wait) => cancel.sleep(wait),
+                Err(stop) => {
+                    attempt.raw_reason = failure.raw_reason;
+                    return Err(stop);
+                }
+            }
             retries_made += 1;
             attempt.retries += 1;
         }
@@ -166,26 +150,42 @@ impl Client {
         }
     }
 
-    async fn post(&self, body: &str) -> std::result::Result<Response, Failure> {
-        let connection_failure = |error| Failure::transient(redact(&describe(error), &self.key));
+    async fn post(&self, body: &str) -> std::result::Result<Response, TurnEnd> {
+        let connection_failure = |error| TurnEnd::passing(describe(error));
         let request = self.http.post(self.url.clone()).body(body.to_owned());
         let mut response = request.send().await.map_err(connection_failure)?;
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(connection_failure)? {
             bytes.extend_from_slice(&chunk);
             if bytes.len() > MAX_BODY_BYTES {
-                return Err(Failure::transient("the reply is over 64 MiB"));
+                return Err(TurnEnd::passing("the reply is over 64 MiB"));
             }
         }
         Ok(Response {
             status: response.status().as_u16(),
             advice: ServerAdvice::from_headers(response.headers()),
-            body: redact(&String::from_utf8_lossy(&bytes), &self.key),
+            body: String::from_utf8_lossy(&bytes).into_owned(),
         })
     }
 }
 
-fn http_client(url: &Url, headers: HeaderMap) -> Result<reqwest::Client> {
+/// A header of the user's takes the place of the protocol's of the same name.
+fn all_headers(protocol: Protocol, access: &Access, api_version: Option<&str>) -> Result<HeaderMap> {
+    let mut pairs = protocol.headers(access.key.as_ref(), api_version);
+    pairs.extend(access.headers.iter().map(|header| (header.name.as_str(), header.value.clone())));
+    let mut headers = HeaderMap::new();
+    for (name, text) in pairs {
+        let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(text)) else {
+            let variable = access.key.as_ref().map_or("the key", |key| &key.variable);
+            return Err(Error::input(format!("{variable} or --api-version holds a character that cannot be sent")));
+        };
+        value.set_sensitive(true);
+        headers.insert(name, value);
+    }
+    Ok(headers)
+}
+
+fn http_client(url: &Url, is_loopback: bool, headers: HeaderMap) -> Result<reqwest::Client> {
     // This fails only if another client has installed it.
     #[allow(deprecated, reason = "the provider that replaces it adds a long C build to a first run")]
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -195,7 +195,7 @@ fn http_client(url: &Url, headers: HeaderMap) -> Result<reqwest::Client> {
         .default_headers(headers)
         .connect_timeout(Duration::from_secs(30))
         .tcp_keepalive(Duration::from_secs(30));
-    if is_loopback(url) {
+    if is_loopback {
         builder = builder.no_proxy();
     }
     if url.scheme() == "http" {

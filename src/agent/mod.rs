@@ -8,11 +8,14 @@
 //! - **A model API** is a file in `protocol/`. `built_in.rs` runs the same loop and `toolbox/` over every API.
 //! - **A wholly new kind of agent** is a variant of `Driver` below. `Agent::new` picks it by name, and the compiler
 //!   points to each other method that needs it.
+//!
+//! Whatever the kind, the table in `ending/` decides what the end of a turn means.
 
 mod built_in;
 mod cli_agent;
 mod client;
-mod failure;
+mod connection;
+pub mod ending;
 mod image;
 mod json;
 mod profile;
@@ -31,7 +34,7 @@ use crate::experiment::names::SKILLS_FOLDER;
 use crate::experiment::plan::Planned;
 use crate::experiment::suite::Limits;
 use crate::record::trajectory::Trajectory;
-use crate::record::{AgentSettings, Limit, Usage};
+use crate::record::{AgentSettings, Ending, Limit, Usage};
 use crate::sandbox::{Cell, Grant, Sandbox};
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, Result};
@@ -39,21 +42,10 @@ use crate::util::named::unknown;
 use crate::workspace::Task;
 use built_in::BuiltInAgent;
 use cli_agent::CliAgent;
+pub use connection::Connection;
 use profile::Profile;
 use protocol::Protocol;
-
-/// How to reach an agent's model. None of it is recorded.
-#[derive(Clone, Default)]
-pub struct Connection {
-    pub base_url: Option<String>,
-    /// The variable that holds the key, if not the usual one.
-    pub key_variable: Option<String>,
-    pub api_version: Option<String>,
-    pub token_field: Option<String>,
-    pub retries: u32,
-    pub request_seconds: f64,
-    pub jobs: usize,
-}
+pub use secret::Secrets;
 
 pub struct Agent {
     pub settings: AgentSettings,
@@ -80,6 +72,8 @@ pub struct Assignment<'a> {
 
 pub struct Attempt {
     pub stop: Stop,
+    /// What the server or the program gave as the reason for it.
+    pub raw_reason: Option<String>,
     pub trajectory: Trajectory,
     pub usage: Usage,
     /// The time that the agent took, without waiting to retry.
@@ -92,12 +86,28 @@ pub struct Attempt {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Stop {
     Finished,
+    ModelError,
+    Refused,
     Limit(Limit),
     /// Another attempt may go better.
     Fault(String),
     /// No attempt will, until a person acts.
     Fatal(String),
     Cancelled,
+}
+
+impl Stop {
+    pub fn ending(&self) -> Ending {
+        match self {
+            Self::Finished => Ending::Finished,
+            Self::ModelError => Ending::ModelError,
+            Self::Refused => Ending::Refused,
+            Self::Limit(limit) => Ending::Limit(limit.clone()),
+            Self::Fault(reason) => Ending::Fault(reason.clone()),
+            Self::Fatal(reason) => Ending::Fatal(reason.clone()),
+            Self::Cancelled => Ending::Fault("the run was stopped".into()),
+        }
+    }
 }
 
 impl Agent {
@@ -155,12 +165,25 @@ impl Agent {
         }
     }
 
-    /// A CLI's tools can reach its key, and so could have put it in a file. The built-in agent's cannot.
-    pub fn redact(&self, file: &mut Vec<u8>) {
+    /// What must be taken out of an attempt, and of the files that it left, before they are saved or shown.
+    pub fn secrets(&self) -> &Secrets {
         match &self.driver {
-            Driver::BuiltIn(_) => {}
-            Driver::Cli(agent) => agent.redact(file),
+            Driver::BuiltIn(agent) => agent.secrets(),
+            Driver::Cli(agent) => agent.secrets(),
         }
+    }
+
+    /// Each server that it is known to use, with the flag or variable that chose it, and without secrets.
+    pub fn servers(&self) -> Vec<String> {
+        let addresses = match &self.driver {
+            Driver::BuiltIn(agent) => vec![agent.address()],
+            Driver::Cli(agent) => agent.addresses(),
+        };
+        let mut servers: Vec<_> = addresses.iter().map(ToString::to_string).collect();
+        for server in &mut servers {
+            self.secrets().redact(server);
+        }
+        servers
     }
 
     pub fn attempt(&self, assignment: &Assignment, cell: &mut Cell) -> Attempt {

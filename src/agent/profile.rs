@@ -5,11 +5,12 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 
+use crate::agent::connection::UsualVariables;
 use crate::agent::transcript::Format;
 use crate::experiment::names::SKILLS_FOLDER;
 use crate::util::encoding::read_text;
 use crate::util::error::{Error, Result};
-use crate::util::hash::{digest, hex};
+use crate::util::hash::hash_text;
 use crate::util::named::named_enum;
 use crate::util::user_file::parse_toml;
 
@@ -22,12 +23,44 @@ pub const BUILT_IN: [(&str, &str); 5] = [
     ("letta", include_str!("../../runners/agents/letta.toml")),
 ];
 
+/// The hash of each built-in profile, and that of the earlier text under which runs record it. The two differ only in
+/// how the program can be reached, so a run that one began the other can finish. Any edit gives a profile a new hash:
+/// put that here if the edit changes no result, and otherwise remove its pair.
+const SAME_AS_EARLIER: [(&str, &str); 5] = [
+    // claude-code
+    (
+        "136aae6e9f29f57233c06a37e1557a1c6867f9a7097719cc73ce659b84f9fe79",
+        "4fef640f20ab8e4fa876006ae1d2e2320de6fb9d4e284f83a443c03883e6a517",
+    ),
+    // codex
+    (
+        "d9b6c345c53c8b267fd47fbd6472c61d401d75edf5236099745c7ef74b4a63a8",
+        "1b4cd57e961dcf65a7daf5feb297524805a87c0037a1f4bcc62a695e2146e428",
+    ),
+    // gemini
+    (
+        "b5860ab5b25af2529d560b9f32e8ca109a8de947ce708df4ad4cbf1536aa4c10",
+        "a53cf5b61866b42e16952ec047a970157cb9ae1d5b8bdaa8af098c88cf4c1217",
+    ),
+    // opencode
+    (
+        "270e176f0e60a39dfbfc7f3d49e3a13749d9d8de8e6cb89ac9a03b6d796d0500",
+        "bbb178c360fd4b6ac36ff46003dfbf5b506658523a9aa87a0f88ec85c1f935ef",
+    ),
+    // letta
+    (
+        "4e9be098f051db8f30bb421622a3b1eb57c7909279826407601047c3d1043d60",
+        "a3dd97985e8f4c501ae4897a31684db7ea1092a2fce9b08984d96e3ea162d89a",
+    ),
+];
+
 named_enum! {
     /// What a profile must declare, so that a setting is never ignored in silence.
     pub enum Feature {
         NoShell,
         BaseUrl,
         Effort,
+        Headers,
     }
 }
 
@@ -53,8 +86,19 @@ pub struct Profile {
     pub skills_folder: String,
     #[serde(default)]
     pub key_variables: Vec<String>,
+    token_variable: Option<String>,
+    base_url_variable: Option<String>,
+    headers_variable: Option<String>,
+    #[serde(default)]
+    pub own_url_variables: Vec<String>,
+    #[serde(default)]
+    pub refuses_query: bool,
     #[serde(default)]
     pub needs: Vec<String>,
+    #[serde(default)]
+    pub may_need: Vec<String>,
+    #[serde(default)]
+    pub beside_program: Vec<PathBuf>,
     #[serde(default)]
     pub readable: Vec<PathBuf>,
     #[serde(default)]
@@ -85,13 +129,39 @@ impl Profile {
         };
         let mut profile: Self = parse_toml(name, &text)?;
         profile.folder = absolute_parent(&path).unwrap_or_default();
-        profile.hash = hex(&digest([&text]));
+        profile.hash = recorded_hash(&text);
 
         for file in profile.files.keys() {
             require_inner_path(name, file)?;
         }
         require_inner_path(name, Path::new(&profile.skills_folder))?;
         Ok(Some(profile))
+    }
+
+    pub fn usual_variables(&self) -> UsualVariables<'_> {
+        UsualVariables {
+            base_url: self.base_url_variable.as_deref(),
+            key: self.key_variables.first().map(String::as_str),
+            token: self.token_variable.as_deref(),
+            headers: self.headers_variable.as_deref(),
+        }
+    }
+
+    /// Whether the program looks for a key in the variable `name`.
+    pub fn reads_key_from(&self, name: &str) -> bool {
+        let is_match = |listed: &String| match listed.strip_prefix('*') {
+            Some(ending) => name.ends_with(ending),
+            None => listed == name,
+        };
+        self.key_variables.iter().chain(&self.token_variable).any(is_match)
+    }
+}
+
+fn recorded_hash(text: &str) -> String {
+    let hash = hash_text(text);
+    match SAME_AS_EARLIER.iter().find(|(current, _)| *current == hash) {
+        Some((_, earlier)) => (*earlier).to_owned(),
+        None => hash,
     }
 }
 

@@ -5,8 +5,7 @@ use std::time::{Duration, SystemTime};
 use reqwest::header::HeaderMap;
 
 use super::Stop;
-use super::failure::{Failure, Remedy};
-use crate::record::Limit;
+use super::ending::{Meaning, TurnEnd};
 
 /// A longer `Retry-After` stops the run, which can be resumed then.
 const MAX_WAIT: Duration = Duration::from_secs(300);
@@ -29,26 +28,24 @@ impl ServerAdvice {
 
 /// How long to wait before trying again. The error is why there is no further try.
 pub fn wait_before_retry(
-    failure: Failure,
+    failure: &TurnEnd,
     advice: &ServerAdvice,
     retries_made: u32,
     max_retries: u32,
 ) -> Result<Duration, Stop> {
-    let Failure { remedy, message } = failure;
-    let may_pass = match remedy {
-        Remedy::StopRun(what_to_do) => return Err(Stop::Fatal(format!("{message}; {what_to_do}"))),
-        Remedy::ContextFull => return Err(Stop::Limit(Limit::Context)),
-        Remedy::Retry | Remedy::SlowDown => true,
-        Remedy::GiveUp => false,
+    let may_pass = match failure.meaning {
+        Meaning::Passing | Meaning::TooBusy => true,
+        Meaning::Fault => false,
+        _ => return Err(failure.stop()),
     };
     if let Some(wait) = advice.wait
         && wait > MAX_WAIT
     {
-        return Err(Stop::Fatal(format!("{message}; the server asks for a wait of {} s", wait.as_secs())));
+        return Err(Stop::Fatal(format!("{}; the server asks for a wait of {} s", failure.reason, wait.as_secs())));
     }
     let should_retry = advice.should_retry.unwrap_or(may_pass);
     if !should_retry || retries_made >= max_retries {
-        return Err(Stop::Fault(message));
+        return Err(failure.stop());
     }
     Ok(advice.wait.unwrap_or_else(|| backoff(retries_made)))
 }

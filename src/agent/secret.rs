@@ -1,20 +1,94 @@
-//! Keeps a key out of what a run records.
+//! Keeps keys out of what a run saves or shows. Nothing that is graded, or goes back to a model, passes through here.
+
+use memchr::memmem;
+use serde_json::Value;
 
 /// A shorter key is no secret, and replacing it would damage ordinary text.
 const SHORTEST_KEY: usize = 8;
+const MARK: &str = "[key]";
 
-/// Replaces a key wherever a server or a program has echoed it.
-pub fn redact(text: &str, key: &str) -> String {
-    if key.len() < SHORTEST_KEY {
-        return text.to_owned();
-    }
-    let escaped_for_json = key.replace('/', "\\/");
-    text.replace(key, "[key]").replace(&escaped_for_json, "[key]")
+/// An agent's keys, tokens and passwords.
+#[derive(Clone, Default)]
+pub struct Secrets {
+    /// Every way in which one may be spelt. The longest is first, since one may hold another.
+    spellings: Vec<String>,
 }
 
-/// A file that does not hold the key keeps its bytes, which need not be text.
-pub fn redact_file(file: &mut Vec<u8>, key: &str) {
-    if key.len() >= SHORTEST_KEY && memchr::memmem::find(file, key.as_bytes()).is_some() {
-        *file = redact(&String::from_utf8_lossy(file), key).into();
+impl Secrets {
+    pub fn add(&mut self, secret: &str) {
+        if secret.len() < SHORTEST_KEY {
+            return;
+        }
+        // JSON may write `/` as `\/`, and a CLI's events quote JSON within JSON.
+        let in_json = escaped(secret);
+        let with_slashes_escaped = in_json.replace('/', "\\/");
+        let quoted_twice = escaped(&with_slashes_escaped);
+        let with_all_escaped = quoted_twice.replace('/', "\\/");
+        self.spellings.extend([secret.to_owned(), in_json, with_slashes_escaped, quoted_twice, with_all_escaped]);
+        self.spellings.sort_by(|one, other| other.len().cmp(&one.len()).then(one.cmp(other)));
+        self.spellings.dedup();
     }
+
+    pub fn is_empty(&self) -> bool {
+        self.spellings.is_empty()
+    }
+
+    /// Whether one is short and has no digit, like the words that people give a server which needs no key.
+    pub fn has_ordinary_word(&self) -> bool {
+        self.spellings
+            .iter()
+            .any(|secret| secret.len() <= 20 && !secret.contains(|letter: char| letter.is_ascii_digit()))
+    }
+
+    /// `None` if there is no secret in `bytes`. All other bytes stay as they are, and need not be text.
+    pub fn redact_bytes(&self, bytes: &[u8]) -> Option<Vec<u8>> {
+        let mut redacted: Option<Vec<u8>> = None;
+        for spelling in &self.spellings {
+            let so_far = redacted.as_deref().unwrap_or(bytes);
+            let mut replaced = Vec::new();
+            let mut copied = 0;
+            for start in memmem::find_iter(so_far, spelling) {
+                replaced.extend_from_slice(&so_far[copied..start]);
+                replaced.extend_from_slice(MARK.as_bytes());
+                copied = start + spelling.len();
+            }
+            if copied > 0 {
+                replaced.extend_from_slice(&so_far[copied..]);
+                redacted = Some(replaced);
+            }
+        }
+        redacted
+    }
+
+    /// Returns whether there was a secret in `text`.
+    pub fn redact(&self, text: &mut String) -> bool {
+        let Some(redacted) = self.redact_bytes(text.as_bytes()) else { return false };
+        *text = String::from_utf8_lossy(&redacted).into_owned();
+        true
+    }
+
+    /// For a message that may have been cut in the middle of a secret. Any eight bytes of one are replaced too.
+    pub fn redact_excerpt(&self, text: &mut String) {
+        let mut is_secret = vec![false; text.len()];
+        for piece in self.spellings.iter().flat_map(|spelling| spelling.as_bytes().windows(SHORTEST_KEY)) {
+            for start in memmem::find_iter(text.as_bytes(), piece) {
+                is_secret[start..start + SHORTEST_KEY].fill(true);
+            }
+        }
+        let mut redacted = String::new();
+        for (index, character) in text.char_indices() {
+            if !is_secret[index] {
+                redacted.push(character);
+            } else if index == 0 || !is_secret[index - 1] {
+                redacted.push_str(MARK);
+            }
+        }
+        *text = redacted;
+    }
+}
+
+/// `text` as it stands between the quotes of a JSON string.
+fn escaped(text: &str) -> String {
+    let quoted = Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
 }

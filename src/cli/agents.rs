@@ -17,12 +17,15 @@ pub struct AgentFlags {
     /// letta or the path of a profile, each with an optional :MODEL (repeatable)
     #[arg(long)]
     agent: Vec<String>,
-    /// The model server, such as http://127.0.0.1:8080/v1
+    /// The model server, such as http://127.0.0.1:8080/v1 [default: $OPENAI_BASE_URL or $ANTHROPIC_BASE_URL]
     #[arg(long, value_name = "URL")]
     base_url: Vec<String>,
     /// The variable that holds the key [default: the agent's usual one]
     #[arg(long, value_name = "NAME")]
     key_variable: Vec<String>,
+    /// A header for every request; in 'api-key: $MY_KEY' the value is read from that variable (repeatable)
+    #[arg(long, value_name = "NAME: VALUE")]
+    header: Vec<String>,
     /// Dollars for a million tokens: input=3,output=15,cached=0.3,cache-write=3.75
     #[arg(long, value_name = "PRICES")]
     price: Vec<String>,
@@ -81,6 +84,7 @@ impl AgentFlags {
             let connection = Connection {
                 base_url: value(&self.base_url),
                 key_variable: value(&self.key_variable).map(checked_variable).transpose()?,
+                headers: values_for(name, all_names, &self.header),
                 api_version: value(&self.api_version),
                 token_field: value(&self.token_field),
                 retries: self.retries,
@@ -96,10 +100,15 @@ impl AgentFlags {
 
 /// The last of a flag's values that is written `AGENT=VALUE` for this agent, or else the last that names no agent.
 fn value_for(agent: &str, all_agents: &[String], values: &[String]) -> Option<String> {
+    values_for(agent, all_agents, values).pop()
+}
+
+/// A flag's values that name no agent, and then those that are written `AGENT=VALUE` for this one.
+fn values_for(agent: &str, all_agents: &[String], values: &[String]) -> Vec<String> {
     let if_for = |agent: &str, value: &str| value.strip_prefix(agent)?.strip_prefix('=').map(str::to_owned);
-    let for_this_agent = values.iter().rev().find_map(|value| if_for(agent, value));
-    let for_all = values.iter().rfind(|value| all_agents.iter().all(|agent| if_for(agent, value).is_none()));
-    for_this_agent.or(for_all.cloned())
+    let for_all = values.iter().filter(|value| all_agents.iter().all(|agent| if_for(agent, value).is_none()));
+    let for_this_agent = values.iter().filter_map(|value| if_for(agent, value));
+    for_all.cloned().chain(for_this_agent).collect()
 }
 
 /// `--key-variable $KEY` would otherwise put the key itself into the next message.

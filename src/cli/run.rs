@@ -107,6 +107,12 @@ impl Regrade {
     pub fn run(self) -> Result<Status> {
         let (run, changed) = regrade(&self.run)?;
         output::note(format!("{} changed.", count(changed, "trial")));
+        let scored = run.trials().iter().filter_map(|trial| run.scored(trial));
+        let redacted = scored.filter(|row| !row.redacted.is_empty()).count();
+        if redacted > 0 {
+            let trials = count(redacted, "trial");
+            output::note(format!("Not graded again: {trials} whose files were saved with a key taken out."));
+        }
         show_run(&run, "Finish them with the command that made the run.")
     }
 }

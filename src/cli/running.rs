@@ -1,16 +1,19 @@
 //! The flags that `run`, `judge` and `draft` share, which say how trials are run.
 
 use clap::Args;
+use skillgauge::internal::agent::Agent;
 use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::sandbox::SandboxKind;
 use skillgauge::internal::trials::run::{Budget, RunOptions};
 use skillgauge::internal::util::cancel::Cancel;
 use skillgauge::internal::util::error::{Error, IoContext, Result};
+use skillgauge::internal::util::text::visible;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::Status;
 use crate::agents::AgentFlags;
 use crate::factors::one_of;
+use crate::output;
 use crate::trials::Workspaces;
 
 /// How trials are run, whatever they are.
@@ -42,6 +45,9 @@ impl Running {
                 "--max-cost needs a number, and --price for each agent: prices are never guessed",
             ));
         }
+        for (name, agent) in &agents {
+            introduce(name, agent);
+        }
         Ok(RunOptions {
             agents,
             sandbox: self.sandbox,
@@ -52,6 +58,20 @@ impl Running {
             cancel,
             validator: None,
         })
+    }
+}
+
+/// Says where the agent's key will go, before any request does.
+fn introduce(name: &str, agent: &Agent) {
+    let name = visible(name);
+    for server in agent.servers() {
+        output::note(format!("Server for {name}: {}", visible(&server)));
+    }
+    if agent.secrets().has_ordinary_word() {
+        output::note(format!(
+            "warning: a key of {name} looks like ordinary text. Wherever the agent writes it, the saved copy will \
+             have [key], and so will what a judge reads or a draft says. A key under 8 characters is left alone."
+        ));
     }
 }
 

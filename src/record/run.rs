@@ -1,6 +1,6 @@
 //! A saved run, read into memory.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -8,6 +8,7 @@ use super::{EndedBy, Ending, JUDGING_FOLDER, Manifest, Row, Spent, TRIALS_FILE, 
 use crate::experiment::plan::{Cases, Purpose, Trial};
 use crate::util::error::{Error, Place, Result};
 use crate::util::files::read_within;
+use crate::util::tree::Tree;
 
 /// A saved run, as it was when it was read.
 pub struct Run {
@@ -141,6 +142,24 @@ impl Run {
     /// A file that the trial's agent left, by its path in the workspace.
     pub fn left_file(&self, trial: &Trial, name: &str) -> Option<Vec<u8>> {
         read_within(&self.trial_folder(trial).files(), name.as_ref(), u64::MAX).ok().flatten()
+    }
+
+    /// Those of the files that `trial` has `received` that were saved with a key taken out, and so are not what was
+    /// written. Each name comes with the id of the earlier step that wrote it.
+    pub fn redacted_among(&self, trial: &Trial, received: &Tree) -> BTreeMap<String, &str> {
+        let step_before = |step: &Trial| self.find_trial(step.after.as_ref()?);
+        let mut redacted = BTreeMap::new();
+        for step in std::iter::successors(step_before(trial), |step| step_before(step)) {
+            let saved_paths = self.scored(step).into_iter().flat_map(|row| &row.redacted);
+            for name in saved_paths.filter_map(|path| path.strip_prefix("files/")) {
+                if let Some(file) = received.get(name)
+                    && self.left_file(step, name).is_some_and(|bytes| bytes == *file.bytes)
+                {
+                    redacted.entry(name.to_owned()).or_insert(step.id.as_str());
+                }
+            }
+        }
+        redacted
     }
 
     /// The planned cases, checked against their hashes.

@@ -144,6 +144,54 @@ impl Step {
     pub fn set_usage(&mut self, usage: &Usage) {
         self.rest.insert("metrics".into(), metrics("", usage));
     }
+
+    /// Notes the model that the server named in this reply.
+    pub fn set_model(&mut self, name: &str) {
+        self.rest.insert("model_name".into(), name.into());
+    }
+
+    fn model(&self) -> Option<&str> {
+        self.rest.get("model_name")?.as_str().filter(|name| !name.is_empty())
+    }
+
+    fn edit_texts(&mut self, edit: &mut dyn FnMut(&mut String)) {
+        edit_value(&mut self.message, edit);
+        edit_map(&mut self.rest, edit);
+        if let Some(reasoning) = &mut self.reasoning_content {
+            edit(reasoning);
+        }
+        for call in self.tool_calls.iter_mut().flatten() {
+            edit(&mut call.tool_call_id);
+            edit(&mut call.function_name);
+            edit_map(&mut call.arguments, edit);
+            edit_value(&mut call.extra, edit);
+        }
+        for result in self.observation.iter_mut().flat_map(|observation| &mut observation.results) {
+            if let Some(id) = &mut result.source_call_id {
+                edit(id);
+            }
+            edit_value(&mut result.content, edit);
+            edit_value(&mut result.extra, edit);
+            edit_map(&mut result.rest, edit);
+        }
+    }
+}
+
+fn edit_value(value: &mut Value, edit: &mut dyn FnMut(&mut String)) {
+    match value {
+        Value::String(text) => edit(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| edit_value(item, edit)),
+        Value::Object(map) => edit_map(map, edit),
+        _ => {}
+    }
+}
+
+fn edit_map(map: &mut Map<String, Value>, edit: &mut dyn FnMut(&mut String)) {
+    for (mut key, mut value) in std::mem::take(map) {
+        edit(&mut key);
+        edit_value(&mut value, edit);
+        map.insert(key, value);
+    }
 }
 
 fn metrics(prefix: &str, usage: &Usage) -> Value {
@@ -233,6 +281,39 @@ impl Trajectory {
 
     pub fn mark_damaged(&mut self) {
         self.set_extra("damaged", true.into());
+    }
+
+    /// Notes a model that answered, for a program that does not say in which step.
+    pub fn set_other_models(&mut self, names: Vec<String>) {
+        self.set_extra("other_models", names.into());
+    }
+
+    /// The models that later replies named, other than the first reply's and the agent's own.
+    pub fn other_models(&self) -> Vec<String> {
+        let in_steps = self.steps.iter().filter_map(Step::model);
+        let known = [in_steps.clone().next(), self.agent.model_name.as_deref()];
+        let noted = self.rest.get("extra").and_then(|extra| extra["other_models"].as_array());
+        let mut others = Vec::new();
+        for name in in_steps.chain(noted.into_iter().flatten().filter_map(Value::as_str)) {
+            if !known.contains(&Some(name)) && !others.contains(&name) {
+                others.push(name);
+            }
+        }
+        others.into_iter().map(str::to_owned).collect()
+    }
+
+    /// Shows `edit` every text that a model, a tool or a program could have written.
+    pub fn edit_texts(&mut self, edit: &mut dyn FnMut(&mut String)) {
+        edit(&mut self.agent.name);
+        edit(&mut self.agent.version);
+        if let Some(model) = &mut self.agent.model_name {
+            edit(model);
+        }
+        edit_map(&mut self.agent.rest, edit);
+        edit_map(&mut self.rest, edit);
+        for step in &mut self.steps {
+            step.edit_texts(edit);
+        }
     }
 
     /// What the agent said last.

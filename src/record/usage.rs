@@ -34,6 +34,27 @@ impl Usage {
         Self { cached_tokens: cached, cache_write_tokens: written, ..Self::of_tokens(input, output) }
     }
 
+    /// Counts the tokens that a server has in its total alone. Google's and xAI's output counts leave out thinking,
+    /// and some gateways' input counts leave out the cache's.
+    pub fn with_total(self, total: Option<u64>) -> Self {
+        let (Some(total), Some(counted)) = (total, self.total_tokens) else { return self };
+        if total <= counted {
+            return self;
+        }
+        let uncounted = Some(total - counted);
+        let corrected = Self { total_tokens: Some(total), ..self };
+        if uncounted == self.cached_tokens && uncounted != self.reasoning_tokens {
+            return Self { input_tokens: sum(self.input_tokens, uncounted), ..corrected };
+        }
+        let reasoning_tokens = self.reasoning_tokens.max(uncounted);
+        Self { output_tokens: sum(self.output_tokens, uncounted), reasoning_tokens, ..corrected }
+    }
+
+    /// Whether any token is known to have gone in or out.
+    pub fn has_tokens(&self) -> bool {
+        [self.input_tokens, self.output_tokens].into_iter().flatten().any(|tokens| tokens > 0)
+    }
+
     pub fn has_tool_calls(&self) -> bool {
         self.tool_calls.is_some_and(|calls| calls > 0)
     }

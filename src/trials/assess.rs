@@ -20,13 +20,17 @@ pub struct Observed<'a> {
     pub check: Option<&'a CheckResult>,
 }
 
+/// A row whose trial was saved with a key taken out stays as it is, since what was graded can no longer be seen.
 pub fn assess(row: &mut Row, task: &Task, steps: &[DeclaredStep], observed: &Observed) {
+    if !row.redacted.is_empty() {
+        return;
+    }
     row.audit = None;
     row.followed_mode = None;
     if let Some(trajectory) = observed.trajectory
         && !trajectory.is_partial()
     {
-        let target = Target::new(task.definition, row.arm.mode, task.store);
+        let target = Target::of_task(task);
         let audited = audit(trajectory, &row.arm, &target, steps);
         row.audit = Some(audited.findings);
         row.followed_mode = audited.followed_mode;

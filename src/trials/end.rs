@@ -29,8 +29,6 @@ pub struct StoppedTrial<'a> {
     pub trajectory: Option<&'a Trajectory>,
     /// The paths in the workspace that the harness asked for or put there. A check does not see them.
     pub harness_paths: &'a [&'a str],
-    /// Takes the agent's key out of anything that is to be saved.
-    pub redact: &'a dyn Fn(&mut Vec<u8>),
 }
 
 /// Runs the check, takes the agent's files out of the workspace, and puts the audit and the scores into `row`.
@@ -41,31 +39,17 @@ pub struct StoppedTrial<'a> {
 pub fn end_trial(grading: &Grading, trial: &StoppedTrial, row: &mut Row) -> Result<TrialOutputs> {
     let StoppedTrial { task, workspace, .. } = *trial;
     validate(grading.validator, task, workspace)?;
-    let mut check = match grading.checker {
+    let check = match grading.checker {
         Some(checker) => checker.check(task, workspace, trial.harness_paths)?,
         None => None,
     };
-    if let Some(check) = &mut check {
-        check.output = trial.redacted(&check.output);
-    }
 
     let mut outputs = TrialOutputs::take(workspace, task, trial.reply);
-    for bytes in outputs.files.values_mut() {
-        (trial.redact)(bytes);
-    }
     row.notes = std::mem::take(&mut outputs.notes);
     let observed =
         Observed { read_file: &|path| outputs.read_file(path), trajectory: trial.trajectory, check: check.as_ref() };
     assess(row, task, grading.declared_steps, &observed);
     Ok(outputs)
-}
-
-impl StoppedTrial<'_> {
-    pub fn redacted(&self, text: &str) -> String {
-        let mut bytes = text.as_bytes().to_vec();
-        (self.redact)(&mut bytes);
-        String::from_utf8_lossy(&bytes).into_owned()
-    }
 }
 
 #[cfg(test)]

@@ -2,15 +2,26 @@
 
 use super::CliAgent;
 use super::launch::{SETUP_SECONDS, TrialValues};
-use crate::agent::failure::CliFailure;
-use crate::agent::transcript::{self, LastEvent, Transcript};
+use crate::agent::ending::TurnEnd;
+use crate::agent::transcript::{self, Transcript};
 use crate::agent::{Assignment, Attempt, Stop};
 use crate::experiment::operation::Tool;
+use crate::experiment::skills::{Skill, front_matter};
 use crate::process::{End, Finished};
 use crate::record::Limit;
 use crate::record::trajectory::{Speaker, Trajectory};
 use crate::sandbox::Cell;
+use crate::util::error::Error;
 use crate::workspace::Task;
+
+/// The fields of a skill's front matter, besides its name, that every client reads alike.
+const STANDARD_FIELDS: [&str; 5] = ["description", "license", "compatibility", "metadata", "allowed-tools"];
+
+/// Who saw why the program stopped.
+enum Cause {
+    Turn(TurnEnd),
+    Harness(Stop),
+}
 
 impl CliAgent {
     pub fn attempt(&self, assignment: &Assignment, cell: &mut Cell) -> Attempt {
@@ -21,17 +32,21 @@ impl CliAgent {
 
         let mut seconds = 0.0;
         let mut events = None;
-        let stop = match self.set_up_and_run(assignment, cell, &prompt, &mut transcript) {
+        let cause = match self.set_up_and_run(assignment, cell, &prompt, &mut transcript) {
             Ok(finished) => {
-                let stop = self.why_it_stopped(&finished, &transcript, assignment.task);
+                let cause = self.why_it_stopped(&finished, &transcript, assignment.task);
                 seconds = finished.seconds;
                 events = Some(finished.stdout);
-                stop
+                cause
             }
-            Err(failure) => failure.into_stop(),
+            Err(end) => Cause::Turn(end),
+        };
+        let (stop, raw_reason) = match cause {
+            Cause::Turn(end) => (end.stop(), end.raw_reason),
+            Cause::Harness(stop) => (stop, None),
         };
         let Transcript { trajectory, usage, retries, .. } = transcript;
-        Attempt { stop, trajectory, usage, seconds, retries, events }
+        Attempt { stop, raw_reason, trajectory, usage, seconds, retries, events }
     }
 
     /// What the program prints is read into `transcript`.
@@ -41,22 +56,24 @@ impl CliAgent {
         cell: &mut Cell,
         prompt: &str,
         transcript: &mut Transcript,
-    ) -> Result<Finished, CliFailure> {
+    ) -> Result<Finished, TurnEnd> {
         let limits = assignment.limits;
         let trial = TrialValues { prompt, max_turns: limits.turns, has_shell: assignment.task.allows(Tool::Bash) };
         let values = self.template_values(cell, &trial);
-        self.prepare(cell, &values)?;
+        let fault = |error: Error| TurnEnd::fault(error.to_string());
+        self.prepare(cell, &values).map_err(fault)?;
 
         if !self.profile.setup.is_empty() {
-            let setup = self.run_program(cell, &self.profile.setup, &values, "", SETUP_SECONDS)?;
+            let setup = self.run_program(cell, &self.profile.setup, &values, "", SETUP_SECONDS).map_err(fault)?;
             match setup.end {
                 End::Exit(0) => {}
                 End::Cancelled => return Ok(setup),
-                _ => return Err(CliFailure::Reported(format!("its set-up failed: {}", setup.complaint()))),
+                _ => return Err(TurnEnd::of_complaint(&format!("its set-up failed: {}", setup.complaint()))),
             }
         }
 
-        let finished = self.run_program(cell, &self.profile.arguments, &values, prompt, limits.seconds)?;
+        let finished =
+            self.run_program(cell, &self.profile.arguments, &values, prompt, limits.seconds).map_err(fault)?;
         let output = String::from_utf8_lossy(&finished.stdout);
         match self.profile.events {
             Some(format) => transcript::read(format, &output, transcript),
@@ -65,29 +82,40 @@ impl CliAgent {
         Ok(finished)
     }
 
-    /// A trial is scored only if both the events and the exit status say that the program worked.
-    fn why_it_stopped(&self, finished: &Finished, transcript: &Transcript, task: &Task) -> Stop {
+    /// A trial counts as finished only if both the events and the exit status say that the program worked.
+    fn why_it_stopped(&self, finished: &Finished, transcript: &Transcript, task: &Task) -> Cause {
         if let Some(found_skills) = &transcript.skills
-            && let Some(missed) = task.skills.iter().find(|skill| !found_skills.contains(&skill.name))
+            && let Some(missed) =
+                task.skills.iter().find(|skill| is_listed(skill) && !found_skills.contains(&skill.name))
         {
-            return Stop::Fatal(format!(
+            return Cause::Harness(Stop::Fatal(format!(
                 "{} did not find the skill {}; check `skills_folder` in its profile",
                 self.name, missed.name
-            ));
+            )));
         }
 
         // A program that reports no events is taken to have acted.
         let has_acted = self.profile.events.is_none()
             || transcript.trajectory.steps.iter().any(|step| step.source == Speaker::Agent);
-        match (finished.end, &transcript.last_event) {
-            (End::Cancelled, _) => Stop::Cancelled,
-            (_, Some(LastEvent::Limit(limit))) => Stop::Limit(limit.clone()),
-            (_, Some(LastEvent::Failed(message))) => CliFailure::Reported(message.clone()).into_stop(),
-            (End::OutOfTime, _) if has_acted => Stop::Limit(Limit::Time),
-            (End::OutOfMemory, _) if has_acted => Stop::Limit(Limit::Memory),
-            (End::Exit(0), Some(LastEvent::Finished)) if has_acted => Stop::Finished,
-            (End::Exit(0), _) => Stop::Fault("it ended without a reply and a final event".into()),
-            _ => CliFailure::Reported(finished.complaint()).into_stop(),
+        match (finished.end, &transcript.end) {
+            (End::Cancelled, _) => Cause::Harness(Stop::Cancelled),
+            (_, Some(end)) if !end.is_whole() => Cause::Turn(end.clone()),
+            (End::OutOfTime, _) if has_acted => Cause::Harness(Stop::Limit(Limit::Time)),
+            (End::OutOfMemory, _) if has_acted => Cause::Harness(Stop::Limit(Limit::Memory)),
+            (End::Exit(0), Some(end)) if has_acted => Cause::Turn(end.clone()),
+            (End::Exit(0), _) => Cause::Harness(Stop::Fault("it ended without a reply and a final event".into())),
+            _ => Cause::Turn(TurnEnd::of_complaint(&finished.complaint())),
         }
     }
+}
+
+/// Whether a program that lists the skills it found is sure to list this one. Claude Code lists only those that a
+/// user can call by name at the start, which a field of its own or an unusual name can prevent.
+fn is_listed(skill: &Skill) -> bool {
+    let is_plain =
+        |name: &str| name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
+    front_matter::fields(&skill.text()).iter().all(|field| match field.key.as_str() {
+        "name" => field.text() == Some(&skill.name),
+        key => STANDARD_FIELDS.contains(&key),
+    }) && is_plain(&skill.name)
 }

@@ -1,6 +1,6 @@
 //! Finds the programs that a profile names, and what a sandbox has to show for them to run.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::agent::profile::Profile;
 use crate::process::programs::on_path;
@@ -27,6 +27,11 @@ impl InstalledProgram {
         };
         let name = program.rsplit('/').next().unwrap_or(program);
         Ok(Self { name: name.to_owned(), path })
+    }
+
+    /// What is at `path` from the program's own folder, if anything is.
+    pub fn beside(&self, path: &Path) -> Option<PathBuf> {
+        self.path.parent()?.join(path).canonicalize().ok()
     }
 
     /// The program, with its Node packages or else the libraries beside its `bin` folder.

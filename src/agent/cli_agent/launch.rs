@@ -5,7 +5,7 @@ use std::path::Path;
 use minijinja::{Value, context};
 
 use super::CliAgent;
-use crate::agent::secret::redact;
+use crate::agent::connection::{Address, variable};
 use crate::experiment::names::BIN_FOLDER;
 use crate::process::{End, Finished};
 use crate::sandbox::{Cell, Grant, Sandbox, SandboxKind};
@@ -43,22 +43,29 @@ impl CliAgent {
             && let Some(first_line) = output.trim().lines().next()
         {
             self.version = clip(first_line, 100);
+            self.access.secrets.redact(&mut self.version);
             return Ok(self.version.clone());
         }
         let remedy = "list what it loads under `readable` in a profile, or set `version_arguments`";
-        Err(Error::environment(format!(
-            "agent {} gave no version in the sandbox ({}); {remedy}",
-            self.name,
-            finished.complaint()
-        )))
+        let mut complaint = finished.complaint();
+        self.secrets().redact_excerpt(&mut complaint);
+        Err(Error::environment(format!("agent {} gave no version in the sandbox ({complaint}); {remedy}", self.name)))
     }
 
     pub(super) fn template_values(&self, cell: &Cell, trial: &TrialValues) -> Value {
         let (_, home_inside) = cell.home();
+        let address = self.access.address.as_ref();
+        let mut headers = Vec::new();
+        for (index, header) in self.access.headers.iter().enumerate() {
+            headers.push(context! { name => header.name, value => header.value, variable => header_variable(index) });
+        }
         context! {
+            headers,
             model => self.model,
             effort => self.effort,
-            base_url => self.base_url,
+            base_url => address.map(Address::without_version).unwrap_or_default(),
+            api_url => address.map(Address::api_root).unwrap_or_default(),
+            query => address.map(Address::query).unwrap_or_default(),
             sandboxed => self.is_sandboxed,
             key => self.credential.as_ref().map_or("", |credential| &credential.key),
             workspace => cell.workspace().to_string_lossy(),
@@ -104,6 +111,13 @@ impl CliAgent {
         if let Some(search_path) = environment.get_mut("PATH") {
             *search_path = format!("{}:{search_path}", home_inside.join(BIN_FOLDER).display());
         }
+        environment.extend(self.network.variables.clone());
+        for address in &self.own_addresses {
+            environment.extend(variable(address.source()).map(|url| (address.source().to_owned(), url)));
+        }
+        for (index, header) in self.access.headers.iter().enumerate() {
+            environment.insert(header_variable(index), header.value.clone());
+        }
         for (name, template) in &self.profile.environment {
             let value = self.render(template, values)?;
             if !value.is_empty() {
@@ -116,7 +130,6 @@ impl CliAgent {
         Ok(())
     }
 
-    /// The key is redacted from all that the program prints.
     pub(super) fn run_program(
         &self,
         cell: &Cell,
@@ -129,13 +142,7 @@ impl CliAgent {
         let mut command = vec![self.program.name.as_str()];
         command.extend(arguments.iter().map(String::as_str));
         // Some programs read standard input only if it is a pipe.
-        let mut finished = cell.run(r#"exec "$@" < <(cat)"#, &command, stdin.as_bytes(), seconds)?;
-        if let Some(credential) = &self.credential {
-            for stream in [&mut finished.stdout, &mut finished.stderr] {
-                *stream = redact(&String::from_utf8_lossy(stream), &credential.key).into();
-            }
-        }
-        Ok(finished)
+        cell.run(r#"exec "$@" < <(cat)"#, &command, stdin.as_bytes(), seconds)
     }
 
     /// An argument that comes out empty is left out.
@@ -155,4 +162,9 @@ impl CliAgent {
             Error::input(format!("the profile of {} has a bad template {template:?}: {error}", self.name))
         })
     }
+}
+
+/// A program is given each header's value in a variable too, which keeps it off the command line.
+fn header_variable(index: usize) -> String {
+    format!("MODEL_HEADER_{index}")
 }

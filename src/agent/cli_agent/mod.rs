@@ -6,26 +6,28 @@
 mod attempt;
 mod installed;
 mod launch;
-
-use reqwest::Url;
+mod network;
 
 use super::Connection;
-use super::client::{is_loopback, parse_url};
+use super::connection::{Access, Address, Key, variable};
 use super::profile::{Feature, Profile};
-use super::secret::redact_file;
+use super::secret::Secrets;
 use crate::experiment::operation::{Definition, OperationName, Tool};
 use crate::experiment::plan::Planned;
 use crate::sandbox::Grant;
 use crate::util::error::{Error, Result};
 use installed::InstalledProgram;
+use network::Network;
 
 pub struct CliAgent {
     profile: Profile,
     name: String,
     model: String,
     effort: String,
-    /// The model server's address without `/v1`, or empty if none was given.
-    base_url: String,
+    access: Access,
+    /// The servers that the program finds in variables by itself.
+    own_addresses: Vec<Address>,
+    network: Network,
     credential: Option<Credential>,
     program: InstalledProgram,
     needed_programs: Vec<InstalledProgram>,
@@ -53,28 +55,54 @@ impl CliAgent {
         for needed in &profile.needs {
             needed_programs.push(InstalledProgram::find(needed, &profile, name)?);
         }
-        let url = connection.base_url.as_deref().map(parse_url).transpose()?;
-        let credential = Credential::read(&profile, connection, url.as_ref())?;
+        // Such a program is needed by one way of installing the agent, and not by another.
+        needed_programs
+            .extend(profile.may_need.iter().filter_map(|other| InstalledProgram::find(other, &profile, name).ok()));
 
+        let mut access = Access::new(connection, &profile.usual_variables())?;
+        let mut own_addresses = Vec::new();
+        if access.address.is_none() {
+            for name in &profile.own_url_variables {
+                own_addresses.extend(variable(name).map(|url| Address::parse(&url, name)).transpose()?);
+            }
+        }
         let agent = Self {
-            profile,
             name: name.to_owned(),
             model: model.to_owned(),
             effort: effort.unwrap_or_default().to_owned(),
-            base_url: url.as_ref().map(without_api_version).unwrap_or_default(),
-            credential,
+            credential: Credential::for_program(&profile, connection, access.key.as_ref()),
+            network: Network::from_environment(access.address.as_ref(), &mut access.secrets),
+            access,
+            own_addresses,
+            profile,
             program,
             needed_programs,
             is_sandboxed: true,
             version: String::new(),
         };
-        if url.is_some() {
-            agent.require(Feature::BaseUrl)?;
-        }
-        if !agent.effort.is_empty() {
-            agent.require(Feature::Effort)?;
-        }
+        agent.check_settings()?;
         Ok(agent)
+    }
+
+    /// Refuses a setting that the profile would ignore.
+    fn check_settings(&self) -> Result<()> {
+        if let Some(address) = &self.access.address {
+            self.require(Feature::BaseUrl)?;
+            if self.profile.refuses_query && !address.query().is_empty() {
+                return Err(Error::input(format!(
+                    "{} cannot send the query in {}; leave it out, or use another agent",
+                    self.name,
+                    address.source()
+                )));
+            }
+        }
+        if !self.access.headers.is_empty() {
+            self.require(Feature::Headers)?;
+        }
+        if !self.effort.is_empty() {
+            self.require(Feature::Effort)?;
+        }
+        Ok(())
     }
 
     /// Refuses a plan that takes away a tool which this agent cannot be made to do without.
@@ -135,13 +163,17 @@ impl CliAgent {
                 read.push(path);
             }
         }
+        read.extend(self.profile.beside_program.iter().filter_map(|path| self.program.beside(path)));
+        read.extend(self.network.files.iter().cloned());
         Grant { network: true, read, ..grant }
     }
 
-    pub fn redact(&self, file: &mut Vec<u8>) {
-        if let Some(credential) = &self.credential {
-            redact_file(file, &credential.key);
-        }
+    pub fn secrets(&self) -> &Secrets {
+        &self.access.secrets
+    }
+
+    pub fn addresses(&self) -> Vec<&Address> {
+        self.access.address.iter().chain(&self.own_addresses).collect()
     }
 
     fn all_programs(&self) -> impl Iterator<Item = &InstalledProgram> {
@@ -150,30 +182,14 @@ impl CliAgent {
 }
 
 impl Credential {
-    /// Reads the one variable that the user named, or else the profile's first. `None` if there is neither.
-    fn read(profile: &Profile, connection: &Connection, server: Option<&Url>) -> Result<Option<Self>> {
+    /// `None` if the program takes no key. One that takes a key wants some value even where the server needs none.
+    fn for_program(profile: &Profile, connection: &Connection, key: Option<&Key>) -> Option<Self> {
         let usual_variable = profile.key_variables.first();
-        let Some(user_variable) = connection.key_variable.as_ref().or(usual_variable) else { return Ok(None) };
-
-        let mut key = std::env::var(user_variable).unwrap_or_default().trim().to_owned();
-        if key.is_empty() {
-            if !server.is_some_and(is_loopback) {
-                return Err(Error::input(format!(
-                    "{user_variable} is not set; set it, or name another variable with --key-variable"
-                )));
-            }
-            key = "none".into();
-        }
-
-        // The program looks only in the variables that its profile lists.
+        let users_variable = key.map(|key| &key.variable).or(connection.key_variable.as_ref()).or(usual_variable)?;
         let variable = match usual_variable {
-            Some(usual) if !profile.key_variables.contains(user_variable) => usual,
-            _ => user_variable,
+            Some(usual) if !profile.reads_key_from(users_variable) => usual,
+            _ => users_variable,
         };
-        Ok(Some(Self { variable: variable.clone(), key }))
+        Some(Self { variable: variable.clone(), key: key.map_or("none", |key| &key.value).to_owned() })
     }
-}
-
-fn without_api_version(url: &Url) -> String {
-    url.as_str().trim_end_matches('/').trim_end_matches("/v1").to_owned()
 }

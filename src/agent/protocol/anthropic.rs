@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{AnsweredCall, Conversation, Finish, Reply, ToolSpec, join_request, joined_texts};
+use super::{AnsweredCall, Conversation, Reply, ToolSpec, join_request, joined_texts};
+use crate::agent::ending::{Signal, TurnEnd};
 use crate::agent::json::{items_of_type, text};
 use crate::record::Usage;
 use crate::record::trajectory::ToolCall;
@@ -51,18 +52,10 @@ fn result_block(call: &AnsweredCall) -> Value {
     json!({ "type": "tool_result", "tool_use_id": call.id, "content": content, "is_error": output.is_error })
 }
 
-/// `json` is `body`, parsed. `None` if it is not a finished reply.
+/// `json` is `body`, parsed. `None` if it is not a reply.
 pub fn parse_reply(json: &Value, body: &str) -> Option<Reply> {
-    let finish = match json["stop_reason"].as_str()? {
-        "schema_enforcement_failed" => return None,
-        "max_tokens" => Finish::CutOff,
-        "model_context_window_exceeded" => Finish::ContextFull,
-        "pause_turn" => Finish::Paused,
-        "refusal" => Finish::Refused,
-        _ => Finish::Done,
-    };
     let content = &json["content"];
-    if !content.is_array() {
+    if !content.is_array() || !json["stop_reason"].is_string() {
         return None;
     }
     let raw_content = raw_json::member(body, "content")?;
@@ -70,7 +63,7 @@ pub fn parse_reply(json: &Value, body: &str) -> Option<Reply> {
         text: joined_texts(content, "text", "text"),
         reasoning: joined_texts(content, "thinking", "thinking"),
         calls: items_of_type(content, "tool_use").map(parse_call).collect(),
-        finish,
+        end: TurnEnd::of(&Signal::of_reply([&json["stop_reason"]])),
         usage: parse_usage(&json["usage"]),
         model: json["model"].as_str().map(Into::into),
         history_items: vec![format!("{{\"role\":\"assistant\",\"content\":{raw_content}}}")],

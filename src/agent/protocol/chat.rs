@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{AnsweredCall, Conversation, Finish, Reply, ToolSpec, join_request, openai_usage};
+use super::{AnsweredCall, Conversation, Reply, ToolSpec, join_request, openai_usage};
+use crate::agent::ending::{Signal, TurnEnd};
 use crate::agent::json::text;
 use crate::record::trajectory::{ToolCall, text_of};
 use crate::util::raw_json;
@@ -45,26 +46,20 @@ pub fn result_items(calls: &[AnsweredCall]) -> Vec<Value> {
     messages
 }
 
-/// `json` is `body`, parsed. `None` if it is not a finished reply.
+/// `json` is `body`, parsed. `None` if it is not a reply.
 pub fn parse_reply(json: &Value, body: &str) -> Option<Reply> {
     let choice = &json["choices"][0];
     let message = &choice["message"];
-    if !message.is_object() || !choice["error"].is_null() {
-        return None;
-    }
-    let is_empty = text(&message["content"]).is_empty() && message["tool_calls"][0].is_null();
-    let finish = match text(&choice["finish_reason"]) {
-        "error" | "abort" => return None,
-        "" if is_empty => return None,
-        "length" => Finish::CutOff,
-        "content_filter" => Finish::Refused,
-        _ => Finish::Done,
-    };
+    let end = end_of(choice)?;
 
     let mut calls = Vec::new();
     let mut calls_for_history = Vec::new();
     for (index, received) in message["tool_calls"].as_array().into_iter().flatten().enumerate() {
-        let call = parse_call(received, index)?;
+        let call = match parse_call(received, index) {
+            Some(call) => call,
+            None if end.is_whole() => return None,
+            None => continue,
+        };
         calls_for_history.push(mended_for_history(received, &call));
         calls.push(call);
     }
@@ -73,11 +68,25 @@ pub fn parse_reply(json: &Value, body: &str) -> Option<Reply> {
         text: text_of(&message["content"]) + text(&message["refusal"]),
         reasoning: message["reasoning_content"].as_str().unwrap_or(text(&message["reasoning"])).into(),
         calls,
-        finish,
         usage: openai_usage(&json["usage"], "prompt_tokens", "completion_tokens"),
         model: json["model"].as_str().map(Into::into),
-        history_items: vec![message_for_history(body, calls_for_history)?],
+        history_items: if end.is_whole() { vec![message_for_history(body, calls_for_history)?] } else { Vec::new() },
+        end,
     })
+}
+
+/// A filter may leave out the message, and some servers give no reason for a reply that is whole.
+fn end_of(choice: &Value) -> Option<TurnEnd> {
+    let message = &choice["message"];
+    if !text(&message["refusal"]).is_empty() {
+        return Some(TurnEnd::of(&Signal::of_reply([&choice["finish_reason"], &json!("refusal")])));
+    }
+    if !text(&choice["finish_reason"]).is_empty() {
+        // OpenRouter gives the provider's own reason beside its translation.
+        return Some(TurnEnd::of(&Signal::of_reply([&choice["finish_reason"], &choice["native_finish_reason"]])));
+    }
+    let is_empty = text_of(&message["content"]).is_empty() && message["tool_calls"][0].is_null();
+    if is_empty { None } else { Some(TurnEnd::finished()) }
 }
 
 /// A call without an id is named by its place in the reply.

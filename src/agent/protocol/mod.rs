@@ -9,7 +9,8 @@ mod responses;
 
 use serde_json::{Value, json};
 
-use super::failure::Failure;
+use super::connection::{Address, Key, UsualVariables};
+use super::ending::{Meaning, Signal, TurnEnd};
 use super::json::items_of_type;
 use super::toolbox::{ToolOutput, ToolSpec};
 use crate::record::Usage;
@@ -43,22 +44,17 @@ pub struct Reply {
     pub text: String,
     pub reasoning: String,
     pub calls: Vec<ToolCall>,
-    pub finish: Finish,
+    pub end: TurnEnd,
     pub usage: Usage,
     pub model: Option<String>,
     /// What to add to the history.
     pub history_items: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Finish {
-    Done,
-    /// The server wants the reply sent back, to go on with it.
-    Paused,
-    /// The model or its filter declined. No call is run.
-    Refused,
-    CutOff,
-    ContextFull,
+impl Reply {
+    fn is_empty(&self) -> bool {
+        self.text.trim().is_empty() && self.reasoning.is_empty() && self.calls.is_empty()
+    }
 }
 
 /// A tool call's id, and what the tool gave back.
@@ -75,17 +71,27 @@ impl Protocol {
         }
     }
 
-    pub fn key_variable(self) -> &'static str {
+    pub fn usual_variables(self) -> UsualVariables<'static> {
         match self {
-            Self::Chat | Self::Responses => "OPENAI_API_KEY",
-            Self::Anthropic => "ANTHROPIC_API_KEY",
+            Self::Chat | Self::Responses => UsualVariables {
+                base_url: Some("OPENAI_BASE_URL"),
+                key: Some("OPENAI_API_KEY"),
+                ..UsualVariables::default()
+            },
+            Self::Anthropic => UsualVariables {
+                base_url: Some("ANTHROPIC_BASE_URL"),
+                key: Some("ANTHROPIC_API_KEY"),
+                token: Some("ANTHROPIC_AUTH_TOKEN"),
+                headers: Some("ANTHROPIC_CUSTOM_HEADERS"),
+            },
         }
     }
 
-    /// The endpoint under a base path, which may or may not end in `/v1`.
-    pub fn endpoint_path(self, base: &str) -> String {
-        let base = base.trim_end_matches('/');
+    /// The endpoint under a base URL, which may or may not end in `/v1`, or in the endpoint itself.
+    pub fn endpoint_path(self, address: &Address) -> String {
+        let base = address.base_path();
         let lacks_version = match self {
+            _ if address.names_endpoint() => false,
             Self::Chat | Self::Responses => base.is_empty(),
             Self::Anthropic => !base.ends_with("/v1"),
         };
@@ -98,35 +104,46 @@ impl Protocol {
         format!("{base}{version}/{endpoint}")
     }
 
-    pub fn headers(self, key: &str, api_version: Option<&str>) -> Vec<(&'static str, String)> {
+    pub fn headers(self, key: Option<&Key>, api_version: Option<&str>) -> Vec<(&'static str, String)> {
         let mut headers = vec![("content-type", "application/json".into())];
-        let key_header = match self {
-            Self::Chat | Self::Responses => ("authorization", format!("Bearer {key}")),
-            Self::Anthropic => {
-                headers.push(("anthropic-version", api_version.unwrap_or("2023-06-01").into()));
-                ("x-api-key", key.into())
+        if self == Self::Anthropic {
+            headers.push(("anthropic-version", api_version.unwrap_or("2023-06-01").into()));
+        }
+        match key {
+            Some(key) if self == Self::Anthropic && !key.is_bearer_token => {
+                headers.push(("x-api-key", key.value.clone()));
             }
-        };
-        if !key.is_empty() {
-            headers.push(key_header);
+            Some(key) => headers.push(("authorization", format!("Bearer {}", key.value))),
+            None => {}
         }
         headers
     }
 
-    /// Anything that is not a whole reply is a failure, so that it can never be graded.
-    pub fn parse_reply(self, status: u16, body: &str) -> Result<Reply, Failure> {
+    /// The error is for an ending that brought no reply, or one that is worth asking for again.
+    pub fn parse_reply(self, status: u16, body: &str) -> Result<Reply, TurnEnd> {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
-        if status != 200 || !json["error"].is_null() {
-            return Err(Failure::from_response(status, body));
+        let choice = &json["choices"][0];
+        if status != 200 || !json["error"].is_null() || !choice["error"].is_null() {
+            let signal = Signal::of_response(status, body).with_finish_reason(&choice["native_finish_reason"]);
+            return Err(TurnEnd::of(&signal));
         }
         let reply = match self {
             Self::Chat => chat::parse_reply(&json, body),
             Self::Responses => responses::parse_reply(&json, body),
             Self::Anthropic => anthropic::parse_reply(&json, body),
         };
-        reply.ok_or_else(|| {
-            Failure::transient(format!("HTTP 200 without a finished {self} reply: {}", clip(body.trim(), 200)))
-        })
+        let Some(reply) = reply else {
+            let start = clip(body.trim(), 200);
+            return Err(TurnEnd::passing(format!("HTTP 200 without a finished {self} reply: {start}")));
+        };
+        if reply.end.meaning == Meaning::Passing {
+            let reason = format!("the server broke off its reply: {}", reply.end.reason);
+            return Err(TurnEnd { reason, ..reply.end });
+        }
+        if reply.end.is_whole() && reply.is_empty() && !reply.usage.has_tokens() {
+            return Err(TurnEnd { raw_reason: reply.end.raw_reason, ..TurnEnd::empty_reply() });
+        }
+        Ok(reply)
     }
 }
 
@@ -176,10 +193,11 @@ fn joined_texts(items: &Value, item_type: &str, key: &str) -> String {
 fn openai_usage(usage: &Value, input_key: &str, output_key: &str) -> Usage {
     let input_details = &usage[format!("{input_key}_details")];
     let output_details = &usage[format!("{output_key}_details")];
-    Usage {
+    let stated = Usage {
         cached_tokens: input_details["cached_tokens"].as_u64(),
         cache_write_tokens: input_details["cache_write_tokens"].as_u64(),
         reasoning_tokens: output_details["reasoning_tokens"].as_u64(),
         ..Usage::of_tokens(usage[input_key].as_u64(), usage[output_key].as_u64())
-    }
+    };
+    stated.with_total(usage["total_tokens"].as_u64())
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{AnsweredCall, Conversation, Finish, Reply, ToolSpec, join_request, joined_texts, openai_usage};
+use super::{AnsweredCall, Conversation, Reply, ToolSpec, join_request, joined_texts, openai_usage};
+use crate::agent::ending::{Signal, TurnEnd};
 use crate::agent::json::{items_of_type, text};
 use crate::record::trajectory::ToolCall;
 use crate::util::hash::{digest, hex};
@@ -48,18 +49,17 @@ fn result_item(call: &AnsweredCall) -> Value {
     json!({ "type": "function_call_output", "call_id": call.id, "output": content })
 }
 
-/// `json` is `body`, parsed. `None` if it is not a finished reply.
+/// `json` is `body`, parsed. `None` if it is not a reply.
 pub fn parse_reply(json: &Value, body: &str) -> Option<Reply> {
-    let finish = match (text(&json["status"]), text(&json["incomplete_details"]["reason"])) {
-        ("completed", _) => Finish::Done,
-        ("incomplete", "max_output_tokens" | "reasoning_deadline_exceeded") => Finish::CutOff,
-        ("incomplete", "max_messages") => Finish::ContextFull,
-        ("incomplete", "content_filter") => Finish::Refused,
-        _ => return None,
-    };
     let output = &json["output"];
-    if !output.is_array() {
+    if !output.is_array() || !json["status"].is_string() {
         return None;
+    }
+    let mut signal = Signal::of_reply([&json["status"], &json["incomplete_details"]["reason"]]);
+    for message in items_of_type(output, "message") {
+        if let Some(refusal) = items_of_type(&message["content"], "refusal").next() {
+            signal = signal.with_finish_reason(&refusal["type"]);
+        }
     }
     let messages: Vec<_> = items_of_type(output, "message").map(message_text).collect();
     let raw_items = raw_json::parts(raw_json::member(body, "output")?);
@@ -67,7 +67,7 @@ pub fn parse_reply(json: &Value, body: &str) -> Option<Reply> {
         text: messages.join("\n"),
         reasoning: items_of_type(output, "reasoning").map(reasoning_text).collect(),
         calls: items_of_type(output, "function_call").map(parse_call).collect(),
-        finish,
+        end: TurnEnd::of(&signal),
         usage: openai_usage(&json["usage"], "input_tokens", "output_tokens"),
         model: json["model"].as_str().map(Into::into),
         history_items: raw_items.into_iter().map(Into::into).collect(),

@@ -1,11 +1,12 @@
 //! Claude Code's `stream-json` events. Its saved conversations have the same messages.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{LastEvent, Reading, Transcript, Unrecognized};
+use super::{Reading, Transcript, Unrecognized};
+use crate::agent::ending::{Signal, TurnEnd};
 use crate::agent::json::{items_of_type, text};
+use crate::record::Usage;
 use crate::record::trajectory::{Speaker, ToolCall, text_of};
-use crate::record::{Limit, Usage};
 
 pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
     if transcript.trajectory.workspace().is_none()
@@ -17,14 +18,14 @@ pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
         ("system", "init") => read_init(event, transcript),
         ("system", "api_retry") => {
             transcript.retries += 1;
-            transcript
-                .note_failure(format!("it was still retrying after {} {}", event["error_status"], event["error"]));
+            let signal = Signal::of_error(&json!(format!("it was still retrying after {}", event["error"])));
+            transcript.note_end(&signal.with_status(&event["error_status"]).with_code(&event["error"]));
         }
-        ("assistant", _) => read_assistant_message(&event["message"], transcript)?,
+        ("assistant", _) => read_assistant_event(event, transcript)?,
         ("user", _) => read_user_message(&event["message"], transcript)?,
         ("result", _) => {
             read_final_usage(event, transcript);
-            transcript.last_event = Some(last_event_of(event));
+            read_result(event, transcript);
         }
         _ => return Err(Unrecognized),
     }
@@ -37,6 +38,40 @@ fn read_init(event: &Value, transcript: &mut Transcript) {
     if let Some(version) = event["claude_code_version"].as_str() {
         transcript.trajectory.agent.version = version.into();
     }
+}
+
+/// An API's error comes as a message too, which Claude Code writes itself.
+fn read_assistant_event(event: &Value, transcript: &mut Transcript) -> Reading {
+    let message = &event["message"];
+    let reading = read_assistant_message(message, transcript);
+    // A sub-agent may have a model of its own, and its ending is not the trial's.
+    if event["parent_tool_use_id"].is_string() || event["isSidechain"] == true {
+        return reading;
+    }
+
+    transcript.has_final_error = event["is_api_error_message"] == true || event["isApiErrorMessage"] == true;
+    if transcript.has_final_error {
+        let signal = api_error(&json!(text_of(&message["content"])), event);
+        transcript.note_end(&signal.with_finish_reason(&message["stop_reason"]));
+        return reading;
+    }
+    if !text(&message["model"]).starts_with('<') {
+        transcript.note_model_of_reply(&message["model"]);
+    }
+    let usage = &message["usage"];
+    let counts =
+        ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"].map(|key| usage[key].as_u64());
+    let input = counts.into_iter().flatten().fold(0, u64::saturating_add);
+    transcript.input_of_replies.insert(text(&message["id"]).to_owned(), input);
+
+    // Only a saved conversation has this, and it has no final event.
+    if message["stop_reason"].is_string() {
+        let end = TurnEnd::of(&Signal::of_reply([&message["stop_reason"]]));
+        if !end.is_whole() {
+            transcript.end = Some(end);
+        }
+    }
+    reading
 }
 
 /// There is an event for each block of a reply, and the message's id tells which belong together.
@@ -83,13 +118,44 @@ fn read_final_usage(result: &Value, transcript: &mut Transcript) {
     }
 }
 
-fn last_event_of(result: &Value) -> LastEvent {
-    match text(&result["subtype"]) {
-        "error_max_turns" => LastEvent::Limit(Limit::Turns),
-        "success" if result["is_error"] != true => LastEvent::Finished,
-        subtype => match result["result"].as_str() {
-            Some(message) => LastEvent::Failed(message.into()),
-            None => LastEvent::Failed(format!("{subtype} {}", result["errors"])),
-        },
+fn read_result(result: &Value, transcript: &mut Transcript) {
+    let has_failed = result["subtype"] != "success" || result["is_error"] == true;
+    if !has_failed {
+        transcript.end = Some(match &result["stop_reason"] {
+            Value::Null => TurnEnd::finished(),
+            reason => TurnEnd::of(&Signal::of_reply([reason])),
+        });
+        if transcript.end.as_ref().is_some_and(TurnEnd::is_whole) && had_reply_without_tokens(result, transcript) {
+            transcript.end = Some(TurnEnd::empty_reply());
+        }
+        return;
     }
+
+    // The message that reported the error has more of its fields than the result has.
+    let is_explained = transcript.has_final_error && transcript.end.is_some() && result["subtype"] == "success";
+    if !is_explained {
+        let words = if result["result"].is_string() { &result["result"] } else { &result["errors"] };
+        let mut signal = api_error(words, result).with_finish_reason(&result["terminal_reason"]);
+        if result["subtype"] != "success" {
+            signal = signal.with_finish_reason(&result["subtype"]);
+        } else {
+            signal = signal.with_finish_reason(&result["stop_reason"]);
+        }
+        transcript.note_end(&signal);
+    }
+}
+
+/// An empty reply has no event. It had no tokens either if the replies that do have events account for all of them.
+fn had_reply_without_tokens(result: &Value, transcript: &Transcript) -> bool {
+    let accounted_for = transcript.input_of_replies.values().copied().fold(0, u64::saturating_add);
+    result["result"] == "" && !transcript.ends_with_reply() && transcript.usage.input_tokens == Some(accounted_for)
+}
+
+/// `api_error` is left out, because it calls a proxy's 413 by the name of Anthropic's own.
+fn api_error(words: &Value, event: &Value) -> Signal {
+    Signal::of_error(words)
+        .with_status(&event["api_error_status"])
+        .with_code(&event["api_error_type"])
+        .with_code(&event["error"])
+        .with_code(&event["api_error_params"]["cut"])
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{LastEvent, Reading, Transcript, Unrecognized};
+use super::{Reading, Transcript, Unrecognized};
+use crate::agent::ending::{Signal, TurnEnd};
 use crate::agent::json::text;
 use crate::record::Usage;
 use crate::record::trajectory::ToolCall;
@@ -14,13 +15,16 @@ pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
         "item.completed" => read_completed_item(&event["item"], transcript)?,
         "turn.completed" => {
             transcript.add_usage(parse_usage(&event["usage"]));
-            transcript.last_event = Some(LastEvent::Finished);
+            // Codex takes an empty reply for a whole one, and does not say whether it counted any tokens.
+            let has_replied = transcript.ends_with_reply();
+            transcript.end =
+                Some(if has_replied { TurnEnd::finished() } else { TurnEnd::fault("its last reply is empty") });
         }
-        "turn.failed" => transcript.note_failure(text(&event["error"]["message"])),
+        "turn.failed" => transcript.note_end(&Signal::of_error(&event["error"])),
         // It is final only if nothing follows, as when the time runs out during a reconnection. It is also kept
         // among the other events.
         "error" => {
-            transcript.note_failure(text(&event["message"]));
+            transcript.note_end(&Signal::of_error(&event["message"]));
             return Err(Unrecognized);
         }
         _ => return Err(Unrecognized),

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::{LastEvent, Reading, Transcript, Unrecognized};
+use super::{Reading, Transcript, Unrecognized};
+use crate::agent::ending::{Meaning, Signal, TurnEnd};
 use crate::agent::json::text;
+use crate::record::Usage;
 use crate::record::trajectory::{Speaker, ToolCall};
-use crate::record::{Limit, Usage};
 
 pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
     match text(&event["type"]) {
@@ -24,10 +25,12 @@ pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
             let is_error = if event["status"] == "success" { None } else { Some(true) };
             transcript.add_result(text(&event["tool_id"]), output, is_error)?;
         }
-        "result" => {
-            transcript.usage = parse_usage(&event["stats"]);
-            transcript.last_event = Some(last_event_of(event));
+        // It is also kept among the other events.
+        "error" => {
+            read_error(event, transcript);
+            return Err(Unrecognized);
         }
+        "result" => read_result(event, transcript),
         _ => return Err(Unrecognized),
     }
     Ok(())
@@ -48,12 +51,31 @@ fn difference(whole: Option<u64>, part: Option<u64>) -> Option<u64> {
     whole?.checked_sub(part?)
 }
 
-fn last_event_of(result: &Value) -> LastEvent {
+/// An ending such as a loop comes as a mere warning, and the result that follows says that all went well.
+fn read_error(event: &Value, transcript: &mut Transcript) {
+    let end = TurnEnd::of(&Signal::of_error(&event["message"]));
+    if event["severity"] != "warning" || matches!(end.meaning, Meaning::Limit(_)) {
+        transcript.end = Some(end);
+    }
+}
+
+fn read_result(result: &Value, transcript: &mut Transcript) {
+    transcript.usage = parse_usage(&result["stats"]);
+    note_other_models(&result["stats"]["models"], transcript);
     if result["status"] == "success" {
-        LastEvent::Finished
-    } else if result["error"]["type"] == "FatalTurnLimitedError" {
-        LastEvent::Limit(Limit::Turns)
-    } else {
-        LastEvent::Failed(text(&result["error"]["message"]).into())
+        transcript.note_success();
+    } else if result["error"].is_object() || transcript.end.is_none() {
+        // Otherwise the reason was in an `error` event.
+        transcript.note_end(&Signal::of_error(&result["error"]));
+    }
+}
+
+/// Tokens are counted under the name that the server gave. With one name, that is only its word for the model.
+fn note_other_models(stats_by_model: &Value, transcript: &mut Transcript) {
+    let models = stats_by_model.as_object().into_iter().flatten();
+    let that_answered = models.filter(|(_, stats)| stats["total_tokens"].as_u64().is_some_and(|tokens| tokens > 0));
+    let names: Vec<_> = that_answered.map(|(name, _)| name.clone()).collect();
+    if names.len() > 1 {
+        transcript.trajectory.set_other_models(names);
     }
 }

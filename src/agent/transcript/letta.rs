@@ -2,22 +2,22 @@
 
 use serde_json::Value;
 
-use super::{LastEvent, Reading, Transcript, Unrecognized};
+use super::{Reading, Transcript, Unrecognized};
+use crate::agent::ending::{Signal, TurnEnd};
 use crate::agent::json::text;
+use crate::record::Usage;
 use crate::record::trajectory::{ToolCall, text_of};
-use crate::record::{Limit, Usage};
 
 pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
     match text(&event["type"]) {
         "system" if event["subtype"] == "init" => transcript.note_model(&event["model"]),
         "message" => read_message(event, transcript)?,
-        "error" if event["stop_reason"] == "max_steps" => transcript.last_event = Some(LastEvent::Limit(Limit::Turns)),
-        "error" => transcript.note_failure(failure_message(event)),
+        "error" => transcript.note_end(&failure(event)),
         "retry" => {
             transcript.retries += 1;
-            transcript.note_failure(failure_message(event));
+            transcript.note_end(&failure(event));
         }
-        "result" if event["subtype"] == "success" => transcript.last_event = Some(LastEvent::Finished),
+        "result" if event["subtype"] == "success" => transcript.note_success(),
         _ => return Err(Unrecognized),
     }
     Ok(())
@@ -36,8 +36,7 @@ fn read_message(event: &Value, transcript: &mut Transcript) -> Reading {
             let is_error = event["status"] != "success";
             transcript.add_result(text(&event["tool_call_id"]), &text_of(&event["tool_return"]), Some(is_error))?;
         }
-        // One of these comes with each step.
-        "usage_statistics" => transcript.add_usage(parse_usage(event)),
+        "usage_statistics" => read_usage(event, transcript),
         "stop_reason" => {}
         _ => return Err(Unrecognized),
     }
@@ -55,6 +54,19 @@ fn parse_usage(event: &Value) -> Usage {
     Usage { reasoning_tokens: event["reasoning_tokens"].as_u64(), ..tokens }
 }
 
-fn failure_message(event: &Value) -> &str {
-    event["message"].as_str().unwrap_or(text(&event["reason"]))
+/// One of these comes with each step, after its reply if it had one.
+fn read_usage(event: &Value, transcript: &mut Transcript) {
+    let usage = parse_usage(event);
+    transcript.add_usage(usage);
+    transcript.end = None;
+    if !usage.has_tokens() && !transcript.ends_with_reply() {
+        transcript.end = Some(TurnEnd::empty_reply());
+    }
+}
+
+fn failure(event: &Value) -> Signal {
+    let words = if event["message"].is_string() { &event["message"] } else { &event["reason"] };
+    let signal = Signal::of_error(words);
+    // Every failure of the API has the stop reason `error`, whatever its cause.
+    if event["stop_reason"] == "error" { signal } else { signal.with_finish_reason(&event["stop_reason"]) }
 }

@@ -9,12 +9,14 @@ mod gemini;
 mod letta;
 mod opencode;
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
-use super::failure::limit_in;
+use super::ending::{Signal, TurnEnd};
 use super::json::text;
+use crate::record::Usage;
 use crate::record::trajectory::{Speaker, Step, ToolCall, Trajectory};
-use crate::record::{Limit, Usage};
 use crate::util::named::named_enum;
 
 named_enum! {
@@ -29,23 +31,20 @@ named_enum! {
     }
 }
 
-/// What the last event that matters said.
-#[derive(Clone, Debug, PartialEq)]
-pub enum LastEvent {
-    Finished,
-    Limit(Limit),
-    Failed(String),
-}
-
 pub struct Transcript {
     pub trajectory: Trajectory,
     pub usage: Usage,
-    pub last_event: Option<LastEvent>,
+    /// What the last event that matters said.
+    pub end: Option<TurnEnd>,
     /// The skills that the agent found, if it says.
     pub skills: Option<Vec<String>>,
     pub retries: u32,
     /// Names the model reply that the last step belongs to.
     reply_id: Option<String>,
+    /// The input tokens that each reply is known to have had, by its id.
+    input_of_replies: HashMap<String, u64>,
+    /// Whether there has been an error that no later event undoes.
+    has_final_error: bool,
 }
 
 /// Whether a reader understood an event.
@@ -115,12 +114,6 @@ pub fn read(format: Format, log: &str, transcript: &mut Transcript) {
         transcript.trajectory.set_extra("other_events", other_events.into());
     }
 
-    if let Some(LastEvent::Failed(message)) = &transcript.last_event
-        && let Some(limit) = limit_in(message)
-    {
-        transcript.last_event = Some(LastEvent::Limit(limit));
-    }
-
     let counted = transcript.trajectory.usage();
     transcript.usage.tool_calls = counted.tool_calls;
     // Codex's events do not show where one model call ends.
@@ -134,14 +127,23 @@ fn is_broken_event(event: &Value) -> bool {
 
 impl Transcript {
     pub fn new(trajectory: Trajectory) -> Self {
-        Self { trajectory, usage: Usage::default(), last_event: None, skills: None, retries: 0, reply_id: None }
+        Self {
+            trajectory,
+            usage: Usage::default(),
+            end: None,
+            skills: None,
+            retries: 0,
+            reply_id: None,
+            input_of_replies: HashMap::new(),
+            has_final_error: false,
+        }
     }
 
     /// This is for a program that reports no events. Its trajectory says so, and is not audited.
     pub fn add_only_reply(&mut self, reply: &str) {
         self.trajectory.push(Speaker::Agent, reply);
         self.trajectory.mark_partial();
-        self.last_event = Some(LastEvent::Finished);
+        self.note_success();
     }
 
     fn replace_with_atif(&mut self, document: &str) {
@@ -149,9 +151,9 @@ impl Transcript {
             Ok(trajectory) => {
                 self.usage = trajectory.usage();
                 self.trajectory = trajectory;
-                self.last_event = Some(LastEvent::Finished);
+                self.note_success();
             }
-            Err(error) => self.note_failure(format!("this is not ATIF: {error}")),
+            Err(error) => self.end = Some(TurnEnd::fault(format!("this is not ATIF: {error}"))),
         }
     }
 
@@ -197,8 +199,27 @@ impl Transcript {
         }
     }
 
-    fn note_failure(&mut self, message: impl Into<String>) {
-        self.last_event = Some(LastEvent::Failed(message.into()));
+    /// Notes the model that the server named in the last reply.
+    fn note_model_of_reply(&mut self, model: &Value) {
+        if let Some(step) = self.trajectory.steps.last_mut().filter(|step| step.source == Speaker::Agent)
+            && let Some(name) = model.as_str()
+        {
+            step.set_model(name);
+        }
+    }
+
+    fn note_end(&mut self, signal: &Signal) {
+        self.end = Some(TurnEnd::of(signal));
+    }
+
+    /// The program says that all went well. That does not undo an ending which it has just reported.
+    fn note_success(&mut self) {
+        self.end.get_or_insert_with(TurnEnd::finished);
+    }
+
+    /// Whether the agent's last act was to say something, and not to call a tool.
+    pub fn ends_with_reply(&self) -> bool {
+        self.trajectory.steps.last().is_some_and(|step| step.source == Speaker::Agent && step.calls().is_empty())
     }
 
     /// The step of a model reply, which is added if the reply is a new one.
@@ -208,7 +229,7 @@ impl Transcript {
             self.reply_id = reply_id.map(Into::into);
         }
         // The agent is acting again, so an earlier error has passed.
-        self.last_event = None;
+        self.end = None;
         let last = self.trajectory.steps.len() - 1;
         &mut self.trajectory.steps[last]
     }

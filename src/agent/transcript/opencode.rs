@@ -2,36 +2,48 @@
 
 use serde_json::Value;
 
-use super::{LastEvent, Reading, Transcript, Unrecognized};
+use super::{Reading, Transcript, Unrecognized};
+use crate::agent::ending::{Signal, TurnEnd};
 use crate::agent::json::text;
+use crate::record::Usage;
 use crate::record::trajectory::ToolCall;
-use crate::record::{Limit, Usage};
 
 pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
-    let earlier_event = transcript.last_event.clone();
+    let earlier_end = transcript.end.clone();
     let part = &event["part"];
     let reply_id = part["messageID"].as_str();
-    match text(&event["type"]) {
+    let event_type = text(&event["type"]);
+    match event_type {
         "step_start" => {}
         "text" => transcript.add_text(reply_id, text(&part["text"])),
         "reasoning" => transcript.add_reasoning(reply_id, text(&part["text"])),
         "tool_use" => read_tool_use(part, reply_id, transcript)?,
-        "step_finish" => {
-            transcript.add_usage(parse_usage(&part["tokens"]));
-            transcript.last_event = match text(&part["reason"]) {
-                "stop" | "content-filter" => Some(LastEvent::Finished),
-                "length" => Some(LastEvent::Limit(Limit::OutputTokens)),
-                _ => None,
-            };
-        }
-        "error" => transcript.note_failure(describe_error(&event["error"])),
+        "step_finish" => read_step_finish(part, transcript),
+        "error" => transcript.note_end(&Signal::of_error(&event["error"])),
         _ => return Err(Unrecognized),
     }
-    // Any error is final.
-    if matches!(earlier_event, Some(LastEvent::Failed(_))) {
-        transcript.last_event = earlier_event;
+
+    // An error is final. After a reply that broke off it asks again and again, until one does not.
+    let was_fault = earlier_end.as_ref().is_some_and(|end| end.stop().ending().is_fault());
+    let is_still_asking = was_fault && !matches!(event_type, "step_finish" | "error");
+    if transcript.has_final_error || is_still_asking {
+        transcript.end = earlier_end;
     }
+    transcript.has_final_error |= event_type == "error";
     Ok(())
+}
+
+fn read_step_finish(part: &Value, transcript: &mut Transcript) {
+    let usage = parse_usage(&part["tokens"]);
+    transcript.add_usage(usage);
+    let end = TurnEnd::of(&Signal::of_reply([&part["reason"]]));
+    transcript.end = if part["reason"] == "tool-calls" {
+        None
+    } else if end.is_whole() && !usage.has_tokens() && !transcript.ends_with_reply() {
+        Some(TurnEnd::empty_reply())
+    } else {
+        Some(end)
+    };
 }
 
 /// One event holds both the call and its result.
@@ -51,9 +63,4 @@ fn parse_usage(tokens: &Value) -> Usage {
     let cache = &tokens["cache"];
     let usage = Usage::of_disjoint(tokens["input"].as_u64(), cache["read"].as_u64(), cache["write"].as_u64(), output);
     Usage { reasoning_tokens, ..usage }
-}
-
-fn describe_error(error: &Value) -> String {
-    let data = &error["data"];
-    format!("{} {}: {}", text(&error["name"]), data["statusCode"], text(&data["message"]))
 }

@@ -184,8 +184,7 @@ fn answer_files(task: &Task, workspace: &Path) -> Option<Vec<PathBuf>> {
 
 /// Ends the trial as its workspace now stands, and keeps its files in the run.
 fn grade_workspace(run: &Run, task: &Task, workspace: &Path, reply: &str, grading: &Grading) -> Result<Row> {
-    let stopped =
-        StoppedTrial { task, workspace, reply, trajectory: None, harness_paths: &HARNESS_FILES, redact: &|_| () };
+    let stopped = StoppedTrial { task, workspace, reply, trajectory: None, harness_paths: &HARNESS_FILES };
     let mut row = Row::new(task.trial, Ending::Finished, EndedBy::Answer);
     let mut outputs = end_trial(grading, &stopped, &mut row)?;
     outputs.files.remove(Path::new(START_MARKER));

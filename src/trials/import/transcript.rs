@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Imported, Options, answer_path};
-use crate::agent::transcript::{self, Format, LastEvent, Transcript};
+use crate::agent::transcript::{self, Format, Transcript};
 use crate::experiment::arm::Arm;
 use crate::experiment::cases::Case;
 use crate::experiment::skills::markdown::answer_blocks;
@@ -29,10 +29,14 @@ pub fn read_transcript(path: &Path, format: Option<Format>) -> Result<Transcript
     let mut transcript = Transcript::new(Trajectory::new(format.name(), "unknown", None));
     transcript::read(format, &text, &mut transcript);
     if transcript.trajectory.steps.is_empty() {
-        return Err(match &transcript.last_event {
-            Some(LastEvent::Failed(problem)) => refusal(problem),
-            _ => refusal(&format!("it has no {format} steps; check --format")),
-        });
+        match &transcript.end {
+            Some(end) if end.stop().ending().is_fault() => return Err(refusal(&end.reason)),
+            // A model can refuse the first request, which is as much a trial as any other.
+            Some(end) if !end.is_whole() => {
+                transcript.trajectory.push(Speaker::System, &end.reason);
+            }
+            _ => return Err(refusal(&format!("it has no {format} steps; check --format"))),
+        }
     }
     if format != Format::Atif {
         transcript.trajectory.set_usage(&transcript.usage);
@@ -62,6 +66,7 @@ pub fn attach(folder: &Path, id: &str, mut transcript: Transcript) -> Result<Run
     run.trial_folder(trial).keep_trajectory(&transcript.trajectory)?;
 
     let mut row = reassess(run, &run.cases()?, trial, old)?;
+    row.other_models = transcript.trajectory.other_models();
     row.model = row.model.or(transcript.trajectory.agent.model_name);
     row.usage = transcript.usage.or(row.usage);
     writer.append(row)?;
@@ -82,7 +87,9 @@ pub(super) fn read_trial(path: &Path, options: Options, suite: &Suite, cases: &[
     let mut imported = Imported::new(Arm { agent: Some(agent_name), ..Arm::new(suite.operations[0], mode) }, cases);
     imported.row.model = agent.model_name.clone();
     imported.row.usage = transcript.usage;
+    imported.row.other_models = transcript.trajectory.other_models();
     imported.row.ending = ending(&transcript);
+    imported.row.raw_reason = transcript.end.as_ref().and_then(|end| end.raw_reason.clone());
     imported.answers = answers(path, &transcript.trajectory.last_reply(), cases.len());
 
     // An answer that was not kept is unknown, which is not the same as missing.
@@ -99,14 +106,11 @@ pub(super) fn read_trial(path: &Path, options: Options, suite: &Suite, cases: &[
 }
 
 fn ending(transcript: &Transcript) -> Ending {
-    // A saved conversation has no final event, but it does end with a reply.
-    let last_step = transcript.trajectory.steps.last();
-    let ends_with_reply = last_step.is_some_and(|step| step.source == Speaker::Agent && step.calls().is_empty());
-    match &transcript.last_event {
-        Some(LastEvent::Failed(problem)) => Ending::Fault(problem.clone()),
-        Some(LastEvent::Limit(limit)) => Ending::Limit(limit.clone()),
-        None if !ends_with_reply => Ending::Fault("the log stops in mid-trial".into()),
-        Some(LastEvent::Finished) | None => Ending::Finished,
+    match &transcript.end {
+        Some(end) => end.stop().ending(),
+        // A saved conversation has no final event, but it does end with a reply.
+        None if transcript.ends_with_reply() => Ending::Finished,
+        None => Ending::Fault("the log stops in mid-trial".into()),
     }
 }
 

@@ -1,15 +1,16 @@
 //! Decides which trial is next, and when to stop.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use super::Ended;
 use super::trial::TrialResult;
 use crate::agent::Stop;
 use crate::experiment::plan::Cases;
-use crate::record::{Spent, Writer};
+use crate::record::{EndedBy, Ending, Row, Spent, Writer};
 use crate::trials::flow::{Readiness, readiness};
 use crate::util::cancel::Cancel;
 use crate::util::error::Result;
+use crate::util::tree::{File, Tree};
 
 /// Attempts at one trial in one invocation.
 const ATTEMPTS: usize = 3;
@@ -27,6 +28,8 @@ pub struct Schedule {
     queue: VecDeque<usize>,
     /// The pending steps of flows, by the id of the unscored trial that each waits for.
     waiting: HashMap<String, usize>,
+    /// By a step's id, those of its files that were saved with a key taken out, as it wrote them.
+    unredacted: HashMap<String, BTreeMap<String, Vec<u8>>>,
     attempts: Vec<usize>,
     budget: Budget,
     /// What other runs have used of the budget.
@@ -61,6 +64,7 @@ impl Schedule {
             writer,
             queue,
             waiting,
+            unredacted: HashMap::new(),
             attempts,
             budget,
             spent_elsewhere,
@@ -88,12 +92,34 @@ impl Schedule {
 
     /// Whether a trial that `next` gave is to run. If its flow has ended, its row is recorded here.
     pub fn open(&mut self, index: usize, cases: &Cases) -> Result<Readiness> {
-        let readiness = readiness(&self.writer.run, cases, &self.writer.run.trials()[index])?;
+        let readiness = match readiness(&self.writer.run, cases, &self.writer.run.trials()[index])? {
+            Readiness::Ready(received) => self.with_files_as_written(index, received),
+            other => other,
+        };
         if let Readiness::NotReached(row) = &readiness {
             self.writer.append((**row).clone())?;
-            self.release(index);
+            if !row.ending.is_fault() {
+                self.release(index);
+            }
         }
         Ok(readiness)
+    }
+
+    /// Gives a step what earlier ones wrote, and not the redacted copies. Only the process that ran them can, so after
+    /// a resume the step is a fault: it would be scored for working on altered files.
+    fn with_files_as_written(&self, index: usize, mut received: Tree) -> Readiness {
+        let trial = &self.writer.run.trials()[index];
+        for (name, step) in self.writer.run.redacted_among(trial, &received) {
+            let Some(bytes) = self.unredacted.get(step).and_then(|files| files.get(&name)) else {
+                let reason = format!(
+                    "its input {name} held the API key, and only a copy without it was saved; \
+                     run the flow again in another --out"
+                );
+                return Readiness::NotReached(Row::new(trial, Ending::Fault(reason), EndedBy::Runner).into());
+            };
+            received.insert(name, File::plain(bytes.clone()));
+        }
+        Readiness::Ready(received)
     }
 
     /// A flow's next step goes first, so that a run which is stopped has whole cases.
@@ -132,7 +158,11 @@ impl Schedule {
             self.writer.append(row.clone())?;
         }
         match &result.stop {
-            Stop::Finished | Stop::Limit(_) => {
+            Stop::Finished | Stop::ModelError | Stop::Refused | Stop::Limit(_) => {
+                let id = &self.writer.run.trials()[index].id;
+                if self.waiting.contains_key(id) && !result.unredacted.is_empty() {
+                    self.unredacted.insert(id.clone(), result.unredacted.clone());
+                }
                 self.faults_in_a_row = 0;
                 self.release(index);
             }

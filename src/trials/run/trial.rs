@@ -1,9 +1,12 @@
 //! One attempt at one trial, from an empty workspace to a row.
 
+mod redact;
+
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Runner;
-use crate::agent::{Assignment, Stop};
+use crate::agent::{Assignment, Attempt, Secrets, Stop};
 use crate::experiment::plan::{Planned, Trial};
 use crate::experiment::variant::Variant;
 use crate::record::trajectory::Trajectory;
@@ -23,6 +26,8 @@ pub struct TrialResult {
     trajectory: Trajectory,
     events: Option<Vec<u8>>,
     outputs: TrialOutputs,
+    /// The files that are saved with a key taken out, as the agent left them. They are for a flow's later steps.
+    pub unredacted: BTreeMap<String, Vec<u8>>,
 }
 
 /// The error is for a trial that could not be set up, and so cost nothing.
@@ -41,12 +46,19 @@ pub fn attempt(runner: &Runner, planned: &Planned, root: &Path, trial: &Trial, r
     let mut cell = runner.sandbox.cell(root, &trial.id, agent.extend_grant(grant))?;
     let mut attempt = agent.attempt(&Assignment { task: &task, limits: &suite.limits, cancel }, &mut cell);
 
+    // The harness goes on to use a judge's or a drafter's answer, and what was written before a refusal is no answer.
+    if attempt.stop == Stop::Refused && runner.options.validator.is_some() {
+        attempt.stop = Stop::Fault(format!("the model refused: {}", attempt.raw_reason.as_deref().unwrap_or_default()));
+    }
+
     let mut row = Row {
+        raw_reason: attempt.raw_reason.take(),
         model: attempt.trajectory.agent.model_name.clone(),
+        other_models: attempt.trajectory.other_models(),
         usage: attempt.usage,
         retries: attempt.retries,
         timing: Some(Timing { seconds: (attempt.seconds * 1e4).round() / 1e4, source: TimingSource::Runner }),
-        ..Row::new(trial, ending_for(&attempt.stop), EndedBy::Runner)
+        ..Row::new(trial, attempt.stop.ending(), EndedBy::Runner)
     };
 
     let mut outputs = TrialOutputs::default();
@@ -60,31 +72,37 @@ pub fn attempt(runner: &Runner, planned: &Planned, root: &Path, trial: &Trial, r
             reply: &attempt.trajectory.last_reply(),
             trajectory: Some(&attempt.trajectory),
             harness_paths: &[agent.skills_folder()],
-            redact: &|bytes| agent.redact(bytes),
         };
         match end_trial(&grading, &stopped, &mut row) {
             Ok(kept) => outputs = kept,
             Err(error) => {
-                attempt.stop = stop_for(&error, &attempt.stop, &stopped, cancel);
-                row.ending = ending_for(&attempt.stop);
+                attempt.stop = stop_for(&error, &attempt.stop, cancel);
+                row.ending = attempt.stop.ending();
             }
         }
     }
 
     let has_spent_nothing = attempt.stop == Stop::Cancelled && !row.usage.has_tool_calls();
     let row = if has_spent_nothing { None } else { Some(row) };
-    Ok(TrialResult { stop: attempt.stop, row, trajectory: attempt.trajectory, events: attempt.events, outputs })
+    let Attempt { stop, trajectory, events, .. } = attempt;
+    let mut result = TrialResult { stop, row, trajectory, events, outputs, unredacted: BTreeMap::new() };
+    if !agent.secrets().is_empty() {
+        result.redact(&task.definition.outputs, agent.secrets());
+    }
+    Ok(result)
 }
 
 /// What becomes of a trial whose agent stopped in order, but which `end_trial` could not score.
-fn stop_for(error: &Error, agents_stop: &Stop, trial: &StoppedTrial, cancel: &Cancel) -> Stop {
+fn stop_for(error: &Error, agents_stop: &Stop, cancel: &Cancel) -> Stop {
     match error.kind() {
         ErrorKind::UnusableAnswer => {
             let mut reason = error.to_string();
-            if let Stop::Limit(limit) = agents_stop {
-                reason += &format!(" (limit: {limit})");
+            match agents_stop {
+                Stop::Limit(limit) => reason += &format!(" (limit: {limit})"),
+                Stop::ModelError => reason += " (the model wrote something that its provider could not use)",
+                _ => {}
             }
-            Stop::Fault(trial.redacted(&reason))
+            Stop::Fault(reason)
         }
         ErrorKind::Cancelled => Stop::Cancelled,
         _ if cancel.is_set() => Stop::Cancelled,
@@ -92,17 +110,29 @@ fn stop_for(error: &Error, agents_stop: &Stop, trial: &StoppedTrial, cancel: &Ca
     }
 }
 
-fn ending_for(stop: &Stop) -> Ending {
-    match stop {
-        Stop::Finished => Ending::Finished,
-        Stop::Limit(limit) => Ending::Limit(limit.clone()),
-        Stop::Fault(reason) => Ending::Fault(reason.clone()),
-        Stop::Fatal(reason) => Ending::Fatal(reason.clone()),
-        Stop::Cancelled => Ending::Fault("the run was stopped".into()),
-    }
-}
-
 impl TrialResult {
+    /// The row names each file that then differs from what was graded. `declared` are the suite's names for outputs.
+    fn redact(&mut self, declared: &[String], secrets: &Secrets) {
+        if let Stop::Fault(reason) | Stop::Fatal(reason) = &mut self.stop {
+            secrets.redact_excerpt(reason);
+        }
+        if let Some(redacted) = self.events.as_ref().and_then(|events| secrets.redact_bytes(events)) {
+            self.events = Some(redacted);
+        }
+        let is_in_trajectory = redact::redact_trajectory(&mut self.trajectory, secrets);
+        self.unredacted = redact::redact_files(&mut self.outputs, declared, secrets);
+
+        let Some(row) = &mut self.row else { return };
+        redact::redact_row(row, secrets);
+        for name in self.unredacted.keys() {
+            row.redacted.push(format!("files/{name}"));
+            row.notes.push(format!("{name} held a text that is also the API key, which the saved copy shows as [key]"));
+        }
+        if is_in_trajectory {
+            row.redacted.push("trajectory.json".into());
+        }
+    }
+
     /// Writes the files, and then has `record` write the row that stands for them. If either fails, no file stays.
     pub fn save(&self, run: &Path, trial: &Trial, record: impl Fn(&Self) -> Result<()>) -> Result<()> {
         if self.row.is_none() {
@@ -129,9 +159,9 @@ impl TrialResult {
     pub fn give_up(&mut self, trial: &Trial, error: &Error) {
         if let Some(row) = self.row.take_if(|row| !row.ending.is_fault()) {
             let reason = format!("it ended, but could not be saved: {error}");
-            let Row { model, usage, retries, timing, .. } = row;
+            let Row { model, other_models, usage, retries, timing, .. } = row;
             let fault = Row::new(trial, Ending::Fault(reason.clone()), EndedBy::Runner);
-            self.row = Some(Row { model, usage, retries, timing, ..fault });
+            self.row = Some(Row { model, other_models, usage, retries, timing, ..fault });
             self.stop = Stop::Fault(reason);
         }
     }

@@ -1,0 +1,67 @@
+//! Takes an agent's keys out of a trial that has been graded, before any of it is saved or shown.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crate::agent::Secrets;
+use crate::grading::Evidence;
+use crate::record::trajectory::Trajectory;
+use crate::record::{Ending, Row};
+use crate::workspace::TrialOutputs;
+
+/// Returns the files that had a key in them or in their names, as the agent left them.
+///
+/// The names in `declared` are the suite's own, by which its files are found again, so they stay.
+pub fn redact_files(outputs: &mut TrialOutputs, declared: &[String], secrets: &Secrets) -> BTreeMap<String, Vec<u8>> {
+    let mut originals = BTreeMap::new();
+    for (path, mut bytes) in std::mem::take(&mut outputs.files) {
+        let mut name = path.to_string_lossy().into_owned();
+        let is_renamed = !declared.contains(&name) && secrets.redact(&mut name);
+        let path = if is_renamed { PathBuf::from(&name) } else { path };
+        if let Some(redacted) = secrets.redact_bytes(&bytes) {
+            originals.insert(name, std::mem::replace(&mut bytes, redacted));
+        } else if is_renamed {
+            originals.insert(name, bytes.clone());
+        }
+        outputs.files.insert(path, bytes);
+    }
+    originals
+}
+
+/// Returns whether it had a key in it.
+pub fn redact_trajectory(trajectory: &mut Trajectory, secrets: &Secrets) -> bool {
+    let mut had_key = false;
+    trajectory.edit_texts(&mut |text| had_key |= secrets.redact(text));
+    had_key
+}
+
+/// Many of a row's texts are excerpts, which can begin or end in the middle of a key.
+pub fn redact_row(row: &mut Row, secrets: &Secrets) {
+    let mut excerpts: Vec<&mut String> = Vec::new();
+    if let Ending::Fault(reason) | Ending::Fatal(reason) = &mut row.ending {
+        excerpts.push(reason);
+    }
+    excerpts.extend(&mut row.raw_reason);
+    for score in row.cases.iter_mut().flat_map(|case| &mut case.scores) {
+        match &mut score.evidence {
+            Evidence::Answer(comparison) => excerpts.extend(&mut comparison.difference),
+            Evidence::Check(result) => excerpts.extend(result.as_mut().map(|result| &mut result.output)),
+            Evidence::Note(note) => excerpts.push(note),
+            Evidence::Transcript { .. } | Evidence::DeclaredStep { .. } | Evidence::Judgment(_) => {}
+        }
+    }
+    for excerpt in excerpts {
+        secrets.redact_excerpt(excerpt);
+    }
+
+    let mut names: Vec<&mut String> = Vec::new();
+    names.extend(row.model.iter_mut().chain(&mut row.other_models));
+    names.extend(row.notes.iter_mut().chain(&mut row.left_out));
+    if let Some(audit) = &mut row.audit {
+        names.extend(audit.loads.iter_mut().map(|load| &mut load.skill));
+        names.extend(audit.outside_reads.iter_mut().map(|read| &mut read.path));
+    }
+    for name in names {
+        secrets.redact(name);
+    }
+}
