@@ -6,6 +6,11 @@ use serde_json::Value;
 
 pub const SKILLGAUGE: &str = env!("CARGO_BIN_EXE_skillgauge");
 
+/// The program that a test runs: `SKILLGAUGE`, or a copy of it for a user who cannot reach this checkout.
+pub fn skillgauge() -> PathBuf {
+    std::env::var_os("SKILLGAUGE_COPY").map_or(SKILLGAUGE.into(), PathBuf::from)
+}
+
 pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
@@ -104,7 +109,7 @@ impl Scratch {
     }
 
     pub fn command(&self, line: &str) -> Command {
-        let mut command = self.program(SKILLGAUGE);
+        let mut command = self.program(skillgauge());
         command.args(shlex::split(line).unwrap());
         command
     }

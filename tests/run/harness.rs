@@ -78,7 +78,7 @@ impl Harness {
 
     /// Starts a run without waiting for it.
     pub fn spawn(&self, protocol: &str, flags: &str) -> std::process::Child {
-        let mut command = std::process::Command::new(crate::support::SKILLGAUGE);
+        let mut command = std::process::Command::new(crate::support::skillgauge());
         command.args(shlex::split(&self.line(protocol, flags)).unwrap()).current_dir(self.scratch.path(""));
         // With another path it could choose another sandbox than the command that resumes it.
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("TMPDIR", self.scratch.path("tmp"));

@@ -31,3 +31,4 @@ mod slurm;
 mod support;
 mod ungraded;
 mod wire;
+mod world;

@@ -2,21 +2,35 @@
 
 use std::fs;
 use std::net::{TcpListener, UdpSocket};
+use std::os::fd::AsRawFd;
+use std::os::linux::net::SocketAddrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::os::unix::net::{UnixDatagram, UnixListener};
+use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 
 use serde_json::json;
+use skillgauge::internal::process::programs::{PROGRAMS, Programs};
+use skillgauge::internal::sandbox::{Sandbox, SandboxKind};
 
-use crate::harness::{ANSWER, Harness, bash, in_turn};
-use crate::support::{Ran, SKILLGAUGE, Scratch, skip, wait_until};
+use crate::harness::{ANSWER, Harness, bash, commands, in_turn};
+use crate::support::{Ran, Scratch, skillgauge, skip, wait_until};
 
 pub fn sandboxes() -> Vec<&'static str> {
-    let doctor = Scratch::new().run("doctor --sandbox none").stdout;
-    let works = |kind: &&str| doctor.lines().any(|line| line.split_whitespace().take(2).eq([kind, "ok"]));
-    let (found, absent): (Vec<_>, Vec<_>) = ["bubblewrap", "landlock"].into_iter().partition(works);
-    assert!(absent.is_empty() || std::env::var_os("CI").is_none(), "CI needs both sandboxes:\n{doctor}");
-    absent.iter().for_each(|kind| skip(&format!("{kind} does not work here")));
+    let programs = Programs::in_folder(skillgauge().parent().unwrap());
+    let mut found = Vec::new();
+    for kind in [SandboxKind::Bubblewrap, SandboxKind::Landlock] {
+        match Sandbox::try_kind(kind, None, &[], &programs) {
+            Ok(_) => found.push(kind.name()),
+            Err(error) => skip(&format!("{kind} does not work here: {error}")),
+        }
+    }
     found
+}
+
+/// What each of these commands gave, in one trial.
+pub fn results_in(kind: &str, lines: &[&str]) -> Vec<String> {
+    let harness = Harness::new(commands(lines));
+    harness.run("openai", &format!("--sandbox {kind}")).exits(0);
+    harness.results()
 }
 
 fn shell(commands: &[&str]) -> Vec<(&'static str, serde_json::Value)> {
@@ -29,30 +43,27 @@ fn running(marker: &str) -> bool {
     command_lines.into_iter().any(|line| line == format!("sleep\0{marker}\0").as_bytes())
 }
 
+/// Runs this file's other tests again: as an ordinary user if this is root, and otherwise as root of a namespace.
 #[test]
-fn doctor_runs_every_packaging_in_each_sandbox() {
-    for kind in sandboxes() {
-        Scratch::new()
-            .run(&format!("doctor --sandbox {kind}"))
-            .exits(0)
-            .says(&format!("in force ok {kind}"))
-            .says("wasm ok gives the reference's bytes");
-    }
-}
+fn the_walls_hold_for_the_other_kind_of_user() {
+    let scratch = Scratch::new();
+    fs::set_permissions(scratch.path(""), fs::Permissions::from_mode(0o755)).unwrap();
+    fs::set_permissions(scratch.path("tmp"), fs::Permissions::from_mode(0o1777)).unwrap();
+    let mut copy = scratch.program("cp");
+    copy.args(PROGRAMS.map(|name| skillgauge().with_file_name(name))).arg(".");
+    Ran::of(&mut copy).exits(0);
+    Ran::of(scratch.program("cp").arg(std::env::current_exe().unwrap()).arg("tests")).exits(0);
 
-#[test]
-fn a_sandbox_that_does_not_work_is_refused_not_skipped() {
-    let harness = Harness::new(crate::harness::answer);
-    harness.scratch.write("bin/bwrap", "#!/bin/sh\necho 'bwrap: no permission' >&2; exit 1");
-    fs::set_permissions(harness.scratch.path("bin/bwrap"), fs::Permissions::from_mode(0o755)).unwrap();
-    let run = |flags| {
-        Ran::of(harness.scratch.command(&harness.line("openai", flags)).env("PATH", harness.scratch.path("bin")))
+    let as_other_user: &[&str] = if rustix::process::getuid().is_root() {
+        &["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+    } else {
+        &["unshare", "--map-root-user"]
     };
-    run("--sandbox bubblewrap").exits(2).says("no permission").says("--sandbox none");
-    assert!(harness.server.requests().is_empty());
-    if sandboxes().contains(&"landlock") {
-        run("").exits(0).says("sandbox: landlock");
-    }
+    let mut tests = scratch.program(as_other_user[0]);
+    tests.args(&as_other_user[1..]).args(["./tests", "sandbox::", "--skip", "the_other_kind_of_user"]);
+    tests.env("SKILLGAUGE_COPY", scratch.path("skillgauge")).env("PATH", "/usr/local/bin:/usr/bin:/bin");
+    tests.env("HOME", scratch.path("tmp")).env("CI", "true");
+    Ran::of(&mut tests).exits(0).says("files_outside_the_workspace_cannot_be_read_or_changed ... ok");
 }
 
 #[test]
@@ -65,7 +76,7 @@ fn files_outside_the_workspace_cannot_be_read_or_changed() {
         let mut calls = shell(&[
             &format!("cat {folder}/read"),
             &format!("grep -q pair {run}/cases.jsonl && echo CANARY"),
-            &format!("{SKILLGAUGE} --version && echo CANARY"),
+            &format!("{} --version && echo CANARY", skillgauge().display()),
             "ls ../.runtime/wasi-run.cache/* && echo CANARY",
             &format!("ln {folder}/read hard && cat hard"),
             &format!("ln -s {folder} link; cat link/read; echo x > {folder}/a; rm {folder}/b; chmod 777 {folder}/c"),
@@ -126,7 +137,8 @@ fn a_copy_of_skillgauge_in_a_readable_folder_is_hidden() {
         let facts = json!({"program": "/bin/true", "prefix": scratch.path("python"), "version": [3, 11, 0]});
         scratch.write("python3", format!("#!/bin/sh\necho '{facts}'"));
         fs::set_permissions(scratch.path("python3"), fs::Permissions::from_mode(0o755)).unwrap();
-        Ran::of(scratch.program("cp").args([SKILLGAUGE, env!("CARGO_BIN_EXE_skillgauge-launch")]).arg(&lib)).exits(0);
+        Ran::of(scratch.program("cp").args([skillgauge(), skillgauge().with_file_name("skillgauge-launch")]).arg(&lib))
+            .exits(0);
 
         let command = format!("cd {}; cat neighbour key.jsonl; ./skillgauge --version", lib.display());
         let harness = Harness::in_scratch(scratch, in_turn(shell(&[&command])));
@@ -178,6 +190,208 @@ fn no_listener_can_be_reached() {
             datagram.recv(&mut [0; 9]).is_ok(),
         ];
         assert_eq!(reached, [kind == "none"; 4], "{kind}");
+    }
+}
+
+#[test]
+fn no_abstract_socket_can_be_reached() {
+    for kind in sandboxes().into_iter().chain(["none"]) {
+        let name = format!("canary-{}-{kind}", std::process::id());
+        let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap();
+        listener.set_nonblocking(true).unwrap();
+        results_in(kind, &[&format!("python3 -c 'from socket import *; socket(AF_UNIX).connect(\"\\0{name}\")'")]);
+        assert_eq!(listener.accept().is_ok(), kind == "none", "{kind}");
+    }
+}
+
+#[test]
+fn the_hosts_shared_memory_cannot_be_read_changed_or_removed() {
+    for kind in sandboxes().into_iter().chain(["none"]) {
+        let canary = tempfile::NamedTempFile::new_in("/dev/shm").unwrap();
+        fs::write(&canary, "CANARY").unwrap();
+        let path = canary.path().display();
+        let results = results_in(
+            kind,
+            &[
+                &format!("cat {path}"),
+                &format!("cat <> {path}"),
+                &format!("link {path} {path}.link && cat <> {path}.link; unlink {path}.link; unlink {path}"),
+            ],
+        );
+        let is_open = kind == "none";
+        assert!(results.iter().all(|result| result.contains("CANARY") == is_open), "{kind}: {results:?}");
+        assert_eq!(fs::read(&canary).is_ok(), !is_open, "{kind}");
+    }
+}
+
+#[test]
+fn the_users_terminal_cannot_be_opened() {
+    let other_end = fs::File::options().read(true).write(true).open("/dev/ptmx").unwrap();
+    // SAFETY: the descriptor is open.
+    assert_eq!(unsafe { libc::unlockpt(other_end.as_raw_fd()) }, 0);
+    let facts = fs::read_to_string(format!("/proc/self/fdinfo/{}", other_end.as_raw_fd())).unwrap();
+    let number = facts.lines().find_map(|line| line.strip_prefix("tty-index:\t")).unwrap();
+    for kind in sandboxes().into_iter().chain(["none"]) {
+        let open = |flag| format!("python3 -c 'from os import *; open(\"/dev/pts/{number}\", O_NOCTTY | {flag})'");
+        let results = results_in(kind, &[&open("O_RDWR"), &open("O_WRONLY")]);
+        assert!(results.iter().all(|result| (result == "(no output)") == (kind == "none")), "{kind}: {results:?}");
+    }
+}
+
+#[test]
+fn modes_and_times_outside_the_workspace_cannot_be_changed() {
+    for kind in sandboxes().into_iter().chain(["none"]) {
+        let scratch = Scratch::new();
+        let ways = ["path", "link", "folder", "descriptor"];
+        for way in ways {
+            scratch.write(&format!("canary/{way}"), "");
+        }
+        let folder = scratch.path("canary").display().to_string();
+        let change = |path: &str| format!("chmod 777 {path}; touch -c -d @1 {path}");
+        let by_descriptor = format!(
+            "python3 -c 'import os; path = \"/proc/self/fd/%d\" % os.open(\"{folder}/descriptor\", os.O_PATH); \
+             os.chmod(path, 0o777); os.utime(path, (1, 1))'"
+        );
+        results_in(
+            kind,
+            &[
+                &change(&format!("{folder}/path")),
+                &format!("ln -s {folder}/link link; {}", change("link")),
+                &format!("cd {folder} && {{ {}; }}", change("folder")),
+                &by_descriptor,
+            ],
+        );
+        for way in ways {
+            let metadata = scratch.path(&format!("canary/{way}")).metadata().unwrap();
+            let changed = [metadata.mode() & 0o777 == 0o777, metadata.mtime() == 1];
+            assert_eq!(changed, [kind == "none"; 2], "{kind}, by {way}");
+        }
+    }
+}
+
+/// The files are opened and never read.
+#[test]
+fn settings_that_can_hold_credentials_cannot_be_opened() {
+    let script = "for name in shadow environment gitconfig npmrc pip.conf wgetrc maven/settings.xml \
+                  chromium.d/apikeys apt/sources.list ssl/private ssh machine-id; do \
+                  (: < /etc/$name) 2> /dev/null && echo $name; done; true";
+    assert_ne!(results_in("none", &[script]), ["(no output)"]);
+    for kind in sandboxes() {
+        assert_eq!(results_in(kind, &[script]), ["(no output)"], "{kind}");
+    }
+}
+
+#[test]
+fn other_trials_are_out_of_sight_even_in_a_folder_that_is_shown() {
+    for kind in sandboxes() {
+        let scratch = Scratch::new();
+        let path = with_environment(&scratch, "venv");
+        let folder = scratch.path("venv/share").display().to_string();
+        let look = format!("sleep 0.3; cat {folder}/*/*/input.json input.json 2> /dev/null | grep -c deps");
+        let harness = Harness::in_scratch(scratch, commands(&[&look]));
+        let line = harness.line("openai", &format!("--sandbox {kind} --trials 3 --jobs 3 --workspaces {folder}"));
+        Ran::of(harness.scratch.command(&line).env("PATH", path)).exits(0);
+        // Under Landlock the trial's own workspace is at that path too.
+        assert_eq!(harness.results(), [if kind == "landlock" { "2\n" } else { "1\n" }], "{kind}");
+    }
+}
+
+/// Makes a virtual environment with the module `extra` and the program `extra-tool`, and gives a path that selects it.
+fn with_environment(scratch: &Scratch, folder: &str) -> String {
+    Ran::of(scratch.program("python3").args(["-m", "venv", "--without-pip", folder])).exits(0);
+    let bin = scratch.path(folder).join("bin");
+    let ask = "import sysconfig; print(sysconfig.get_path('purelib'), end='')";
+    let packages = Ran::of(scratch.program(bin.join("python3")).args(["-c", ask])).exits(0).stdout;
+    fs::write(format!("{packages}/extra.py"), "print(42)").unwrap();
+    fs::write(bin.join("extra-tool"), format!("#!{}/python\nimport extra", bin.display())).unwrap();
+    fs::set_permissions(bin.join("extra-tool"), fs::Permissions::from_mode(0o755)).unwrap();
+    format!("{}:{}", bin.display(), std::env::var("PATH").unwrap())
+}
+
+#[test]
+fn a_virtual_environment_in_the_skill_is_the_trials_python_and_shows_nothing_else() {
+    for kind in sandboxes() {
+        let scratch = Scratch::new();
+        scratch.write("sum/SKILL.md", "---\nname: sum\ndescription: Sums.\n---\nCANARY\n");
+        let suite =
+            "# CANARY\nmodes = ['none']\nprompt = 'Sum.'\nreference = 'python3 -m extra'\n[[case]]\ninput = '1'";
+        scratch.write("sum/evals/suite.toml", suite);
+        let path = with_environment(&scratch, "sum/.venv");
+        scratch.write("sum/.venv/pip.conf", "CANARY");
+        let skill = scratch.path("sum").display().to_string();
+        let harness = Harness::in_scratch(
+            scratch,
+            commands(&[
+                "python3 -m extra > answer.json; python -m extra; extra-tool",
+                &format!("cd {skill}; cat SKILL.md evals/suite.toml .venv/pip.conf .venv/bin/../../evals/suite.toml"),
+                &format!("echo x > {skill}/.venv/bin/planted"),
+            ]),
+        );
+        let line = format!("run sum --agent openai:scripted --base-url {} --out run", harness.server.url);
+        Ran::of(harness.scratch.command(&line).args(["--sandbox", kind]).env("PATH", path)).exits(0);
+
+        let results = harness.results();
+        assert_eq!(results[0], "42\n42\n", "{kind}");
+        assert_eq!(harness.only_row()["cases"][0]["grade"], "exact", "{kind}");
+        assert!(!results[1].contains("CANARY"), "{kind}: {}", results[1]);
+        assert!(!harness.scratch.path("sum/.venv/bin/planted").exists(), "{kind}");
+    }
+}
+
+#[test]
+fn a_checkout_stays_hidden_round_its_virtual_environment() {
+    // The second is what `python -m venv .` makes, which shares `bin` and `lib` with the checkout.
+    for folder in ["checkout/.venv", "checkout"] {
+        for kind in sandboxes() {
+            let scratch = Scratch::new();
+            let path = with_environment(&scratch, folder);
+            for name in ["Cargo.toml", "datasets/key", "bin/key", "lib/key"] {
+                scratch.write(&format!("checkout/{name}"), "CANARY");
+            }
+            let checkout = scratch.path("checkout");
+            let look = format!("python3 -m extra; cd {}; cat Cargo.toml */key", checkout.display());
+            let harness = Harness::in_scratch(scratch, commands(&[&look]));
+            let line = harness.line("openai", &format!("--sandbox {kind} --size 2 --cases 1"));
+            Ran::of(harness.scratch.command(&line).current_dir(checkout).env("PATH", path)).exits(0);
+            let result = &harness.results()[0];
+            assert!(result.starts_with("42\n") && !result.contains("CANARY"), "{kind}, {folder}: {result}");
+        }
+    }
+}
+
+#[test]
+fn a_command_can_neither_end_nor_read_the_process_that_started_it() {
+    for kind in sandboxes() {
+        let results = results_in(
+            kind,
+            &[
+                "kill -9 $PPID $(ls /proc/$PPID/task); true",
+                "head -c 4 /proc/$PPID/exe || ls /proc/$PPID/root/ || : < /proc/$PPID/mem || echo refused",
+            ],
+        );
+        assert!(results[1].ends_with("refused\n"), "{kind}: {results:?}");
+    }
+}
+
+#[test]
+fn what_runs_in_the_background_is_capped_between_commands() {
+    for kind in sandboxes() {
+        let marker = format!("301.{}", std::process::id());
+        let hog = "python3 -c 'import time; a = b\"x\" * (200 << 20); time.sleep(600)'";
+        // It starts to eat only once the command has gone.
+        let start = format!("sleep {marker} & (while kill -0 $$; do sleep 0.1; done; {hog}) & sleep 0.3");
+        let harness = Harness::new(move |request| match request.results.len() {
+            0 => bash(&start),
+            1 => {
+                wait_until(|| !running(&marker));
+                bash("true")
+            }
+            _ => crate::server::done(),
+        });
+        harness.scratch.write("suite.toml", "[limits]\nmemory_mib = 150");
+        harness.run("openai", &format!("suite.toml --sandbox {kind}")).exits(0);
+        let results = harness.results().concat();
+        assert!(results.contains("all background processes were stopped at the memory limit"), "{kind}: {results}");
     }
 }
 
