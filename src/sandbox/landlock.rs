@@ -47,9 +47,9 @@ impl Landlock {
 
     pub fn shortcomings(self) -> Vec<Shortcoming> {
         let mut found = vec![
-            Shortcoming { name: "loopback", effect: "serve or connect on 127.0.0.1" },
-            Shortcoming { name: "/tmp", effect: "write to /tmp when TMPDIR names another folder" },
-            Shortcoming { name: "/proc", effect: "read /proc, as `ps` and `pkill` do" },
+            Shortcoming { name: "loopback", effect: "serve or connect on 127.0.0.1, unless it is an agent CLI's" },
+            Shortcoming { name: "/tmp", effect: "write to /tmp, in place of its own TMPDIR" },
+            Shortcoming { name: "/proc", effect: "read /proc as `ps` does, unless it is an agent CLI's" },
         ];
         if self.version < UNIX_SOCKETS {
             found

@@ -291,8 +291,7 @@ fn other_trials_are_out_of_sight_even_in_a_folder_that_is_shown() {
         let harness = Harness::in_scratch(scratch, commands(&[&look]));
         let line = harness.line("openai", &format!("--sandbox {kind} --trials 3 --jobs 3 --workspaces {folder}"));
         Ran::of(harness.scratch.command(&line).env("PATH", path)).exits(0);
-        // Under Landlock the trial's own workspace is at that path too.
-        assert_eq!(harness.results(), [if kind == "landlock" { "2\n" } else { "1\n" }], "{kind}");
+        assert_eq!(harness.results(), ["1\n"], "{kind}");
     }
 }
 

@@ -43,7 +43,7 @@ fn java_works() {
 fn maven_works() {
     let project = "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId>\
                    <version>1</version></project>";
-    let command = format!("echo '{project}' > pom.xml; mvn --offline validate | grep -o 'BUILD SUCCESS'");
+    let command = format!("echo '{project}' > pom.xml; mvn --offline validate 2>&1 | grep -o 'BUILD SUCCESS'");
     works_in_both("mvn", &[&command], "BUILD SUCCESS\n");
 }
 

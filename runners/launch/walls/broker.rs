@@ -12,7 +12,7 @@ use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, Timespec, Timestamps};
 use rustix::io::Errno;
 use skillgauge::internal::process::protocol::Walls;
 
-use super::filters::FCHMODAT2;
+use super::filters::{EXTENDED_CHANGES, FCHMODAT2};
 use super::notification::{Answer, Listener, Notification};
 
 const SHARED_MEMORY: &str = "/dev/shm";
@@ -80,6 +80,8 @@ impl Broker {
             libc::SYS_link => self.link(call, first, second),
             #[cfg(target_arch = "x86_64")]
             libc::SYS_unlink => self.unlink(call, first),
+            // With this answer, `cp -p` and its like go on without them.
+            number if EXTENDED_CHANGES.contains(&number) => Answer::Failed(Errno::NOTSUP.into()),
             // These are changes of owner, and forms of setting times that C libraries no longer use.
             _ => Answer::Done,
         }

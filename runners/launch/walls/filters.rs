@@ -16,8 +16,7 @@ use super::notification::Listener;
 /// Calls by their numbers. Each matches if any of its rules does, or always if it has none.
 type Calls = BTreeMap<i64, Vec<SeccompRule>>;
 
-/// Calls that reach past the walls: other processes' memory, kernel objects that outlive a process,
-/// and changes to files that Landlock does not govern.
+/// Calls that reach past the walls: to other processes' memory, and to kernel objects that outlive a process.
 const REFUSED: &[i64] = &[
     libc::SYS_io_uring_setup,
     libc::SYS_ptrace,
@@ -43,14 +42,6 @@ const REFUSED: &[i64] = &[
     libc::SYS_semctl,
     libc::SYS_semop,
     libc::SYS_semtimedop,
-    libc::SYS_setxattr,
-    libc::SYS_lsetxattr,
-    libc::SYS_fsetxattr,
-    SETXATTRAT,
-    libc::SYS_removexattr,
-    libc::SYS_lremovexattr,
-    libc::SYS_fremovexattr,
-    REMOVEXATTRAT,
 ];
 
 /// Calls whose first argument is the process or thread to be signalled.
@@ -85,6 +76,18 @@ const ATTRIBUTE_CHANGES: &[i64] = &[
     libc::SYS_futimesat,
 ];
 
+/// Changes of extended attributes, which Landlock cannot keep within the walls either.
+pub const EXTENDED_CHANGES: &[i64] = &[
+    libc::SYS_setxattr,
+    libc::SYS_lsetxattr,
+    libc::SYS_fsetxattr,
+    SETXATTRAT,
+    libc::SYS_removexattr,
+    libc::SYS_lremovexattr,
+    libc::SYS_fremovexattr,
+    REMOVEXATTRAT,
+];
+
 pub const FCHMODAT2: i64 = 452;
 const SETXATTRAT: i64 = 463;
 const REMOVEXATTRAT: i64 = 466;
@@ -96,7 +99,7 @@ pub fn install(walls: &Walls) -> Result<Option<Listener>> {
         return Ok(Some(listener));
     }
     // These then succeed and do nothing, so that the usual `chmod +x PROGRAM && PROGRAM` costs no arm a turn.
-    seccompiler::apply_filter(&compile(always(ATTRIBUTE_CHANGES), libc::SECCOMP_RET_ERRNO)?)?;
+    seccompiler::apply_filter(&compile(all_changes(), libc::SECCOMP_RET_ERRNO)?)?;
     Ok(None)
 }
 
@@ -133,7 +136,7 @@ fn refused(walls: &Walls) -> Result<Calls> {
 
 /// Each of these makes its caller wait for the broker, so they are cut down to the forms that it may have to act on.
 fn brokered() -> Result<Calls> {
-    let mut calls = always(ATTRIBUTE_CHANGES);
+    let mut calls = all_changes();
     calls.insert(libc::SYS_openat, vec![has_bits(2, libc::O_RDWR)?]);
     calls.insert(libc::SYS_faccessat, vec![has_bits(2, libc::W_OK)?]);
     calls.insert(libc::SYS_faccessat2, vec![has_bits(2, libc::W_OK)?]);
@@ -146,6 +149,10 @@ fn brokered() -> Result<Calls> {
         calls.extend(always(&[libc::SYS_link, libc::SYS_unlink]));
     }
     Ok(calls)
+}
+
+fn all_changes() -> Calls {
+    always(&[ATTRIBUTE_CHANGES, EXTENDED_CHANGES].concat())
 }
 
 fn always(calls: &[i64]) -> Calls {
