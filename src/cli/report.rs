@@ -51,6 +51,12 @@ impl Report {
         let runs: Vec<_> = self.runs.iter().map(|folder| Run::open(folder)).collect::<Result<_>>()?;
         let report = report::Report::new(&runs, Options { min_pass: self.min_pass, margin: self.margin })?;
         let text = report.render(self.format)?;
+        // Whoever hands a report to a program should see these too.
+        if matches!(self.format, Format::Json | Format::Csv | Format::Junit) {
+            for sentence in report.condition_differences() {
+                output::note(sentence);
+            }
+        }
         match &self.out {
             Some(path) => std::fs::write(path, text).cannot("write", path)?,
             None => output::write(&text)?,
@@ -89,6 +95,9 @@ impl Compare {
             (0, false) => (Status::Incomplete, "These runs cannot show that nothing regressed.".into()),
             (found, _) => (Status::CheckFailed, format!("Found {}.", count(found, "significant regression"))),
         };
+        if !check.preface.is_empty() {
+            output::line(check.preface.join("\n") + "\n")?;
+        }
         output::line(format!("{}\n\n{finding}", check.table.to_text()))?;
         for gap in &check.gaps {
             output::line(format!("- {gap}"))?;

@@ -6,10 +6,12 @@ use serde::Serialize;
 
 use super::cost::{Cost, Spread};
 use super::data::Entry;
+use super::endings::Endings;
 use super::key::Key;
 use super::measure::{Rates, observations, rate};
 use super::stats::rate::{Rate, by_case, pass_all, pass_any};
 use super::stats::{mean, wilson};
+use super::steps::StepCounts;
 use crate::contract::grade::Grade;
 use crate::grading::Measure;
 use crate::grading::diagnosis::Cause;
@@ -30,6 +32,9 @@ pub struct Cell {
     pub failures: Failures,
     pub causes: BTreeMap<Cause, usize>,
     pub trials: TrialCounts,
+    pub endings: Endings,
+    /// By the name of a declared step.
+    pub steps: BTreeMap<String, StepCounts>,
     /// Every cost is here, as `None` if no trial reported it.
     pub costs: BTreeMap<Cost, Option<Spread>>,
     pub timing_sources: BTreeSet<TimingSource>,
@@ -48,6 +53,8 @@ impl Cell {
             failures: Failures::of(entries),
             causes: count_causes(entries),
             trials: TrialCounts::of(entries),
+            endings: Endings::of(entries),
+            steps: StepCounts::of(entries),
             costs: Cost::ALL.iter().map(|&cost| (cost, Spread::of(cost, entries))).collect(),
             timing_sources: timings.map(|timing| timing.source).collect(),
         }
@@ -103,7 +110,7 @@ impl TrialCounts {
             scored: count(|entry| entry.is_scored()),
             pending: count(|entry| entry.is_pending()),
             skipped: count(|entry| entry.skipped),
-            faults: entries.iter().map(|entry| entry.faults).sum(),
+            faults: entries.iter().map(|entry| entry.faults.len()).sum(),
             audited: count(|entry| entry.followed_mode().is_some()),
             not_reached: count(|entry| entry.was_not_reached()),
         }

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::data::Data;
+use serde::Serialize;
+
+use super::data::{Data, Entry};
 use super::key::{Factor, Level, Series};
 use super::measure::{Scale, observations};
 use super::stats::ALPHA;
@@ -10,6 +12,7 @@ use super::stats::paired::{Difference, holm};
 use super::stats::rate::Observation;
 use crate::experiment::variant::Variant;
 use crate::grading::Measure;
+use crate::util::text::count;
 
 /// What every arm scored on one measure.
 pub struct MeasuredArms {
@@ -66,6 +69,16 @@ pub struct Comparison {
     pub p_adjusted: f64,
     /// Whether neither arm lacks a score. If one does, nothing is significant.
     pub complete: bool,
+    pub refusals: Refusals,
+    /// The conditions in which the two arms' runs differ, any of which may be the cause in place of `factor`.
+    pub confounded_by: Vec<String>,
+}
+
+/// The trials on each side that were refused, on the cases that both have.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Refusals {
+    pub arm: usize,
+    pub against: usize,
 }
 
 impl Comparison {
@@ -75,6 +88,33 @@ impl Comparison {
 
     pub fn is_lift(&self) -> bool {
         self.arm.mode.has_skill() && !self.against.mode.has_skill()
+    }
+
+    /// The arm that is shown to be the worse, if either is.
+    pub fn loser(&self) -> Option<&Series> {
+        self.is_significant().then_some(if self.difference < 0.0 { &self.arm } else { &self.against })
+    }
+
+    /// Whether the arm is shown to be worse, and for no other reason than its factor.
+    pub fn shows_harm(&self) -> bool {
+        self.loser() == Some(&self.arm) && self.confounded_by.is_empty()
+    }
+
+    pub fn shows_gain(&self) -> bool {
+        self.loser() == Some(&self.against) && self.confounded_by.is_empty()
+    }
+
+    /// What else may lie behind it, if anything may.
+    pub fn caution(&self) -> Option<String> {
+        let mut cautions = Vec::new();
+        let Refusals { arm, against } = self.refusals;
+        if arm + against > 0 {
+            cautions.push(format!("it had {} refused, against {against}", count(arm, "trial")));
+        }
+        if !self.confounded_by.is_empty() {
+            cautions.push(format!("their runs differ in {}", self.confounded_by.join(", ")));
+        }
+        if cautions.is_empty() { None } else { Some(cautions.join(", and ")) }
     }
 
     /// What it shows, in words.
@@ -91,12 +131,14 @@ impl Comparison {
 }
 
 /// Compares the arms that differ in one factor, on each measure of `family`. Holm's correction is for all of them.
-pub fn compare(family: &[MeasuredArms]) -> Vec<Comparison> {
+pub fn compare(family: &[MeasuredArms], data: &Data) -> Vec<Comparison> {
+    let entries = data.series();
     let mut comparisons = Vec::new();
     let mut p_values = Vec::new();
     for measured in family {
         let scale = Scale::of(&measured.measure);
-        let sides: Vec<_> = measured.samples.iter().map(|(series, sample)| Side::new(series, sample)).collect();
+        let sides: Vec<_> =
+            measured.samples.iter().map(|(series, sample)| Side::new(series, sample, &entries[series])).collect();
         for arm in &sides {
             for against in &sides {
                 let Some(factor) = differing_factor(arm, against) else { continue };
@@ -114,6 +156,8 @@ pub fn compare(family: &[MeasuredArms]) -> Vec<Comparison> {
                     // It is set below, when all the p-values are known.
                     p_adjusted: 1.0,
                     complete: !arm.sample.lacks_scores && !against.sample.lacks_scores,
+                    refusals: Refusals { arm: arm.refusals_beside(against), against: against.refusals_beside(arm) },
+                    confounded_by: data.conditions.confounders(&arm.runs, &against.runs),
                 });
             }
         }
@@ -129,11 +173,26 @@ struct Side<'a> {
     series: &'a Series,
     levels: Vec<Level>,
     sample: &'a Sample,
+    refused: Vec<&'a Entry<'a>>,
+    /// The places of the runs that scored its trials.
+    runs: BTreeSet<usize>,
 }
 
 impl<'a> Side<'a> {
-    fn new(series: &'a Series, sample: &'a Sample) -> Self {
-        Self { series, levels: series.setting.levels(), sample }
+    fn new(series: &'a Series, sample: &'a Sample, entries: &[&'a Entry<'a>]) -> Self {
+        let refused = entries.iter().copied().filter(|entry| entry.was_refused()).collect();
+        let runs = entries.iter().filter(|entry| entry.is_scored()).map(|entry| entry.run_index).collect();
+        Self { series, levels: series.setting.levels(), sample, refused, runs }
+    }
+
+    /// The number of its refused trials on cases that both sides scored.
+    fn refusals_beside(&self, other: &Self) -> usize {
+        if self.refused.is_empty() {
+            return 0;
+        }
+        let cases = |side: &Self| BTreeSet::from_iter(side.sample.observations.iter().map(|scored| scored.case));
+        let shared = &cases(self) & &cases(other);
+        self.refused.iter().filter(|entry| entry.cases.iter().any(|case| shared.contains(case))).count()
     }
 }
 

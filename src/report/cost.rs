@@ -30,6 +30,15 @@ impl Cost {
         (value >= 0.0).then_some(value)
     }
 
+    /// Whether its median over `entries` can stand for the cost of doing the work. Giving up is cheap, so more than
+    /// half of the trials must have reported it and solved their cases.
+    pub fn is_typical_of_solving(self, entries: &[Entry]) -> bool {
+        let attempts = entries.iter().filter(|entry| entry.attempt().is_some());
+        let telling =
+            attempts.clone().filter(|entry| entry.is_solved() && entry.row.and_then(|row| self.of(row)).is_some());
+        2 * telling.count() > attempts.count()
+    }
+
     pub fn unit(self) -> &'static str {
         match self {
             Self::Seconds | Self::Tokens => self.name(),

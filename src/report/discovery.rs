@@ -17,7 +17,7 @@ pub const MEASURES: &[Measure] = &[Measure::Pass, Measure::AnyLoad, Measure::Ski
 pub struct Discovery {
     pub series: Series,
     rates: Rates,
-    /// The rate of any load on the negative requests, if a trial could show it.
+    /// The rate at which the negative requests loaded its skill, if a trial could show it.
     pub false_activation: Option<Rate>,
 }
 
@@ -55,13 +55,13 @@ pub fn discovery(data: &Data) -> Vec<Discovery> {
 }
 
 /// Negative requests have their own wording and no cases, so they stand beside every phrasing and batch.
-fn for_any_request(series: &Series) -> Series {
+pub fn for_any_request(series: &Series) -> Series {
     let setting = Setting { request: Requests::Any, batch: 1, ..series.setting.clone() };
     Series { setting, mode: series.mode }
 }
 
 /// A negative request plays the part of a case: its repeats are related.
-fn false_activations(data: &Data) -> BTreeMap<Series, Rate> {
+pub fn false_activations(data: &Data) -> BTreeMap<Series, Rate> {
     let mut request_numbers = HashMap::new();
     let mut loads: BTreeMap<Series, Vec<Observation>> = BTreeMap::new();
     for (key, entries) in &data.negatives {
@@ -69,7 +69,7 @@ fn false_activations(data: &Data) -> BTreeMap<Series, Rate> {
         for entry in entries {
             let next = request_numbers.len();
             let case = *request_numbers.entry((&entry.trial.arm.request, &entry.cases)).or_insert(next);
-            for observation in observations(&Measure::AnyLoad, [entry]) {
+            for observation in observations(&Measure::SkillLoaded, [entry]) {
                 loads_of_series.push(Observation { case, ..observation });
             }
         }

@@ -38,9 +38,12 @@ pub fn observations<'a>(
                 let Some(audit) = entry.audit() else { continue };
                 // An audit is of the whole trial, so one case stands for a batch.
                 let case = entry.cases.iter().copied().min().unwrap_or(0);
-                for value in known_values(measure, &audit.scores()) {
-                    found.push(Observation { case, trial, value });
+                let mut values = known_values(measure, &audit.scores());
+                // An agent that was stopped might yet have loaded the skill.
+                if entry.is_unfinished_loading_test() && matches!(measure, Measure::SkillLoaded | Measure::AnyLoad) {
+                    values.retain(|value| *value > 0.0);
                 }
+                found.extend(values.into_iter().map(|value| Observation { case, trial, value }));
             }
             Measure::Assertions | Measure::Rubric(_) | Measure::Adherence => {
                 // A trial counts once, however many questions it was asked.
@@ -63,6 +66,11 @@ fn of_grades(entry: &Entry, is_good_enough: fn(Grade) -> bool) -> impl Iterator<
 
 fn known_values(measure: &Measure, scores: &[Score]) -> Vec<f64> {
     scores.iter().filter(|score| score.measure == *measure).filter_map(|score| score.value).collect()
+}
+
+/// The trial's yes or no on a measure that has one score for a trial. `None` if it is unknown.
+pub fn holds(measure: &Measure, entry: &Entry) -> Option<bool> {
+    observations(measure, [entry]).first().map(Observation::is_pass)
 }
 
 /// The rate of `entries` on a measure whose scores are all 0 or 1.

@@ -8,6 +8,7 @@ mod comparison;
 mod cost;
 mod data;
 mod discovery;
+mod endings;
 mod format;
 mod judged;
 mod key;
@@ -20,6 +21,7 @@ mod progress;
 pub mod regression;
 mod sections;
 pub mod stats;
+mod steps;
 pub mod table;
 mod verdict;
 mod warning;
@@ -54,6 +56,8 @@ pub struct Report<'a> {
     verdicts: Vec<verdict::Verdict>,
     warnings: Vec<warning::Warning>,
     cells: Vec<Cell>,
+    /// The arms whose request should load no skill. They have no grades.
+    negatives: Vec<Cell>,
     /// The comparisons of pass rates. Those of a judge's scores are in `judged`, so that they can enter no verdict.
     comparisons: Vec<Comparison>,
     break_points: Vec<ladder::BreakPoint>,
@@ -69,10 +73,10 @@ impl<'a> Report<'a> {
     pub fn new(runs: &'a [Run], options: Options) -> Result<Self> {
         let data = Data::gather(runs)?;
         let cells: Vec<_> = data.arms.iter().map(|(key, entries)| Cell::new(key, entries)).collect();
-        let comparisons = comparison::compare(&[MeasuredArms::by_programs(Measure::Pass, &data)]);
+        let comparisons = comparison::compare(&[MeasuredArms::by_programs(Measure::Pass, &data)], &data);
         Ok(Self {
             options,
-            verdicts: verdict::verdicts(&cells, &comparisons, options),
+            verdicts: verdict::verdicts(&data, &cells, &comparisons, options),
             warnings: warning::warnings(&data, &cells),
             comparisons,
             break_points: ladder::break_points(&data, options.min_pass),
@@ -82,8 +86,18 @@ impl<'a> Report<'a> {
             packages: package::packages(&data),
             judged: judged::Judged::of(&data)?,
             cells,
+            negatives: data.negatives.iter().map(|(key, entries)| Cell::new(key, entries)).collect(),
             data,
         })
+    }
+
+    fn all_cells(&self) -> impl Iterator<Item = &Cell> {
+        self.cells.iter().chain(&self.negatives)
+    }
+
+    /// A sentence for each condition that was not the same for all trials.
+    pub fn condition_differences(&self) -> Vec<String> {
+        self.data.conditions.sentences()
     }
 
     /// The sections on judged scores alone.

@@ -23,15 +23,22 @@ pub fn mode_table(run: &Run) -> Table {
     let mut columns = vec![data.pass_word(), "95% interval"];
     columns.extend(Failures::COLUMNS);
     columns.extend(["pending", "faults", "median s"]);
+    let cells: Vec<_> = data.arms.iter().map(|(key, entries)| Cell::new(key, entries)).collect();
+    let shows_unfinished = cells.iter().any(|cell| cell.endings.unfinished().is_some());
+    if shows_unfinished {
+        columns.push("did not finish");
+    }
     let mut table = Table::new(labels.arm_header(columns));
-    for (key, entries) in &data.arms {
-        let cell = Cell::new(key, entries);
+    for cell in &cells {
         let interval = known(cell.pass_rate().known(), |rate| percent_interval(rate.interval));
         let seconds = known(cell.cost(Cost::Seconds), |spread| Cost::Seconds.show(spread.median));
         let mut row = vec![cell.pass_rate_text(fraction), interval];
         row.extend(cell.failures.counts());
         row.extend([cell.trials.pending.to_string(), cell.trials.faults.to_string(), seconds]);
-        table.row(labels.arm_row(key, row));
+        if shows_unfinished {
+            row.push(cell.endings.unfinished().unwrap_or("0".into()));
+        }
+        table.row(labels.arm_row(&cell.key, row));
     }
     table
 }

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::data::conditions::sentence;
 use super::data::{Data, Entry};
+use super::endings::Endings;
 use super::key::Series;
 use super::labels::{Labels, size_name};
 use super::measure::observations;
@@ -10,16 +12,19 @@ use super::stats::ALPHA;
 use super::stats::paired::{Difference, holm};
 use super::stats::rate::{Observation, Rate};
 use super::table::{Table, UNKNOWN, fraction, p_value, points, points_interval};
+use super::warning::trials;
 use crate::grading::Measure;
 use crate::record::{EndedBy, Run};
 use crate::util::error::Result;
-use crate::util::text::count;
+use crate::util::text::{count, visible};
 
 /// The places of the two runs in the list that `compare` is given.
 const OLD_RUN: usize = 0;
 const NEW_RUN: usize = 1;
 
 pub struct RegressionCheck {
+    /// Sentences on the conditions that differ, and then any warnings. They come before the table.
+    pub preface: Vec<String>,
     pub table: Table,
     pub regressions: usize,
     /// Trials of which the check can say nothing.
@@ -33,11 +38,40 @@ pub fn compare(runs: &[Run; 2]) -> Result<RegressionCheck> {
     let data = Data::gather_apart(runs)?;
     let changes = changes(&data);
     Ok(RegressionCheck {
+        preface: preface(&data),
         table: table(&changes),
         regressions: count_findings(&changes, Finding::Regression),
         ungraded: data.arms.values().flatten().filter(|entry| entry.ungraded() > 0).count(),
         gaps: gaps(runs, &data, &changes),
     })
+}
+
+fn preface(data: &Data) -> Vec<String> {
+    let name_runs = |places: &[usize]| {
+        String::from(match places {
+            [OLD_RUN] => "the old run",
+            [NEW_RUN] => "the new run",
+            _ => "both",
+        })
+    };
+    let mut lines: Vec<_> =
+        data.conditions.differences.iter().map(|difference| sentence(difference, name_runs)).collect();
+    if changes_of_the_world(data).is_some() {
+        lines.push("A change of sandbox, limits or environment can cause a fall, or hide one.".into());
+    }
+    for warning in [trials::shortcomings(data), trials::refusals(data), trials::other_models(data)].iter().flatten() {
+        lines.push(format!("warning: {}", visible(warning)));
+    }
+    lines
+}
+
+/// The names of the conditions that keep a fall from being laid on the skill or the agent, unless there are none.
+fn changes_of_the_world(data: &Data) -> Option<String> {
+    let differences = data.conditions.differences.iter();
+    let of_the_world =
+        differences.filter(|difference| difference.kind.is_of_the_world() && difference.is_between_sides());
+    let names: Vec<_> = of_the_world.map(|difference| difference.name.as_str()).collect();
+    if names.is_empty() { None } else { Some(visible(&names.join(", "))) }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,15 +91,24 @@ impl Scope {
 
 /// What each run scored on `Measure::Pass`.
 #[derive(Default)]
-struct Sides {
+struct Sides<'a> {
     old: Vec<Observation>,
     new: Vec<Observation>,
+    /// Those of both runs.
+    entries: Vec<&'a Entry<'a>>,
 }
 
-impl Sides {
-    fn add(&mut self, entry: &Entry) {
+impl<'a> Sides<'a> {
+    fn add(&mut self, entry: &'a Entry<'a>) {
+        self.entries.push(entry);
         let side = if entry.run_index == OLD_RUN { &mut self.old } else { &mut self.new };
         side.extend(observations(&Measure::Pass, [entry]));
+    }
+
+    /// How the scored trials that did not finish ended, in the old run and in the new.
+    fn unfinished(&self) -> [Option<String>; 2] {
+        let of_run = |run| Endings::of(self.entries.iter().copied().filter(|entry| entry.run_index == run));
+        [OLD_RUN, NEW_RUN].map(|run| of_run(run).unfinished())
     }
 
     fn is_empty(&self) -> bool {
@@ -86,6 +129,9 @@ impl Sides {
 enum Finding {
     #[strum(to_string = "REGRESSION")]
     Regression,
+    /// It fell, but the sandbox, a limit or the environment may be the cause.
+    #[strum(to_string = "fell, under other conditions")]
+    Confounded,
     #[strum(to_string = "no regression found")]
     NoRegression,
     #[strum(to_string = "too few cases")]
@@ -98,19 +144,19 @@ enum Finding {
 }
 
 /// How one arm changed, at one size or over all of them. It is a row of the table.
-struct Change {
+struct Change<'a> {
     series: Series,
     scope: Scope,
     /// Whether no other row takes this one in.
     is_whole_arm: bool,
-    sides: Sides,
+    sides: Sides<'a>,
     /// The new run less the old one. `None` if they share no case.
     difference: Option<Difference>,
     p_adjusted: f64,
     finding: Finding,
 }
 
-fn changes(data: &Data) -> Vec<Change> {
+fn changes<'a>(data: &'a Data) -> Vec<Change<'a>> {
     let mut changes = Vec::new();
     for (series, scopes) in arms(data) {
         let has_several_sizes = scopes.contains_key(&Scope::AllSizes);
@@ -127,19 +173,21 @@ fn changes(data: &Data) -> Vec<Change> {
             });
         }
     }
-    test_for_falls(&mut changes);
+    let fall = if changes_of_the_world(data).is_some() { Finding::Confounded } else { Finding::Regression };
+    test_for_falls(&mut changes, fall);
     changes
 }
 
-/// Gives each change that has a difference its p-value, corrected for all of them, and its finding.
-fn test_for_falls(changes: &mut [Change]) {
+/// Gives each change that has a difference its p-value, corrected for all of them, and its finding. That is `fall`
+/// where it is significantly worse.
+fn test_for_falls(changes: &mut [Change], fall: Finding) {
     let differences = changes.iter().filter_map(|change| change.difference.as_ref());
     let p_values: Vec<_> = differences.map(Difference::p_worse).collect();
     let tested = changes.iter_mut().filter(|change| change.difference.is_some());
     for (change, p_adjusted) in tested.zip(holm(&p_values)) {
         change.p_adjusted = p_adjusted;
         change.finding = if p_adjusted <= ALPHA {
-            Finding::Regression
+            fall
         } else if change.sides.could_show_a_collapse(p_values.len()) {
             Finding::NoRegression
         } else {
@@ -149,7 +197,7 @@ fn test_for_falls(changes: &mut [Change]) {
 }
 
 /// The scores of each arm at each size, and over all sizes if it has several.
-fn arms(data: &Data) -> BTreeMap<Series, BTreeMap<Scope, Sides>> {
+fn arms<'a>(data: &'a Data) -> BTreeMap<Series, BTreeMap<Scope, Sides<'a>>> {
     // If each run has one agent, a change of agent or model is what is being tested.
     let ignores_agents = count_agents(data, OLD_RUN) == 1 && count_agents(data, NEW_RUN) == 1;
     let mut arms: BTreeMap<Series, BTreeMap<Scope, Sides>> = BTreeMap::new();
@@ -185,7 +233,12 @@ fn count_findings(changes: &[Change], finding: Finding) -> usize {
 
 fn table(changes: &[Change]) -> Table {
     let labels = Labels::new(changes.iter().map(|change| &change.series.setting));
-    let columns = ["mode", "size", "old", "new", "shared cases", "change", "95% interval", "adjusted p", "finding"];
+    let mut columns =
+        vec!["mode", "size", "old", "new", "shared cases", "change", "95% interval", "adjusted p", "finding"];
+    let shows_unfinished = changes.iter().any(|change| change.sides.unfinished() != [None, None]);
+    if shows_unfinished {
+        columns.extend(["old did not finish", "new did not finish"]);
+    }
     let mut table = Table::new(labels.header(columns));
     for change in changes {
         let mut row = vec![change.series.mode.to_string(), change.scope.name()];
@@ -202,6 +255,9 @@ fn table(changes: &[Change]) -> Table {
             None => ["0", UNKNOWN, UNKNOWN, UNKNOWN].map(String::from),
         });
         row.push(change.finding.to_string());
+        if shows_unfinished {
+            row.extend(change.sides.unfinished().map(|endings| endings.unwrap_or("0".into())));
+        }
         table.row(labels.row(&change.series.setting, row));
     }
     table
@@ -211,6 +267,11 @@ fn gaps(runs: &[Run], data: &Data, changes: &[Change]) -> Vec<String> {
     let mut gaps = Vec::new();
     if changes.iter().all(|change| change.difference.is_none()) {
         gaps.push("the runs have no scored case in common".to_owned());
+    }
+    if count_findings(changes, Finding::Confounded) > 0
+        && let Some(names) = changes_of_the_world(data)
+    {
+        gaps.push(format!("the fall may be due to {names}, and not to the skill; run both under the same conditions"));
     }
     // A looser check would hide a fall, and a stricter one feign it.
     if let Some(cases) = data.name_cases(&data.changed_graders.programs) {

@@ -84,21 +84,25 @@ function drawMarks(plot, { points, y, exactX }) {
     const x = left(point) + Math.ceil(hidden / 2) * (hidden % 2 ? 1 : -1) * MARK_RADIUS * 1.5 * ratio;
     const colour = modeColour(point.mode);
     if (point.interval) strokeLine(context, colour, [], ...point.interval.map((end) => [x, top(end)]));
-    context.fillStyle = colour;
+    const paper = themeColour("paper");
+    Object.assign(context, { fillStyle: point.hollow ? paper : colour, strokeStyle: colour });
+    context.setLineDash([]);
     context.beginPath();
     context.arc(x, top(point.y), MARK_RADIUS * ratio, 0, 2 * Math.PI);
     context.fill();
-    context.fillStyle = themeColour("paper");
+    if (point.hollow) context.stroke();
+    context.fillStyle = point.hollow ? colour : paper;
     context.fillText(MARKS[point.mode][0], x, top(point.y) + ratio);
   }
   context.restore();
 }
 
-// Draws `chart.points`, each with `mode`, `x`, `y` and perhaps `interval`, and joins those of a mode.
+// Draws `chart.points`, each with `mode`, `x`, `y` and perhaps `interval`, and joins those of a mode that are not `hollow`.
 function drawChart(figure, chart) {
   const modes = distinct(chart.points.map((point) => point.mode));
   const xs = distinct(chart.points.map((point) => point.x)).sort((a, b) => a - b);
-  const line = (mode) => xs.map((x) => chart.points.find((point) => point.mode === mode && point.x === x)?.y ?? null);
+  const joined = chart.points.filter((point) => !point.hollow);
+  const line = (mode) => xs.map((x) => joined.find((point) => point.mode === mode && point.x === x)?.y ?? null);
   const style = (mode) => ({ stroke: modeColour(mode), width: 2, dash: MARKS[mode][1], spanGaps: true, points: { show: false } });
   const scale = ({ scale }) => ({ ...scale, time: false, range: () => scale.range });
   const options = {
@@ -122,6 +126,8 @@ function chartsOf(cells, size, measure, unit) {
   const cost = (cell) => cell.costs[measure]?.median;
   const priced = (some) => some.filter((cell) => cost(cell) !== undefined);
   const rated = (some, x) => some.map((cell) => ({ mode: cell.mode, x: x(cell), y: cell.rate, interval: cell.interval }));
+  // A cost that few trials reported, or that is mostly that of failing, must not pass for the cost of the work.
+  const marked = (some, points) => points.map((point, at) => ({ ...point, hollow: !some[at].typical_costs.includes(measure) }));
   const atSize = cells.filter((cell) => sizeName(cell.size) === size);
   const sizes = distinct(cells.map((cell) => cell.size).filter(Boolean)).sort((a, b) => a - b);
   const ladder = sizes.length > 1 ? cells.filter((cell) => cell.size) : [];
@@ -138,13 +144,13 @@ function chartsOf(cells, size, measure, unit) {
       title: "Cost against size",
       x: sizeAxis(sizes),
       y: costAxis(`median ${unit}`, priced(ladder).map(cost)),
-      points: priced(ladder).map((cell) => ({ mode: cell.mode, x: cell.size, y: cost(cell) })),
+      points: marked(priced(ladder), priced(ladder).map((cell) => ({ mode: cell.mode, x: cell.size, y: cost(cell) }))),
     },
     {
       title: `Cost against reliability ${where}`,
       x: costAxis(`median ${unit}`, priced(atSize).map(cost)),
       y: rateAxis,
-      points: rated(priced(atSize), cost),
+      points: marked(priced(atSize), rated(priced(atSize), cost)),
       exactX: true,
     },
   ];
@@ -161,5 +167,7 @@ function showCharts(cells, size, measure, unit) {
   plots = charts.map((chart, index) => drawChart(frames[index], chart));
   const key = (mode) => element("span", {}, element("b", { style: `color: ${modeColour(mode)}` }, MARKS[mode][0]), ` ${mode}`);
   const note = element("span", {}, "Upright lines are 95% intervals, and the dotted level is the pass rate to clear. Marks of one size step aside for each other.");
-  byId("legend").replaceChildren(...distinct(cells.map((cell) => cell.mode)).map(key), note);
+  const hollow = charts.flatMap((chart) => chart.points).filter((point) => point.hollow);
+  const hollowNote = element("span", { id: "hollow", hidden: hollow.length === 0 }, "A hollow mark is not the cost of doing the work: at most half of its trials both reported a cost and solved their cases.");
+  byId("legend").replaceChildren(...distinct(cells.map((cell) => cell.mode)).map(key), note, hollowNote);
 }

@@ -99,7 +99,8 @@ fn declared_steps_are_followed_skipped_or_contradicted() {
             { name = "check", call = 'wc', after = "list" },
             { name = "keep input", never = '> *input' },
             { name = "no jq", never = 'jq' },
-            { name = "elsewhere", call = 'x', modes = ["wasm"] },
+            { name = "elsewhere", call = 'wasi-run', modes = ["wasm"] },
+            { name = "after what is not asked here", call = 'wc', after = "elsewhere" },
         ]"#,
     )
     .unwrap();
@@ -117,9 +118,10 @@ fn declared_steps_are_followed_skipped_or_contradicted() {
         ("followed", Some(3)),
         ("contradicted", Some(2)),
         ("skipped", None),
-        ("followed", Some(4)),
+        ("contradicted", Some(4)),
         ("followed", None),
         ("contradicted", Some(4)),
+        ("followed", Some(4)),
     ];
     assert_eq!(found, expected);
 }

@@ -5,11 +5,10 @@ use skillgauge::Grade::{Equivalent, Exact, Missing, Wrong};
 use skillgauge::internal::experiment::arm::{Arm, Library, Prompting};
 use skillgauge::internal::experiment::request::Request;
 use skillgauge::internal::experiment::variant::Variant;
-use skillgauge::internal::record::finding::{Audit, Load};
 use skillgauge::internal::record::{EndedBy, Ending, Limit, Run, TimingSource};
 use skillgauge::internal::report::{case_table, mode_table, plan_table};
 
-use crate::made_up::{MadeUp, arm, json_report, timing};
+use crate::made_up::{MadeUp, arm, json_report, loaded, timing, warns};
 
 fn report(run: &MadeUp) -> Value {
     json_report(&run.saved(), "run")
@@ -19,10 +18,6 @@ fn report(run: &MadeUp) -> Value {
 pub fn pick(list: &Value, pointers: &[&str]) -> Value {
     let of_item = |item: &Value| pointers.iter().map(|at| item.pointer(at).expect(at).clone()).collect::<Value>();
     list.as_array().unwrap().iter().map(of_item).collect()
-}
-
-fn warns(report: &Value, code: &str) -> bool {
-    report["warnings"].as_array().unwrap().iter().any(|warning| warning["code"] == code)
 }
 
 #[test]
@@ -127,20 +122,12 @@ fn baselines_serve_every_prompting_and_library() {
 
 #[test]
 fn negatives_count_only_for_false_activation() {
-    let audit = |loads: &[bool]| {
-        let load = |&right| Load { skill: "some".into(), step: 1, right };
-        Some(Audit {
-            skill_loaded: Some(loads.contains(&true)),
-            loads: loads.iter().map(load).collect(),
-            ..Audit::default()
-        })
-    };
     let mut run = MadeUp::default();
-    let audits = [audit(&[true]), audit(&[false, true]), audit(&[false]), audit(&[]), None];
+    let audits = [loaded(&[true]), loaded(&[false, true]), loaded(&[false]), loaded(&[]), None];
     for (row, audit) in run.cell(&arm(Variant::SCRIPT, None), 2, 5).iter_mut().zip(audits) {
         row.audit = audit;
     }
-    for (request, audit) in [("poem", audit(&[])), ("near", audit(&[true])), ("lost", None)] {
+    for (request, audit) in [("poem", loaded(&[])), ("near", loaded(&[true])), ("lost", None)] {
         run.trial(&Arm { request: Request::BuiltInNegative(request.into()), ..arm(Variant::SCRIPT, None) }, &[])
             .audit = audit;
     }

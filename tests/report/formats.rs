@@ -21,9 +21,12 @@ pub fn awkward() -> Scratch {
     let failed = run.trial(&arm, &[(1, Wrong)]);
     let comparison = AnswerComparison { difference: Some(AWKWARD.into()), ..AnswerComparison::bare(Wrong) };
     failed.cases[0] = CaseResult { id: AWKWARD.into(), scores: vec![comparison.into_score()] };
+    failed.ending = Ending::Limit(Limit::named(AWKWARD));
+    failed.raw_reason = Some(AWKWARD.into());
+    failed.other_models = vec![AWKWARD.into()];
     failed.self_reported = Some(AWKWARD.into());
     run.trials[1].cases[0] = AWKWARD.into();
-    run.trial(&arm, &[(2, Wrong)]).ending = Ending::Fault("a fault".into());
+    run.trial(&arm, &[(2, Wrong)]).ending = Ending::Fault(format!("a fault: {AWKWARD}"));
     run.trial(&arm, &[(3, Wrong)]);
     run.rows.pop();
     run.saved()
@@ -65,7 +68,19 @@ fn junit_keeps_failures_apart_from_errors() {
                 print([[child.tag for child in case] for case in root.iter('testcase')])\n\
                 print(root.find('.//failure').get('message'))";
     if let Some(ran) = read_back(Format::Junit, code) {
-        ran.says("4 1 1 1 [[], ['failure'], ['error'], ['skipped']] wrong; =1+1,\"|</script>");
+        ran.says("4 1 1 1 [[], ['failure'], ['error'], ['skipped']] wrong; limit: =1+1,\"|</script>");
+    }
+}
+
+#[test]
+fn junit_gives_each_reason_in_its_elements_text_too() {
+    let code = "import sys, xml.etree.ElementTree as tree\n\
+                for case in tree.parse(sys.stdin).iter('testcase'):\n    \
+                for problem in case: print(problem.tag, 'says', problem.text)";
+    if let Some(ran) = read_back(Format::Junit, code) {
+        ran.says("failure says wrong; limit: =1+1,\"|</script>")
+            .says("error says the harness failed, so the trial is not scored: a fault")
+            .says("skipped says pending");
     }
 }
 
@@ -73,7 +88,7 @@ fn junit_keeps_failures_apart_from_errors() {
 fn junit_escapes_quotes_of_both_kinds_and_leaves_spaces() {
     let mut run = MadeUp::default();
     run.trial(&arm(Variant::SCRIPT, None), &[(0, Wrong)]).ending = Ending::Limit(Limit::named("<a> & 'b' \"c\""));
-    let failure = r#"<failure message="wrong; limit: &lt;a&gt; &amp; &apos;b&apos; &quot;c&quot;"/>"#;
+    let failure = r#"<failure message="wrong; limit: &lt;a&gt; &amp; &apos;b&apos; &quot;c&quot;">"#;
     run.saved().run("report run --format junit").exits(0).says(failure);
 }
 

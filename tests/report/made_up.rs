@@ -9,6 +9,7 @@ use skillgauge::internal::experiment::names::MANIFEST_FILE;
 use skillgauge::internal::experiment::plan::{Cases, Trial};
 use skillgauge::internal::experiment::variant::Variant;
 use skillgauge::internal::grading::comparison::AnswerComparison;
+use skillgauge::internal::record::finding::{Audit, Load};
 use skillgauge::internal::record::{CaseResult, EndedBy, Ending, Manifest, Row, Timing, TimingSource, wire};
 use skillgauge::internal::util::hash::hash_text;
 use skillgauge::{Grade, Operation};
@@ -25,6 +26,16 @@ pub fn exact_if(passed: bool) -> Grade {
 
 pub fn timing(seconds: f64) -> Option<Timing> {
     Some(Timing { seconds, source: TimingSource::Runner })
+}
+
+/// An audit that saw these loads, each of the right skill or of another.
+pub fn loaded(loads: &[bool]) -> Option<Audit> {
+    let load = |&right| Load { skill: "some".into(), step: 1, right };
+    Some(Audit {
+        skill_loaded: Some(loads.contains(&true)),
+        loads: loads.iter().map(load).collect(),
+        ..Audit::default()
+    })
 }
 
 #[derive(Clone, Default)]
@@ -115,4 +126,17 @@ impl MadeUp {
 
 pub fn json_report(scratch: &Scratch, arguments: &str) -> serde_json::Value {
     scratch.run(&format!("report {arguments} --format json")).json()
+}
+
+pub fn warns(report: &serde_json::Value, code: &str) -> bool {
+    report["warnings"].as_array().unwrap().iter().any(|warning| warning["code"] == code)
+}
+
+/// One column of a CSV report.
+#[track_caller]
+pub fn csv_column(scratch: &Scratch, runs: &str, heading: &str) -> Vec<String> {
+    let report = scratch.run(&format!("report {runs} --format csv")).stdout;
+    let mut reader = csv::Reader::from_reader(report.as_bytes());
+    let index = reader.headers().unwrap().iter().position(|name| name == heading).expect(heading);
+    reader.records().map(|row| row.unwrap()[index].to_owned()).collect()
 }

@@ -2,9 +2,12 @@
 
 mod check_values;
 mod compare;
+mod conditions;
+mod endings;
 mod figures;
 mod formats;
 mod made_up;
+mod objections;
 mod page;
 mod simulations;
 #[allow(dead_code)]

@@ -5,7 +5,7 @@ use skillgauge::Grade;
 use skillgauge::internal::experiment::variant::Variant;
 
 use crate::formats::{AWKWARD, awkward};
-use crate::made_up::{MadeUp, arm};
+use crate::made_up::{MadeUp, arm, timing};
 use crate::support::{Ran, Scratch, project, tool};
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
@@ -84,4 +84,26 @@ fn a_run_with_no_grade_has_no_chart_but_still_shows_its_trials() {
     run.trial(&arm(Variant::SKILL, None), &[(0, Grade::Ungraded)]);
     let Some(seen) = visit(&run.saved(), 1200, Theme::Light) else { return };
     assert_eq!([&seen["charts"], &seen["fromTable"]], [&json!(0), &json!("·")]);
+}
+
+#[test]
+fn the_time_of_one_trial_that_gave_up_is_not_joined_to_the_cost_of_the_work() {
+    const COST_AGAINST_SIZE: usize = 2;
+    let mut run = MadeUp::default();
+    for (size, seconds) in [(16, 10.0), (128, 40.0)] {
+        for row in run.cell(&arm(Variant::DOC_ONLY, Some(size)), 3, 3) {
+            row.timing = timing(seconds);
+        }
+    }
+    let Some(seen) = visit(&run.saved(), 1200, Theme::Light) else { return };
+    assert_eq!([&seen["lines"][COST_AGAINST_SIZE], &seen["explainsHollow"]], [&json!([[10, 40]]), &json!(false)]);
+
+    run.cell(&arm(Variant::DOC_ONLY, Some(512)), 3, 3)[0].timing = timing(7.0);
+    run.cell(&arm(Variant::DOC_ONLY, Some(2048)), 0, 3)[0].timing = timing(5.0);
+    for row in run.cell(&arm(Variant::DOC_ONLY, Some(4096)), 0, 3) {
+        row.timing = timing(3.0);
+    }
+    let seen = visit(&run.saved(), 1200, Theme::Light).unwrap();
+    assert_eq!(seen["lines"][COST_AGAINST_SIZE], json!([[10, 40, null, null, null]]));
+    assert_eq!(seen["explainsHollow"], true);
 }

@@ -22,10 +22,19 @@ frame.onload = async () => {
     seen.elements = all("*").length;
 
     if (!page.getElementById("explore").hidden) {
+      // The page draws its charts again when a control changes, and this notes the lines that it asks for.
+      seen.lines = [];
+      frame.contentWindow.uPlot = new Proxy(frame.contentWindow.uPlot, {
+        construct(Plot, [options, [xs, ...lines], figure]) {
+          seen.lines.push(lines);
+          return new Plot(options, [xs, ...lines], figure);
+        },
+      });
       const size = page.getElementById("size");
       size.selectedIndex = 0;
       size.dispatchEvent(new Event("change", { bubbles: true }));
       seen.firstChart = page.querySelector("figure h2").textContent;
+      seen.explainsHollow = page.getElementById("hollow")?.offsetHeight > 0;
       page.querySelector("#heat .more")?.click();
       seen.heatRows = all("#heat tbody th").length;
 

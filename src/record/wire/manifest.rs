@@ -131,7 +131,12 @@ pub fn first_change(old: &Value, new: &Value) -> Option<Change> {
 impl Manifest {
     pub fn new(kind: RunKind, planned: &Planned, stager: &Stager) -> Self {
         let bare = Self::bare(kind, planned);
+        let packages = match &stager.python {
+            Some(python) => python.packages.clone(),
+            None => Some("no Python".into()),
+        };
         Self {
+            environment: packages.into_iter().map(|hash| ("python packages".into(), hash)).collect(),
             versions: versions(stager.python.as_ref()),
             hashes: Hashes { skills: stager.hashes(), ..bare.hashes },
             package_bytes: stager.sizes(),

@@ -3,7 +3,7 @@
 use crate::contract::grade::Grade;
 use crate::experiment::plan::Trial;
 use crate::record::finding::Audit;
-use crate::record::{CaseResult, Row, Run};
+use crate::record::{CaseResult, Ending, Row, Run};
 
 /// A planned trial and what became of it.
 pub struct Entry<'a> {
@@ -17,7 +17,10 @@ pub struct Entry<'a> {
     pub cases: Vec<usize>,
     /// The row that scored it, if one has.
     pub row: Option<&'a Row>,
-    pub faults: usize,
+    /// Whether a program can say that any of its cases passed.
+    pub has_graded_cases: bool,
+    /// The endings of its attempts that were faults.
+    pub faults: &'a [Ending],
     pub skipped: bool,
 }
 
@@ -32,6 +35,15 @@ impl<'a> Entry<'a> {
 
     pub fn is_out_of_room(&self) -> bool {
         self.row.is_some_and(|row| row.ending.is_out_of_room())
+    }
+
+    pub fn was_refused(&self) -> bool {
+        self.row.is_some_and(|row| row.ending == Ending::Refused)
+    }
+
+    /// Whether it was only to show if a skill loads, and ended before the agent had finished.
+    pub fn is_unfinished_loading_test(&self) -> bool {
+        !self.trial.arm.is_task() && self.attempt().is_some_and(|row| row.ending != Ending::Finished)
     }
 
     /// Whether it never started, because a required step before it failed.
@@ -66,6 +78,11 @@ impl<'a> Entry<'a> {
     /// Each scored case's number, with its grade.
     pub fn grades(&self) -> impl Iterator<Item = (usize, Grade)> {
         self.cases.iter().copied().zip(self.results().iter().map(CaseResult::grade))
+    }
+
+    /// Whether each of its answers is right but for its layout, or has nothing to be graded by.
+    pub fn is_solved(&self) -> bool {
+        self.grades().all(|(_, grade)| grade.is_equivalent_or_better() || grade == Grade::Ungraded)
     }
 
     /// The number of its cases that ended with nothing for a program to grade.

@@ -1,5 +1,6 @@
 //! The trials of one or several runs, sorted into arms, each trial once.
 
+pub mod conditions;
 mod entry;
 mod pooling;
 
@@ -15,6 +16,7 @@ use crate::record::Run;
 use crate::util::error::Result;
 use crate::util::hash::digest;
 use crate::util::text::count;
+use conditions::RunConditions;
 pub use entry::Entry;
 use pooling::{ChangedGraders, PartialPlan};
 
@@ -35,6 +37,7 @@ pub struct Data<'a> {
     /// Each definition that the runs give an author's operation.
     pub definitions: BTreeMap<OperationName, Vec<Definition>>,
     pub changed_graders: ChangedGraders,
+    pub conditions: RunConditions,
     /// Whether any case is checked, so that a pass need not be an exact answer.
     pub has_checks: bool,
     steps_before: HashMap<OperationName, usize>,
@@ -75,8 +78,9 @@ impl<'a> Data<'a> {
         data
     }
 
-    /// Takes in the runs' cases and definitions, and returns an entry for each of their trials.
+    /// Takes in the runs' conditions, cases and definitions, and returns an entry for each of their trials.
     fn read(&mut self, runs: &'a [Run]) -> Result<Vec<Entry<'a>>> {
+        self.conditions = RunConditions::of(runs)?;
         let mut entries = Vec::new();
         for (run_index, run) in runs.iter().enumerate() {
             let cases = run.cases()?;
@@ -121,7 +125,8 @@ impl<'a> Data<'a> {
                 number: entries.len(),
                 cases: numbers,
                 row: run.scored(trial),
-                faults: run.faults(trial),
+                has_graded_cases: trial_cases.iter().flatten().any(|case| case.is_graded()),
+                faults: run.fault_endings(trial),
                 skipped: skipped.contains(&*trial.id),
             });
         }
@@ -194,6 +199,10 @@ impl<'a> Data<'a> {
 
     pub fn labels(&self) -> Labels {
         Labels::new(self.arms.keys().map(|key| &key.setting))
+    }
+
+    pub fn labels_with_negatives(&self) -> Labels {
+        Labels::new(self.arms.keys().chain(self.negatives.keys()).map(|key| &key.setting))
     }
 }
 

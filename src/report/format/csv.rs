@@ -1,10 +1,14 @@
-//! The CSV report: the JSON report's cells, one a row.
+//! The CSV report: the JSON report's cells, one a row. Each row ends with what the report says of them all.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::json::{JsonCell, rounded};
 use crate::report::Report;
+use crate::report::cell::Cell;
 use crate::report::cost::Cost;
+use crate::report::endings::{EndingKind, LIMITS};
+use crate::report::steps::StepCounts;
+use crate::report::warning::trials::shortcomings;
 use crate::util::text::visible;
 
 /// A spreadsheet takes text that starts with one of these for a formula.
@@ -19,14 +23,37 @@ fn write(report: &Report) -> csv::Result<Vec<u8>> {
     let pointers = pointers();
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(pointers.iter().map(|pointer| heading(pointer)))?;
+    let mut conditions = report.condition_differences();
+    conditions.extend(shortcomings(&report.data));
+    let warnings: Vec<_> = report.warnings.iter().map(|warning| warning.code).collect();
     for cell in &report.cells {
-        let cell = rounded(&JsonCell::new(cell));
-        writer.write_record(pointers.iter().map(|pointer| field(cell.pointer(pointer))))?;
+        let mut row = rounded(&JsonCell::new(cell));
+        row["endings"]["other_limits"] = other_limits(cell).into();
+        row["steps"] = all_steps(cell);
+        row["conditions"] = conditions.join(" ").into();
+        row["warnings"] = warnings.join(" ").into();
+        writer.write_record(pointers.iter().map(|pointer| field(row.pointer(pointer))))?;
     }
     Ok(writer.into_inner().map_err(|error| error.into_error())?)
 }
 
-/// Each column, as a JSON pointer into a cell.
+/// The trials that ended at a limit which has no column of its own.
+fn other_limits(cell: &Cell) -> usize {
+    let named = LIMITS.map(|limit| EndingKind::Limit(limit.to_string()));
+    let is_other = |kind: &EndingKind| matches!(kind, EndingKind::Limit(_)) && !named.contains(kind);
+    cell.endings.counts.iter().filter(|(kind, _)| is_other(kind)).map(|(_, count)| count).sum()
+}
+
+/// The counts of all declared steps together, or null if nothing is known of any.
+fn all_steps(cell: &Cell) -> Value {
+    json!(cell.steps.values().copied().reduce(|sum, step| StepCounts {
+        followed: sum.followed + step.followed,
+        skipped: sum.skipped + step.skipped,
+        contradicted: sum.contradicted + step.contradicted,
+    }))
+}
+
+/// Each column, as a JSON pointer into a row.
 fn pointers() -> Vec<String> {
     let mut pointers = Vec::new();
     let mut add = |parent: &str, fields: &[&str]| {
@@ -42,12 +69,19 @@ fn pointers() -> Vec<String> {
         add(&format!("/{cost}"), &["reported", "median", "p95", "per_correct"]);
     }
     add("", &["ungraded", "trials/not_reached"]);
+    add("/endings", &["finished", "model_error", "refused"]);
+    for limit in LIMITS {
+        add("/endings/limits", &[&limit.to_string()]);
+    }
+    add("/endings", &["other_limits", "passing_faults", "fatal_faults"]);
+    add("/steps", &StepCounts::COLUMNS);
+    add("", &["conditions", "warnings"]);
     pointers
 }
 
-/// A column is named by its pointer, with `_` for `/`, and `low` and `high` for the ends of an interval.
+/// A column is named by its pointer, with `_` for `/` and `-`, and `low` and `high` for the ends of an interval.
 fn heading(pointer: &str) -> String {
-    pointer.trim_start_matches('/').replace("interval/0", "low").replace("interval/1", "high").replace('/', "_")
+    pointer.trim_start_matches('/').replace("interval/0", "low").replace("interval/1", "high").replace(['/', '-'], "_")
 }
 
 fn field(value: Option<&Value>) -> String {

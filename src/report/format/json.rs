@@ -8,17 +8,20 @@ use serde_json::Value;
 
 use crate::grading::Measure;
 use crate::grading::diagnosis::Cause;
+use crate::record::ConditionKind;
 use crate::report::Report;
 use crate::report::cell::{Cell, Failures, Repeats, TrialCounts};
-use crate::report::comparison::Comparison;
+use crate::report::comparison::{Comparison, Refusals};
 use crate::report::cost::{Cost, Spread};
 use crate::report::discovery::Discovery;
+use crate::report::endings::{EndingKind, Endings, LIMITS, Reason};
 use crate::report::judged::{ArmScore, Counts, Fault, Judged, Judgment, is_blind, is_blind_to};
 use crate::report::key::{Factor, Key, Series};
 use crate::report::ladder::{BreakPoint, Crossover};
 use crate::report::leaderboard::Standing;
 use crate::report::package::Package;
 use crate::report::stats::rate::Rate;
+use crate::report::steps::StepCounts;
 use crate::report::verdict::Verdict;
 use crate::report::warning::Warning;
 
@@ -53,9 +56,11 @@ struct JsonReport<'a> {
     format_version: u32,
     min_pass: f64,
     margin: f64,
+    conditions: Vec<JsonDifference<'a>>,
     verdicts: &'a [Verdict],
     warnings: &'a [Warning],
     cells: Vec<JsonCell<'a>>,
+    negatives: Vec<JsonNegative<'a>>,
     comparisons: Vec<JsonComparison<'a>>,
     break_points: &'a [BreakPoint],
     crossovers: &'a [Crossover],
@@ -72,9 +77,11 @@ impl<'a> JsonReport<'a> {
             format_version: FORMAT_VERSION,
             min_pass: report.options.min_pass,
             margin: report.options.margin,
+            conditions: JsonDifference::all(report),
             verdicts: &report.verdicts,
             warnings: &report.warnings,
             cells: report.cells.iter().map(JsonCell::new).collect(),
+            negatives: report.negatives.iter().map(JsonNegative::new).collect(),
             comparisons: report.comparisons.iter().map(JsonComparison::new).collect(),
             break_points: &report.break_points,
             crossovers: &report.crossovers,
@@ -83,6 +90,26 @@ impl<'a> JsonReport<'a> {
             packages: &report.packages,
             judged: report.judged.as_ref().map(JsonJudged::new),
         }
+    }
+}
+
+/// A condition that was not the same for all trials.
+#[derive(Serialize)]
+struct JsonDifference<'a> {
+    condition: &'a str,
+    kind: ConditionKind,
+    /// Those of each run, in the order in which the runs were given.
+    values: &'a [Vec<Value>],
+    text: String,
+}
+
+impl<'a> JsonDifference<'a> {
+    fn all(report: &'a Report) -> Vec<Self> {
+        let mut all = Vec::new();
+        for (difference, text) in report.data.conditions.differences.iter().zip(report.condition_differences()) {
+            all.push(Self { condition: &difference.name, kind: difference.kind, values: &difference.values, text });
+        }
+        all
     }
 }
 
@@ -99,6 +126,8 @@ pub struct JsonCell<'a> {
     failures: &'a Failures,
     causes: &'a BTreeMap<Cause, usize>,
     trials: &'a TrialCounts,
+    endings: JsonEndings,
+    steps: &'a BTreeMap<String, StepCounts>,
     #[serde(flatten)]
     costs: &'a BTreeMap<Cost, Option<Spread>>,
 }
@@ -115,7 +144,55 @@ impl<'a> JsonCell<'a> {
             failures: &cell.failures,
             causes: &cell.causes,
             trials: &cell.trials,
+            endings: JsonEndings::new(&cell.endings),
+            steps: &cell.steps,
             costs: &cell.costs,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct JsonNegative<'a> {
+    #[serde(flatten)]
+    key: &'a Key,
+    trials: &'a TrialCounts,
+    endings: JsonEndings,
+}
+
+impl<'a> JsonNegative<'a> {
+    fn new(cell: &'a Cell) -> Self {
+        Self { key: &cell.key, trials: &cell.trials, endings: JsonEndings::new(&cell.endings) }
+    }
+}
+
+#[derive(Serialize)]
+struct JsonEndings {
+    finished: usize,
+    model_error: usize,
+    refused: usize,
+    /// It has each of `LIMITS`, and any other limit at which a trial ended.
+    limits: BTreeMap<String, usize>,
+    passing_faults: usize,
+    fatal_faults: usize,
+    reasons: Vec<Reason>,
+}
+
+impl JsonEndings {
+    fn new(endings: &Endings) -> Self {
+        let mut limits = BTreeMap::from(LIMITS.map(|limit| (limit.to_string(), 0)));
+        for (kind, &count) in &endings.counts {
+            if let EndingKind::Limit(name) = kind {
+                limits.insert(name.clone(), count);
+            }
+        }
+        Self {
+            finished: endings.count(&EndingKind::Finished),
+            model_error: endings.count(&EndingKind::ModelError),
+            refused: endings.count(&EndingKind::Refused),
+            limits,
+            passing_faults: endings.count(&EndingKind::PassingFault),
+            fatal_faults: endings.count(&EndingKind::FatalFault),
+            reasons: endings.reasons(),
         }
     }
 }
@@ -155,6 +232,8 @@ struct JsonComparison<'a> {
     interval: [f64; 2],
     p_adjusted: f64,
     significant: bool,
+    refusals: Refusals,
+    confounded_by: &'a [String],
 }
 
 impl<'a> JsonComparison<'a> {
@@ -168,6 +247,8 @@ impl<'a> JsonComparison<'a> {
             interval: comparison.interval,
             p_adjusted: comparison.p_adjusted,
             significant: comparison.is_significant(),
+            refusals: comparison.refusals,
+            confounded_by: &comparison.confounded_by,
         }
     }
 }

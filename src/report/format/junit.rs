@@ -8,13 +8,14 @@ use serde::Serialize;
 use crate::contract::grade::Grade;
 use crate::experiment::request::Role;
 use crate::grading::Measure;
-use crate::record::{CaseResult, Row};
+use crate::record::{CaseResult, Ending, Row};
 use crate::report::Report;
+use crate::report::cell::Cell;
 use crate::report::data::Entry;
-use crate::report::labels::Labels;
-use crate::report::measure::observations;
-use crate::report::stats::rate::Observation;
-use crate::util::text::visible;
+use crate::report::endings::{EndingKind, shortened, why_unfinished};
+use crate::report::measure::holds;
+use crate::report::steps::StepCounts;
+use crate::util::text::{visible, visible_lines};
 
 const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
 
@@ -33,8 +34,23 @@ struct TestSuites {
 struct TestSuite {
     #[serde(flatten)]
     totals: Totals,
+    properties: Properties,
     #[serde(rename = "testcase")]
     tests: Vec<TestCase>,
+}
+
+/// What bears on all of a suite's tests.
+#[derive(Default, Serialize)]
+struct Properties {
+    property: Vec<Property>,
+}
+
+#[derive(Serialize)]
+struct Property {
+    #[serde(rename = "@name")]
+    name: String,
+    #[serde(rename = "@value")]
+    value: String,
 }
 
 #[derive(Default, Serialize)]
@@ -74,15 +90,18 @@ enum Problem {
     Skipped(Message),
 }
 
+/// Some readers show only the attribute, and others, such as GitLab, only the text.
 #[derive(Serialize)]
 struct Message {
     #[serde(rename = "@message")]
+    line: String,
+    #[serde(rename = "$text")]
     text: String,
 }
 
 impl From<&str> for Message {
     fn from(text: &str) -> Self {
-        Self { text: xml_text(text) }
+        Self { line: xml_text(text), text: without_non_characters(&visible_lines(text)) }
     }
 }
 
@@ -96,16 +115,55 @@ pub fn render(report: &Report) -> String {
 
 impl TestSuites {
     fn of(report: &Report) -> Self {
-        let arms: Vec<_> = report.data.arms.iter().chain(&report.data.negatives).collect();
-        let labels = Labels::new(arms.iter().map(|(key, _)| &key.setting));
+        let entries_of_each = report.data.arms.values().chain(report.data.negatives.values());
+        let labels = report.data.labels_with_negatives();
         let mut suites = Vec::new();
-        for (key, entries) in arms {
-            let name = xml_text(&labels.arm_name(key));
+        for (cell, entries) in report.all_cells().zip(entries_of_each) {
+            let name = xml_text(&labels.arm_name(&cell.key));
             let tests: Vec<_> = entries.iter().flat_map(|entry| test_cases(&name, entry)).collect();
-            suites.push(TestSuite { totals: Totals::of(name, &tests), tests });
+            suites.push(TestSuite {
+                totals: Totals::of(name, &tests),
+                properties: Properties::of(cell, report),
+                tests,
+            });
         }
         let totals = Totals::of("skillgauge".into(), suites.iter().flat_map(|suite| &suite.tests));
         Self { totals, line_break: suites.is_empty().then_some('\n'), suites }
+    }
+}
+
+impl Properties {
+    fn of(cell: &Cell, report: &Report) -> Self {
+        let mut properties = Self::default();
+        for (difference, sentence) in report.data.conditions.differences.iter().zip(report.condition_differences()) {
+            properties.add(&format!("condition.{}", difference.name), sentence);
+        }
+        for verdict in &report.verdicts {
+            if cell.key.mode.has_skill()
+                && verdict.setting == cell.key.setting
+                && verdict.sized == cell.key.size.is_some()
+            {
+                properties.add("verdict", verdict.finding);
+                properties.add("verdict.text", &verdict.text);
+            }
+        }
+        for warning in &report.warnings {
+            properties.add(&format!("warning.{}", warning.code), &warning.text);
+        }
+        properties.add("ending.finished", cell.endings.count(&EndingKind::Finished));
+        for (kind, count) in cell.endings.counts.iter().filter(|(kind, _)| **kind != EndingKind::Finished) {
+            properties.add(&format!("ending.{kind}"), count);
+        }
+        for (name, step) in &cell.steps {
+            for (status, count) in StepCounts::COLUMNS.iter().zip(step.counts()) {
+                properties.add(&format!("step.{name}.{status}"), count);
+            }
+        }
+        properties
+    }
+
+    fn add(&mut self, name: &str, value: impl ToString) {
+        self.property.push(Property { name: xml_text(name), value: xml_text(&value.to_string()) });
     }
 }
 
@@ -146,29 +204,21 @@ fn test_cases(suite_name: &str, entry: &Entry) -> Vec<TestCase> {
 /// What is wrong with the trial's case at `index`, if anything is.
 fn problem(entry: &Entry, index: usize) -> Option<Problem> {
     let Some(row) = entry.row else { return Some(why_unscored(entry)) };
-    match entry.trial.arm.role() {
-        Role::Task => failed_case(row.cases.get(index)?, row),
-        Role::Trigger => match holds(&Measure::SkillLoaded, entry) {
-            Some(true) => None,
-            Some(false) => Some(Problem::Failure("the skill was not loaded".into())),
-            None => Some(Problem::Skipped("it is not known whether the skill was loaded".into())),
-        },
-        Role::Negative => match holds(&Measure::AnyLoad, entry) {
-            Some(true) => Some(Problem::Failure("a skill was loaded, and none was needed".into())),
-            Some(false) => None,
-            None => Some(Problem::Skipped("it is not known whether a skill was loaded".into())),
-        },
+    match (entry.trial.arm.role(), holds(&Measure::SkillLoaded, entry)) {
+        (Role::Task, _) => failed_case(row.cases.get(index)?, row),
+        (Role::Trigger, Some(true)) | (Role::Negative, Some(false)) => None,
+        (Role::Trigger, Some(false)) => Some(Problem::Failure("the skill was not loaded".into())),
+        (Role::Negative, Some(true)) => Some(Problem::Failure("the skill was loaded, and was not needed".into())),
+        (Role::Trigger | Role::Negative, None) => Some(Problem::Skipped(match why_unfinished(row) {
+            Some(why) => format!("it is not known whether the skill would have loaded; {why}").as_str().into(),
+            None => "it is not known whether the skill was loaded".into(),
+        })),
     }
 }
 
-/// The trial's yes or no on a measure that has one score for a trial. `None` if it is unknown.
-fn holds(measure: &Measure, entry: &Entry) -> Option<bool> {
-    observations(measure, [entry]).first().map(Observation::is_pass)
-}
-
 fn why_unscored(entry: &Entry) -> Problem {
-    if entry.faults > 0 {
-        Problem::Error("the harness failed, so the trial is not scored".into())
+    if let Some(reason) = entry.faults.last().and_then(Ending::fault_reason) {
+        Problem::Error(format!("the harness failed, so the trial is not scored: {}", shortened(reason)).as_str().into())
     } else if entry.skipped {
         Problem::Skipped("the arm broke at a smaller size".into())
     } else {
@@ -185,9 +235,7 @@ fn failed_case(result: &CaseResult, row: &Row) -> Option<Problem> {
         return Some(Problem::Skipped("ungraded: the case has no expected answer and no check".into()));
     }
     let mut parts = vec![grade.to_string()];
-    if let Some(reason) = row.ending.reason() {
-        parts.push(if row.was_attempted() { format!("limit: {reason}") } else { reason });
-    }
+    parts.extend(why_unfinished(row));
     if let Some(check) = result.check() {
         parts.push(format!("check: {}: {}", check.end, check.output.trim()));
     }
@@ -199,7 +247,11 @@ fn failed_case(result: &CaseResult, row: &Row) -> Option<Problem> {
     Some(Problem::Failure(parts.join("; ").as_str().into()))
 }
 
-/// XML has no way to write control characters, or these two.
+/// One line that XML can hold. It has no way to write control characters.
 fn xml_text(raw: &str) -> String {
-    visible(raw).replace(['\u{FFFE}', '\u{FFFF}'], "\u{FFFD}")
+    without_non_characters(&visible(raw))
+}
+
+fn without_non_characters(text: &str) -> String {
+    text.replace(['\u{FFFE}', '\u{FFFF}'], "\u{FFFD}")
 }

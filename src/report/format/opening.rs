@@ -11,6 +11,8 @@ use crate::util::text::{count, visible};
 #[derive(Serialize)]
 pub struct Opening {
     pub summary: String,
+    /// Sentences on the conditions that differ. They come before any figure.
+    pub differences: Vec<String>,
     pub verdicts: Vec<Advice>,
     pub warnings: Vec<String>,
 }
@@ -34,6 +36,7 @@ impl Opening {
     pub fn of(report: &Report) -> Self {
         Self {
             summary: visible(&summary(report)),
+            differences: report.condition_differences(),
             verdicts: advice(report),
             warnings: report.warnings.iter().map(|warning| visible(&warning.text)).collect(),
         }
@@ -65,7 +68,7 @@ fn advice(report: &Report) -> Vec<Advice> {
         if has_both_kinds_of_case {
             about += if verdict.sized { ", generated cases" } else { ", fixed cases" };
         }
-        advice.push(Advice { about, text: verdict.text.clone() });
+        advice.push(Advice { about, text: visible(&verdict.text) });
     }
     advice
 }

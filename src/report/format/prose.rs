@@ -8,6 +8,9 @@ use crate::report::table::escape_markdown;
 pub fn text(report: &Report) -> String {
     let opening = Opening::of(report);
     let mut blocks = vec![opening.summary];
+    if !opening.differences.is_empty() {
+        blocks.push(opening.differences.join("\n"));
+    }
     for verdict in &opening.verdicts {
         blocks.push(format!("{}: {}", verdict.about, verdict.text));
     }
@@ -22,6 +25,7 @@ pub fn text(report: &Report) -> String {
 pub fn markdown(report: &Report) -> String {
     let opening = Opening::of(report);
     let mut blocks = vec!["# Which packaging to ship".into(), escape_markdown(&opening.summary)];
+    blocks.extend(opening.differences.iter().map(|sentence| format!("> {}", escape_markdown(sentence))));
     for verdict in &opening.verdicts {
         blocks.push(format!("**{}**: {}", escape_markdown(&verdict.about), escape_markdown(&verdict.text)));
     }

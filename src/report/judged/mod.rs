@@ -89,7 +89,7 @@ impl Judged {
             }
         }
         let faults = judges.iter().flat_map(Judge::faults).collect();
-        Ok(Some(gathered.finish(faults)))
+        Ok(Some(gathered.finish(faults, data)))
     }
 }
 
@@ -179,7 +179,7 @@ impl Gathered {
         }
     }
 
-    fn finish(self, faults: Vec<Fault>) -> Judged {
+    fn finish(self, faults: Vec<Fault>, data: &Data) -> Judged {
         let mut scores = Vec::new();
         let mut family = Vec::new();
         for ((judge, measure), tallies) in self.tallies {
@@ -192,7 +192,7 @@ impl Gathered {
         }
         let mut judgments = self.judgments;
         judgments.sort_by(|a, b| (&a.judge, &a.case, &a.arm, &a.trial).cmp(&(&b.judge, &b.case, &b.arm, &b.trial)));
-        Judged { scores, comparisons: compare(&family), judgments, faults }
+        Judged { scores, comparisons: compare(&family, data), judgments, faults }
     }
 }
 

@@ -8,6 +8,7 @@ use crate::report::Report;
 use crate::report::cell::{Chance, Failures};
 use crate::report::cost::Cost;
 use crate::report::labels::Labels;
+use crate::report::steps::StepCounts;
 use crate::report::table::{Table, fraction_with_interval, known, percent_interval, shown_if};
 
 pub fn pass_rates(report: &Report, labels: &Labels) -> Section {
@@ -73,6 +74,18 @@ pub fn repeats(report: &Report, labels: &Labels) -> Section {
     }
     let note = "The chance that any of k attempts at a case passes, and that all do.";
     Section { id: "repeats", title: "Repeats", note, table }
+}
+
+pub fn declared_steps(report: &Report, labels: &Labels) -> Section {
+    let mut table = Table::new(labels.arm_header(["step"].into_iter().chain(StepCounts::COLUMNS)));
+    for cell in &report.cells {
+        for (name, step) in &cell.steps {
+            let counts = step.counts().map(|count| count.to_string());
+            table.row(labels.arm_row(&cell.key, [name.clone()].into_iter().chain(counts)));
+        }
+    }
+    let note = "Trials that have a transcript, by what became of each step. No pass rate depends on this.";
+    Section { id: "steps", title: "Declared steps", note, table }
 }
 
 pub fn failures(report: &Report, labels: &Labels) -> Section {

@@ -5,7 +5,7 @@ use crate::report::Report;
 use crate::report::comparison::Comparison;
 use crate::report::labels::Labels;
 use crate::report::measure::Scale;
-use crate::report::table::{Table, p_value, points, points_interval, tenths};
+use crate::report::table::{Table, known, p_value, points, points_interval, tenths};
 
 /// The headings of the columns that `figures` fills.
 pub const COLUMNS: [&str; 6] = ["mode", "against", "cases", "points", "95% interval", "adjusted p"];
@@ -51,9 +51,10 @@ pub fn differences(report: &Report, labels: &Labels) -> Section {
 }
 
 fn table<'a>(comparisons: impl Iterator<Item = &'a Comparison>, labels: &Labels) -> Table {
-    let mut table = Table::new(labels.header(COLUMNS.into_iter().chain(["finding"])));
+    let mut table = Table::new(labels.header(COLUMNS.into_iter().chain(["finding", "but"])));
     for comparison in comparisons {
-        let row = figures(comparison).into_iter().chain([comparison.finding()]);
+        let row =
+            figures(comparison).into_iter().chain([comparison.finding(), known(comparison.caution(), String::from)]);
         table.row(labels.row(&comparison.arm.setting, row));
     }
     table

@@ -58,12 +58,13 @@ pub fn scores(judged: &Judged, labels: &Labels) -> Section {
 pub fn differences(judged: &Judged, labels: &Labels) -> Section {
     let mut columns = vec!["judge", "question"];
     columns.extend(comparisons::COLUMNS);
-    columns.extend(["blind", "finding"]);
+    columns.extend(["blind", "finding", "but"]);
     let mut table = Table::new(labels.header(columns));
     for comparison in &judged.comparisons {
         let mut row = vec![known(comparison.judge.as_deref(), String::from), measure_name(&comparison.measure)];
         row.extend(comparisons::figures(comparison));
         row.extend([yes_or_no(is_blind_to(comparison)), comparison.finding()]);
+        row.push(known(comparison.caution(), String::from));
         table.row(labels.row(&comparison.arm.setting, row));
     }
     let note = "Paired on shared cases, in percentage points or a rubric's own. The p-values are corrected for every \

@@ -2,6 +2,7 @@
 
 mod cells;
 mod comparisons;
+mod endings;
 mod judged;
 mod ladder;
 
@@ -40,6 +41,9 @@ pub fn sections(report: &Report) -> Vec<Section> {
         comparisons::differences(report, labels),
         cells::repeats(report, labels),
         finding_the_skill(report),
+        cells::declared_steps(report, labels),
+        endings::counts(report),
+        endings::reasons(report),
         cells::failures(report, labels),
         cells::causes(report, labels),
         leaderboard(report),
@@ -86,7 +90,7 @@ fn finding_the_skill(report: &Report) -> Section {
         row.push(known(arm.false_activation, fraction_with_interval));
         table.row(labels.row(&arm.series.setting, row));
     }
-    let note = "Loads are known only from transcripts. False activation is any load on a request that needs no skill.";
+    let note = "Loads are known only from transcripts. False activation is a load of this skill on a request that should not load it.";
     Section { id: "discovery", title: "Finding the skill", note, table }
 }
 

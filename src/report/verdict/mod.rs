@@ -1,6 +1,10 @@
 //! Which packaging to ship.
+//!
+//! This file decides. `objection.rs` finds what speaks against a variant, and `cheapest.rs` chooses among the rest.
 
 mod cheapest;
+mod objection;
+mod remarks;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,20 +13,24 @@ use serde::Serialize;
 use super::Options;
 use super::cell::Cell;
 use super::comparison::Comparison;
-use super::key::{Factor, Setting};
-use super::table::{fraction_with_interval, percent, points, points_interval};
+use super::data::Data;
+use super::key::{Key, Setting};
+use super::table::{fraction_with_interval, percent};
 use crate::experiment::request::Role;
 use crate::experiment::variant::Variant;
 use crate::util::named::named_enum;
 use crate::util::text::count;
 use cheapest::cheapest;
+use objection::{Evidence, Ground, Objection};
 
 named_enum! {
     pub enum Finding {
-        /// A packaging's lower bound clears the bar.
+        /// A packaging's lower bound clears the bar, and nothing speaks against it.
         Ship,
         /// There is a leader, but too little evidence.
         Provisional,
+        /// Every packaging that could reach the bar has a decisive objection.
+        NotRecommended,
         /// Every packaging's upper bound is under the bar.
         NoneReliable,
         NoData,
@@ -41,45 +49,85 @@ pub struct Verdict {
     pub up_to_size: Option<usize>,
     /// What the provisional leader needs, on fresh cases, if its rate holds.
     pub further_trials: Option<usize>,
+    /// What speaks against each packaging, for those that have anything.
+    pub objections: BTreeMap<Variant, BTreeSet<Ground>>,
+    /// The baseline that passed more than the leader, if one did.
+    pub baseline_ahead: Option<Variant>,
     pub text: String,
 }
 
 /// A verdict for each setting. Its fixed cases and its generated ones get one each.
-pub fn verdicts(cells: &[Cell], comparisons: &[Comparison], options: Options) -> Vec<Verdict> {
-    let mut contests = BTreeMap::new();
+pub fn verdicts(data: &Data, cells: &[Cell], comparisons: &[Comparison], options: Options) -> Vec<Verdict> {
+    let evidence = &Evidence::new(data, comparisons, options.min_pass);
+    let mut rungs_by_contest: BTreeMap<_, Rungs> = BTreeMap::new();
     for cell in cells {
         let setting = &cell.key.setting;
-        if !cell.key.mode.has_skill() || setting.request.has_role(Role::Trigger) {
-            continue;
+        if cell.key.mode.has_skill() && !setting.request.has_role(Role::Trigger) {
+            let rungs = rungs_by_contest.entry((setting, cell.key.size.is_some())).or_default();
+            rungs.entry(cell.key.size).or_default().push(cell);
         }
-        let sized = cell.key.size.is_some();
-        let contest =
-            contests.entry((setting, sized)).or_insert(Contest { setting, sized, rungs: BTreeMap::new(), options });
-        contest.rungs.entry(cell.key.size).or_default().push(cell);
     }
 
     let mut verdicts = Vec::new();
-    for contest in contests.values() {
-        let mut verdict = contest.decide();
-        verdict.text += &lift_sentences(&verdict, comparisons);
-        verdicts.push(verdict);
+    for ((setting, sized), rungs) in rungs_by_contest {
+        let objections = rungs.values().flatten().map(|cell| (&cell.key, evidence.objections(cell))).collect();
+        verdicts.push(Contest { setting, sized, rungs, objections, all_cells: cells, evidence, options }.decide());
     }
     verdicts
 }
+
+/// The cells at each size, rising. Within a size the most portable comes first.
+type Rungs<'a> = BTreeMap<Option<usize>, Vec<&'a Cell>>;
 
 /// The cells among which one verdict chooses.
 struct Contest<'a> {
     setting: &'a Setting,
     sized: bool,
-    /// The cells at each size, rising. Within a size the most portable comes first.
-    rungs: BTreeMap<Option<usize>, Vec<&'a Cell>>,
+    rungs: Rungs<'a>,
+    /// It has every cell of the rungs.
+    objections: BTreeMap<&'a Key, Vec<Objection>>,
+    /// Those of the whole report, among which are the baselines'.
+    all_cells: &'a [Cell],
+    evidence: &'a Evidence<'a>,
     options: Options,
 }
 
 impl<'a> Contest<'a> {
     fn decide(&self) -> Verdict {
-        let cleared = self.survivors(|cell| cell.pass_rate().interval[0] >= self.options.min_pass);
-        if cleared.is_empty() { self.undecided() } else { self.ship(&cleared) }
+        let cleared = self.survivors(|cell| self.clears(cell) && self.objections[&cell.key].is_empty());
+        if !cleared.is_empty() {
+            return self.ship(&cleared);
+        }
+        let Some(first_graded) = self.rungs.values().find(|cells| cells.iter().any(|cell| cell.is_graded())) else {
+            return self.no_data();
+        };
+        let mut hopeful = first_graded.clone();
+        hopeful.retain(|cell| self.could_reach_the_bar(cell));
+        if hopeful.is_empty() {
+            return self.none_reliable(self.best_over_all_sizes(first_graded)[0]);
+        }
+        if hopeful.iter().all(|cell| self.is_ruled_out(cell)) {
+            return self.not_recommended(self.best_over_all_sizes(&hopeful)[0]);
+        }
+        self.provisional(first_graded)
+    }
+
+    fn clears(&self, cell: &Cell) -> bool {
+        cell.pass_rate().interval[0] >= self.options.min_pass
+    }
+
+    /// Whether its upper bound reaches the bar, now or if its pending trials were to pass.
+    fn could_reach_the_bar(&self, cell: &Cell) -> bool {
+        let at_best = self.evidence.answers(&cell.key.series(), |size| size == cell.key.size).at_best();
+        cell.pass_rate().interval[1].max(at_best.interval[1]) >= self.options.min_pass
+    }
+
+    fn is_ruled_out(&self, cell: &Cell) -> bool {
+        self.objections[&cell.key].iter().any(|objection| objection.is_decisive)
+    }
+
+    fn cells_of(&self, mode: Variant) -> Vec<&'a Cell> {
+        self.rungs.values().flatten().copied().filter(|cell| cell.key.mode == mode).collect()
     }
 
     /// For each size in turn, the cells whose mode meets `test` there and at every smaller size, while there are any.
@@ -98,7 +146,23 @@ impl<'a> Contest<'a> {
         by_size
     }
 
-    /// `cleared` has the cells that clear the bar, at one size or more.
+    /// Those of `cells` whose modes did best, with each size weighing the same.
+    fn best_over_all_sizes(&self, cells: &[&'a Cell]) -> Vec<&'a Cell> {
+        self.best(cells, |cell| self.cells_of(cell.key.mode).iter().filter_map(|cell| cell.pass_rate().value()).sum())
+    }
+
+    /// Those of `cells` that score highest, with the one to prefer first. One that has no grade comes last.
+    fn best(&self, cells: &[&'a Cell], score: impl Fn(&Cell) -> f64) -> Vec<&'a Cell> {
+        let score = |cell: &Cell| if cell.is_graded() { score(cell) } else { -1.0 };
+        let highest = cells.iter().map(|cell| score(cell)).fold(f64::MIN, f64::max);
+        let mut tied = cells.to_vec();
+        tied.retain(|cell| score(cell) == highest);
+        let preferred = cheapest(&tied, self.options.margin).cell.key.mode;
+        tied.sort_by_key(|cell| cell.key.mode != preferred);
+        tied
+    }
+
+    /// `cleared` has the cells that may be shipped, at one size or more.
     fn ship(&self, cleared: &[Vec<&Cell>]) -> Verdict {
         let choices: Vec<_> = cleared.iter().map(|cells| cheapest(cells, self.options.margin)).collect();
         let mut advice = Vec::new();
@@ -113,61 +177,88 @@ impl<'a> Contest<'a> {
             Some(size) => format!("At size {size}, {}", key.mode),
             None => "It".into(),
         };
-        let mut text = format!(
-            "Ship {}. {subject} passed {}, which clears {}; {}.",
+        let has_rival_set_aside =
+            self.rungs[&key.size].iter().filter(|cell| self.clears(cell)).count() > cleared[cleared.len() - 1].len();
+        let mut sentences = vec![format!(
+            "Ship {}. {subject} passed {}, which clears {}{}; {}.",
             advice.join(", then "),
             fraction_with_interval(last.cell.pass_rate()),
             percent(self.options.min_pass),
+            if has_rival_set_aside { " with nothing against it" } else { "" },
             last.reason,
-        );
+        )];
+        if let Some(baseline) = self.baseline_ahead(last.cell) {
+            sentences.push(format!("The baseline {} passed more: {}.", baseline.key.mode, rate_text(baseline)));
+        }
         if let Some(&next_rung) = self.rungs.keys().nth(cleared.len())
             && let Some(size) = next_rung
         {
-            text += &format!(" None is shown to hold through size {size}.");
+            sentences.push(format!("None is shown to hold through size {size}."));
         }
-        if let Some(caveat) = choices.iter().rev().find_map(|choice| caveat(choice.cell)) {
-            text += &caveat;
-        }
-        Verdict { mode: Some(key.mode), up_to_size: key.size, ..self.verdict(Finding::Ship, text) }
+        sentences.extend(choices.iter().rev().find_map(|choice| remarks::method(choice.cell)));
+        Verdict { mode: Some(key.mode), up_to_size: key.size, ..self.about(last.cell, Finding::Ship, sentences) }
     }
 
-    /// The verdict when nothing clears the bar at the smallest size.
-    fn undecided(&self) -> Verdict {
-        let min_pass = self.options.min_pass;
-        let on_course = self.survivors(|cell| cell.pass_rate().needed_to_clear(min_pass).is_some());
-        let first_graded = self.rungs.values().find(|cells| cells.iter().any(|cell| cell.is_graded()));
-        let Some(contenders) = on_course.last().or(first_graded) else { return self.no_data() };
+    fn none_reliable(&self, leader: &Cell) -> Verdict {
+        let opening = format!("No packaging reaches {}{}.", percent(self.options.min_pass), at_size(leader));
+        let standing = self.standing("The best of them is", leader);
+        self.about(leader, Finding::NoneReliable, vec![opening, format!("{standing}.")])
+    }
 
-        let best_rate = contenders.iter().filter_map(|cell| cell.pass_rate().value()).fold(0.0, f64::max);
-        let mut tied = contenders.clone();
-        tied.retain(|cell| cell.pass_rate().value() == Some(best_rate));
-        let leader = cheapest(&tied, self.options.margin).cell;
+    fn not_recommended(&self, leader: &Cell) -> Verdict {
+        let mut sentences = vec![format!("Not recommended: {}, which passed {}.", leader.key.mode, rate_text(leader))];
+        sentences.extend(remarks::method(leader));
+        self.about(leader, Finding::NotRecommended, sentences)
+    }
+
+    /// `first_graded` has the cells at the smallest size that has a grade. Not all of them are ruled out.
+    fn provisional(&self, first_graded: &[&'a Cell]) -> Verdict {
+        let min_pass = self.options.min_pass;
+        let on_course =
+            self.survivors(|cell| cell.pass_rate().needed_to_clear(min_pass).is_some() && !self.is_ruled_out(cell));
+        let tied = match on_course.last() {
+            Some(cells) => self.best(cells, |cell| cell.pass_rate().value().unwrap_or(0.0)),
+            None => {
+                let mut contenders = first_graded.to_vec();
+                contenders.retain(|cell| !self.is_ruled_out(cell));
+                self.best_over_all_sizes(&contenders)
+            }
+        };
+        let leader = tied[0];
         let mode = leader.key.mode;
-        let bar = percent(min_pass);
-        if contenders.iter().all(|cell| cell.pass_rate().interval[1] < min_pass) {
-            let text = format!("No packaging reaches {bar}. The best is {}.", standing(leader));
-            return self.verdict(Finding::NoneReliable, text);
+        let mut standing = self.standing("The provisional leader is", leader);
+        if tied.len() > 1 {
+            standing += &format!(", level with {}", count(tied.len() - 1, "other"));
         }
+        let mut sentences = vec![format!("Not enough evidence. {standing}.")];
 
         let leader_cells = on_course.iter().flatten().filter(|cell| cell.key.mode == mode);
         let needed = leader_cells.filter_map(|cell| cell.pass_rate().needed_to_clear(min_pass));
-        let further_trials = needed.reduce(usize::saturating_add);
-        let mut text = format!("Not enough evidence. The provisional leader is {}", standing(leader));
-        if tied.len() > 1 {
-            text += &format!(", level with {}", count(tied.len() - 1, "other"));
-        }
-        text += &match further_trials {
+        let needed = needed.reduce(usize::saturating_add);
+        sentences.extend(self.outlook(leader, needed));
+        sentences.extend(remarks::method(leader));
+
+        let further_trials = needed.filter(|trials| *trials > 0);
+        let up_to_size = if further_trials.is_some() { leader.key.size } else { None };
+        Verdict { mode: Some(mode), up_to_size, further_trials, ..self.about(leader, Finding::Provisional, sentences) }
+    }
+
+    /// What it would take for the provisional leader to clear the bar. `needed` is the number of further trials.
+    fn outlook(&self, leader: &Cell, needed: Option<usize>) -> Option<String> {
+        let bar = percent(self.options.min_pass);
+        Some(match needed {
+            // It clears the bar already, and an objection says what holds it back.
+            Some(0) => return None,
             Some(trials) => format!(
-                ". If its rate holds, {} of it on fresh cases would clear {bar}{}.",
+                "If its rate holds, {} of it on fresh cases would clear {bar}{}.",
                 count(trials, "more trial"),
                 up_to(leader)
             ),
-            None if best_rate > min_pass => ". Smaller sizes have not been scored yet.".into(),
-            None => format!(". At that rate no number of trials would clear {bar}."),
-        };
-        text += &caveat(leader).unwrap_or_default();
-        let up_to_size = if further_trials.is_some() { leader.key.size } else { None };
-        Verdict { mode: Some(mode), up_to_size, further_trials, ..self.verdict(Finding::Provisional, text) }
+            None if leader.pass_rate().value()? > self.options.min_pass => {
+                "Smaller sizes have not been scored yet.".into()
+            }
+            None => format!("At that rate no number of trials would clear {bar}{}.", at_size(leader)),
+        })
     }
 
     fn no_data(&self) -> Verdict {
@@ -177,61 +268,87 @@ impl<'a> Contest<'a> {
         } else {
             "No trial has been scored yet."
         };
-        self.verdict(Finding::NoData, text.into())
+        let mut sentences = vec![text.to_owned()];
+        self.add_objections(&mut sentences, self.rungs.values().flatten().copied());
+        self.verdict(Finding::NoData, &sentences)
+    }
+
+    /// The cell of the baseline that passed the most of such cases, if that is more than `leader` did.
+    fn baseline_ahead(&self, leader: &Cell) -> Option<&'a Cell> {
+        let setting = self.setting.of_baselines();
+        let rate = |cell: &Cell| cell.pass_rate().value().unwrap_or(0.0);
+        let baselines = self.all_cells.iter().filter(|cell| {
+            !cell.key.mode.has_skill() && cell.key.size == leader.key.size && cell.key.setting == setting
+        });
+        baselines.filter(|cell| rate(cell) > rate(leader)).max_by(|a, b| rate(a).total_cmp(&rate(b)))
+    }
+
+    /// Names the leader after `title`. One that is behind a baseline gets no title.
+    fn standing(&self, title: &str, leader: &Cell) -> String {
+        let own = format!("{}, which passed {}", leader.key.mode, rate_text(leader));
+        match self.baseline_ahead(leader) {
+            Some(baseline) => {
+                format!("The baseline {} passed {}, more than {own}", baseline.key.mode, rate_text(baseline))
+            }
+            None => format!("{title} {own}"),
+        }
+    }
+
+    /// Adds the objections to `cells`. Each ground is given once for a mode, from the first cell that has it.
+    fn add_objections(&self, sentences: &mut Vec<String>, cells: impl Iterator<Item = &'a Cell>) {
+        let mut given = BTreeSet::new();
+        for cell in cells {
+            let objections = &self.objections[&cell.key];
+            let new = objections.iter().filter(|objection| !given.contains(&(cell.key.mode, objection.ground)));
+            sentences.extend(new.map(|objection| objection.text.clone()));
+            given.extend(objections.iter().map(|objection| (cell.key.mode, objection.ground)));
+        }
+    }
+
+    /// A verdict that goes on from `sentences` with all else that bears on its leader, and with what holds back
+    /// any other packaging that clears the bar.
+    fn about(&self, leader: &Cell, finding: Finding, mut sentences: Vec<String>) -> Verdict {
+        let own_cells = self.cells_of(leader.key.mode);
+        let at_its_size = own_cells.iter().filter(|cell| cell.key == leader.key);
+        let clearing = self.rungs.values().flatten().filter(|cell| self.clears(cell));
+        self.add_objections(&mut sentences, at_its_size.chain(clearing).copied());
+        sentences.extend(remarks::by_size(&own_cells));
+        sentences.extend(remarks::endings(leader, self.evidence));
+        sentences.extend(remarks::differences(leader, self.evidence));
+        let baseline_ahead = self.baseline_ahead(leader).map(|cell| cell.key.mode);
+        Verdict { baseline_ahead, ..self.verdict(finding, &sentences) }
     }
 
     /// A verdict that names no mode.
-    fn verdict(&self, finding: Finding, text: String) -> Verdict {
-        let setting = self.setting.clone();
-        Verdict { setting, sized: self.sized, finding, mode: None, up_to_size: None, further_trials: None, text }
+    fn verdict(&self, finding: Finding, sentences: &[String]) -> Verdict {
+        let mut objections: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for (key, of_cell) in &self.objections {
+            for objection in of_cell {
+                objections.entry(key.mode).or_default().insert(objection.ground);
+            }
+        }
+        Verdict {
+            setting: self.setting.clone(),
+            sized: self.sized,
+            finding,
+            mode: None,
+            up_to_size: None,
+            further_trials: None,
+            objections,
+            baseline_ahead: None,
+            text: sentences.join(" "),
+        }
     }
 }
 
-fn standing(cell: &Cell) -> String {
-    let at_size = cell.key.size.map(|size| format!(" at size {size}")).unwrap_or_default();
-    format!("{}, which passed {}{at_size}", cell.key.mode, fraction_with_interval(cell.pass_rate()))
+fn rate_text(cell: &Cell) -> String {
+    if cell.is_graded() { fraction_with_interval(cell.pass_rate()) + &at_size(cell) } else { "nothing yet".into() }
+}
+
+fn at_size(cell: &Cell) -> String {
+    cell.key.size.map(|size| format!(" at size {size}")).unwrap_or_default()
 }
 
 fn up_to(cell: &Cell) -> String {
     cell.key.size.map(|size| format!(" up to size {size}")).unwrap_or_default()
-}
-
-/// What must be said of advice that rests on trials which may not have used the packaging.
-fn caveat(cell: &Cell) -> Option<String> {
-    let followed = cell.when_followed.map_or(0, |rate| rate.total);
-    let total = cell.pass_rate().total;
-    let mode = cell.key.mode;
-    if followed == total {
-        None
-    } else if mode == Variant::DOC_ONLY {
-        Some(" Not every doc-only trial is known to have worked by hand.".into())
-    } else if cell.trials.audited > 0 {
-        Some(format!(" Only {followed} of {total} {mode} answers are known to come from its program."))
-    } else {
-        None
-    }
-}
-
-/// An author's skill can clear the bar and add nothing, so its verdict also says how it stands to doing without.
-fn lift_sentences(verdict: &Verdict, comparisons: &[Comparison]) -> String {
-    let mut text = String::new();
-    if verdict.setting.operation.built_in().is_some() {
-        return text;
-    }
-    for comparison in comparisons.iter().filter(|comparison| comparison.arm.setting == verdict.setting) {
-        let mode = comparison.arm.mode;
-        let against = comparison.against.mode;
-        let is_contender = mode == Variant::SKILL || Some(mode) == verdict.mode;
-        let is_yardstick = comparison.is_lift() || against == Variant::PREVIOUS;
-        if comparison.factor == Factor::Mode && is_contender && is_yardstick {
-            text += &format!(
-                " Against {against}, {mode} is {}: {} points ({}) on {}.",
-                comparison.finding(),
-                points(comparison.difference),
-                points_interval(comparison.interval),
-                count(comparison.cases, "case"),
-            );
-        }
-    }
-    text
 }

@@ -2,6 +2,7 @@
 
 mod consensus;
 mod pooled;
+pub mod trials;
 
 use std::collections::BTreeMap;
 
@@ -11,7 +12,7 @@ use super::cell::Cell;
 use super::data::{Data, Entry};
 use crate::experiment::operation::{Definition, Tool};
 use crate::experiment::variant::Variant;
-use crate::record::{EndedBy, Row, RunKind, TimingSource};
+use crate::record::{EndedBy, Ending, Row, RunKind, TimingSource};
 use crate::sandbox::SandboxKind;
 use crate::util::text::count;
 
@@ -32,6 +33,9 @@ pub fn warnings(data: &Data, cells: &[Cell]) -> Vec<Warning> {
     let mut warnings = Warnings { data, found: Vec::new() };
     warnings.add_on_coverage();
     warnings.add("faults", many_faults(data, cells));
+    warnings.add("sandbox-shortcomings", trials::shortcomings(data));
+    warnings.add_on_endings();
+    warnings.add_on_use_of_the_skill();
     warnings.add("same-wrong-answer", consensus::same_wrong_answer(data));
     warnings.add("saturated", saturated(data, cells));
     warnings.add("skills-differ", pooled::changed_skills(data));
@@ -84,6 +88,38 @@ impl Warnings<'_> {
         );
         self.add_for_trials("skipped", |entry| entry.skipped, "skipped, above a size at which the arm broke.");
         self.add_count("duplicates", self.data.duplicates, "given more than once, and counted once.");
+    }
+
+    fn add_on_endings(&mut self) {
+        self.add("refusals", trials::refusals(self.data));
+        self.add_for_attempts(
+            "limits",
+            |_, row| matches!(row.ending, Ending::Limit(_)),
+            "ended at a limit. Those are scored as they stood, so the rates hold only under these limits.",
+        );
+        self.add("other-models", trials::other_models(self.data));
+        self.add_for_attempts(
+            "files-lost",
+            |_, row| row.lost_files > 0,
+            "left files that the run could not keep, so a judge does not see all of the work. The rows' notes name \
+             them.",
+        );
+    }
+
+    fn add_on_use_of_the_skill(&mut self) {
+        self.add_for_trials("not-loaded", trials::was_not_loaded, "did not load the skill that was there to be used.");
+        self.add_for_trials(
+            "false-activation",
+            trials::was_loaded_needlessly,
+            "loaded the skill on a request that should not load it.",
+        );
+        self.add_for_trials(
+            "load-unknown",
+            trials::ended_before_any_load,
+            "of a trigger or negative request ended early without the skill. Whether it would have loaded is unknown, \
+             so those are in no rate.",
+        );
+        self.add("steps-not-followed", trials::steps_not_followed(self.data));
     }
 
     fn add_on_cases_and_steps(&mut self) {

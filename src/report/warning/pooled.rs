@@ -48,20 +48,11 @@ pub fn changed_cases(data: &Data, cases: &BTreeSet<usize>, what: &str) -> Option
 }
 
 pub fn changed_settings(data: &Data) -> Option<String> {
-    let mut first_seen = BTreeMap::new();
-    let mut changed = BTreeSet::new();
-    for run in &data.runs {
-        for (agent, settings) in &run.manifest.agents {
-            let conditions = (settings, run.manifest.plan.suite.limits);
-            if *first_seen.entry(agent).or_insert(conditions) != conditions {
-                changed.insert(agent.as_str());
-            }
-        }
-    }
-    let names = listed(changed)?;
+    let pooled = data.conditions.differences.iter().filter(|difference| difference.kind.is_pooled());
+    let names = listed(pooled.map(|difference| difference.name.as_str()))?;
     Some(format!(
-        "The runs gave {names} different efforts, limits, prices or versions, which are pooled. Use `compare` to \
-         tell them apart."
+        "The figures take in trials with different efforts, limits, prices, versions or environments: here, {names}. \
+         They hold for none of these conditions alone."
     ))
 }
 

@@ -71,6 +71,10 @@ impl Runner {
         Ok(Self { stager, sandbox, options })
     }
 
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
     pub fn sandbox_kind(&self) -> SandboxKind {
         self.sandbox.kind
     }
@@ -87,11 +91,14 @@ impl Runner {
     }
 
     fn manifest(&self, planned: &Planned) -> Manifest {
-        Manifest {
+        let mut manifest = Manifest {
             sandbox: self.sandbox.kind,
+            shortcomings: self.sandbox.shortcomings(),
             agents: self.agent_settings(),
             ..Manifest::new(RunKind::Run, planned, &self.stager)
-        }
+        };
+        manifest.environment.extend(self.sandbox.facts());
+        manifest
     }
 
     /// Starts the run in `out`, or resumes the one that is there. `spent_elsewhere` is what other runs have used of

@@ -18,8 +18,10 @@ use crate::report::Report;
 use crate::report::cell::Cell;
 use crate::report::cost::Cost;
 use crate::report::data::Entry;
+use crate::report::endings::why_unfinished;
 use crate::report::labels::Labels;
 use crate::report::sections::sections;
+use crate::report::steps::lapses;
 use crate::report::table::fraction_with_interval;
 use crate::util::error::Result;
 use crate::util::template;
@@ -72,11 +74,12 @@ pub fn render(report: &Report) -> Result<String> {
 
 fn figures(report: &Report, labels: &Labels) -> Result<Figures> {
     let mut evidence = evidence::gather(&report.data)?;
+    let cells = report.cells.iter().zip(report.data.arms.values());
     Ok(Figures {
         min_pass: report.options.min_pass,
         modes: modes(&report.cells),
         cases: report.data.case_names.iter().map(|name| visible(name)).collect(),
-        cells: report.cells.iter().map(|cell| cell_figures(cell, labels)).collect(),
+        cells: cells.map(|(cell, entries)| cell_figures(cell, entries, labels)).collect(),
         trials: report.data.arms.values().map(|entries| scored_trials(entries, &mut evidence)).collect(),
     })
 }
@@ -90,7 +93,8 @@ fn modes(cells: &[Cell]) -> Vec<Variant> {
     modes
 }
 
-fn cell_figures(cell: &Cell, labels: &Labels) -> Value {
+fn cell_figures(cell: &Cell, entries: &[Entry], labels: &Labels) -> Value {
+    let typical_costs: Vec<_> = Cost::ALL.iter().filter(|cost| cost.is_typical_of_solving(entries)).collect();
     rounded(&json!({
         "setting": visible(&labels.name(&cell.key.setting)),
         "mode": cell.key.mode,
@@ -99,6 +103,7 @@ fn cell_figures(cell: &Cell, labels: &Labels) -> Value {
         "interval": cell.pass_rate().interval,
         "text": cell.pass_rate_text(fraction_with_interval),
         "costs": cell.costs,
+        "typical_costs": typical_costs,
     }))
 }
 
@@ -125,19 +130,22 @@ fn facts(entry: &Entry, row: &Row) -> String {
             facts.push(cost.show_with_unit(spent));
         }
     }
-    if let Some(reason) = row.ending.reason() {
-        facts.push(if row.was_attempted() { format!("{}: {reason}", row.ending) } else { reason });
-    }
+    facts.extend(why_unfinished(row));
+    facts.extend(row.other_models.iter().map(|model| format!("also answered by {}", clip(model, 100))));
     if let Some(method) = entry.audit().and_then(|audit| audit.method) {
         facts.push(format!("method: {method}"));
     }
     if row.followed_mode == Some(false) {
         facts.push("did not follow its mode".into());
     }
+    facts.extend(lapses(entry));
     facts.extend(row.cases.iter().flat_map(|result| result.causes()).map(ToString::to_string));
     if let Some(account) = &row.self_reported {
         facts.push(format!("self-reported: {}", clip(account, 1000)));
     }
     facts.extend(row.notes.iter().map(|note| clip(note, 300)));
+    if !row.left_out.is_empty() {
+        facts.push(format!("not kept: {}", clip(&row.left_out.join(", "), 300)));
+    }
     visible(&facts.join(" · "))
 }

@@ -1,0 +1,277 @@
+//! What speaks against shipping a variant, whatever its pass rate.
+
+use std::collections::BTreeMap;
+
+use crate::experiment::arm::{Delivery, Prompting};
+use crate::experiment::request::{Request, Role};
+use crate::experiment::variant::Variant;
+use crate::grading::Measure;
+use crate::record::finding::Method;
+use crate::report::cell::Cell;
+use crate::report::comparison::Comparison;
+use crate::report::data::{Data, Entry};
+use crate::report::discovery::{false_activations, for_any_request};
+use crate::report::key::{Agent, Key, Requests, Series, Setting};
+use crate::report::measure::{observations, rate};
+use crate::report::stats::paired::Difference;
+use crate::report::stats::rate::{Observation, Rate};
+use crate::report::table::{fraction_with_interval, points, points_interval};
+use crate::util::named::named_enum;
+use crate::util::text::count;
+
+/// A skill that is shown to load rightly less often than this is in doubt.
+const LOADING_BAR: f64 = 0.8;
+/// So is one that was seen to do so no more often than this. If that is shown too, it is decisive.
+const HALF: f64 = 0.5;
+
+named_enum! {
+    pub enum Ground {
+        /// It does worse than a baseline, or than its previous version.
+        Worse,
+        /// Its passes came without it.
+        NotLoaded,
+        MissedTriggers,
+        FalseActivation,
+        /// Trials that have no score could change the verdict.
+        Unscored,
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Objection {
+    pub ground: Ground,
+    /// Whether it is established. One that is not leaves the verdict open.
+    pub is_decisive: bool,
+    /// A whole sentence, which names the variant.
+    pub text: String,
+}
+
+/// The graded answers of some trials.
+#[derive(Default)]
+pub struct Answers {
+    scored: Vec<Observation>,
+    /// Those of the trials that are still pending, as after a fault. Their values mean nothing.
+    awaited: Vec<Observation>,
+}
+
+impl Answers {
+    fn add(&mut self, entry: &Entry) {
+        self.scored.extend(observations(&Measure::Pass, [entry]));
+        if entry.is_pending() && entry.has_graded_cases {
+            self.awaited.extend(entry.cases.iter().map(|&case| Observation { case, trial: entry.number, value: 0.0 }));
+        }
+    }
+
+    fn with_awaited_at(&self, value: f64) -> Vec<Observation> {
+        let awaited = self.awaited.iter().map(|&observation| Observation { value, ..observation });
+        self.scored.iter().copied().chain(awaited).collect()
+    }
+
+    /// The pass rate if every awaited answer were to fail.
+    pub fn at_worst(&self) -> Rate {
+        Rate::of(self.with_awaited_at(0.0))
+    }
+
+    pub fn at_best(&self) -> Rate {
+        Rate::of(self.with_awaited_at(1.0))
+    }
+}
+
+/// All that a verdict rests on, beyond the cells.
+pub struct Evidence<'a> {
+    data: &'a Data<'a>,
+    pub comparisons: &'a [Comparison],
+    /// Each arm's entries, by size.
+    arms: BTreeMap<Series, Vec<(Option<usize>, &'a [Entry<'a>])>>,
+    false_activations: BTreeMap<Series, Rate>,
+    min_pass: f64,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(data: &'a Data, comparisons: &'a [Comparison], min_pass: f64) -> Self {
+        let mut arms: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (key, entries) in &data.arms {
+            arms.entry(key.series()).or_default().push((key.size, entries.as_slice()));
+        }
+        Self { data, comparisons, arms, false_activations: false_activations(data), min_pass }
+    }
+
+    /// The arm's entries at the sizes that meet `test`. A pending trial names no model, so where its run has several
+    /// or none it is in an arm of its own. It is awaited by all of its agent's.
+    pub fn entries(&self, series: &Series, test: impl Fn(Option<usize>) -> bool) -> Vec<&'a Entry<'a>> {
+        let at_sizes = |series: &Series| {
+            let sizes = self.arms.get(series).into_iter().flatten().filter(|(size, _)| test(*size));
+            sizes.flat_map(|(_, entries)| *entries).collect::<Vec<_>>()
+        };
+        let mut entries = at_sizes(series);
+        let agent = &series.setting.agent;
+        if agent.model.is_some() {
+            let setting = Setting { agent: Agent { model: None, ..agent.clone() }, ..series.setting.clone() };
+            let unnamed = at_sizes(&Series { setting, mode: series.mode });
+            entries.extend(unnamed.into_iter().filter(|entry| entry.is_pending()));
+        }
+        entries
+    }
+
+    pub fn answers(&self, series: &Series, test: impl Fn(Option<usize>) -> bool) -> Answers {
+        let mut answers = Answers::default();
+        for entry in self.entries(series, test) {
+            answers.add(entry);
+        }
+        answers
+    }
+
+    /// The objections to shipping the cell's variant for cases up to its size.
+    pub fn objections(&self, cell: &Cell) -> Vec<Objection> {
+        let series = cell.key.series();
+        let mut objections = Vec::new();
+        for yardstick in yardsticks(&series) {
+            objections.extend(self.worse_than(&yardstick, &cell.key));
+        }
+        objections.extend(self.not_loaded(&series));
+        objections.extend(self.missed_triggers(&series));
+        objections.extend(self.false_activation(&series));
+        if cell.pass_rate().interval[0] >= self.min_pass && self.could_be_overturned(&cell.key) {
+            let text = format!("The trials that have no score could overturn what {} has shown.", cell.key.mode);
+            objections.push(Objection { ground: Ground::Unscored, is_decisive: false, text });
+        }
+        objections
+    }
+
+    /// The two arms' answers at the key's size, and at all sizes but the larger ones. So neither a gain at one size
+    /// nor the smallness of each hides a loss.
+    fn paired_answers(&self, key: &Key, yardstick: &Series) -> [[Answers; 2]; 2] {
+        let is_not_larger = |size: Option<usize>| key.size.is_none() || size <= key.size;
+        [
+            [&key.series(), yardstick].map(|series| self.answers(series, |size| size == key.size)),
+            [&key.series(), yardstick].map(|series| self.answers(series, is_not_larger)),
+        ]
+    }
+
+    fn worse_than(&self, yardstick: &Series, key: &Key) -> Option<Objection> {
+        let pairs = self.paired_answers(key, yardstick);
+        let loss = pairs.iter().find_map(|[own, theirs]| loss(&own.scored, &theirs.scored))?;
+        let mode = key.mode;
+        let other = yardstick.mode;
+        let is_decisive = self.comparison(&key.series(), other).is_some_and(Comparison::shows_harm);
+        let text = if !is_decisive {
+            let figures = format!("{} points ({})", points(loss.value), points_interval(loss.interval()));
+            format!("{mode} may hurt: on {} it is at {figures} against {other}.", count(loss.cases, "case"))
+        } else if other.has_skill() {
+            format!("{mode} hurts: the {other} version is better.")
+        } else {
+            format!("{mode} hurts: the baseline {other} is better.")
+        };
+        Some(Objection { ground: Ground::Worse, is_decisive, text })
+    }
+
+    fn comparison(&self, series: &Series, against: Variant) -> Option<&Comparison> {
+        self.comparisons.iter().find(|comparison| comparison.arm == *series && comparison.against.mode == against)
+    }
+
+    /// Passes say nothing of a skill that was not used, unless it is shown that they are fewer without it.
+    fn not_loaded(&self, series: &Series) -> Option<Objection> {
+        if self.comparison(series, Variant::NONE).is_some_and(Comparison::shows_gain) {
+            return None;
+        }
+        let mut uses = Vec::new();
+        for entry in self.entries(series, |_| true) {
+            for load in observations(&Measure::SkillLoaded, [entry]) {
+                uses.push(if ran_its_code(entry) { Observation { value: 1.0, ..load } } else { load });
+            }
+        }
+        let used = Rate::of(uses);
+        let text = format!(
+            "{} was loaded in {} of its trials, so the pass rate says little of it.",
+            series.mode,
+            fraction_with_interval(used)
+        );
+        loading_objection(Ground::NotLoaded, used.value()?, used.interval[1], text)
+    }
+
+    fn missed_triggers(&self, series: &Series) -> Option<Objection> {
+        let recall = rate(&Measure::SkillLoaded, self.entries(&loading_tests(series, Request::TriggerCases), |_| true));
+        let text = format!(
+            "{} was loaded on {} of the requests that should load it.",
+            series.mode,
+            fraction_with_interval(recall)
+        );
+        loading_objection(Ground::MissedTriggers, recall.value()?, recall.interval[1], text)
+    }
+
+    fn false_activation(&self, series: &Series) -> Option<Objection> {
+        let loads = *self.false_activations.get(&for_any_request(&loading_tests(series, Request::NegativeCases)))?;
+        let text = format!(
+            "{} was loaded on {} of the requests that should not load it.",
+            series.mode,
+            fraction_with_interval(loads)
+        );
+        loading_objection(Ground::FalseActivation, 1.0 - loads.value()?, 1.0 - loads.interval[0], text)
+    }
+
+    /// Whether it would not be shipped, were all that is still awaited to go against it.
+    fn could_be_overturned(&self, key: &Key) -> bool {
+        let series = key.series();
+        let could_miss_the_bar = self.answers(&series, |size| size == key.size).at_worst().interval[0] < self.min_pass;
+        let mut pairs = yardsticks(&series).into_iter().flat_map(|yardstick| self.paired_answers(key, &yardstick));
+        let could_be_worse = pairs.any(|[own, theirs]| {
+            loss(&own.scored, &theirs.scored).is_none()
+                && loss(&own.with_awaited_at(0.0), &theirs.with_awaited_at(1.0)).is_some()
+        });
+        let awaits_loading_tests = [Role::Trigger, Role::Negative].iter().any(|&role| self.awaits_half(&series, role));
+        could_miss_the_bar || could_be_worse || awaits_loading_tests || self.data.partial_plan.is_some()
+    }
+
+    /// Whether at least half of the arm's trials of this role are pending.
+    fn awaits_half(&self, series: &Series, role: Role) -> bool {
+        let own = &series.setting;
+        let mut planned = 0;
+        let mut pending = 0;
+        for (Key { setting, mode, .. }, entries) in self.data.arms.iter().chain(&self.data.negatives) {
+            let is_same_skill = *mode == series.mode && setting.operation == own.operation;
+            if is_same_skill && setting.agent.name == own.agent.name && setting.request.has_role(role) {
+                planned += entries.len();
+                pending += entries.iter().filter(|entry| entry.is_pending()).count();
+            }
+        }
+        pending > 0 && 2 * pending >= planned
+    }
+}
+
+/// The arms that a variant must not do worse than: the baselines, and the previous version of an author's skill.
+fn yardsticks(series: &Series) -> Vec<Series> {
+    let baseline = |mode| Series { setting: series.setting.of_baselines(), mode };
+    let mut yardsticks = vec![baseline(Variant::NONE), baseline(Variant::IN_PROMPT)];
+    if series.mode == Variant::SKILL {
+        yardsticks.push(Series { mode: Variant::PREVIOUS, ..series.clone() });
+    }
+    yardsticks
+}
+
+/// The difference, if all of its interval is under zero. No correction is made, lest more arms hide a loss.
+fn loss(own: &[Observation], theirs: &[Observation]) -> Option<Difference> {
+    Difference::of(own, theirs).filter(|difference| difference.interval()[1] < 0.0)
+}
+
+/// An agent may find a skill's program without reading its instructions.
+fn ran_its_code(entry: &Entry) -> bool {
+    let method = entry.audit().and_then(|audit| audit.method);
+    matches!(method, Some(Method::ShippedProgram | Method::BlockVerbatim | Method::BlockAltered))
+}
+
+/// The arm that tests only when the skill of `series` loads.
+fn loading_tests(series: &Series, request: Request) -> Series {
+    let setting = Setting {
+        request: Requests::Only(request),
+        prompting: Prompting::Default,
+        delivery: Delivery::Files,
+        batch: 1,
+        ..series.setting.clone()
+    };
+    Series { setting, mode: series.mode }
+}
+
+/// `seen` is the share of trials in which the skill loaded or stayed out as it should, and `at_most` its upper bound.
+fn loading_objection(ground: Ground, seen: f64, at_most: f64, text: String) -> Option<Objection> {
+    (seen <= HALF || at_most < LOADING_BAR).then_some(Objection { ground, is_decisive: at_most < HALF, text })
+}

@@ -1,0 +1,64 @@
+//! Warnings of what happened within trials: how they ended, who answered, and what the agent loaded and followed.
+
+use std::collections::BTreeSet;
+
+use crate::experiment::request::Role;
+use crate::grading::Measure;
+use crate::report::data::{Data, Entry};
+use crate::report::measure::holds;
+use crate::report::steps::lapses;
+use crate::util::text::{clip, count};
+
+/// The models that one warning names.
+const MOST_MODELS: usize = 5;
+
+pub fn shortcomings(data: &Data) -> Option<String> {
+    let sentences: Vec<_> = data.conditions.shortcomings.iter().map(String::as_str).collect();
+    if sentences.is_empty() {
+        return None;
+    }
+    Some(format!("The sandbox may have failed work that succeeds for users. {}", sentences.join(" ")))
+}
+
+pub fn refusals(data: &Data) -> Option<String> {
+    let trials = some_trials(data, Entry::was_refused)?;
+    Some(format!(
+        "The model or its provider refused {trials}. Those are scored as they stood, so a difference between arms may \
+         be one of refusals; each that they touch says so."
+    ))
+}
+
+pub fn other_models(data: &Data) -> Option<String> {
+    let trials = some_trials(data, |entry| entry.row.is_some_and(|row| !row.other_models.is_empty()))?;
+    let models: BTreeSet<_> = data.all().filter_map(|entry| entry.row).flat_map(|row| &row.other_models).collect();
+    let names: Vec<_> = models.iter().take(MOST_MODELS).map(|model| clip(model, 100)).collect();
+    Some(format!(
+        "In {trials} the server went on to name another model ({}). Each counts for the model that was named first, \
+         which did not do all of the work.",
+        names.join(", ")
+    ))
+}
+
+pub fn steps_not_followed(data: &Data) -> Option<String> {
+    let trials = some_trials(data, |entry| !lapses(entry).is_empty())?;
+    let example = data.all().flat_map(lapses).next()?;
+    Some(format!("{trials} did not follow every declared step. One {example}."))
+}
+
+pub fn was_not_loaded(entry: &Entry) -> bool {
+    entry.trial.arm.role() != Role::Negative && holds(&Measure::SkillLoaded, entry) == Some(false)
+}
+
+pub fn was_loaded_needlessly(entry: &Entry) -> bool {
+    entry.trial.arm.role() == Role::Negative && holds(&Measure::SkillLoaded, entry) == Some(true)
+}
+
+pub fn ended_before_any_load(entry: &Entry) -> bool {
+    entry.is_unfinished_loading_test() && holds(&Measure::SkillLoaded, entry).is_none()
+}
+
+/// The number of trials that meet `test`, in words, unless there are none.
+fn some_trials<'a>(data: &Data<'a>, test: impl Fn(&Entry<'a>) -> bool) -> Option<String> {
+    let trials = data.all().filter(|entry| test(entry)).count();
+    (trials > 0).then(|| count(trials, "trial"))
+}
