@@ -6,6 +6,7 @@ mod datasets;
 mod dispatch;
 mod generate;
 mod init;
+mod install;
 mod lint;
 mod pack;
 mod samples;
