@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::experiment::names::{EVALS_FOLDER, PACKAGINGS_FOLDER};
 use crate::experiment::variant::Packaging;
+use crate::load::files::{Origin, read_folder};
 use crate::load::packagings::{self, GivenPrograms, PackagedSkill};
 use crate::load::skill_folder::{folder_of, is_staged, read_skill};
 use crate::util::error::{Error, IoContext, Result};
@@ -44,7 +45,7 @@ pub fn pack(
             )));
         }
 
-        let old = if target.exists() { Tree::read(&target, &[EVALS_FOLDER])? } else { Tree::default() };
+        let old = if target.exists() { read_folder(&target, Origin::Skill)? } else { Tree::default() };
         let outcome = match files {
             Err(reason) if old.is_empty() => Outcome::NotMade(reason),
             Err(reason) => Outcome::NotMade(format!("{reason}. {shown} is left as it was, and may be out of date")),
@@ -79,12 +80,13 @@ struct Replacement {
 
 impl Replacement {
     fn apply(&self) -> Result<()> {
-        for relative in self.old.keys() {
+        for relative in self.old.keys().chain(self.old.links.keys()) {
             let path = self.folder.join(relative);
-            // A file may be gone already if a link gave it two names.
-            if path.symlink_metadata().is_ok() {
-                fs::remove_file(&path).cannot("replace", &path)?;
-            }
+            fs::remove_file(&path).cannot("replace", &path)?;
+        }
+        for relative in self.old.all_folders().iter().rev() {
+            // One that holds something which the policy leaves out stays, with that.
+            let _ = fs::remove_dir(self.folder.join(relative));
         }
         self.new.write(&self.folder)
     }

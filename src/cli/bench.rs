@@ -17,7 +17,7 @@ use skillgauge::internal::util::text::{count, visible_lines};
 #[command(after_help = "Example:\n  skillgauge bench --operation toposort --dataset my-graphs.jsonl")]
 pub struct Bench {
     /// A suite whose skills and cases to check [default: the built-in ones]
-    #[arg(default_value = "bench", hide_default_value = true)]
+    #[arg(default_value = "built-in:bench", hide_default_value = true)]
     suite: String,
     /// Test this copy of the skills, laid out as DIR/MODE/NAME/
     #[arg(long, value_name = "DIR")]

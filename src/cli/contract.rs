@@ -9,6 +9,7 @@ use crate::output;
 use clap::Args;
 use skillgauge::internal::author::export::export;
 use skillgauge::internal::contract::MAX_BYTES;
+use skillgauge::internal::experiment::size_limits::check_case_sizes;
 use skillgauge::internal::experiment::suite::Suite;
 use skillgauge::internal::experiment::variant::Packaging;
 use skillgauge::internal::process::programs::Programs;
@@ -60,6 +61,7 @@ impl Generate {
     pub fn run(self) -> Result<Status> {
         let defaults = Suite { sizes: vec![16], ..Suite::default() };
         let suite = self.generated.apply(defaults.into())?.settings;
+        check_case_sizes(&suite.sizes)?;
         for &size in &suite.sizes {
             for index in 0..suite.cases {
                 let case = suite.generator().case(self.operation, size, index)?;

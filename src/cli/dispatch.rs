@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::Status;
 use crate::factors::one_of;
 use crate::output;
+use crate::running::start_runtime;
 use crate::trials::{Trials, show_run};
 use clap::Args;
 use skillgauge::internal::author::draft::answers;
@@ -17,6 +18,7 @@ use skillgauge::internal::trials::answer_schema::Validator;
 use skillgauge::internal::trials::dispatch::collect::{Collected, collect};
 use skillgauge::internal::trials::dispatch::hand_out::hand_out;
 use skillgauge::internal::trials::dispatch::{DISPATCH_FILE, EndingReport, dispatch};
+use skillgauge::internal::util::cancel::Cancel;
 use skillgauge::internal::util::encoding::read_text;
 use skillgauge::internal::util::error::{Error, IoContext, Result};
 use skillgauge::internal::util::text::{count, shell_word, visible};
@@ -43,7 +45,10 @@ impl Dispatch {
         }
         let Some(planned) = self.trials.plan(&suite)? else { return Ok(Status::Done) };
         let programs = Programs::beside_this_program()?;
-        let stager = Stager::new(&suite.settings, &planned.cases.store, &programs)?;
+        let mut stager = Stager::new(&suite.settings, &planned.cases.store, &programs)?;
+        let cancel = Cancel::default();
+        start_runtime(&cancel).cannot("start", "the runtime".as_ref())?;
+        stager.progress = output::file_progress(&cancel);
         let out = output::run_folder(self.trials.out.clone(), "dispatch");
         dispatch(&planned, &stager, &out, &self.trials.workspaces.folder(), self.sandbox)?;
 
@@ -115,6 +120,12 @@ pub struct Collect {
     /// The harness failed it. The trial is not scored, and gets a fresh workspace
     #[arg(long, value_name = "REASON", requires = "ended", help_heading = ABOUT_ENDED)]
     fault: Option<String>,
+    /// The model or its provider declined the work. The trial is scored
+    #[arg(long, value_name = "REASON", requires = "ended", help_heading = ABOUT_ENDED)]
+    refused: Option<String>,
+    /// The model wrote something unusable, such as a broken tool call. The trial is scored
+    #[arg(long, value_name = "REASON", requires = "ended", help_heading = ABOUT_ENDED)]
+    model_error: Option<String>,
 }
 
 const ABOUT_ENDED: &str = "About the --ended trial";
@@ -163,6 +174,8 @@ impl Collect {
                 reply: reply.clone(),
                 limit: self.limit.clone(),
                 fault: self.fault.clone(),
+                refused: self.refused.clone(),
+                model_error: self.model_error.clone(),
             });
         }
         if let Some(path) = &self.endings {

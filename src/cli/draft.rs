@@ -6,7 +6,7 @@ use crate::Status;
 use crate::agents::AgentFlags;
 use crate::output;
 use crate::running::Running;
-use crate::trials::Workspaces;
+use crate::trials::{Workspaces, as_started};
 use clap::Args;
 use skillgauge::internal::author::draft::{DraftSpec, Rejection, answers, finish, is_review};
 use skillgauge::internal::experiment::arm::Arm;
@@ -55,7 +55,10 @@ impl Draft {
             return Err(Error::input("name one agent, such as --agent anthropic:MODEL, or pass --dispatch"));
         }
         let spec = DraftSpec::new(&self.skill, &self.artifact, self.cases.into(), self.out.as_deref())?;
-        let planned = spec.plan(&suite.settings);
+        for note in spec.left_out_notes() {
+            output::note(visible(&note));
+        }
+        let planned = as_started(spec.plan(&suite.settings), &spec.run_folder());
         let programs = Programs::beside_this_program()?;
         let stager = Stager::new(&planned.plan.suite, &planned.cases.store, &programs)?;
         if self.dispatch {

@@ -7,9 +7,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use skillgauge::Operation;
 use skillgauge::internal::experiment::cases::generate::Shape;
 use skillgauge::internal::experiment::variant::Variant;
-use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::load::dataset::BUILT_IN;
+use skillgauge::internal::load::{LoadedSuite, built_in_name, passed_over_folder};
 use skillgauge::internal::util::error::{Error, Result};
+
+use crate::output;
 
 /// Parses one of `all` by name, and lists them in the help.
 pub fn one_of<T>(all: &[T]) -> impl TypedValueParser<Value = T>
@@ -107,6 +109,9 @@ pub struct Factors {
 impl Factors {
     pub fn suite(&self, name: &str) -> Result<LoadedSuite> {
         let mut suite = LoadedSuite::read(name)?;
+        if let Some(note) = passed_over_folder(name) {
+            output::note(note);
+        }
         let operations: Vec<_> = self.operation.iter().map(|&operation| operation.into()).collect();
         replace(&mut suite.settings.operations, &operations);
         if let Some(folder) = &self.previous {
@@ -115,19 +120,20 @@ impl Factors {
         replace(&mut suite.settings.modes, &self.mode);
         suite.settings.trials = self.trials.unwrap_or(suite.settings.trials);
         if !self.dataset.is_empty() || !self.generated.size.is_empty() {
-            self.replace_cases(&mut suite);
+            self.replace_cases(&mut suite)?;
         }
         self.generated.apply(suite)
     }
 
     /// Where the cases come from is one factor, so `--dataset` or `--size` replaces all that the suite says of it.
-    fn replace_cases(&self, suite: &mut LoadedSuite) {
+    fn replace_cases(&self, suite: &mut LoadedSuite) -> Result<()> {
         suite.settings.datasets.clear();
         suite.settings.sizes.clear();
         if let Some(author) = &mut suite.author {
             author.drop_cases();
         }
-        replace(&mut suite.settings.datasets, &self.dataset);
+        let datasets: Vec<_> = self.dataset.iter().map(|name| dataset_name(name)).collect::<Result<_>>()?;
+        replace(&mut suite.settings.datasets, &datasets);
 
         // Files named by a flag are found from here, not from the suite's folder.
         if suite.author.is_some() || !suite.folder.as_os_str().is_empty() {
@@ -138,7 +144,14 @@ impl Factors {
                 }
             }
         }
+        Ok(())
     }
+}
+
+/// A dataset that a flag names, as a suite would name it.
+fn dataset_name(written: &str) -> Result<String> {
+    let built_in = built_in_name::choose(written, "dataset", &BUILT_IN, Path::is_file)?;
+    Ok(built_in.map_or(written, |(name, _)| name).to_owned())
 }
 
 fn add_previous(suite: &mut LoadedSuite, folder: &Path) -> Result<()> {

@@ -22,7 +22,7 @@ mod trials;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use skillgauge::internal::util::error::Result;
+use skillgauge::internal::util::error::{ErrorKind, Result};
 use skillgauge::internal::util::text::visible_lines;
 
 /// Measures which packaging of an Agent Skill works best: prose, inline code, script, binary or WASM.
@@ -92,7 +92,7 @@ fn main() -> ExitCode {
     };
     let status = result.unwrap_or_else(|error| {
         output::note(format!("error: {}", visible_lines(&error.to_string())));
-        Status::BadInput
+        if error.kind() == ErrorKind::Cancelled { Status::Incomplete } else { Status::BadInput }
     });
     ExitCode::from(status as u8)
 }

@@ -3,10 +3,16 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use skillgauge::internal::util::cancel::Cancel;
 use skillgauge::internal::util::error::{IoContext, Result};
+use skillgauge::internal::util::progress::{FilesDone, Progress};
+
+/// Where runs go unless --out says otherwise.
+pub const RUNS_FOLDER: &str = "outputs";
 
 /// Writes a result as it is. A reader that has gone, such as `head`, is no error.
 pub fn write(text: &str) -> Result<()> {
@@ -31,13 +37,31 @@ pub fn progress(total: usize, unit: &'static str) -> ProgressBar {
     ProgressBar::new(total as u64).with_style(style.expect("the template is valid")).with_prefix(unit)
 }
 
+/// Shows the copying of many files, in a line and on a terminal with a bar, and stops it at `cancel`.
+pub fn file_progress(cancel: &Cancel) -> Progress {
+    const MANY_FILES: usize = 1000;
+    let shown: Mutex<Option<ProgressBar>> = Mutex::default();
+    Progress::new(cancel.clone(), move |FilesDone { work, done, total }| {
+        let mut shown = shown.lock().unwrap_or_else(PoisonError::into_inner);
+        if done == total {
+            *shown = None;
+        } else if total >= MANY_FILES {
+            let bar = shown.get_or_insert_with(|| {
+                note(format!("{work}: {total} files."));
+                progress(total, "files")
+            });
+            bar.set_position(done as u64);
+        }
+    })
+}
+
 /// `--out`, or else a new folder under `outputs/` named by the command and the time.
 pub fn run_folder(out: Option<PathBuf>, command: &str) -> PathBuf {
     if let Some(out) = out {
         return out;
     }
     let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(['-', ':'], "");
-    let mut folder = Path::new("outputs").join(format!("{command}-{time}"));
+    let mut folder = Path::new(RUNS_FOLDER).join(format!("{command}-{time}"));
     let mut number = 1;
     while folder.exists() {
         number += 1;

@@ -1,7 +1,7 @@
 //! `skillgauge run`, `regrade` and `doctor`.
 
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::Status;
 use crate::agents::AgentFlags;
@@ -12,15 +12,13 @@ use crate::trials::{Trials, show_run};
 use clap::Args;
 use indicatif::ProgressBar;
 use skillgauge::internal::author::doctor::doctor;
-use skillgauge::internal::experiment::plan::Planned;
 use skillgauge::internal::process::programs::Programs;
-use skillgauge::internal::record::{Row, Spent, wire};
+use skillgauge::internal::record::{Row, Spent};
 use skillgauge::internal::report::table::Table;
 use skillgauge::internal::sandbox::SandboxKind;
 use skillgauge::internal::trials::regrade::regrade;
 use skillgauge::internal::trials::run::{Event, RunOptions, Runner};
 use skillgauge::internal::util::error::{Error, IoContext, Result};
-use skillgauge::internal::util::hash::{digest, hex};
 use skillgauge::internal::util::text::{count, visible};
 use skillgauge::internal::workspace::Stager;
 
@@ -45,8 +43,9 @@ impl Run {
         let Some(planned) = self.trials.plan(&suite)? else { return Ok(Status::Done) };
         let programs = Programs::beside_this_program()?;
         let options = self.running.options(&self.agents, &suite, &self.trials.workspaces)?;
-        let out = self.trials.out.clone().unwrap_or_else(|| default_folder(&planned));
-        let stager = Stager::new(&suite.settings, &planned.cases.store, &programs)?;
+        let (out, planned) = self.trials.run_to_start_or_resume(planned);
+        let mut stager = Stager::new(&suite.settings, &planned.cases.store, &programs)?;
+        stager.progress = output::file_progress(&options.cancel);
         std::fs::create_dir_all(&out).cannot("create", &out)?;
         let secrets = [suite.secrets(), vec![out.clone()]].concat();
         let runner = Runner::new(&planned, stager, RunOptions { secrets, ..options })?;
@@ -68,17 +67,6 @@ impl Run {
         let why = visible(&ended.stopped.unwrap_or_default());
         show_run(&ended.run, &format!("The run stopped: {why}. The same command resumes it."))
     }
-}
-
-/// It is named by the plan and not by the time, so that the same command finds it again.
-fn default_folder(planned: &Planned) -> PathBuf {
-    let mut parts = vec![serde_json::json!(planned.plan.suite).to_string(), wire::cases::rows(&planned.cases)];
-    parts.extend(wire::operations::hash(&planned.cases.store));
-    let mut name = format!("run-{}", hex(&digest(parts)[..4]));
-    if let Some(shard) = planned.plan.shard() {
-        name += &format!("-shard-{}-of-{}", shard.index, shard.count);
-    }
-    Path::new("outputs").join(name)
 }
 
 /// On a terminal the bar stands for the trials that went well.

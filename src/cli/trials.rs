@@ -1,6 +1,6 @@
 //! What `run` and `dispatch` share: the flags that make a plan, and the tables at the end.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::Status;
 use crate::factors::{Factors, checked, one_of, replace};
@@ -9,18 +9,22 @@ use clap::Args;
 use skillgauge::internal::experiment::arm::{Delivery, Library, Prompting, Shell};
 use skillgauge::internal::experiment::plan::{Planned, Purpose};
 use skillgauge::internal::experiment::shard::Shard;
+use skillgauge::internal::load::other_skills::OtherSkills;
 use skillgauge::internal::load::{LoadedCases, LoadedSuite};
 use skillgauge::internal::process::programs::Programs;
-use skillgauge::internal::record::Run;
+use skillgauge::internal::record::{Run, wire};
 use skillgauge::internal::report::{case_table, mode_table, plan_table};
 use skillgauge::internal::trials::flow::only_step;
+use skillgauge::internal::trials::saved_files::with_saved_files;
 use skillgauge::internal::util::error::Result;
+use skillgauge::internal::util::hash::{digest, hex};
 use skillgauge::internal::util::text::{count, visible, visible_lines};
 
 #[derive(Args)]
 pub struct Trials {
     /// A skill's folder, a suite's TOML file, or a built-in suite: quick, upstream, ladder, discovery
-    #[arg(default_value = "quick")]
+    /// [default: quick]
+    #[arg(default_value = "built-in:quick", hide_default_value = true)]
     suite: String,
     /// Folder for the run [default: under outputs/]
     #[arg(long, value_name = "RUN")]
@@ -103,15 +107,26 @@ impl Trials {
             suite.settings.stop_when_broken = false;
             output::note("stop_when_broken is off under --shard, since no shard sees a whole size. Every size is run.");
         }
+        suite.expect_run_in(self.out.as_deref().unwrap_or(output::RUNS_FOLDER.as_ref()));
         checked(suite)
+    }
+
+    /// The folder for `run`, and the plan with the files that a run which has started there is to go on with.
+    pub fn run_to_start_or_resume(&self, planned: Planned) -> (PathBuf, Planned) {
+        let folder = self.out.clone().unwrap_or_else(|| started_folder(&planned));
+        let planned = as_started(planned, &folder);
+        (folder, planned)
     }
 
     /// `None` after a dry run, which shows the plan instead.
     pub fn plan(&self, suite: &LoadedSuite) -> Result<Option<Planned>> {
+        suite.check_plan_size()?;
         let loaded = gather(suite, self.dry_run)?;
+        for note in OtherSkills::for_suite(&suite.settings, &loaded.store)?.notes() {
+            output::note(visible(&note));
+        }
         // Stand-ins for generated inputs cannot be matched with those of an earlier run.
-        let has_stand_ins =
-            self.dry_run && loaded.commands.iter().any(|command| !command.sandboxed && command.key != "reference");
+        let has_stand_ins = loaded.has_stand_ins;
         let mut planned = loaded.plan(&suite.settings)?;
         if planned.left_out > 0 {
             let cases = count(planned.left_out, "case");
@@ -141,9 +156,39 @@ impl Trials {
     }
 }
 
+/// It is named by the plan and not by the time, so that the same command finds it again.
+fn default_folder(planned: &Planned) -> PathBuf {
+    let mut parts = vec![serde_json::json!(planned.plan.suite).to_string(), wire::cases::rows(&planned.cases)];
+    parts.extend(wire::operations::hash(&planned.cases.store));
+    let mut name = format!("run-{}", hex(&digest(parts)[..4]));
+    if let Some(shard) = planned.plan.shard() {
+        name += &format!("-shard-{}-of-{}", shard.index, shard.count);
+    }
+    Path::new(output::RUNS_FOLDER).join(name)
+}
+
+/// The default folder, or that of a run of the same command whose files were read in another way.
+fn started_folder(planned: &Planned) -> PathBuf {
+    let folder = default_folder(planned);
+    if folder.exists() {
+        return folder;
+    }
+    let mut others = std::fs::read_dir(output::RUNS_FOLDER).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_same_run =
+        |other: &PathBuf| with_saved_files(planned, other).is_some_and(|old| default_folder(&old) == *other);
+    others.find(is_same_run).unwrap_or(folder)
+}
+
+/// `planned` with the files that the run in `folder` saved, if those are the same files read in another way.
+pub fn as_started(planned: Planned, folder: &Path) -> Planned {
+    let Some(started) = with_saved_files(&planned, folder) else { return planned };
+    output::note(format!("{} goes on with the files as it saved them.", folder.display()));
+    started
+}
+
 /// Loads a suite's cases and shows its notes. A dry run lists the commands, and runs none.
 pub fn gather(suite: &LoadedSuite, dry_run: bool) -> Result<LoadedCases> {
-    let loaded = if dry_run { suite.cases(None)? } else { suite.cases(Some(&Programs::beside_this_program()?))? };
+    let loaded = if dry_run { suite.outline()? } else { suite.cases(Some(&Programs::beside_this_program()?))? };
     for note in &loaded.notes {
         output::note(visible(note));
     }

@@ -8,6 +8,7 @@ pub mod operation;
 pub mod plan;
 pub mod request;
 pub mod shard;
+pub mod size_limits;
 pub mod skills;
 pub mod suite;
 pub mod variant;

@@ -1,5 +1,7 @@
 //! The names of files and folders that several layers must agree on.
 
+pub const GIT_FOLDER: &str = ".git";
+
 // In a skill's folder.
 
 pub const SKILL_FILE: &str = "SKILL.md";
@@ -17,9 +19,13 @@ pub const DRAFT_FOLDER: &str = "draft";
 
 // In a run's folder.
 
+/// Says that the folder is a run, which holds answers and so is never given to an agent.
+pub const RUN_MARKER: &str = ".skillgauge-run";
 pub const MANIFEST_FILE: &str = "run.json";
 pub const OPERATIONS_FILE: &str = "operations.json";
 pub const CASES_FILE: &str = "cases.jsonl";
+/// In each trial's folder, for what its agent left.
+pub const KEPT_FOLDER: &str = "files";
 
 // In a trial's workspace, or beside it.
 

@@ -152,8 +152,7 @@ fn can_resume(round: &Round, suite: &Suite, runner: &Runner, wanted: &HashSet<St
     let saved = &round.run.manifest;
     let pending = round.pending();
     saved.plan.suite == *suite
-        && saved.sandbox == runner.sandbox_kind()
-        && saved.agents == runner.agent_settings()
+        && runner.can_go_on_from(&saved.conditions())
         && !pending.is_empty()
         && pending.iter().all(|id| wanted.contains(*id))
 }

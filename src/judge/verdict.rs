@@ -155,7 +155,8 @@ impl Citations {
 
 /// The path of the citation's file, if that was staged and holds the quotation. Only spacing may differ.
 fn cited_file<'a>(citation: &Citation, staged: &'a Tree) -> Option<&'a str> {
-    let (path, file) = staged.get_key_value(&citation.file).or_else(|| {
+    let behind_links = staged.resolve(&citation.file).unwrap_or_default();
+    let (path, file) = staged.get_key_value(&behind_links).or_else(|| {
         staged.iter().filter(|(path, _)| is_name_for(&citation.file, path)).max_by_key(|(path, _)| path.len())
     })?;
     if let Some(quote) = &citation.quote

@@ -1,5 +1,6 @@
 //! The files that a judge is shown. None tells the arm, and none can act as more than data.
 
+use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -9,58 +10,56 @@ use super::Questions;
 use super::verdict::{ANSWER_FOLDER, QUESTIONS_FILE};
 use crate::experiment::names::REPLY_FILE;
 use crate::experiment::plan::{Cases, Trial};
+use crate::load::files::is_in_history;
+use crate::load::files::policy::is_litter;
 use crate::record::trajectory::{Speaker, Trajectory, text_of};
 use crate::record::{Row, Run};
 use crate::trials::flow::task_as_given;
-use crate::util::error::{Error, IoContext, Result};
-use crate::util::files::read_file;
+use crate::util::error::Result;
 use crate::util::hash::{digest, hex};
-use crate::util::tree::{File, Tree};
+use crate::util::tree::{File, Mode, Tree, link};
+use crate::workspace::TrialOutputs;
 
 /// With what is added to it, a name this long still fits a file system.
 const LONGEST_PATH: usize = 240;
 
 /// What a trial left, as the run keeps it.
 pub struct SavedWork {
-    files: Vec<(PathBuf, Vec<u8>)>,
+    files: BTreeMap<PathBuf, File>,
+    links_and_folders: Tree,
     notes: Vec<String>,
 }
 
 impl SavedWork {
     pub fn read(run: &Run, trial: &Trial, row: &Row) -> Result<Self> {
-        let folder = run.trial_folder(trial).files();
-        let mut files = Vec::new();
-        if !folder.exists() {
-            return Ok(Self { files, notes: row.notes.clone() });
-        }
-        for entry in walkdir::WalkDir::new(&folder).follow_root_links(false).sort_by_file_name() {
-            let entry = entry.cannot("read", &folder)?;
-            if !entry.file_type().is_dir() && entry.file_name() != ".DS_Store" {
-                let unreadable =
-                    |problem| Error::damaged_run(format!("{} {problem}; restore it", entry.path().display()));
-                let bytes = read_file(entry.path(), u64::MAX).map_err(unreadable)?.unwrap_or_default();
-                files.push((entry.path().strip_prefix(&folder).unwrap_or(entry.path()).to_owned(), bytes));
-            }
-        }
-        Ok(Self { files, notes: row.notes.clone() })
+        let TrialOutputs { mut files, links_and_folders, .. } = run.trial_folder(trial).kept_files()?;
+        // A file manager leaves these when a user looks at the run.
+        files.retain(|path, _| !path.file_name().and_then(|name| name.to_str()).is_some_and(is_litter));
+        Ok(Self { files, links_and_folders, notes: row.notes.clone() })
     }
 
     pub fn is_nothing(&self) -> bool {
-        self.notes.is_empty() && self.files.iter().all(|(_, bytes)| bytes.trim_ascii().is_empty())
+        let is_blank = |file: &File| file.bytes.trim_ascii().is_empty();
+        self.notes.is_empty() && self.links_and_folders.is_empty() && self.files.values().all(is_blank)
     }
 
     pub fn has_reply(&self) -> bool {
-        self.files.iter().any(|(path, _)| path == Path::new(REPLY_FILE))
+        self.files.contains_key(Path::new(REPLY_FILE))
     }
 
+    /// Modes and empty folders do not count, or a run that went through Git or an archive would be judged again.
     pub fn hash(&self) -> String {
-        let files = self.files.iter().flat_map(|(path, bytes)| [path.as_os_str().as_bytes(), bytes]);
-        hex(&digest(files.chain(self.notes.iter().map(String::as_bytes))))
+        hex(&digest(self.names_and_contents().chain(self.notes.iter().map(String::as_bytes))))
     }
 
     pub fn mentions(&self, name: &str) -> bool {
         let holds = |bytes: &[u8]| memchr::memmem::find(bytes, name.as_bytes()).is_some();
-        !name.is_empty() && self.files.iter().any(|(path, bytes)| holds(path.as_os_str().as_bytes()) || holds(bytes))
+        !name.is_empty() && self.names_and_contents().any(holds)
+    }
+
+    fn names_and_contents(&self) -> impl Iterator<Item = &[u8]> {
+        let files = self.files.iter().flat_map(|(path, file)| [path.as_os_str().as_bytes(), &file.bytes]);
+        files.chain(self.links_and_folders.links.iter().flat_map(|(path, target)| [path.as_bytes(), target.as_bytes()]))
     }
 }
 
@@ -74,8 +73,10 @@ pub fn of_trial(
     transcript: Option<&str>,
 ) -> Result<Tree> {
     let task = task_as_given(run, cases, trial)?;
-    let mut tree = inert("task/files", task.fixture());
-    tree.append(&mut inert("task/files", &task.given_files()));
+    let mut given = task.fixture().clone();
+    given.retain_paths(|path| !is_in_history(path));
+    given.lay_over(task.given_files());
+    let mut tree = inert("task/files", &given);
     let request = task.after_system(&task.request());
     tree.insert("task/request.txt".into(), File::plain(request + "\n"));
     tree.insert(QUESTIONS_FILE.into(), File::plain(questions.to_json()));
@@ -87,30 +88,53 @@ pub fn of_trial(
         tree.insert(format!("{ANSWER_FOLDER}/{name}"), file);
     };
     let mut written = Vec::new();
-    for (path, bytes) in &work.files {
+    for (path, File { bytes, mode }) in &work.files {
         if path == Path::new(REPLY_FILE) {
             add("reply.txt", bytes);
         } else {
             let hidden_path = path.to_str().map_or(path.clone(), |path| hide(path).into());
             let name = format!("files/{}", inert_path(&hidden_path));
             add(&name, bytes);
-            written.push(json!({ "name": path.to_string_lossy(), "read_at": format!("{ANSWER_FOLDER}/{name}") }));
+            let mut entry = json!({ "name": path.to_string_lossy(), "read_at": format!("{ANSWER_FOLDER}/{name}") });
+            if *mode != Mode::PLAIN {
+                entry["mode"] = json!(mode);
+            }
+            written.push(entry);
         }
     }
-    add("contents.json", format!("{:#}\n", json!({ "files_written": written, "notes": work.notes })).as_bytes());
+    let mut contents = json!({ "files_written": written, "notes": work.notes });
+    let made = &work.links_and_folders;
+    if !made.links.is_empty() {
+        contents["links_made"] =
+            made.links.iter().map(|(name, target)| json!({ "name": name, "to": target })).collect();
+    }
+    if !made.folders.is_empty() {
+        contents["folders_made"] =
+            made.folders.iter().map(|(name, mode)| json!({ "name": name, "mode": mode })).collect();
+    }
+    add("contents.json", format!("{contents:#}\n").as_bytes());
     if let Some(text) = transcript {
         add("transcript.txt", text.as_bytes());
     }
+    tree.lay_over(inert(&format!("{ANSWER_FOLDER}/files"), &made.clone().renamed(hide)));
+    tree.remove_broken_links();
     Ok(tree)
 }
 
-/// `files` under `folder`, with inert names and no leave to run.
+/// `files` under `folder`, with inert names and no leave to run. Links lead to the new names.
 pub fn inert(folder: &str, files: &Tree) -> Tree {
-    let mut moved = Tree::default();
-    for (path, file) in files.iter() {
-        moved.insert(format!("{folder}/{}", inert_path(path.as_ref())), File { executable: false, ..file.clone() });
+    let mut moved = files.clone().renamed(|path| inert_path(path.as_ref()));
+    moved.values_mut().for_each(|file| file.mode = Mode::PLAIN);
+    moved.folders.values_mut().for_each(|mode| *mode = Mode::FOLDER);
+    moved.links.clear();
+    for path in files.links.keys() {
+        if let Some(destination) = files.resolve(path) {
+            let path = inert_path(path.as_ref());
+            let target = link::target_for(&path, &inert_path(destination.as_ref()));
+            moved.links.insert(path, target);
+        }
     }
-    moved
+    moved.renamed(|path| format!("{folder}/{path}"))
 }
 
 /// Agents load Markdown files and hidden ones by their names, at any depth, so no staged file is either.

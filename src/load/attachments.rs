@@ -8,8 +8,9 @@ use super::node::Node;
 use super::scope::Scope;
 use super::skill_folder::last_name;
 use crate::experiment::names::EVALS_FOLDER;
+use crate::experiment::size_limits::MAX_FILE_BYTES;
 use crate::util::error::Result;
-use crate::util::tree::{File, Tree, is_plain_path};
+use crate::util::tree::{File, Mode, Tree, is_plain_path};
 
 /// Adds a case's `items` to its `workspace`, and returns the names that `prompt` does not mention. An item is a path,
 /// or a table with a path and its content.
@@ -22,16 +23,19 @@ pub fn attach(
 ) -> Result<Vec<String>> {
     let path_items: Vec<_> = items.iter().filter(|item| !item.is_table()).collect();
     let paths: Vec<_> = path_items.iter().map(|item| item.text()).collect::<Result<_>>()?;
+    check_size(&path_items, scope, folders)?;
     let mut names = Vec::new();
     for (item, destination) in path_items.into_iter().zip(destinations(&paths, prompt)) {
         let found = scope.find(item)?;
         let name = if destination.is_empty() { last_name(&found) } else { destination };
         if found.is_dir() {
-            for (path, file) in folders.given_folder(&found, item)?.iter() {
-                add(workspace, format!("{name}/{path}"), file.clone(), item)?;
+            let mut contents = folders.given_folder(&found, item)?.renamed(|path| format!("{name}/{path}"));
+            if contents.is_empty() {
+                contents.folders.insert(name.clone(), Mode::FOLDER);
             }
+            add(workspace, contents, item)?;
         } else {
-            add(workspace, name.clone(), folders.given_file(&found, item)?, item)?;
+            add(workspace, Tree::from_iter([(name.clone(), folders.given_file(&found, item)?)]), item)?;
         }
         names.push(name);
     }
@@ -51,15 +55,31 @@ fn add_inline_file(workspace: &mut Tree, item: &Node) -> Result<String> {
         return Err(item.error(format!("has {path:?}, which leaves the workspace; give a path within it")));
     }
     let content = fields.require("content", "the file")?.text_or_json()?;
-    add(workspace, path.clone(), File::plain(content), item)?;
+    add(workspace, Tree::from_iter([(path.clone(), File::plain(content))]), item)?;
     Ok(path)
 }
 
-fn add(workspace: &mut Tree, path: String, file: File, item: &Node) -> Result<()> {
-    if workspace.get(&path).is_some_and(|other| *other != file) {
-        return Err(item.error(format!("would put two files at {path}; rename one")));
+fn check_size(path_items: &[&Node], scope: &Scope, folders: &Folders) -> Result<()> {
+    let mut bytes = 0;
+    for item in path_items {
+        bytes += folders.given_size(&scope.find(item)?, item)?;
+        if bytes > MAX_FILE_BYTES {
+            let gibibytes = MAX_FILE_BYTES >> 30;
+            return Err(item.error(format!("come to over {gibibytes} GiB; leave out what trials do not need")));
+        }
     }
-    workspace.insert(path, file);
+    Ok(())
+}
+
+fn add(workspace: &mut Tree, added: Tree, item: &Node) -> Result<()> {
+    for path in added.keys().chain(added.links.keys()) {
+        let is_taken = workspace.contains_key(path) || workspace.links.contains_key(path);
+        let is_same = workspace.get(path) == added.get(path) && workspace.links.get(path) == added.links.get(path);
+        if is_taken && !is_same {
+            return Err(item.error(format!("would put two files at {path}; rename one")));
+        }
+    }
+    workspace.lay_over(added);
     Ok(())
 }
 

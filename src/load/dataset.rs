@@ -5,13 +5,13 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use super::files::read_cases_text;
 use crate::contract::grade::{Grade, grade};
 use crate::contract::json::Json;
 use crate::contract::{ErrorCode, Operation, read};
 use crate::experiment::cases::Case;
 use crate::experiment::operation::OperationName;
 use crate::util::diff::first_difference;
-use crate::util::encoding::read_text;
 use crate::util::error::{Error, Result, json_problem};
 use crate::util::named::nearest;
 use crate::util::user_file::check_version;
@@ -79,7 +79,7 @@ impl<'a> Loader<'a> {
             let names = BUILT_IN.map(|(name, _)| name).join(", ");
             return Err(Error::input(format!("no dataset {}: give a file, or one of {names}", path.display())));
         }
-        self.parse(&path.display().to_string(), &read_text(&path)?)
+        self.parse(&path.display().to_string(), &read_cases_text(&path)?)
     }
 
     pub fn parse(&mut self, file: &str, text: &str) -> Result<()> {

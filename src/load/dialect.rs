@@ -189,6 +189,8 @@ impl Dialect {
         let rules = self.rules();
         // Once `query` is read as `prompt`, a query looks like any other row.
         let needs_should_trigger = rules.requires_should_trigger && is_query(row);
+        let is_meant_as_query = self == Self::TriggerSet || is_query(row);
+        let prompt_key = if is_meant_as_query && !row.has("prompt") { "query" } else { "prompt" };
         if rules.checks_version {
             let version = row.get("format_version").and_then(|node| node.json().parse().ok());
             check_version(version).map_err(|problem| row.place.error(problem))?;
@@ -200,8 +202,8 @@ impl Dialect {
             row.alias(alias.key, alias.spellings);
         }
         let ignored = row.remove_unknown(&self.keys())?;
-        if rules.requires_prompt {
-            row.require("prompt", "the case")?;
+        if rules.requires_prompt && !row.has("prompt") {
+            return Err(row.place.error(format!("the case has no `{prompt_key}`; add one")));
         }
         if needs_should_trigger {
             row.require("should_trigger", "the query")?;

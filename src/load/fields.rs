@@ -59,7 +59,7 @@ impl Fields {
         }
         for alias in aliases {
             if let Some(member) = self.members.iter_mut().find(|member| member.key == *alias) {
-                member.key = key.into();
+                member.written_key = Some(std::mem::replace(&mut member.key, key.into()));
                 return;
             }
         }

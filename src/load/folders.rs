@@ -4,18 +4,20 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::left_out::leave_out_results;
+use super::files::{Listing, Origin, left_out_note, read_folder};
 use super::node::Node;
 use super::scope::Scope;
 use super::skill_folder::is_staged;
 use crate::experiment::names::EVALS_FOLDER;
-use crate::util::error::{Place, Result};
+use crate::util::error::{IoContext, Place, Result};
 use crate::util::tree::{File, Tree};
 
 #[derive(Default)]
 pub struct Folders {
     /// Each folder is read once.
-    trees: HashMap<PathBuf, Tree>,
+    trees: HashMap<(PathBuf, Origin), Tree>,
+    /// What was left out of them.
+    pub notes: Vec<String>,
     /// What agents get, with the place that first names it.
     given: BTreeMap<PathBuf, Place>,
     /// What they must not see, with what messages call it.
@@ -37,9 +39,20 @@ impl Folders {
     /// Reads a folder that agents get, and that `node` names.
     pub fn given_folder(&mut self, folder: &Path, node: &Node) -> Result<Tree> {
         self.mark_given(folder, node);
-        let mut tree = self.read(folder, node)?;
-        leave_out_results(&mut tree);
-        Ok(tree)
+        self.read(folder, Origin::Fixture, node)
+    }
+
+    /// The size of a file or folder that agents get, found without reading it.
+    pub fn given_size(&self, path: &Path, node: &Node) -> Result<u64> {
+        if let Some(tree) = self.trees.get(&(path.into(), Origin::Fixture)) {
+            return Ok(tree.size());
+        }
+        let size = if path.is_dir() {
+            Listing::of(path, Origin::Fixture).map(|listing| listing.bytes)
+        } else {
+            path.metadata().cannot("read", path).map(|file| file.len())
+        };
+        size.map_err(|error| error.placed(node.place.clone()))
     }
 
     /// Reads a file that agents get, and that `node` names.
@@ -52,7 +65,7 @@ impl Folders {
     pub fn secret(&mut self, node: &Node, scope: &Scope) -> Result<Tree> {
         let folder = scope.find_folder(node)?;
         self.hide(&folder, &format!("the `{}` of {}", node.key, node.place));
-        let tree = self.read(&folder, node)?;
+        let tree = self.read(&folder, Origin::Answers, node)?;
         if tree.is_empty() {
             return Err(node.error("names an empty folder; fill it, or leave it out"));
         }
@@ -63,12 +76,14 @@ impl Folders {
         self.given.entry(path.into()).or_insert(node.place.clone());
     }
 
-    fn read(&mut self, folder: &Path, node: &Node) -> Result<Tree> {
-        if !self.trees.contains_key(folder) {
-            let tree = Tree::read(folder, &[]).map_err(|error| error.placed(node.place.clone()))?;
-            self.trees.insert(folder.into(), cheap_to_clone(tree));
+    fn read(&mut self, folder: &Path, origin: Origin, node: &Node) -> Result<Tree> {
+        let key = (folder.to_owned(), origin);
+        if !self.trees.contains_key(&key) {
+            let tree = read_folder(folder, origin).map_err(|error| error.placed(node.place.clone()))?;
+            self.notes.extend(left_out_note(format!("{}{}", node.text()?, node.place.aside()), &tree));
+            self.trees.insert(key.clone(), cheap_to_clone(tree));
         }
-        Ok(self.trees[folder].clone())
+        Ok(self.trees[&key].clone())
     }
 
     /// Refuses what would let an agent read an answer, or another version of its skill.

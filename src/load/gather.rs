@@ -1,12 +1,14 @@
 //! Makes the cases of an author's suite, and stores the files that they use.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::author_suite::AuthorSuite;
 use super::commands::Commands;
 use super::dataset;
+use super::files::left_out_note;
 use super::folders::Folders;
+use super::generated::Inputs;
 use super::placeholders::Placeholders;
 use super::repository::Repositories;
 use super::rows::{CaseFile, Row};
@@ -15,6 +17,7 @@ use super::suite::LoadedCases;
 use crate::experiment::cases::Case;
 use crate::experiment::request::Role;
 use crate::experiment::suite::Suite;
+use crate::experiment::variant::Variant;
 use crate::process::programs::Programs;
 use crate::util::error::Result;
 
@@ -22,6 +25,7 @@ use crate::util::error::Result;
 pub struct Gatherer<'a> {
     pub author: &'a AuthorSuite,
     pub settings: &'a Suite,
+    pub inputs: Inputs,
     pub commands: Commands<'a>,
     pub folders: Folders,
     pub repositories: Repositories,
@@ -31,17 +35,22 @@ pub struct Gatherer<'a> {
 }
 
 /// Without `programs` no command runs, and what one would give is a stand-in.
-pub fn gather(author: &AuthorSuite, settings: &Suite, programs: Option<&Programs>) -> Result<LoadedCases> {
+pub fn gather(
+    author: &AuthorSuite,
+    settings: &Suite,
+    programs: Option<&Programs>,
+    inputs: Inputs,
+) -> Result<LoadedCases> {
     // Whatever can be refused without a command is refused before the first.
-    let dry_run = Gatherer::new(author, settings, None).gather()?;
+    let dry_run = Gatherer::new(author, settings, None, inputs).gather()?;
     if programs.is_some() && dry_run.commands.iter().any(|command| !command.sandboxed) {
-        return Gatherer::new(author, settings, programs).gather();
+        return Gatherer::new(author, settings, programs, inputs).gather();
     }
     Ok(dry_run)
 }
 
 impl<'a> Gatherer<'a> {
-    fn new(author: &'a AuthorSuite, settings: &'a Suite, programs: Option<&'a Programs>) -> Self {
+    fn new(author: &'a AuthorSuite, settings: &'a Suite, programs: Option<&'a Programs>, inputs: Inputs) -> Self {
         let commands = Commands {
             programs,
             folder: author.scope.folder(),
@@ -51,6 +60,7 @@ impl<'a> Gatherer<'a> {
         Self {
             author,
             settings,
+            inputs,
             commands,
             folders: Folders::default(),
             repositories: Repositories::default(),
@@ -75,6 +85,10 @@ impl<'a> Gatherer<'a> {
             self.add_case(row)?;
         }
         self.check_cases_together(&rows)?;
+        self.loaded.notes.extend(self.folders.notes);
+        self.loaded.notes.extend(self.repositories.notes);
+        let skips_a_maker = self.commands.listed.iter().any(|command| !command.sandboxed && command.key != "reference");
+        self.loaded.has_stand_ins |= self.commands.programs.is_none() && skips_a_maker;
         Ok(LoadedCases { commands: self.commands.listed, ..self.loaded })
     }
 
@@ -85,6 +99,9 @@ impl<'a> Gatherer<'a> {
             for (variant, skill) in step.skills.iter() {
                 if self.settings.modes.contains(&variant) {
                     definition.skills.insert(variant, self.loaded.store.add(skill.files.clone()));
+                    let source =
+                        if variant == Variant::SKILL { "the skill".into() } else { format!("the {variant} skill") };
+                    self.loaded.notes.extend(left_out_note(format!("{source} {}", skill.name), &skill.files));
                 }
             }
             if !step.has_phrasings()
@@ -97,7 +114,8 @@ impl<'a> Gatherer<'a> {
             self.loaded.notes.extend(step.skills.doubts(&self.settings.modes));
         }
         // Steps that share a skill have the same doubts.
-        self.loaded.notes.dedup();
+        let mut seen = HashSet::new();
+        self.loaded.notes.retain(|note| seen.insert(note.clone()));
     }
 
     /// The suite's tables, and then its datasets' rows.

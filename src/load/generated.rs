@@ -4,30 +4,49 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
+use super::author_suite::AuthorSuite;
 use super::fields::Fields;
 use super::gather::Gatherer;
 use super::node::Node;
 use super::rows::Row;
 use crate::experiment::cases::one_item_a_line;
+use crate::experiment::size_limits::{MAX_GENERATED_FOR_AUTHOR, check_generated};
+use crate::experiment::suite::Suite;
 use crate::util::error::{Error, Result};
 use crate::util::random::Random;
 use crate::util::text::count;
 
-/// There is a limit because each generated case takes several processes.
-const MAX_GENERATED: usize = 100_000;
+/// A stand-in has no more records than this, which is enough to show that a later step refuses its traps.
+const STAND_IN_RECORDS: usize = 64;
+
+/// What the built-in generators are to make.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Inputs {
+    Real,
+    StandIns,
+}
 
 struct Generated {
     id: String,
     input: String,
 }
 
+impl AuthorSuite {
+    /// Refuses `settings` that would have too much generated.
+    pub(super) fn check_generated(&self, settings: &Suite) -> Result<()> {
+        if settings.sizes.len().saturating_mul(settings.cases) > MAX_GENERATED_FOR_AUTHOR {
+            let problem = format!("the suite would generate over {MAX_GENERATED_FOR_AUTHOR} cases; lower `cases`");
+            return Err(self.top.place_of("generator").error(problem));
+        }
+        // An author's generator gives `SIZE` a meaning of its own.
+        if self.top.has("generator") { Ok(()) } else { check_generated(&settings.sizes, settings.cases) }
+    }
+}
+
 impl Gatherer<'_> {
     pub fn generated_rows(&mut self) -> Result<Vec<Row>> {
         let settings = self.settings;
         let place = self.author.top.place_of("generator");
-        if settings.sizes.len().saturating_mul(settings.cases) > MAX_GENERATED {
-            return Err(place.error(format!("the suite would generate over {MAX_GENERATED} cases; lower `cases`")));
-        }
         let mut rows = Vec::new();
         for &size in &settings.sizes {
             let mut distinct_inputs = BTreeSet::new();
@@ -54,8 +73,11 @@ impl Gatherer<'_> {
         let Some(operation) = self.author.first_step().definition.built_in else {
             return Err(Error::input("sizes need a `generator` in the suite; add one"));
         };
-        let (id, input) = self.settings.generator().input(operation, size, index)?;
-        Ok(Generated { id, input: one_item_a_line(&input) })
+        let generator = self.settings.generator();
+        let records = if self.inputs == Inputs::StandIns { size.min(STAND_IN_RECORDS) } else { size };
+        self.loaded.has_stand_ins |= records < size;
+        let (_, input) = generator.input(operation, records, index)?;
+        Ok(Generated { id: generator.id(operation, size, index), input: one_item_a_line(&input) })
     }
 
     fn run_generator(&mut self, generator: &Node, size: usize, index: usize) -> Result<Generated> {

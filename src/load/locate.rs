@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::dialect::{is_near_trigger_set, is_trigger_set};
+use super::files::check_size;
 use super::skill_folder::{folder_of, last_name, skill_file, visible_entries};
 use crate::experiment::names::{DRAFT_FOLDER, EVALS_FILE, EVALS_FOLDER, SUITE_FILE};
 use crate::util::error::{Error, Result};
 use crate::util::text::shell_word;
+use crate::util::tree::Mode;
 
 pub struct Located {
     /// The suite, or without one the first file of cases.
@@ -24,6 +26,15 @@ pub fn locate(path: &Path) -> Result<Located> {
         Some(skill) => locate_in_skill(&skill),
         None => locate_alone(path),
     }
+}
+
+pub fn is_skill_or_suite(path: &Path) -> bool {
+    skill_file(path).is_some() || path.join(SUITE_FILE).is_file() || is_text_file(path)
+}
+
+/// A program may have a suite's name too.
+fn is_text_file(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && !Mode::of(&file).is_executable())
 }
 
 /// A skill can be named by its folder, its SKILL.md or its `evals/`.
@@ -62,6 +73,7 @@ fn locate_in_skill(skill: &Path) -> Result<Located> {
     let mut datasets = Vec::new();
     let mut passed_over = Vec::new();
     for path in other_json_files(&evals)? {
+        check_size(&path)?;
         if is_trigger_set(&path) {
             datasets.push(last_name(&path));
         } else if is_near_trigger_set(&path) {

@@ -6,17 +6,18 @@
 
 mod attachments;
 mod author_suite;
+pub mod built_in_name;
 mod case;
 mod commands;
 mod criteria;
 pub mod dataset;
 mod dialect;
 mod fields;
+pub mod files;
 mod flow;
 mod folders;
 mod gather;
 mod generated;
-pub mod left_out;
 mod locate;
 mod node;
 pub mod other_skills;
@@ -35,5 +36,5 @@ mod suite_keys;
 pub use author_suite::AuthorSuite;
 pub use commands::Command;
 pub use dialect::is_trigger_set;
-pub use suite::{LoadedCases, LoadedSuite};
+pub use suite::{LoadedCases, LoadedSuite, passed_over_folder};
 pub use suite_file::read_unsaved_suite;

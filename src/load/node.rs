@@ -20,6 +20,8 @@ pub struct Node {
     pub place: Place,
     /// The key that holds it, or that holds its list.
     pub key: String,
+    /// The key as the author wrote it, if it is read as another.
+    pub written_key: Option<String>,
     value: Value,
     lines: Arc<Lines>,
 }
@@ -110,7 +112,7 @@ impl Node {
     }
 
     fn new(lines: &Arc<Lines>, offset: usize, key: &str, value: Value) -> Self {
-        Self { place: lines.place_of(offset), key: key.into(), value, lines: lines.clone() }
+        Self { place: lines.place_of(offset), key: key.into(), written_key: None, value, lines: lines.clone() }
     }
 
     /// Refuses the first number that JSON cannot hold, so that `json` never fails.
@@ -131,7 +133,7 @@ impl Node {
 
     /// An error that starts with its key.
     pub fn error(&self, problem: impl Display) -> Error {
-        self.place.error(format!("`{}` {problem}", self.key))
+        self.place.error(format!("`{}` {problem}", self.written_key.as_ref().unwrap_or(&self.key)))
     }
 
     fn kind(&self) -> Kind {
@@ -232,13 +234,14 @@ impl Node {
 
     /// The items of a list. Anything else is a list of itself.
     pub fn items(&self) -> Vec<Self> {
+        let key = self.written_key.as_ref().unwrap_or(&self.key);
         match &self.value {
             Value::Toml(DeValue::Array(items)) => {
-                items.iter().map(|item| Self::in_toml(&self.lines, &self.key, item)).collect()
+                items.iter().map(|item| Self::in_toml(&self.lines, key, item)).collect()
             }
             Value::Json(json) if self.is_list() => {
                 let items = raw_json::parts(json.as_str());
-                items.into_iter().map(|item| Self::in_json(&self.lines, &self.key, &json.whole, item)).collect()
+                items.into_iter().map(|item| Self::in_json(&self.lines, key, &json.whole, item)).collect()
             }
             _ => vec![self.clone()],
         }

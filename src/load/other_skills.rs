@@ -5,10 +5,11 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use super::files::left_out_note;
 use super::skill_folder::{last_name, read_skill, skill_file};
 use crate::contract::Operation;
 use crate::experiment::arm::Library;
-use crate::experiment::operation::OperationName;
+use crate::experiment::operation::{FileStore, OperationName};
 use crate::experiment::skills::{Skill, built_in};
 use crate::experiment::suite::Suite;
 use crate::util::error::{Error, IoContext, Result};
@@ -79,8 +80,9 @@ pub struct OtherSkills {
 }
 
 impl OtherSkills {
-    /// `measured` names the skills under test, which the library must not hold.
-    pub fn for_suite(suite: &Suite, measured: &[&str]) -> Result<Self> {
+    /// `store` defines the skills under test, which the library must not hold.
+    pub fn for_suite(suite: &Suite, store: &FileStore) -> Result<Self> {
+        let measured = &measured_names(suite, store)?;
         let library: LibraryFile =
             toml::from_str(include_str!("../../datasets/library.toml")).expect("the file is valid");
         let mut similar = BTreeMap::new();
@@ -108,6 +110,11 @@ impl OtherSkills {
         Ok(Self { unrelated, similar })
     }
 
+    /// What was left out of the skills in a user's library.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        self.unrelated.iter().filter_map(|skill| left_out_note(format!("the library's {}", skill.name), &skill.files))
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &Skill> {
         self.unrelated.iter().chain(self.similar.values().flatten())
     }
@@ -122,6 +129,16 @@ impl OtherSkills {
         skills.truncate(count);
         skills
     }
+}
+
+fn measured_names<'a>(suite: &Suite, store: &'a FileStore) -> Result<Vec<&'a str>> {
+    let mut names = Vec::new();
+    if suite.modes.iter().any(|mode| mode.has_skill()) {
+        for &operation in &suite.operations {
+            names.push(store.definition(operation)?.skill_name.as_str());
+        }
+    }
+    Ok(names)
 }
 
 /// Reads a user's library. Each skill gets the name of its folder.
@@ -155,7 +172,8 @@ mod tests {
     fn each_level_has_the_size_that_reports_give_it() {
         let libraries = vec![Library::Alone, Library::Among(30), Library::NearDuplicates, Library::Merged];
         let other_skills =
-            OtherSkills::for_suite(&Suite { libraries: libraries.clone(), ..Suite::default() }, &[]).unwrap();
+            OtherSkills::for_suite(&Suite { libraries: libraries.clone(), ..Suite::default() }, &FileStore::default())
+                .unwrap();
         for &operation in Operation::ALL {
             for &level in &libraries {
                 let others = other_skills.others(operation.into(), level, &mut Random::new(1, ""));

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::commands::Commands;
 use super::fields::Fields;
+use super::files::{Origin, left_out_note, read_folder};
 use super::folders::cheap_to_clone;
-use super::left_out::leave_out_results;
 use super::node::Node;
 use super::scope::Scope;
 use crate::process::programs::{Programs, on_path};
@@ -39,7 +39,11 @@ const SHA256_DIGITS: usize = 64;
 
 /// Each commit is fetched once.
 #[derive(Default)]
-pub struct Repositories(HashMap<PinnedCommit, Tree>);
+pub struct Repositories {
+    trees: HashMap<PinnedCommit, Tree>,
+    /// What was left out of them.
+    pub notes: Vec<String>,
+}
 
 #[derive(PartialEq, Eq, Hash)]
 struct PinnedCommit {
@@ -59,18 +63,18 @@ impl Repositories {
         };
         let hash = full_hash(case.require("commit", "a case with a repository")?)?;
         let commit = PinnedCommit { repository: url_or_path(node, scope)?, hash };
-        if let Some(tree) = self.0.get(&commit) {
+        if let Some(tree) = self.trees.get(&commit) {
             return Ok(tree.clone());
         }
 
         commands.list(node, &format!("git fetch {} {}", shell_word(Path::new(&commit.repository)), commit.hash));
-        let mut tree = match commands.programs {
+        let tree = match commands.programs {
             Some(programs) => fetch(&commit, programs).map_err(|error| error.placed(node.place.clone()))?,
             None => Tree::default(),
         };
-        leave_out_results(&mut tree);
+        self.notes.extend(left_out_note(format!("the `repository`{}", node.place.aside()), &tree));
         let tree = cheap_to_clone(tree);
-        self.0.insert(commit, tree.clone());
+        self.trees.insert(commit, tree.clone());
         Ok(tree)
     }
 }
@@ -108,7 +112,7 @@ fn fetch(commit: &PinnedCommit, programs: &Programs) -> Result<Tree> {
         git.run(&["fetch", "-q", "--", &commit.repository, "+refs/*:refs/all/*"])?;
     }
     git.run(&["checkout", "-q", "--detach", &format!("{}^{{commit}}", commit.hash)])?;
-    Tree::read(folder.path(), &[])
+    read_folder(folder.path(), Origin::Repository)
 }
 
 /// Runs Git in a scratch folder, to get one commit.

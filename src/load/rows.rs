@@ -5,10 +5,10 @@ use std::path::Path;
 
 use super::dialect::{Clues, Dialect, RawRows, WRAPPER_KEYS, is_json_lines, rows_in_object};
 use super::fields::Fields;
+use super::files::read_cases_text;
 use super::node::Node;
 use super::scope::Scope;
 use super::suite_keys::inner_table;
-use crate::util::encoding::read_text;
 use crate::util::error::{Error, Result, json_problem};
 use crate::util::raw_json;
 use crate::util::text::{line_after, visible};
@@ -56,7 +56,7 @@ impl CaseFile<'_> {
     /// Its rows. What its author should know is added to `notes`.
     pub fn read(&self, notes: &mut Vec<String>) -> Result<Vec<Row>> {
         let file = self.path.display();
-        let RawRows { rows: objects, mut wrapper, list_key } = split(self.path, &read_text(self.path)?)?;
+        let RawRows { rows: objects, mut wrapper, list_key } = split(self.path, &read_cases_text(self.path)?)?;
         if objects.is_empty() {
             return Err(Error::at(&file, 1, "there are no cases here; add one, such as {\"prompt\": \"...\"}"));
         }

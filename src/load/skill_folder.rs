@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::left_out::{leave_out_old_suites, leave_out_results};
+use super::files::{Origin, read_folder};
 use crate::experiment::names::{EVALS_FOLDER, SKILL_FILE};
 use crate::experiment::skills::{Skill, front_matter};
 use crate::util::error::{Error, IoContext, Result};
-use crate::util::tree::{Tree, is_plain_path};
+use crate::util::tree::is_plain_path;
 
 const LOWER_CASE_SKILL_FILE: &str = "skill.md";
 
@@ -40,12 +40,14 @@ pub fn read_skill_files(folder: &Path) -> Result<Skill> {
     let Some(path) = skill_file(folder) else {
         return Err(Error::input(format!("{} is not a skill: give a folder that has a SKILL.md", folder.display())));
     };
-    let mut files = Tree::read(folder, &[EVALS_FOLDER])?;
-    leave_out_results(&mut files);
-    leave_out_old_suites(&mut files);
+    let mut files = read_folder(folder, Origin::Skill)?;
+    // Every agent finds it as a regular file in capitals, and some find it no other way.
     if !files.contains_key(SKILL_FILE)
-        && let Some(file) = files.remove(LOWER_CASE_SKILL_FILE)
+        && let Some(file) = files.open(SKILL_FILE).or(files.open(LOWER_CASE_SKILL_FILE)).cloned()
     {
+        if !files.links.contains_key(SKILL_FILE) {
+            files.retain_paths(|path| path != LOWER_CASE_SKILL_FILE);
+        }
         files.insert(SKILL_FILE.to_owned(), file);
     }
     let name = folder.canonicalize().map(|folder| last_name(&folder)).unwrap_or_default();

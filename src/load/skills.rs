@@ -128,6 +128,13 @@ impl Skills {
         self.0.values().map(|on_disk| on_disk.folder.as_path())
     }
 
+    /// Forgets the empty folders that are or hold `path`, which has no links.
+    pub fn forget_folders_around(&mut self, path: &Path) {
+        for SkillOnDisk { folder, skill } in self.0.values_mut() {
+            skill.files.folders.retain(|empty, _| !path.starts_with(folder.join(empty)));
+        }
+    }
+
     /// What would make a comparison of these variants misleading.
     pub fn doubts(&self, variants: &[Variant]) -> Vec<String> {
         let compared: Vec<_> = self.iter().filter(|(variant, _)| variants.contains(variant)).collect();

@@ -3,14 +3,20 @@
 use std::path::{Path, PathBuf};
 
 use super::author_suite::{AuthorSuite, unknown_phrasing};
+use super::built_in_name;
 use super::commands::Command;
 use super::dataset::Loader;
 use super::gather::gather;
+use super::generated::Inputs;
+use super::locate::is_skill_or_suite;
 use super::suite_file::read_suite;
 use crate::contract::Operation;
 use crate::experiment::cases::Case;
+use crate::experiment::names::{MANIFEST_FILE, RUN_MARKER};
 use crate::experiment::operation::{Definition, FileStore};
-use crate::experiment::plan::{CheckProof, Planned, plan};
+use crate::experiment::plan::{CheckProof, Planned, count_trials, plan};
+use crate::experiment::request::Role;
+use crate::experiment::size_limits::{check_generated, check_trials};
 use crate::experiment::suite::Suite;
 use crate::process::programs::Programs;
 use crate::util::error::{Error, Result};
@@ -44,6 +50,8 @@ pub struct LoadedCases {
     pub commands: Vec<Command>,
     /// What the author should know, though it stops nothing.
     pub notes: Vec<String>,
+    /// Whether any input or file only stands in for what a run would have.
+    pub has_stand_ins: bool,
 }
 
 impl LoadedCases {
@@ -61,7 +69,7 @@ impl From<Suite> for LoadedSuite {
 impl LoadedSuite {
     /// Reads a built-in suite by its name, a TOML file or a skill's folder.
     pub fn read(name: &str) -> Result<Self> {
-        if let Some((_, text)) = BUILT_IN.iter().find(|(known, _)| *known == name) {
+        if let Some((name, text)) = built_in_name::choose(name, "suite", &BUILT_IN, is_skill_or_suite)? {
             let settings = Suite { name: name.into(), ..parse_toml(name, text)? };
             return Ok(Self::from(settings));
         }
@@ -107,14 +115,52 @@ impl LoadedSuite {
 
     /// Its cases and all that they need. Without `programs` no command runs, and what one would give is a stand-in.
     pub fn cases(&self, programs: Option<&Programs>) -> Result<LoadedCases> {
+        self.load(programs, Inputs::Real)
+    }
+
+    /// Its cases as a dry run needs them: no command runs, and no generator makes a large input.
+    pub fn outline(&self) -> Result<LoadedCases> {
+        self.load(None, Inputs::StandIns)
+    }
+
+    fn load(&self, programs: Option<&Programs>, inputs: Inputs) -> Result<LoadedCases> {
+        self.check_generated()?;
         match &self.author {
-            Some(author) => gather(author, &self.settings, programs),
-            None => Ok(LoadedCases { cases: self.built_in_cases()?, ..LoadedCases::default() }),
+            Some(author) => gather(author, &self.settings, programs, inputs),
+            None => Ok(LoadedCases { cases: self.built_in_cases(inputs)?, ..LoadedCases::default() }),
+        }
+    }
+
+    fn check_generated(&self) -> Result<()> {
+        let Suite { operations, sizes, cases, .. } = &self.settings;
+        match &self.author {
+            Some(author) => author.check_generated(&self.settings),
+            None => check_generated(sizes, cases.saturating_mul(operations.len())),
+        }
+    }
+
+    /// Refuses a suite whose generated cases alone would make too large a plan.
+    pub fn check_plan_size(&self) -> Result<()> {
+        self.check_generated()?;
+        let Suite { operations, sizes, cases, .. } = &self.settings;
+        let trials_of_size = count_trials(&self.settings, Role::Task, *cases);
+        check_trials(trials_of_size.saturating_mul(operations.len() * sizes.len()))
+    }
+
+    /// Takes the empty folders on the way to `out` out of the skills. They are there for runs, and a skill must be
+    /// the same before and after the first is saved in it.
+    pub fn expect_run_in(&mut self, out: &Path) {
+        let Some(author) = &mut self.author else { return };
+        let Some(nearest) = out.ancestors().find_map(|folder| Path::new(".").join(folder).canonicalize().ok()) else {
+            return;
+        };
+        for step in &mut author.steps {
+            step.skills.forget_folders_around(&nearest);
         }
     }
 
     /// The built-in operations' cases: those of its datasets, then the generated ones.
-    fn built_in_cases(&self) -> Result<Vec<Case>> {
+    fn built_in_cases(&self, inputs: Inputs) -> Result<Vec<Case>> {
         let built_in: Vec<_> = self.settings.operations.iter().filter_map(|name| name.built_in()).collect();
         let mut loader = Loader::new(&built_in);
         for name in &self.settings.datasets {
@@ -128,7 +174,11 @@ impl LoadedSuite {
         for &operation in &built_in {
             for &size in &self.settings.sizes {
                 for index in 0..self.settings.cases {
-                    loader.add(generator.case(operation, size, index)?, "the generated cases".into())?;
+                    let case = match inputs {
+                        Inputs::Real => generator.case(operation, size, index)?,
+                        Inputs::StandIns => generator.stand_in(operation, size, index),
+                    };
+                    loader.add(case, "the generated cases".into())?;
                 }
             }
         }
@@ -150,4 +200,13 @@ impl LoadedSuite {
         }
         secrets
     }
+}
+
+/// What to say if `name` was read as a built-in suite though a folder has it too. A run is often named after its suite.
+pub fn passed_over_folder(name: &str) -> Option<String> {
+    let folder = Path::new(name);
+    let is_run = folder.join(RUN_MARKER).exists() || folder.join(MANIFEST_FILE).exists();
+    let is_passed_over = BUILT_IN.iter().any(|(known, _)| *known == name) && folder.is_dir() && !is_run;
+    is_passed_over
+        .then(|| format!("{name} is ambiguous, and is taken for the built-in suite: ./{name} is no skill or suite."))
 }

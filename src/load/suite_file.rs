@@ -8,6 +8,7 @@ use toml::de::DeTable;
 use super::author_suite::AuthorSuite;
 use super::dataset;
 use super::fields::Fields;
+use super::files::read_cases_text;
 use super::locate::{Located, locate};
 use super::node::Node;
 use super::scope::Scope;
@@ -16,7 +17,6 @@ use super::suite::LoadedSuite;
 use super::suite_keys::{AUTHOR_KEYS, check_top_keys};
 use crate::experiment::names::SUITE_FILE;
 use crate::experiment::suite::Suite;
-use crate::util::encoding::read_text;
 use crate::util::error::{Place, Result};
 use crate::util::user_file::{parse_table, read_table};
 
@@ -30,7 +30,7 @@ struct WrittenSuite {
 pub fn read_suite(path: &Path) -> Result<LoadedSuite> {
     let located = locate(path)?;
     // Files of cases that stand alone are read as if an empty suite were beside them.
-    let text = if located.is_toml { read_text(&located.file)? } else { String::new() };
+    let text = if located.is_toml { read_cases_text(&located.file)? } else { String::new() };
     // A checkout's line ends must not change a prompt or an answer.
     let text = text.replace("\r\n", "\n");
     let written = parse(&located.file.display().to_string(), text)?;

@@ -2,17 +2,20 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
 use super::input::MergeInput;
+use crate::experiment::names::KEPT_FOLDER;
 use crate::experiment::operation::HarnessJob;
 use crate::judge::round::{Round, next_folder};
-use crate::util::durable::write_durably;
+use crate::util::durable::write_with_mode;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::files::remove_folder;
 use crate::util::text::count;
+use crate::util::tree::{Mode, link};
 
 /// Makes `to` a copy of `from`, which may be absent.
 pub fn replace(from: &Path, to: &Path) -> Result<()> {
@@ -23,17 +26,33 @@ pub fn replace(from: &Path, to: &Path) -> Result<()> {
     for entry in WalkDir::new(from).follow_root_links(false) {
         let entry = entry.cannot("read", from)?;
         let path = entry.path();
+        let name = path.strip_prefix(from).expect("the walk stays in its folder");
+        let copy = to.join(name);
+        let mode = Mode::of(&entry.metadata().cannot("read", path)?);
         if entry.file_type().is_file() {
-            let name = path.strip_prefix(from).expect("the walk stays in its folder");
-            write_durably(&to.join(name), &fs::read(path).cannot("read", path)?)?;
-        } else if !entry.file_type().is_dir() {
+            write_with_mode(&copy, &fs::read(path).cannot("read", path)?, mode)?;
+        } else if entry.file_type().is_dir() {
+            fs::create_dir_all(&copy).cannot("create", &copy)?;
+            fs::set_permissions(&copy, mode.permissions()).cannot("create", &copy)?;
+        } else if let Some(target) = target_of_kept_link(path, name) {
+            symlink(target, &copy).cannot("write", &copy)?;
+        } else {
             return Err(Error::damaged_run(format!(
-                "{} is not a plain file, as all of a run's are; restore it",
+                "{} is not a plain file, nor a link within a trial's files; restore it",
                 path.display()
             )));
         }
     }
     Ok(())
+}
+
+/// The target of the link at `path`, if it is among a trial's kept files and stays there. `name` is the part of `path`
+/// within the trial's folder or the round's.
+fn target_of_kept_link(path: &Path, name: &Path) -> Option<PathBuf> {
+    let target = path.read_link().ok()?;
+    let name = format!("/{}", name.to_str()?);
+    let (_, within_files) = name.split_once(&format!("/{KEPT_FOLDER}/"))?;
+    link::stays_within(within_files, target.to_str()?).then_some(target)
 }
 
 /// The rounds to bring, each once. `first_is_out` says that the first input is the merged run itself.

@@ -2,12 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
+
+use crate::experiment::names::KEPT_FOLDER;
 use crate::experiment::plan::Trial;
 use crate::record::trajectory::Trajectory;
-use crate::util::durable::{write_durably, write_json};
+use crate::util::durable::{write_durably, write_json, write_with_mode};
 use crate::util::encoding::read_text;
-use crate::util::error::{Result, damaged_json};
-use crate::util::files::remove_folder;
+use crate::util::error::{Error, IoContext, Result, damaged_json};
+use crate::util::files::{read_file, remove_folder};
+use crate::util::tree::{File, Mode, link};
 use crate::workspace::TrialOutputs;
 
 pub struct TrialFolder(PathBuf);
@@ -22,7 +26,7 @@ impl TrialFolder {
     }
 
     pub fn files(&self) -> PathBuf {
-        self.0.join("files")
+        self.0.join(KEPT_FOLDER)
     }
 
     pub fn trajectory_path(&self) -> PathBuf {
@@ -32,10 +36,49 @@ impl TrialFolder {
     /// Replaces the kept files.
     pub fn keep_files(&self, outputs: &TrialOutputs) -> Result<()> {
         remove_folder(&self.files())?;
-        for (path, bytes) in &outputs.files {
-            write_durably(&self.files().join(path), bytes)?;
+        // The links come last, so that no file is written through one.
+        for (path, file) in &outputs.files {
+            write_with_mode(&self.files().join(path), &file.bytes, file.mode)?;
         }
-        Ok(())
+        outputs.links_and_folders.write(&self.files())
+    }
+
+    /// The kept files, links and folders. It follows no link.
+    pub fn kept_files(&self) -> Result<TrialOutputs> {
+        let mut kept = TrialOutputs::default();
+        let folder = self.files();
+        if !folder.exists() {
+            return Ok(kept);
+        }
+        for entry in WalkDir::new(&folder).follow_root_links(false) {
+            let entry = entry.cannot("read", &folder)?;
+            let path = entry.path();
+            let relative = path.strip_prefix(&folder).unwrap_or(path);
+            let name = relative.to_string_lossy().into_owned();
+            let damaged = |problem: &str| Error::damaged_run(format!("{} {problem}; restore it", path.display()));
+            let mode = Mode::of(&entry.metadata().cannot("read", path)?);
+            if entry.path_is_symlink() {
+                let target = path.read_link().cannot("read", path)?.to_string_lossy().into_owned();
+                if name.is_empty() || !link::stays_within(&name, &target) {
+                    return Err(damaged("is a link that leads out of the trial's files"));
+                }
+                kept.links_and_folders.links.insert(name, target);
+            } else if entry.file_type().is_dir() {
+                if !name.is_empty() && (mode != Mode::FOLDER || path.read_dir().cannot("read", path)?.next().is_none())
+                {
+                    kept.links_and_folders.folders.insert(name, mode);
+                }
+            } else {
+                let bytes = read_file(path, u64::MAX).map_err(|problem| damaged(&problem))?.unwrap_or_default();
+                kept.files.insert(relative.to_owned(), File { bytes: bytes.into(), mode });
+            }
+        }
+        Ok(kept)
+    }
+
+    /// The mode of a kept file.
+    pub fn mode_of(&self, name: &str) -> Mode {
+        self.files().join(name).symlink_metadata().map_or(Mode::PLAIN, |metadata| Mode::of(&metadata))
     }
 
     pub fn keep_trajectory(&self, trajectory: &Trajectory) -> Result<()> {

@@ -5,13 +5,15 @@ use std::path::Path;
 
 use super::journal::Journal;
 use super::{Manifest, Row, Run, TRIALS_FILE};
-use crate::experiment::names::{CASES_FILE, MANIFEST_FILE};
+use crate::experiment::names::{CASES_FILE, MANIFEST_FILE, RUN_MARKER};
 use crate::experiment::plan::Cases;
 use crate::record::wire;
 use crate::util::durable::{write_durably, write_json};
 use crate::util::error::{Error, IoContext, Result};
+use crate::util::progress::Progress;
 
 const LOCK_FILE: &str = ".lock";
+const MARKER_TEXT: &str = "This folder is a skillgauge run. It holds answers, so it is never given to an agent.\n";
 
 /// A run that this process alone may change.
 pub struct Writer {
@@ -23,12 +25,23 @@ pub struct Writer {
 impl Writer {
     /// Starts a run in a folder that is new or empty. `extra` files are written before it counts as one.
     pub fn create(folder: &Path, manifest: Manifest, cases: &Cases, extra: &[(&str, &str)]) -> Result<Self> {
+        Self::create_with_progress(folder, manifest, cases, extra, &Progress::default())
+    }
+
+    /// A start that is stopped leaves a folder in which the next can start.
+    pub fn create_with_progress(
+        folder: &Path,
+        manifest: Manifest,
+        cases: &Cases,
+        extra: &[(&str, &str)],
+        progress: &Progress,
+    ) -> Result<Self> {
         let lock = claim(folder)?;
         let rows = wire::cases::rows(cases);
         for (name, text) in [(CASES_FILE, rows.as_str())].iter().chain(extra) {
             write_durably(&folder.join(name), text.as_bytes())?;
         }
-        wire::operations::save(&cases.store, folder)?;
+        wire::operations::save(&cases.store, folder, progress)?;
         let journal = Journal::open(&folder.join(TRIALS_FILE))?;
         write_json(&folder.join(MANIFEST_FILE), &manifest)?;
         Ok(Self { run: Run::empty(folder, manifest), journal, _lock: lock })
@@ -97,5 +110,6 @@ pub fn claim(folder: &Path) -> Result<File> {
     try_lock(&lock, folder)?;
     // Another process may have made its run here before the lock was ours.
     check_free(folder)?;
+    write_durably(&folder.join(RUN_MARKER), MARKER_TEXT.as_bytes())?;
     Ok(lock)
 }

@@ -1,74 +1,94 @@
 //! Makes the copy of an agent's workspace in which a check runs, so that the agent cannot have rigged the check.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::experiment::names::HARNESS_FOLDER;
+use crate::load::files::policy::is_harness_own;
 use crate::util::error::{IoContext, Result};
-use crate::util::tree::{Tree, is_plain_path};
+use crate::util::tree::{Mode, Tree, is_plain_path};
+use crate::workspace::target_in_copy;
 
-/// Fills `copy` with what the agent left in `workspace`, and lays the hidden `tests` over it.
-///
-/// `harness_paths` are the paths in the workspace that the harness asked for or put there.
 pub fn fill(copy: &Path, workspace: &Path, tests: &Tree, harness_paths: &[&str]) -> Result<()> {
-    let links = copy_workspace(workspace, copy, tests, harness_paths)?;
-    tests.write(copy)?;
-    for link in links {
-        if may_reach_tests(&link, copy, tests) {
-            fs::remove_file(&link).cannot("remove", &link)?;
-        }
-    }
-    Ok(())
+    CheckCopy { workspace, fixture: &Tree::default(), tests, harness_paths }.fill(copy)
 }
 
-/// Copies a workspace without following a link. Whatever stands where a test file or its folder will go is left
-/// behind, so that the tests cannot be led elsewhere, and so is the agent's own `python3`.
-/// Returns the links that it copied.
-fn copy_workspace(workspace: &Path, copy: &Path, tests: &Tree, harness_paths: &[&str]) -> Result<Vec<PathBuf>> {
-    let test_folders: BTreeSet<&Path> = tests.keys().flat_map(|path| Path::new(path).ancestors().skip(1)).collect();
-    let is_replaced = |path: &str| path == HARNESS_FOLDER || harness_paths.contains(&path) || tests.contains_key(path);
-    let mut links = Vec::new();
-    let mut entries = WalkDir::new(workspace).follow_root_links(false).min_depth(1).into_iter();
-    while let Some(entry) = entries.next() {
-        // What the agent made unreadable is absent for the check, which is the agent's own doing.
-        let Ok(entry) = entry else { continue };
-        let relative = entry.path().strip_prefix(workspace).unwrap_or(entry.path());
-        let is_folder = entry.file_type().is_dir();
-        if relative.to_str().is_some_and(is_replaced) {
-            if is_folder {
-                entries.skip_current_dir();
+pub struct CheckCopy<'a> {
+    pub workspace: &'a Path,
+    /// What the workspace started with.
+    pub fixture: &'a Tree,
+    pub tests: &'a Tree,
+    /// The paths in the workspace that the harness asked for or put there.
+    pub harness_paths: &'a [&'a str],
+}
+
+impl CheckCopy<'_> {
+    /// Fills `copy` with what the agent left, and lays the hidden tests over it.
+    pub fn fill(&self, copy: &Path) -> Result<()> {
+        let agents_links = self.copy_workspace(copy)?;
+        self.tests.write(copy)?;
+        for link in agents_links {
+            if may_reach_tests(&link, copy, self.tests) {
+                fs::remove_file(&link).cannot("remove", &link)?;
             }
-            continue;
         }
-        if test_folders.contains(relative) && !is_folder {
-            continue;
-        }
-
-        let target = copy.join(relative);
-        match copy_entry(&entry, &target) {
-            Ok(()) if entry.file_type().is_symlink() => links.push(target),
-            Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::InvalidFilename) => {}
-            copied => copied.cannot("copy", entry.path())?,
-        }
+        Ok(())
     }
-    Ok(links)
-}
 
-/// Pipes, sockets and devices are passed over.
-fn copy_entry(entry: &DirEntry, target: &Path) -> io::Result<()> {
-    let kind = entry.file_type();
-    if kind.is_dir() {
-        fs::create_dir(target)?;
-    } else if kind.is_symlink() {
-        std::os::unix::fs::symlink(fs::read_link(entry.path())?, target)?;
-    } else if kind.is_file() {
-        fs::copy(entry.path(), target)?;
+    /// Copies the workspace without following a link. Whatever stands where a test file or its folder will go is left
+    /// behind, so that the tests cannot be led elsewhere, and so is the agent's own `python3`.
+    /// Returns the copies of the links that the agent made or changed.
+    fn copy_workspace(&self, copy: &Path) -> Result<Vec<PathBuf>> {
+        let test_folders = self.tests.all_folders();
+        let mut agents_links = Vec::new();
+        let mut entries = WalkDir::new(self.workspace).follow_root_links(false).min_depth(1).into_iter();
+        while let Some(entry) = entries.next() {
+            // What the agent made unreadable is absent for the check, which is the agent's own doing.
+            let Ok(entry) = entry else { continue };
+            let relative = entry.path().strip_prefix(self.workspace).unwrap_or(entry.path());
+            let name = relative.to_string_lossy();
+            let kind = entry.file_type();
+            let is_test = self.tests.contains_key(&*name) || self.tests.links.contains_key(&*name);
+            let is_in_tests_way = test_folders.contains(&*name) && !kind.is_dir();
+            if is_test || is_in_tests_way || is_harness_own(&name, kind) || self.harness_paths.contains(&&*name) {
+                if kind.is_dir() {
+                    entries.skip_current_dir();
+                }
+                continue;
+            }
+
+            let target = copy.join(relative);
+            match self.copy_entry(&entry, &name, &target) {
+                Ok(()) if kind.is_symlink() && !self.is_authors_link(&name, &target) => agents_links.push(target),
+                Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::InvalidFilename) => {}
+                copied => copied.cannot("copy", entry.path())?,
+            }
+        }
+        Ok(agents_links)
     }
-    Ok(())
+
+    /// Pipes, sockets and devices are passed over.
+    fn copy_entry(&self, entry: &DirEntry, name: &str, target: &Path) -> io::Result<()> {
+        let kind = entry.file_type();
+        if kind.is_dir() {
+            fs::create_dir_all(target)?;
+            fs::set_permissions(target, Mode::of(&entry.metadata()?).permissions())?;
+        } else if kind.is_symlink() {
+            let written = fs::read_link(entry.path())?;
+            let within = written.to_str().and_then(|written| target_in_copy(self.workspace, name, written));
+            std::os::unix::fs::symlink(within.map_or(written, PathBuf::from), target)?;
+        } else if kind.is_file() {
+            fs::copy(entry.path(), target)?;
+        }
+        Ok(())
+    }
+
+    /// Whether the link at `name` is as the fixture has it.
+    fn is_authors_link(&self, name: &str, copied: &Path) -> bool {
+        self.fixture.links.get(name).is_some_and(|target| copied.read_link().is_ok_and(|now| now == Path::new(target)))
+    }
 }
 
 /// Whether an agent's link could pass off a test file, such as an expected output, as its own work.

@@ -44,8 +44,10 @@ pub fn end_trial(grading: &Grading, trial: &StoppedTrial, row: &mut Row) -> Resu
         None => None,
     };
 
-    let mut outputs = TrialOutputs::take(workspace, task, trial.reply);
+    let mut outputs = TrialOutputs::take(workspace, task, trial.reply, trial.harness_paths);
     row.notes = std::mem::take(&mut outputs.notes);
+    row.left_out = std::mem::take(&mut outputs.left_out);
+    row.lost_files = outputs.lost_files;
     let observed =
         Observed { read_file: &|path| outputs.read_file(path), trajectory: trial.trajectory, check: check.as_ref() };
     assess(row, task, grading.declared_steps, &observed);

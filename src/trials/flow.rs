@@ -51,7 +51,8 @@ pub fn readiness(run: &Run, cases: &Cases, trial: &Trial) -> Result<Readiness> {
             if let Some(bytes) = bytes
                 && wanted.contains(name)
             {
-                received.entry(name.clone()).or_insert(File::plain(bytes));
+                let mode = run.trial_folder(earlier).mode_of(name);
+                received.entry(name.clone()).or_insert(File { bytes: bytes.into(), mode });
             }
         }
         earlier_id = earlier.after.as_ref();

@@ -10,3 +10,4 @@ pub mod flow;
 pub mod import;
 pub mod regrade;
 pub mod run;
+pub mod saved_files;

@@ -56,3 +56,13 @@ pub fn shell_word(path: &Path) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     if number == 1 { format!("1 {noun}") } else { format!("{number} {noun}s") }
 }
+
+/// The first few of `items`, and how many more there are.
+pub fn some_of(items: &[impl AsRef<str>]) -> String {
+    const MOST_NAMED: usize = 8;
+    let named: Vec<_> = items.iter().take(MOST_NAMED).map(AsRef::as_ref).collect();
+    match items.len() - named.len() {
+        0 => named.join(", "),
+        more => format!("{} and {more} more", named.join(", ")),
+    }
+}

@@ -1,5 +1,6 @@
 //! A trial's folder: what is put in it, and what may be taken out.
 
+mod links;
 mod outputs;
 mod prompt;
 mod stager;
@@ -11,6 +12,7 @@ use std::path::Path;
 use crate::experiment::names::RUNTIME_FOLDER;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::files::remove_folder;
+pub use links::target_in_copy;
 pub use outputs::TrialOutputs;
 pub use stager::{Stager, make_bin};
 pub use task::Task;

@@ -12,10 +12,12 @@ use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::skills::{self, Skill};
 use crate::experiment::suite::Suite;
 use crate::experiment::variant::Variant;
+use crate::load::files::git_exclusions;
 use crate::load::other_skills::OtherSkills;
 use crate::process::programs::{Programs, Python};
 use crate::util::error::{IoContext, Result};
 use crate::util::files::{check_room, remove_folder};
+use crate::util::progress::Progress;
 use crate::util::random::Random;
 
 pub struct Stager {
@@ -26,6 +28,8 @@ pub struct Stager {
     seed: u64,
     pub python: Option<Python>,
     pub programs: Programs,
+    /// It watches the copying of a suite's files, into workspaces and into the run.
+    pub progress: Progress,
 }
 
 impl Stager {
@@ -35,9 +39,16 @@ impl Stager {
         let needs_python = suite.modes.iter().any(|mode| matches!(*mode, Variant::INLINE_CODE | Variant::SCRIPT));
         let python = if needs_python { Some(programs.python()?) } else { programs.python().ok() };
         let library_folder = suite.library_folder.as_ref().and_then(|folder| folder.canonicalize().ok());
-        let measured_names: Vec<_> = skills.values().map(|skill| skill.name.as_str()).collect();
-        let other_skills = OtherSkills::for_suite(suite, &measured_names)?;
-        Ok(Self { library_folder, skills, other_skills, seed: suite.seed, python, programs: programs.clone() })
+        let other_skills = OtherSkills::for_suite(suite, store)?;
+        Ok(Self {
+            library_folder,
+            skills,
+            other_skills,
+            seed: suite.seed,
+            python,
+            programs: programs.clone(),
+            progress: Progress::default(),
+        })
     }
 
     pub fn task<'a>(&'a self, trial: &'a Trial, cases: &'a Cases) -> Result<Task<'a>> {
@@ -110,11 +121,18 @@ impl Stager {
     pub fn stage_with_skills_in(&self, skills_folder: &str, root: &Path, task: &Task) -> Result<PathBuf> {
         let workspace = root.join(&task.trial.id);
         remove_folder(&workspace)?;
-        task.fixture().write(&workspace)?;
+        let skill_folders = task.skill_folders(skills_folder);
+        task.fixture().write_unless_stopped(&workspace, &self.progress)?;
+        git_exclusions(task.fixture(), &skill_folders).write(&workspace)?;
         task.given_files().write(&workspace)?;
         let bin = make_bin(&workspace, self.python.as_ref())?;
-        for skill in &task.skills {
-            skill.write(&workspace.join(skills_folder))?;
+        for (skill, folder) in task.skills.iter().zip(&skill_folders) {
+            let path = workspace.join(folder);
+            // A link of the fixture's that has the skill's name would put the skill among the agent's own files.
+            if task.fixture().links.contains_key(folder) {
+                fs::remove_file(&path).cannot("replace", &path)?;
+            }
+            skill.files.write_unless_stopped(&path, &self.progress)?;
         }
         if task.trial.arm.mode == Variant::WASM {
             // It is relative because a sandbox may show the root at another path.

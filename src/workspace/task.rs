@@ -87,6 +87,23 @@ impl<'a> Task<'a> {
         files
     }
 
+    /// Where in the workspace the skill of this name goes, for an agent that looks in `skills_folder`. A fixture may
+    /// have made that folder a link.
+    pub fn skill_folder(&self, skills_folder: &str, name: &str) -> String {
+        let folder = self.fixture().resolve(skills_folder).unwrap_or_else(|| skills_folder.to_owned());
+        if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+    }
+
+    /// The `skill_folder` of each of its skills.
+    pub fn skill_folders(&self, skills_folder: &str) -> Vec<String> {
+        self.skills.iter().map(|skill| self.skill_folder(skills_folder, &skill.name)).collect()
+    }
+
+    /// How many files its fixture and its skills have.
+    pub fn file_count(&self) -> usize {
+        self.fixture().len() + self.skills.iter().map(|skill| skill.files.len()).sum::<usize>()
+    }
+
     pub fn check(&self) -> Option<&'a Check> {
         self.case()?.check()
     }

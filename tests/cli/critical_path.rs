@@ -1,7 +1,7 @@
 //! The example of an author's operation in every packaging that Python allows.
 
 use skillgauge::internal::experiment::skills::markdown::code_blocks;
-use skillgauge::internal::util::tree::Tree;
+use skillgauge::internal::load::files::{Origin, read_folder};
 
 use crate::support::{Ran, Scratch, project};
 
@@ -9,7 +9,10 @@ const SCRIPT: &str = "critical-path/scripts/critical_path.py";
 
 fn copy() -> Scratch {
     let scratch = Scratch::new();
-    Tree::read(&project("examples/critical-path"), &[]).unwrap().write(&scratch.path("critical-path")).unwrap();
+    read_folder(&project("examples/critical-path"), Origin::Answers)
+        .unwrap()
+        .write(&scratch.path("critical-path"))
+        .unwrap();
     scratch
 }
 
@@ -22,7 +25,7 @@ fn the_packagings_are_not_stale() {
     let scratch = copy();
     scratch.run("pack critical-path --out fresh").exits(0);
     let [fresh, committed] =
-        ["fresh", "critical-path/evals/packagings"].map(|path| Tree::read(&scratch.path(path), &[]));
+        ["fresh", "critical-path/evals/packagings"].map(|path| read_folder(&scratch.path(path), Origin::Answers));
     assert!(fresh.unwrap() == committed.unwrap(), "the packagings are stale; run `make skills`");
 }
 

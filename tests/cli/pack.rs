@@ -1,4 +1,5 @@
 use skillgauge::internal::experiment::skills::markdown::code_blocks;
+use skillgauge::internal::load::files::{Origin, read_folder};
 use skillgauge::internal::util::tree::Tree;
 
 use crate::support::Scratch;
@@ -15,7 +16,7 @@ fn demo() -> Scratch {
 }
 
 fn tree(scratch: &Scratch, folder: &str) -> Tree {
-    Tree::read(&scratch.path(folder), &[]).unwrap()
+    read_folder(&scratch.path(folder), Origin::Answers).unwrap()
 }
 
 fn names(scratch: &Scratch, mode: &str) -> Vec<String> {

@@ -128,7 +128,7 @@ fn a_bad_file_is_refused_with_its_line() {
             (r#"[{"query": "b", "should_trigger": true},|]"#, 2, "broken JSON"),
             (r#"[{"query": "b",|"should_trigger": "yes"}]"#, 2, "true or false"),
             (r#"[{"query": "b", "should_trigger": true},|{"query": "c"}]"#, 2, "no `should_trigger`"),
-            (r#"[|{"text": "b", "should_trigger": true}]"#, 2, "no `prompt`"),
+            (r#"[|{"text": "b", "should_trigger": true}]"#, 2, "no `query`"),
             (r#"[|{"query": "a", "should_trigger": false}]"#, 2, "opposite"),
         ],
     );

@@ -5,6 +5,7 @@ mod commands;
 mod evals;
 mod flows;
 mod paths;
+mod policy;
 mod suites;
 #[path = "../cli/support.rs"]
 #[allow(dead_code, reason = "it is shared with other test programs")]

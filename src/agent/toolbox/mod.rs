@@ -128,7 +128,7 @@ impl<'a> Toolbox<'a> {
         let workspace = self.cell.workspace().to_string_lossy();
         let skill_folder = format!("{workspace}/{SKILLS_FOLDER}/{name}");
         let values = placeholders::Values { skill_folder: &skill_folder, workspace: &workspace, arguments };
-        let files: Vec<_> = skill.files.keys().map(String::as_str).collect();
+        let files: Vec<_> = skill.files.keys().chain(skill.files.links.keys()).map(String::as_str).collect();
         let text = format!(
             "<skill_content name=\"{name}\">\n{}\n\nSkill folder: {SKILLS_FOLDER}/{name}\nIts files: {}\n</skill_content>",
             placeholders::filled_body(skill, &values),

@@ -86,7 +86,7 @@ impl<'a> Packager<'a> {
     fn mechanism(&self, operation: OperationName, packaging: Packaging, skill: &Skill) -> Result<Mechanism> {
         let logic_path = logic_path(operation, packaging, skill)?;
         for path in [SKILL_FILE, &logic_path] {
-            if !skill.files.contains_key(path) {
+            if skill.files.open(path).is_none() {
                 let remedy = "`make build` or `skillgauge export DIR` writes it";
                 return Err(Error::input(format!("{path} is missing; {remedy}")));
             }
@@ -107,7 +107,9 @@ impl<'a> Packager<'a> {
                 self.python()?.job(&script)
             }
             Packaging::Script => self.python()?.job(&program),
-            Packaging::CompiledBinary if !skill.files[&logic_path].executable => {
+            Packaging::CompiledBinary
+                if skill.files.open(&logic_path).is_some_and(|file| !file.mode.is_executable()) =>
+            {
                 return Err(Error::input(format!("{logic_path} is not executable; use `chmod +x` on it")));
             }
             Packaging::CompiledBinary => Job::new(program),

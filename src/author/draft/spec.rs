@@ -19,6 +19,7 @@ use crate::experiment::skills::Skill;
 use crate::experiment::suite::Suite;
 use crate::experiment::variant::Variant;
 use crate::judge::workspace::inert;
+use crate::load::files::{Origin, left_out_note, read_folder};
 use crate::load::skill_folder::{folder_of, read_skill};
 use crate::record::{Manifest, Run, RunKind};
 use crate::util::error::{Error, IoContext, Result};
@@ -91,7 +92,7 @@ impl DraftSpec {
 
         let name = path.file_name().or(real_path.file_name()).unwrap_or_default().to_string_lossy().into_owned();
         let files = if real_path.is_dir() {
-            Tree::read(path, &[])?
+            read_folder(path, Origin::Answers)?
         } else if real_path.is_file() {
             Tree::from_iter([(name.clone(), File::read(path)?)])
         } else {
@@ -109,6 +110,12 @@ impl DraftSpec {
         }
         self.artifacts.push(Artifact { name, files });
         Ok(())
+    }
+
+    /// What was left out of the skill and of the artifacts.
+    pub fn left_out_notes(&self) -> impl Iterator<Item = String> {
+        let of_artifacts = self.artifacts.iter().filter_map(|artifact| left_out_note(&artifact.name, &artifact.files));
+        left_out_note("the skill", &self.skill.files).into_iter().chain(of_artifacts)
     }
 
     pub fn run_folder(&self) -> PathBuf {
@@ -158,7 +165,7 @@ impl DraftSpec {
         let mut assignments = Vec::new();
         for artifact in &self.artifacts {
             let mut files = inert(ARTIFACT_FOLDER, &artifact.files);
-            files.append(&mut skill_files.clone());
+            files.lay_over(skill_files.clone());
             let parameters =
                 [(TASKS_PARAMETER.into(), "1".into()), (ARTIFACT_PARAMETER.into(), artifact.name.clone())].into();
             assignments.push(Assignment { files, parameters });

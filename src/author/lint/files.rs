@@ -46,7 +46,8 @@ struct FileChecker<'a> {
 
 impl FileChecker<'_> {
     fn check_page(&mut self, page: &str) {
-        let text = String::from_utf8_lossy(&self.files[page].bytes);
+        let Some(file) = self.files.open(page) else { return };
+        let text = String::from_utf8_lossy(&file.bytes);
         let lines: Vec<_> = text.lines().collect();
         for mention in mentions(&text) {
             if mention.kind == MentionKind::Link {
@@ -84,7 +85,7 @@ impl FileChecker<'_> {
     fn check_commands(&mut self, page: &str, code: &Mention) {
         for command in code.text.split(['|', ';', '&', '(']) {
             if let Some(path) = program_started_by(command, code.kind)
-                && let Some(file) = self.files.get(path)
+                && let Some(file) = self.files.open(path)
                 && let Some(problem) = why_it_cannot_start(file)
             {
                 self.report(page, code.line, path, problem);
@@ -109,7 +110,7 @@ impl FileChecker<'_> {
     fn check_native_programs(&mut self) {
         for (path, file) in self.files.iter() {
             let has_extension = path.rsplit('/').next().is_some_and(|name| name.contains('.'));
-            if is_native(file) && !file.executable && !has_extension && !self.reported_paths.contains(path) {
+            if is_native(file) && !file.mode.is_executable() && !has_extension && !self.reported_paths.contains(path) {
                 self.warnings.push(Warning::new(path, 1, "this program is not executable; use `chmod +x` on it"));
             }
         }
@@ -126,17 +127,20 @@ impl FileChecker<'_> {
         let is_folder = !is_in_evals(path) && on_disk.is_dir();
         // A main file in lowercase is loaded under the name SKILL.md.
         let is_main_file = path == "skill.md" && on_disk.is_file();
-        self.files.contains_key(path) || is_folder || is_main_file
+        self.files.open(path).is_some() || is_folder || is_main_file
     }
 
     fn is_page(&self, path: &str) -> bool {
         let may_be_template = path.starts_with("assets/") || path.contains("template");
-        path.ends_with(".md") && self.files.contains_key(path) && !may_be_template
+        path.ends_with(".md") && self.files.open(path).is_some() && !may_be_template
     }
 
     fn missing_file_problem(&self, path: &str) -> String {
         if is_in_evals(path) {
             return "is in evals/, which agents are never given; move it out".into();
+        }
+        if let Some(reason) = self.files.why_left_out(path) {
+            return format!("is never given to agents ({reason}); move it, or do without it");
         }
         let name = lowercase_file_name(path);
         let namesakes: Vec<_> =
@@ -156,7 +160,7 @@ impl FileChecker<'_> {
             && !path.contains("..")
             && !path.ends_with(['.', '/'])
             && (path.contains('.') || folder == "bin/");
-        let is_in_skill = has_skill_prefix || self.files.keys().any(|known| known.starts_with(folder));
+        let is_in_skill = has_skill_prefix || self.files.has(folder.trim_end_matches('/'));
         if is_file && is_in_skill { Some(path) } else { None }
     }
 }
@@ -244,7 +248,7 @@ fn why_it_cannot_start(file: &File) -> Option<&'static str> {
     let is_script = first_line.starts_with(b"#!");
     if is_script && first_line.ends_with(b"\r") {
         Some("is run directly, and its `#!` line ends in CRLF; save it with LF line ends")
-    } else if !file.executable && (is_script || is_native(file)) {
+    } else if !file.mode.is_executable() && (is_script || is_native(file)) {
         Some("is run directly, and is not executable; use `chmod +x` on it")
     } else {
         None

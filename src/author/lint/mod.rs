@@ -9,12 +9,10 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::experiment::names::SKILL_FILE;
+use crate::load::files::policy::is_from_others;
 use crate::load::skill_folder::{folder_of, read_skill_files, skill_file};
 use crate::util::error::{Error, Result};
 pub use leaks::Secrets;
-
-/// Folders in which no skill is looked for, unless the user names one.
-const SKIPPED_FOLDERS: [&str; 2] = [".git", "node_modules"];
 
 /// Something to mend in a skill that loads all the same.
 pub struct Warning {
@@ -49,7 +47,7 @@ pub fn find_skills(path: &Path) -> Result<Vec<PathBuf>> {
         if skill_file(entry.path()).is_some() {
             found.push(entry.into_path());
             entries.skip_current_dir();
-        } else if entry.depth() > 0 && SKIPPED_FOLDERS.iter().any(|name| entry.file_name() == *name) {
+        } else if entry.depth() > 0 && entry.file_name().to_str().is_some_and(is_from_others) {
             entries.skip_current_dir();
         }
     }

@@ -14,7 +14,7 @@ use crate::util::error::Result;
 pub struct CaseGroup {
     operation: OperationName,
     size: Option<usize>,
-    role: Role,
+    pub role: Role,
 }
 
 impl CaseGroup {
@@ -55,6 +55,20 @@ pub fn arms(
         }
     }
     Ok(arms)
+}
+
+/// How many trials the arms of one group have, if it has this many `cases`. No arm is made to find out.
+pub fn count_trials(suite: &Suite, role: Role, cases: usize) -> usize {
+    let product = |factors: &[usize]| factors.iter().copied().fold(1, usize::saturating_mul);
+    let with_skill = suite.modes.iter().filter(|mode| mode.has_skill()).count();
+    let shared = product(&[suite.agents.len().max(1), suite.shells.len(), suite.trials]);
+    if role != Role::Task {
+        return product(&[with_skill, suite.libraries.len(), cases, shared]);
+    }
+    let baselines = suite.modes.len() - with_skill;
+    let variants = product(&[with_skill, suite.prompting.len(), suite.libraries.len()]) + baselines;
+    let batches = suite.batches.iter().map(|&batch| cases.div_ceil(batch)).fold(0, usize::saturating_add);
+    product(&[variants, suite.requests.len(), suite.deliveries.len(), batches, shared])
 }
 
 /// The arm for cases of this role. A baseline has no skill to load, so it has an arm only for tasks.
@@ -103,4 +117,34 @@ fn cross<T>(arms: Vec<Arm>, levels: &[T], set_level: impl Fn(&mut Arm, &T)) -> V
         }
     }
     crossed
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::contract::Operation;
+    use crate::experiment::arm::Shell;
+    use crate::experiment::variant::Variant;
+
+    #[test]
+    fn trials_are_counted_as_the_arms_would_have_them() {
+        let suite = Suite {
+            modes: vec![Variant::SCRIPT, Variant::WASM, Variant::IN_PROMPT, Variant::NONE],
+            agents: vec!["openai:a".into(), "openai:b".into()],
+            prompting: Prompting::ALL.into(),
+            libraries: vec![Library::Alone, Library::Among(3), Library::Merged],
+            requests: vec!["plain".into(), "goal".into()],
+            deliveries: Delivery::ALL.into(),
+            batches: vec![1, 3, 9],
+            shells: Shell::ALL.into(),
+            trials: 5,
+            ..Suite::default()
+        };
+        for role in [Role::Task, Role::Trigger, Role::Negative] {
+            let group = CaseGroup { operation: Operation::Toposort.into(), size: None, role };
+            let arms = arms(&suite, &FileStore::default(), [group].into_iter()).unwrap();
+            let listed: usize = arms.iter().map(|listed| 7_usize.div_ceil(listed.arm.batch) * suite.trials).sum();
+            assert_eq!(count_trials(&suite, role, 7), listed);
+        }
+    }
 }

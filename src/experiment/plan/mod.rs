@@ -13,6 +13,7 @@ use crate::experiment::shard::{Shard, Whole};
 use crate::experiment::suite::Suite;
 use crate::grading::kinds::check::Check;
 use crate::util::tree::{Tree, TreeId};
+pub use arms::count_trials;
 pub use cases::Cases;
 pub use trials::{link_steps, name_trials, plan};
 

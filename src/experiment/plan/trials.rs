@@ -2,17 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::arms::{ArmWithCases, CaseGroup, arms};
+use super::arms::{ArmWithCases, CaseGroup, arms, count_trials};
 use super::{Cases, CheckProof, Plan, Planned, Trial};
 use crate::experiment::arm::Arm;
 use crate::experiment::cases::Case;
 use crate::experiment::operation::FileStore;
+use crate::experiment::size_limits::check_trials;
 use crate::experiment::suite::Suite;
 use crate::util::error::{Error, Result};
 use crate::util::random::Random;
-
-/// More would not fit in memory, let alone in a budget.
-const MAX_TRIALS: usize = 2_000_000;
 
 pub fn plan(suite: &Suite, cases: Vec<Case>, store: FileStore, proofs: Vec<CheckProof>) -> Result<Planned> {
     let (left_out, cases): (Vec<Case>, Vec<Case>) = cases.into_iter().partition(Case::expects_error);
@@ -44,18 +42,21 @@ fn trials_by_arm(suite: &Suite, cases: &[Case], store: &FileStore) -> Result<Vec
         case_ids.entry(CaseGroup::of(case)).or_default().push(case.id.clone());
     }
 
+    // The arms may be too many to list, and the trials too many to make.
+    let counts = case_ids.iter().map(|(group, ids)| count_trials(suite, group.role, ids.len()));
+    let with_cases = counts.fold(0, usize::saturating_add);
+    check_trials(with_cases)?;
+    let arms = arms(suite, store, case_ids.keys().copied())?;
+    let without_cases = arms.iter().filter(|arm| arm.cases.is_none()).count().saturating_mul(suite.trials);
+    check_trials(with_cases.saturating_add(without_cases))?;
+
     let mut trials = Vec::new();
-    for ArmWithCases { arm, cases } in arms(suite, store, case_ids.keys().copied())? {
+    for ArmWithCases { arm, cases } in arms {
         let batches: Vec<&[String]> = match cases {
             // Every arm cuts the same list in the same way, which pairs them.
             Some(group) => case_ids[&group].chunks(arm.batch).collect(),
             None => vec![&[]],
         };
-        if batches.len().saturating_mul(suite.trials) > MAX_TRIALS - trials.len() {
-            return Err(Error::input(format!(
-                "the plan has over {MAX_TRIALS} trials; use fewer levels, cases or --trials"
-            )));
-        }
         for batch in batches {
             for repeat in 1..=suite.trials {
                 trials.push(Trial::new(arm.clone(), repeat, batch.to_vec()));

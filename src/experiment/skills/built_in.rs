@@ -11,7 +11,7 @@ use crate::experiment::variant::Packaging;
 use crate::process::programs::Programs;
 use crate::util::error::Result;
 use crate::util::template::render;
-use crate::util::tree::File;
+use crate::util::tree::{File, Mode};
 
 /// Everything that belongs to one operation.
 pub struct BuiltInSkill {
@@ -105,7 +105,7 @@ pub fn skill(operation: Operation, packaging: Packaging, programs: &Programs) ->
         Packaging::DocOnly => None,
         Packaging::InlineCode | Packaging::Script => Some(File::plain(built_in.program())),
         Packaging::CompiledBinary => Some(File::read(&programs.companion(&format!("skillgauge-{operation}"))?)?),
-        Packaging::Wasm => Some(File { bytes: built_in.module.into(), executable: false }),
+        Packaging::Wasm => Some(File { bytes: built_in.module.into(), mode: Mode::PLAIN }),
     };
     // `inline-code` ships no program, and calls its code by the script's name.
     let path = packaging.program_path(operation).or(Packaging::Script.program_path(operation));

@@ -73,7 +73,8 @@ impl Skill {
 
 /// The program that a skill of this packaging ships: the only file of its kind, or the only one that SKILL.md names.
 pub fn program(files: &Tree, packaging: Packaging) -> Option<&str> {
-    let mut candidates: Vec<&String> = files.keys().filter(|path| could_be_program(path, packaging)).collect();
+    let mut candidates: Vec<&String> = files.paths().filter(|path| could_be_program(path, packaging)).collect();
+    candidates.retain(|path| files.open(path).is_some());
     if candidates.len() > 1 {
         let text = String::from_utf8_lossy(&files.get(SKILL_FILE)?.bytes);
         candidates.retain(|path| text.contains(*path));

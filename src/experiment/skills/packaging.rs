@@ -6,7 +6,7 @@ use super::markdown::fence_longer_than;
 use crate::experiment::names::SKILL_FILE;
 use crate::experiment::variant::Packaging;
 use crate::util::template::render;
-use crate::util::tree::{File, Tree};
+use crate::util::tree::{File, Mode, Tree};
 
 /// The heading of the only section in which packagings differ.
 pub const HOW_TO_RUN: &str = "How to run";
@@ -28,7 +28,7 @@ impl Prose {
             Some((path, script)) if packaging == Packaging::InlineCode => how_to_run_inline(&path, &script),
             Some((path, file)) => {
                 let values = context! { path, runner => packaging.runner() };
-                files.insert(path, File { executable: packaging == Packaging::CompiledBinary, ..file });
+                files.insert(path, File { mode: Mode::usual(packaging == Packaging::CompiledBinary), ..file });
                 render(include_str!("../../../templates/skill/run-program.md"), values)
             }
         };

@@ -13,6 +13,7 @@ use crate::grading::kinds::check::Check;
 use crate::grading::kinds::expected::Expected;
 use crate::load::criteria;
 use crate::load::fields::Fields;
+use crate::load::files::git_exclusions;
 use crate::load::gather::Gatherer;
 use crate::load::node::Node;
 use crate::load::rows::Row;
@@ -135,11 +136,12 @@ impl Gatherer<'_> {
     fn check(&mut self, node: &Node, tables: &GradingTables, pending: &PendingCase, step: &Step) -> Result<Check> {
         let command = node.text()?;
         self.commands.list(node, &command);
-        let tests = self.secret_folder(tables, "check_files")?;
-        let solution = self.secret_folder(tables, "solution")?;
+        let tests = self.secret_folder(tables, "check_files", pending)?;
+        let solution = self.secret_folder(tables, "solution", pending)?;
         let check = Check { command, files: tests.map(|tests| self.loaded.store.add(tests)) };
 
         let mut untouched = pending.files.clone();
+        untouched.lay_over(git_exclusions(&pending.files, &[]));
         for name in &step.definition.inputs {
             if let Some(text) = pending.right_contents.get(name) {
                 untouched.insert(name.clone(), File::plain(text.as_str()));
@@ -157,9 +159,9 @@ impl Gatherer<'_> {
         Ok(check)
     }
 
-    fn secret_folder(&mut self, tables: &GradingTables, key: &str) -> Result<Option<Tree>> {
+    fn secret_folder(&mut self, tables: &GradingTables, key: &str, pending: &PendingCase) -> Result<Option<Tree>> {
         let Some(setting) = tables.check_setting(key) else { return Ok(None) };
-        self.folders.secret(setting.node, setting.scope).map(Some)
+        Ok(Some(self.folders.secret(setting.node, setting.scope)?.through_links_of(&pending.files)))
     }
 
     fn reference_answer(

@@ -14,7 +14,7 @@ use super::placeholders::is_parameter_name;
 use super::rows::Row;
 use crate::experiment::cases::{Case, one_item_a_line};
 use crate::util::error::Result;
-use crate::util::tree::Tree;
+use crate::util::tree::{Tree, TreeId};
 use graders::grading_keys;
 use workspace::Workspace;
 
@@ -49,7 +49,7 @@ impl Gatherer<'_> {
             ..Case::new(row.id.clone(), author.first_step().name)
         };
         if !files.is_empty() {
-            base.files = Some(self.loaded.store.add(files.clone()));
+            base.files = Some(self.store_files(&files));
         }
         let subject = format!("the case {:?}{}", row.id, row.fields.place.aside());
         let mut pending = PendingCase { row, subject, files, right_contents: BTreeMap::new() };
@@ -76,6 +76,14 @@ impl Gatherer<'_> {
             self.loaded.cases.push(case);
         }
         Ok(())
+    }
+
+    /// Cases that follow each other often share a fixture, which is quicker to compare than to hash again.
+    fn store_files(&mut self, files: &Tree) -> TreeId {
+        match self.loaded.cases.last().and_then(|case| case.files.as_ref()) {
+            Some(id) if self.loaded.store.tree(id) == files => id.clone(),
+            _ => self.loaded.store.add(files.clone()),
+        }
     }
 }
 

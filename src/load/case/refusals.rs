@@ -75,7 +75,7 @@ impl Gatherer<'_> {
     pub(super) fn check_can_be_run(&self, pending: &PendingCase, step: &Step, case: &Case) -> Result<()> {
         let definition = &step.definition;
         let place = &pending.row.fields.place;
-        let is_taken = |name: &str| pending.files.keys().any(|path| top_name(path) == name);
+        let is_taken = |name: &str| pending.files.paths().any(|path| top_name(path) == name);
         if case.has_input() && is_taken(&definition.input_file) {
             let name = &definition.input_file;
             let problem = format!("the case's files have {name}, where its `input` goes; set another `input_file`");

@@ -1,8 +1,6 @@
 //! The files that a case starts with: its repository, then its fixture, then the files that it lists.
 
-use std::path::Path;
-
-use crate::experiment::names::{HARNESS_FOLDER, RESERVED_IN_WORKSPACE, SKILL_FILE};
+use crate::experiment::names::{RESERVED_IN_WORKSPACE, SKILL_FILE};
 use crate::load::attachments::attach;
 use crate::load::gather::Gatherer;
 use crate::load::rows::Row;
@@ -20,14 +18,12 @@ impl Gatherer<'_> {
     pub(super) fn workspace(&mut self, row: &Row) -> Result<Workspace> {
         let author = self.author;
         let mut files = self.repositories.files(&row.fields, &row.scope, &mut self.commands)?;
-        // Nobody can rename what a pinned commit holds.
-        files.retain(|path, _| !Path::new(path).starts_with(HARNESS_FOLDER));
 
         let suite_fixture = if row.dialect.rules().uses_suite_fixture { author.top.get("fixture") } else { None };
         if let Some(node) = row.fields.get("fixture") {
-            files.append(&mut *self.folders.fixture(node, &row.scope)?);
+            files.lay_over(self.folders.fixture(node, &row.scope)?.through_links_of(&files));
         } else if let Some(node) = suite_fixture {
-            files.append(&mut *self.folders.fixture(node, &author.scope)?);
+            files.lay_over(self.folders.fixture(node, &author.scope)?.through_links_of(&files));
         }
 
         let mut prompt = row.fields.text("prompt")?;
@@ -56,14 +52,17 @@ fn all_requests(steps: &[Step]) -> String {
 
 /// Why `files` cannot be given to an agent.
 fn problem_with(files: &Tree, steps: &[Step]) -> Option<String> {
-    for (path, file) in files.iter() {
+    // A link can give a skill's folder its name.
+    let linked = files.links.keys().flat_map(|link| [link.clone(), format!("{link}/{SKILL_FILE}")]);
+    let linked: Vec<_> = linked.filter_map(|path| files.open(&path).map(|file| (path, file))).collect();
+    for (path, file) in files.iter().chain(linked.iter().map(|(path, file)| (path, *file))) {
         if steps.iter().any(|step| is_copy_of_skill(file, step) || is_named_as_skill(path, step)) {
             return Some(format!(
                 "the case's files hold the skill, at {path}, so every arm would have it; leave it out"
             ));
         }
     }
-    if let Some(path) = files.keys().find(|path| RESERVED_IN_WORKSPACE.contains(&top_name(path))) {
+    if let Some(path) = files.paths().find(|path| RESERVED_IN_WORKSPACE.contains(&top_name(path))) {
         return Some(format!("the case's files have {path}, a name that skillgauge uses in workspaces; rename it"));
     }
     if let Some(path) = both_file_and_folder(files) {
@@ -90,15 +89,7 @@ pub fn top_name(path: &str) -> &str {
     path.split_once('/').map_or(path, |(top, _)| top)
 }
 
-/// A path that `files` has both as a file and as a folder.
+/// A path that `files` has both as a file or a link, and as a folder.
 fn both_file_and_folder(files: &Tree) -> Option<&str> {
-    for path in files.keys() {
-        for (end, _) in path.match_indices('/') {
-            let folder = &path[..end];
-            if files.contains_key(folder) {
-                return Some(folder);
-            }
-        }
-    }
-    None
+    files.all_folders().into_iter().find(|&folder| files.contains_key(folder) || files.links.contains_key(folder))
 }

@@ -62,18 +62,17 @@ impl<'a> SkillParts<'a> {
     fn assemble(&self, packaging: Packaging) -> OrWhyNot<Tree> {
         let program = self.program_for(packaging)?;
         let is_skills_script = packaging == Packaging::Script
-            && program.as_ref().is_some_and(|script| self.skill.files.contains_key(&script.path));
+            && program.as_ref().is_some_and(|script| self.skill.files.open(&script.path).is_some());
 
-        let mut files = Tree::default();
-        for (path, file) in self.skill.files.iter() {
+        let mut files = self.skill.files.clone();
+        files.retain_paths(|path| {
             // The skill's own script may need the code around it, but never a compiled program.
-            let is_compiled = path.starts_with("bin/") || path.ends_with(".wasm");
-            if !is_code(path) || (is_skills_script && !is_compiled) {
-                files.insert(path.clone(), file.clone());
-            }
-        }
+            let is_compiled = Path::new(path).starts_with("bin") || path.ends_with(".wasm");
+            !is_code(path) || (is_skills_script && !is_compiled)
+        });
         let program = program.map(|Program { path, file }| (path, file));
-        files.append(&mut self.sections.prose.package(packaging, program));
+        files.lay_over(self.sections.prose.package(packaging, program).through_links_of(&files));
+        files.remove_broken_links();
         Ok(files)
     }
 
@@ -94,11 +93,11 @@ impl<'a> SkillParts<'a> {
 
 /// Whether a file carries logic, and so may not go into every packaging.
 fn is_code(path: &str) -> bool {
-    ["scripts/", "bin/"].iter().any(|folder| path.starts_with(folder))
+    ["scripts", "bin"].iter().any(|folder| Path::new(path).starts_with(folder))
         || [".py", ".wasm", ".sh"].iter().any(|extension| path.ends_with(extension))
 }
 
 /// The paths of the skill's files that carry logic.
 fn code_paths(skill: &Skill) -> impl Iterator<Item = &str> {
-    skill.files.keys().map(String::as_str).filter(|path| is_code(path))
+    skill.files.keys().chain(skill.files.links.keys()).map(String::as_str).filter(|path| is_code(path))
 }

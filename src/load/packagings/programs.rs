@@ -96,7 +96,7 @@ impl ProgramKind {
     /// The user asked for this file, so it is an error if it cannot be used.
     fn read_given(self, skill: &Skill, folder: &Path, given: &Path) -> Result<Program> {
         let path = match path_within(folder, given) {
-            Some(path) if skill.files.contains_key(&path) => path,
+            Some(path) if skill.files.open(&path).is_some() => path,
             _ => given.file_name().unwrap_or_default().to_string_lossy().into_owned(),
         };
         let program = Program { path, file: File::read(given)? };

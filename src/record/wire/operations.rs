@@ -9,25 +9,45 @@ use crate::contract::Operation;
 use crate::experiment::names::OPERATIONS_FILE;
 use crate::experiment::operation::{Definition, FileStore, FlowStep, HarnessJob, OperationName, Tool};
 use crate::experiment::variant::Variant;
-use crate::util::durable::write_durably;
+use crate::util::durable::{write_durably, write_many};
 use crate::util::encoding::read_text;
-use crate::util::error::{Error, Result, damaged_json};
+use crate::util::error::{Error, IoContext, Result, damaged_json};
 use crate::util::hash::{digest, hash_text, hex};
-use crate::util::tree::{File, Tree, TreeId, is_plain_path};
+use crate::util::progress::Progress;
+use crate::util::tree::{File, Mode, Tree, TreeId, is_plain_path, link};
 
 /// Each file is named by its hash, so that no agent finds a skill here and version control keeps it as it is.
 const FILES_FOLDER: &str = "materials";
 
-#[derive(Serialize, Deserialize)]
+const SAVING: &str = "Saving the suite's files in the run";
+
+#[derive(Default, Serialize, Deserialize)]
 struct Index {
     operations: BTreeMap<OperationName, StoredDefinition>,
     trees: BTreeMap<TreeId, BTreeMap<String, StoredFile>>,
+    /// The targets of the links in each tree that has any.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    links: BTreeMap<TreeId, BTreeMap<String, String>>,
+    /// The folders that are empty or have an unusual mode, in each tree that has any.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    folders: BTreeMap<TreeId, BTreeMap<String, Mode>>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct StoredFile {
     hash: String,
     executable: bool,
+    /// Only if it is not the usual one for `executable`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    mode: Option<Mode>,
+}
+
+impl StoredFile {
+    fn of(file: &File) -> Self {
+        let executable = file.mode.is_executable();
+        let mode = (file.mode != Mode::usual(executable)).then_some(file.mode);
+        Self { hash: content_hash(&file.bytes), executable, mode }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -93,14 +113,43 @@ impl StoredDefinition {
 }
 
 impl Index {
+    fn of(store: &FileStore) -> Self {
+        let mut index = Self::default();
+        for (&name, definition) in &store.definitions {
+            index.operations.insert(name, StoredDefinition::new(name, definition.clone()));
+        }
+        for (id, tree) in &store.trees {
+            let files = tree.iter().map(|(path, file)| (path.clone(), StoredFile::of(file)));
+            index.trees.insert(id.clone(), files.collect());
+            if !tree.links.is_empty() {
+                index.links.insert(id.clone(), tree.links.clone());
+            }
+            if !tree.folders.is_empty() {
+                index.folders.insert(id.clone(), tree.folders.clone());
+            }
+        }
+        index
+    }
+
+    /// The text of `operations.json`. The built-in operations need none.
+    fn text(&self) -> Option<String> {
+        if self.operations.is_empty() {
+            return None;
+        }
+        Some(serde_json::to_string_pretty(self).expect("the index is JSON") + "\n")
+    }
+
     /// Whether every name that becomes a path in a workspace stays within it.
     fn has_only_plain_paths(&self) -> bool {
         let mut paths: Vec<&String> = self.trees.values().flat_map(BTreeMap::keys).collect();
+        paths.extend(self.links.values().flat_map(BTreeMap::keys));
+        paths.extend(self.folders.values().flat_map(BTreeMap::keys));
         for operation in self.operations.values() {
             let names = operation.inputs.iter().chain(&operation.outputs).chain([&operation.skill_name]);
             paths.extend(names.filter(|name| !name.is_empty()));
         }
-        paths.iter().all(|path| is_plain_path(path))
+        let links_stay_within = self.links.values().flatten().all(|(path, target)| link::stays_within(path, target));
+        links_stay_within && paths.iter().all(|path| is_plain_path(path))
     }
 }
 
@@ -108,36 +157,24 @@ fn content_hash(bytes: &[u8]) -> String {
     hex(&digest([bytes])[..16])
 }
 
-/// The text of `operations.json`. The built-in operations need none.
-fn index_text(store: &FileStore) -> Option<String> {
-    if store.definitions.is_empty() {
-        return None;
-    }
-    let mut index = Index { operations: BTreeMap::new(), trees: BTreeMap::new() };
-    for (&name, definition) in &store.definitions {
-        index.operations.insert(name, StoredDefinition::new(name, definition.clone()));
-    }
-    for (id, tree) in &store.trees {
-        let files = index.trees.entry(id.clone()).or_default();
-        for (path, file) in tree.iter() {
-            files.insert(path.clone(), StoredFile { hash: content_hash(&file.bytes), executable: file.executable });
-        }
-    }
-    Some(serde_json::to_string_pretty(&index).expect("the index is JSON") + "\n")
-}
-
 /// The hash that a run's manifest records, unless it has only built-in operations.
 pub fn hash(store: &FileStore) -> Option<String> {
-    index_text(store).map(|text| hash_text(&text))
+    Index::of(store).text().map(|text| hash_text(&text))
 }
 
-pub fn save(store: &FileStore, run: &Path) -> Result<()> {
-    let files = store.trees.values().flat_map(|tree| tree.values());
-    let distinct: BTreeMap<_, _> = files.map(|file| (content_hash(&file.bytes), &file.bytes)).collect();
-    for (hash, bytes) in distinct {
-        write_durably(&run.join(FILES_FOLDER).join(hash), bytes)?;
+pub fn save(store: &FileStore, run: &Path, progress: &Progress) -> Result<()> {
+    let index = Index::of(store);
+    let mut by_hash: BTreeMap<&str, &[u8]> = BTreeMap::new();
+    for (id, tree) in &store.trees {
+        for (stored, file) in index.trees[id].values().zip(tree.values()) {
+            by_hash.insert(&stored.hash, &file.bytes);
+        }
     }
-    if let Some(text) = index_text(store) {
+    if !by_hash.is_empty() {
+        progress.report(SAVING, 0, by_hash.len())?;
+        write_many(&run.join(FILES_FOLDER), &by_hash, |done| progress.report(SAVING, done, by_hash.len()))?;
+    }
+    if let Some(text) = index.text() {
         write_durably(&run.join(OPERATIONS_FILE), text.as_bytes())?;
     }
     Ok(())
@@ -147,7 +184,7 @@ pub fn save(store: &FileStore, run: &Path) -> Result<()> {
 pub fn load(run: &Path, hash: &str) -> Result<FileStore> {
     let path = run.join(OPERATIONS_FILE);
     let text = read_text(&path)?.replace("\r\n", "\n");
-    let index: Index = serde_json::from_str(&text).map_err(|error| damaged_json(&path, &error))?;
+    let mut index: Index = serde_json::from_str(&text).map_err(|error| damaged_json(&path, &error))?;
     if hash_text(&text) != hash || !index.has_only_plain_paths() {
         return Err(changed_since_planned(&path));
     }
@@ -158,9 +195,12 @@ pub fn load(run: &Path, hash: &str) -> Result<FileStore> {
     }
     for (id, files) in index.trees {
         let mut tree = Tree::default();
+        tree.links = index.links.remove(&id).unwrap_or_default();
+        tree.folders = index.folders.remove(&id).unwrap_or_default();
         for (name, stored) in files {
             let path = run.join(FILES_FOLDER).join(&stored.hash);
-            let file = File { executable: stored.executable, ..File::read(&path)? };
+            let mode = stored.mode.unwrap_or(Mode::usual(stored.executable));
+            let file = File { bytes: std::fs::read(&path).cannot("read", &path)?.into(), mode };
             if content_hash(&file.bytes) != stored.hash {
                 return Err(changed_since_planned(&path));
             }

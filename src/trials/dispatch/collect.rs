@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::restage::Restager;
 use super::{EndingReport, HARNESS_FILES, Handout, handouts};
 use crate::experiment::arm::Delivery;
-use crate::experiment::names::{ACCOUNT_FILE, START_MARKER};
+use crate::experiment::names::{ACCOUNT_FILE, SKILLS_FOLDER, START_MARKER};
 use crate::experiment::plan::{Cases, Purpose, Trial};
 use crate::process::programs::{Programs, Python};
 use crate::record::{EndedBy, Ending, Row, Run, Timing, TimingSource, Writer};
@@ -184,12 +184,16 @@ fn answer_files(task: &Task, workspace: &Path) -> Option<Vec<PathBuf>> {
 
 /// Ends the trial as its workspace now stands, and keeps its files in the run.
 fn grade_workspace(run: &Run, task: &Task, workspace: &Path, reply: &str, grading: &Grading) -> Result<Row> {
-    let stopped = StoppedTrial { task, workspace, reply, trajectory: None, harness_paths: &HARNESS_FILES };
+    // The run records every skill that a trial can have been given, as `LABEL/NAME`.
+    let skill_names = run.manifest.hashes.skills.keys().filter_map(|label| label.rsplit('/').next());
+    let skill_folders: Vec<_> = skill_names.map(|name| task.skill_folder(SKILLS_FOLDER, name)).collect();
+    let harness_paths: Vec<_> = HARNESS_FILES.into_iter().chain(skill_folders.iter().map(String::as_str)).collect();
+    let stopped = StoppedTrial { task, workspace, reply, trajectory: None, harness_paths: &harness_paths };
     let mut row = Row::new(task.trial, Ending::Finished, EndedBy::Answer);
     let mut outputs = end_trial(grading, &stopped, &mut row)?;
     outputs.files.remove(Path::new(START_MARKER));
     if let Some(account) = outputs.files.remove(Path::new(ACCOUNT_FILE)) {
-        row.self_reported = Some(clip(String::from_utf8_lossy(&account).trim(), LONGEST_ACCOUNT));
+        row.self_reported = Some(clip(String::from_utf8_lossy(&account.bytes).trim(), LONGEST_ACCOUNT));
     }
     run.trial_folder(task.trial).keep_files(&outputs)?;
 

@@ -31,6 +31,10 @@ pub struct EndingReport {
     pub limit: Option<String>,
     /// What failed, through no act of the sub-agent.
     pub fault: Option<String>,
+    /// The model or its provider declined the work, in these words.
+    pub refused: Option<String>,
+    /// The model wrote something that its provider could not use, such as a broken tool call.
+    pub model_error: Option<String>,
 }
 
 impl EndingReport {

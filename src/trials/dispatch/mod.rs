@@ -17,7 +17,6 @@ use crate::experiment::variant::Variant;
 use crate::record::{Manifest, Run, RunKind, Writer, check_free, journal};
 use crate::sandbox::{Sandbox, SandboxKind};
 use crate::trials::checker::Checker;
-use crate::util::cancel::Cancel;
 use crate::util::error::{Error, IoContext, Place, Result};
 use crate::util::files::new_root;
 use crate::workspace::{Stager, Task, check_apart};
@@ -27,6 +26,8 @@ pub use ending_report::EndingReport;
 pub const DISPATCH_FILE: &str = "dispatch.jsonl";
 /// What a sub-agent writes for the harness, and not for its task.
 const HARNESS_FILES: [&str; 3] = [START_MARKER, ACCOUNT_FILE, REPLY_FILE];
+
+const STAGING: &str = "Making the workspaces";
 
 /// A row of `dispatch.jsonl`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -73,18 +74,28 @@ pub fn dispatch(
         let python = stager.python.as_ref();
         let limits = &planned.plan.suite.limits;
         let sandbox = &Sandbox::choose(sandbox, python, &[], &stager.programs)?;
-        Checker { sandbox, python, limits, scratch: workspaces, cancel: Cancel::default() }.prove_all(planned)?;
+        Checker { sandbox, python, limits, scratch: workspaces, cancel: stager.progress.cancel().clone() }
+            .prove_all(planned)?;
     }
     let root = new_root(workspaces)?;
     stager.install_runtime(root.path())?;
     let mut handouts = String::new();
-    for trial in planned.plan.trials.iter().filter(|trial| trial.after.is_none()) {
+    let first_steps = || planned.plan.trials.iter().filter(|trial| trial.after.is_none());
+    let mut all_files = 0;
+    for trial in first_steps() {
+        all_files += stager.task(trial, &planned.cases)?.file_count();
+    }
+    let mut files_staged = 0;
+    for trial in first_steps() {
+        stager.progress.report(STAGING, files_staged, all_files)?;
         let task = stager.task(trial, &planned.cases)?;
+        files_staged += task.file_count();
         let handout = Handout::stage(&task, stager, root.path())?;
         handouts += &(serde_json::to_string(&handout).cannot("record", &handout.workspace)? + "\n");
     }
+    stager.progress.report(STAGING, all_files, all_files)?;
     let manifest = Manifest::new(RunKind::Dispatch, planned, stager);
-    Writer::create(out, manifest, &planned.cases, &[(DISPATCH_FILE, &handouts)])?;
+    Writer::create_with_progress(out, manifest, &planned.cases, &[(DISPATCH_FILE, &handouts)], &stager.progress)?;
     // The workspaces outlive this process only now that a run knows of them.
     if !handouts.is_empty() {
         let _ = root.keep();

@@ -17,6 +17,7 @@ use crate::record::trajectory::Trajectory;
 use crate::record::{EndedBy, Ending, Manifest, Row, Run, RunKind, Writer};
 use crate::trials::assess::{Observed, assess};
 use crate::util::error::{Error, Result};
+use crate::util::tree::File;
 use crate::workspace::{Task, TrialOutputs};
 
 pub use transcript::{attach, read_transcript};
@@ -51,7 +52,7 @@ impl Imported {
         let mut outputs = TrialOutputs::default();
         for (index, answer) in self.answers.into_iter().enumerate() {
             if let Some(answer) = answer {
-                outputs.files.insert(answer_name(index, trial.cases.len()).into(), answer);
+                outputs.files.insert(answer_name(index, trial.cases.len()).into(), File::plain(answer));
             }
         }
         if !row.ending.is_fault() {

@@ -29,7 +29,7 @@ impl Scratch {
         if let Ok(old) = fs::read_to_string(&note).map(PathBuf::from)
             && old.join(LINK_TO_RUN).read_link().ok() == Some(out.canonicalize().cannot("find", out)?)
         {
-            remove_folder(&old)?;
+            remove_root(&old)?;
         }
         let root = new_root(workspaces)?.keep();
         let scratch = Self { root, note, reserve: out.join(".reserve"), saving: RwLock::default() };
@@ -72,8 +72,18 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.reserve);
-        if remove_folder(&self.root).is_ok() {
+        if remove_root(&self.root).is_ok() {
             let _ = fs::remove_file(&self.note);
         }
     }
+}
+
+/// The link to the run goes last, so that a removal which is cut short can be finished by the next start.
+fn remove_root(root: &Path) -> Result<()> {
+    for entry in fs::read_dir(root).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            remove_folder(&entry.path())?;
+        }
+    }
+    remove_folder(root)
 }

@@ -66,12 +66,13 @@ pub fn attempt(runner: &Runner, planned: &Planned, root: &Path, trial: &Trial, r
         let checker = runner.checker(&suite.limits, root);
         let grading =
             Grading { validator: runner.options.validator, checker: Some(&checker), declared_steps: &suite.steps };
+        let skill_folders = task.skill_folders(agent.skills_folder());
         let stopped = StoppedTrial {
             task: &task,
             workspace: &workspace,
             reply: &attempt.trajectory.last_reply(),
             trajectory: Some(&attempt.trajectory),
-            harness_paths: &[agent.skills_folder()],
+            harness_paths: &skill_folders.iter().map(String::as_str).collect::<Vec<_>>(),
         };
         match end_trial(&grading, &stopped, &mut row) {
             Ok(kept) => outputs = kept,

@@ -8,12 +8,10 @@ mod records;
 use super::Case;
 use super::traps::traps;
 use crate::contract::Operation;
-use crate::util::error::{Error, Result};
+use crate::experiment::size_limits::check_case_sizes;
+use crate::util::error::Result;
 use crate::util::random::Random;
 pub use graph::Shape;
-
-/// The most records that always stay within the contract's size limit.
-pub const MAX_SIZE: usize = 1_000_000;
 
 pub struct Generator<'a> {
     pub seed: u64,
@@ -30,21 +28,31 @@ impl Generator<'_> {
         Ok(Case { traps: traps(operation, &input), size: Some(size), ..Case::built_in(id, operation, input.into()) })
     }
 
-    /// That case's id and input.
-    pub fn input(&self, operation: Operation, size: usize, index: usize) -> Result<(String, String)> {
-        if size > MAX_SIZE {
-            return Err(Error::input(format!("size {size} could pass the contract's 256 MiB; use at most {MAX_SIZE}")));
-        }
-        let shape = self.shapes[index % self.shapes.len()];
+    /// That case without its records, which is enough to plan it.
+    pub fn stand_in(&self, operation: Operation, size: usize, index: usize) -> Case {
+        Case { size: Some(size), ..Case::built_in(self.id(operation, size, index), operation, "[]".into()) }
+    }
+
+    pub fn id(&self, operation: Operation, size: usize, index: usize) -> String {
         let kind = match operation {
             Operation::Normalize => format!("records-d{}", self.trap_density),
-            Operation::Toposort => shape.to_string(),
+            Operation::Toposort => self.shape(index).to_string(),
         };
-        let id = format!("{kind}-n{size}-s{}-{}", self.seed, index + 1);
+        format!("{kind}-n{size}-s{}-{}", self.seed, index + 1)
+    }
+
+    fn shape(&self, index: usize) -> Shape {
+        self.shapes[index % self.shapes.len()]
+    }
+
+    /// That case's id and input.
+    pub fn input(&self, operation: Operation, size: usize, index: usize) -> Result<(String, String)> {
+        check_case_sizes(&[size])?;
+        let id = self.id(operation, size, index);
         let mut random = Random::new(self.seed, &id);
         let records = match operation {
             Operation::Normalize => records::records(&mut random, size, self.trap_density),
-            Operation::Toposort => graph::graph(&mut random, size, shape),
+            Operation::Toposort => graph::graph(&mut random, size, self.shape(index)),
         };
         Ok((id, format!("[{}]", records.join(","))))
     }

@@ -14,16 +14,25 @@ use crate::workspace::TrialOutputs;
 /// The names in `declared` are the suite's own, by which its files are found again, so they stay.
 pub fn redact_files(outputs: &mut TrialOutputs, declared: &[String], secrets: &Secrets) -> BTreeMap<String, Vec<u8>> {
     let mut originals = BTreeMap::new();
-    for (path, mut bytes) in std::mem::take(&mut outputs.files) {
+    for (path, mut file) in std::mem::take(&mut outputs.files) {
         let mut name = path.to_string_lossy().into_owned();
         let is_renamed = !declared.contains(&name) && secrets.redact(&mut name);
         let path = if is_renamed { PathBuf::from(&name) } else { path };
-        if let Some(redacted) = secrets.redact_bytes(&bytes) {
-            originals.insert(name, std::mem::replace(&mut bytes, redacted));
+        if let Some(redacted) = secrets.redact_bytes(&file.bytes) {
+            originals.insert(name, std::mem::replace(file.bytes.to_mut(), redacted));
         } else if is_renamed {
-            originals.insert(name, bytes.clone());
+            originals.insert(name, file.bytes.to_vec());
         }
-        outputs.files.insert(path, bytes);
+        outputs.files.insert(path, file);
+    }
+    let redacted = |text: &str| {
+        let mut text = text.to_owned();
+        secrets.redact(&mut text);
+        text
+    };
+    outputs.links_and_folders = std::mem::take(&mut outputs.links_and_folders).renamed(redacted);
+    for target in outputs.links_and_folders.links.values_mut() {
+        secrets.redact(target);
     }
     originals
 }

@@ -1,0 +1,106 @@
+//! Recognises what holds answers: saved runs, reports, other tools' results and copies of a suite.
+//!
+//! `skillgauge run .` saves its run within the skill, and `report --out` its report.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use super::credentials::is_ignored_in_skill;
+use super::policy::Entry;
+use crate::experiment::names::{EVALS_FILE, EVALS_FOLDER, MANIFEST_FILE, OPERATIONS_FILE, RUN_MARKER, SUITE_FILE};
+
+/// A report is known by this many of its first bytes.
+const HEAD_BYTES: usize = 1000;
+/// skill-creator keeps its results in `NAME-workspace/iteration-N/`.
+const WORKSPACE_SUFFIX: &str = "-workspace";
+const ITERATION_PREFIX: &str = "iteration-";
+
+/// Whether a folder's contents show that it is a run, or another tool's results.
+pub fn is_results(entry: &Entry) -> bool {
+    if !entry.kind.is_dir() {
+        return false;
+    }
+    if entry.name().ends_with(WORKSPACE_SUFFIX) && children(entry.path).any(|child| is_named_as_iteration(&child)) {
+        return true;
+    }
+    entry.holds(RUN_MARKER) || is_unmarked_run(entry.path) || is_iteration(entry.path)
+}
+
+/// Whether a skill's folder is where another tool puts its results, whatever it holds so far. One that is neither named
+/// after the skill nor ignored by Git may be a template.
+pub fn is_named_as_results(entry: &Entry) -> bool {
+    let Some(owner) = entry.name().strip_suffix(WORKSPACE_SUFFIX) else { return false };
+    entry.kind.is_dir() && (entry.root.file_name().is_some_and(|name| name == owner) || is_ignored_in_skill(entry))
+}
+
+/// Whether it is a copy such as `evals.bak/`.
+pub fn is_old_suite(entry: &Entry) -> bool {
+    let is_at_top = !entry.relative.contains('/');
+    is_at_top && entry.relative.starts_with(EVALS_FOLDER) && (entry.holds(SUITE_FILE) || entry.holds(EVALS_FILE))
+}
+
+/// Release 0.1.0 left no marker. Its runs are known by their manifest, or by their operations if they were cut short.
+fn is_unmarked_run(folder: &Path) -> bool {
+    #[derive(Deserialize)]
+    struct Manifest {
+        #[serde(rename = "format_version")]
+        _format_version: u32,
+        versions: BTreeMap<String, IgnoredAny>,
+    }
+    #[derive(Deserialize)]
+    struct Operations {
+        operations: BTreeMap<String, BTreeMap<String, IgnoredAny>>,
+        #[serde(rename = "trees")]
+        _trees: IgnoredAny,
+    }
+
+    let manifest: Option<Manifest> = read_json(&folder.join(MANIFEST_FILE));
+    if manifest.is_some_and(|manifest| manifest.versions.contains_key("skillgauge")) {
+        return true;
+    }
+    let index: Option<Operations> = read_json(&folder.join(OPERATIONS_FILE));
+    index.is_some_and(|index| index.operations.values().any(|operation| operation.contains_key("skill_name")))
+}
+
+fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    if !path.is_file() {
+        return None;
+    }
+    serde_json::from_reader(BufReader::new(fs::File::open(path).ok()?)).ok()
+}
+
+fn is_named_as_iteration(path: &Path) -> bool {
+    let number = path.file_name().and_then(|name| name.to_str()?.strip_prefix(ITERATION_PREFIX));
+    number.is_some_and(|number| number.parse::<u32>().is_ok())
+}
+
+/// An iteration has a folder for each case, with what an agent made when it had the skill.
+fn is_iteration(folder: &Path) -> bool {
+    is_named_as_iteration(folder) && children(folder).any(|case| case.join("with_skill").is_dir())
+}
+
+fn children(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|child| child.path())
+}
+
+/// Each form of report is known by how it starts, and by what else its first lines hold.
+pub fn is_report(bytes: &[u8]) -> bool {
+    let head = String::from_utf8_lossy(&bytes[..bytes.len().min(HEAD_BYTES)]);
+    let is_html = head.starts_with("<!doctype html>") && head.contains("<title>Which packaging to ship</title>");
+    let is_junit = head.starts_with("<?xml ") && head.contains("<testsuites name=\"skillgauge\" ");
+    let is_json = head.starts_with('{') && head.contains("\n  \"break_points\": [");
+    let is_csv = head.starts_with("agent,model,operation,prompting,library,request,");
+    is_html || is_junit || is_json || is_csv || is_prose_report(&head)
+}
+
+/// Text and Markdown open with the number of trials. A document that quotes a report does not.
+fn is_prose_report(head: &str) -> bool {
+    let prose = head.strip_prefix("# Which packaging to ship\n\n").unwrap_or(head);
+    let after_number = prose.trim_start_matches(|character: char| character.is_ascii_digit());
+    after_number.starts_with(" scored trial") && head.contains("at its lower bound; costs within ")
+}
