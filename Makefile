@@ -38,7 +38,7 @@ lint: $(VENV)/ready ## Run rustfmt, clippy, ruff and mypy
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
 	cargo fmt --check $(FUZZ)
-	cargo clippy --locked $(FUZZ) --target-dir target --no-default-features -- -D warnings
+	cargo clippy --locked $(FUZZ) --examples --target-dir target --no-default-features -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
@@ -65,9 +65,9 @@ live-slurm: build ## Run a job array on a one-node Slurm of its own (needs root,
 	SKILLGAUGE=$(BIN)/skillgauge live/slurm
 
 fuzz: ## Fuzz the kernel against the reference for FUZZ_SECONDS (needs a C++ compiler)
-	RUSTFLAGS="$(COVERAGE)" cargo build --release --locked $(FUZZ) --target-dir target/fuzz --target $(HOST)
+	RUSTFLAGS="$(COVERAGE)" cargo build --release --locked $(FUZZ) --examples --target-dir target/fuzz --target $(HOST)
 	python3 fuzz/seed.py target/fuzz/corpus datasets/*.jsonl
-	cd target/fuzz && $(HOST)/release/fuzz-kernel corpus -max_total_time=$(FUZZ_SECONDS) -max_len=1024
+	cd target/fuzz && $(HOST)/release/examples/fuzz-kernel corpus -max_total_time=$(FUZZ_SECONDS) -max_len=1024
 
 skills: build ## Write skills/ and the example's packagings again from their sources
 	$(BIN)/skillgauge export skills --force

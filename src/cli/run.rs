@@ -15,7 +15,7 @@ use skillgauge::internal::author::doctor::doctor;
 use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::record::{Row, Spent};
 use skillgauge::internal::report::table::Table;
-use skillgauge::internal::sandbox::SandboxKind;
+use skillgauge::internal::sandbox::{Sandbox, SandboxKind};
 use skillgauge::internal::trials::regrade::regrade;
 use skillgauge::internal::trials::run::{Event, RunOptions, Runner};
 use skillgauge::internal::util::error::{Error, IoContext, Result};
@@ -58,6 +58,7 @@ impl Run {
                     out.display(),
                     runner.sandbox_kind()
                 ));
+                show_sandbox_problems(runner.sandbox());
                 bar.set_length(pending as u64);
             }
             Event::Recorded(row) => show_row(&bar, row),
@@ -66,6 +67,15 @@ impl Run {
         let ended = ended?;
         let why = visible(&ended.stopped.unwrap_or_default());
         show_run(&ended.run, &format!("The run stopped: {why}. The same command resumes it."))
+    }
+}
+
+fn show_sandbox_problems(sandbox: &Sandbox) {
+    for problem in &sandbox.passed_over {
+        output::note(format!("Passed over {}.", visible(problem)));
+    }
+    for shortcoming in sandbox.shortcomings() {
+        output::note(shortcoming);
     }
 }
 
@@ -105,11 +115,11 @@ impl Regrade {
     }
 }
 
-/// Check this machine: programs, sandboxes, and each packaging inside the sandbox
+/// Check this machine: its sandboxes, and each packaging and ordinary programs inside one
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgauge doctor --sandbox landlock")]
 pub struct Doctor {
-    /// Try the packagings in this sandbox [default: the one that `run` would choose]
+    /// Try them in this sandbox [default: the one that `run` would choose]
     #[arg(long, value_parser = one_of(SandboxKind::ALL))]
     sandbox: Option<SandboxKind>,
 }

@@ -84,6 +84,7 @@ impl Sandbox {
             ("PATH".into(), format!("{own_folders}:{}", self.search_path)),
             ("HOME".into(), mounts.home().inside.display().to_string()),
             ("TMPDIR".into(), mounts.temporary.inside.display().to_string()),
+            ("SHELL".into(), self.bash.display().to_string()),
             ("LANG".into(), "C.UTF-8".into()),
             ("TERM".into(), "dumb".into()),
         ]);

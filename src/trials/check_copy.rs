@@ -11,10 +11,6 @@ use crate::util::error::{IoContext, Result};
 use crate::util::tree::{Mode, Tree, is_plain_path};
 use crate::workspace::target_in_copy;
 
-pub fn fill(copy: &Path, workspace: &Path, tests: &Tree, harness_paths: &[&str]) -> Result<()> {
-    CheckCopy { workspace, fixture: &Tree::default(), tests, harness_paths }.fill(copy)
-}
-
 pub struct CheckCopy<'a> {
     pub workspace: &'a Path,
     /// What the workspace started with.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::check_copy;
+use super::check_copy::CheckCopy;
 use crate::experiment::operation::FileStore;
 use crate::experiment::plan::{CheckProof, Planned};
 use crate::experiment::suite::Limits;
@@ -37,7 +37,7 @@ impl Checker<'_> {
     pub fn check(&self, task: &Task, workspace: &Path, harness_paths: &[&str]) -> Result<Option<CheckResult>> {
         let Some(check) = task.check() else { return Ok(None) };
         let tests = task.store.tree(&check.files);
-        let fill = |copy: &Path| check_copy::fill(copy, workspace, tests, harness_paths);
+        let fill = |copy: &Path| CheckCopy { workspace, fixture: task.fixture(), tests, harness_paths }.fill(copy);
         self.run(check, task.cases[0].input_bytes(), fill).map(Some)
     }
 
