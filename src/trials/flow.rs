@@ -137,6 +137,13 @@ fn fed_from(run: &Run, trials: &[Trial], cases: &mut Cases) -> Result<Vec<Trial>
             )));
         }
         if let Readiness::Ready(received) = readiness(run, &old_cases, old_trial)? {
+            if let Some(name) = run.redacted_among(old_trial, &received).into_keys().next() {
+                return Err(Error::input(format!(
+                    "{name} of the case {:?} was saved in {} with a key taken out; run the whole flow again",
+                    trial.cases[0],
+                    run.folder.display()
+                )));
+            }
             fed.push(Trial { after: None, given: Some(cases.store.add(received)), ..trial.clone() });
         }
     }
