@@ -93,7 +93,7 @@ impl MergeInput {
     /// What shards must share, beyond all that a run shares with its resumption.
     fn made_by(&self) -> Value {
         let manifest = &self.run.manifest;
-        json!({ "command": manifest.kind, "shards": self.count, "skillgauge": manifest.versions.get("skillgauge") })
+        json!({ "command": manifest.kind, "shards": self.count, "skillgauge": manifest.versions.get("skillgauge"), "builds": manifest.conditions().builds })
     }
 
     pub fn check_same_plan(&self, first: &Self) -> Result<()> {

@@ -21,6 +21,8 @@ pub struct Conditions {
     pub sandbox: SandboxKind,
     pub limits: Limits,
     pub agents: BTreeMap<String, AgentSettings>,
+    /// The hashes of the built-in skills that hold a program of skillgauge's, which each build makes anew.
+    pub builds: BTreeMap<String, String>,
     #[serde(flatten)]
     pub machine: Machine,
 }
@@ -50,7 +52,7 @@ named_enum! {
         /// An agent CLI's version or profile.
         Program,
         Prices,
-        /// The version of skillgauge.
+        /// The version or the build of skillgauge.
         Harness,
     }
 }
@@ -98,7 +100,8 @@ impl Conditions {
     /// Each of them by name.
     pub fn list(&self) -> Vec<Condition> {
         // Every field is named, so that a new condition cannot be overlooked.
-        let Self { sandbox, limits, agents, machine: Machine { versions, environment, shortcomings: _ } } = self;
+        let Self { sandbox, limits, agents, builds, machine } = self;
+        let Machine { versions, environment, shortcomings: _ } = machine;
         let mut list = vec![Condition::new(ConditionKind::Sandbox, "sandbox", sandbox)];
         for (name, value) in json!(limits).as_object().into_iter().flatten() {
             list.push(Condition::new(ConditionKind::Limit, format!("limits.{name}"), value));
@@ -106,6 +109,9 @@ impl Conditions {
         for (name, value) in versions.iter().chain(environment) {
             let kind = if name == "skillgauge" { ConditionKind::Harness } else { ConditionKind::Environment };
             list.push(Condition::new(kind, name, value));
+        }
+        for (skill, hash) in builds {
+            list.push(Condition::new(ConditionKind::Harness, format!("the build of {skill}"), hash));
         }
         let names = if agents.is_empty() { vec!["sub-agents"] } else { agents.keys().map(String::as_str).collect() };
         list.push(Condition::new(ConditionKind::Agent, "agent", names.join(" + ")));

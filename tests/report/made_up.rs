@@ -75,7 +75,8 @@ impl MadeUp {
         self.overwrite(&scratch.path(name));
     }
 
-    fn overwrite(&self, folder: &Path) {
+    /// Puts these trials in place of those of a saved run.
+    pub fn overwrite(&self, folder: &Path) {
         let case = |trial: &Trial, id: &String| {
             let input = serde_json::json!([{ "id": format!("{}{id}", self.salt) }]).to_string();
             Case {

@@ -1,6 +1,7 @@
 //! A verdict never contradicts its evidence.
 
 use proptest::prelude::*;
+use proptest::test_runner::{RngSeed, TestRunner};
 use serde_json::{Value, json};
 use skillgauge::internal::experiment::arm::Arm;
 use skillgauge::internal::experiment::request::Request;
@@ -110,6 +111,17 @@ fn a_skill_that_was_never_loaded_is_shipped_only_if_it_is_shown_to_help_even_so(
     assert!(warns(&report, "not-loaded"));
     let report = never_loaded(0);
     assert!(report["verdicts"][0]["finding"] == "ship" && warns(&report, "not-loaded"));
+}
+
+#[test]
+fn a_packaging_that_passed_more_than_the_leader_is_not_passed_over_in_silence() {
+    let mut run = fixed(8, &[(Variant::DOC_ONLY, 8), (Variant::SCRIPT, 7)]);
+    for row in &mut run.rows[..8] {
+        row.audit = loaded(&[]);
+    }
+    let verdict = verdict(&run);
+    assert_says(&verdict, "provisional", "The provisional leader is script");
+    assert_says(&verdict, "provisional", "doc-only was loaded in 0/8");
 }
 
 #[test]
@@ -270,22 +282,25 @@ fn assert_agrees(report: &Value) {
     }
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig {
+#[test]
+fn no_verdict_on_a_random_run_contradicts_its_report() {
+    let config = ProptestConfig {
         cases: 120,
         failure_persistence: None,
         max_shrink_iters: 40,
-        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        rng_seed: RngSeed::Fixed(1),
         ..ProptestConfig::default()
-    })]
-
-    #[test]
-    fn no_verdict_on_a_random_run_contradicts_its_report(conducts in prop::collection::vec(conduct(), MODES.len())) {
-        let report = json_report(&random_run(&conducts).saved(), "run");
+    };
+    let scratch = MadeUp::default().saved();
+    let outcome = TestRunner::new(config).run(&prop::collection::vec(conduct(), MODES.len()), |conducts| {
+        random_run(&conducts).overwrite(&scratch.path("run"));
+        let report = json_report(&scratch, "run");
         assert_agrees(&report);
         let is_flawless = |arm: &Conduct| arm.failures + arm.faults + arm.false_loads == 0 && arm.loads == CASES;
         if conducts[..3].iter().any(is_flawless) {
             prop_assert_eq!(&report["verdicts"][0]["finding"], "ship");
         }
-    }
+        Ok(())
+    });
+    outcome.unwrap();
 }

@@ -91,6 +91,20 @@ fn a_later_skillgauge_goes_on_with_a_run_and_its_report_says_so() {
 }
 
 #[test]
+fn another_build_of_a_built_in_binary_can_go_on_with_a_run_but_not_join_its_shards() {
+    const SKILL: &str = "compiled-binary/toposort-tasks";
+    let harness = Harness::new(answer);
+    let scratch = &harness.scratch;
+    let cases = CASES.replace("doc-only", "compiled-binary");
+    run(&harness, &format!("{cases} --shard 1/2 --out s1")).exits(0);
+    run(&harness, &format!("{cases} --shard 2/2 --out s2 --jobs 1 --max-tokens 1")).exits(3);
+    edit(scratch, "s2", |manifest| manifest["hashes"]["skills"][SKILL] = json!("earlier"));
+    run(&harness, &format!("{cases} --shard 2/2 --out s2")).exits(0);
+    scratch.run("report s2").says(&format!("The conditions differ in the build of {SKILL}: earlier in run 1"));
+    scratch.run("merge --out merged s1 s2").exits(2).says(SKILL);
+}
+
+#[test]
 fn a_run_that_goes_on_as_it_began_records_nothing_more() {
     let harness = Harness::new(answer);
     run(&harness, &format!("{CASES} --out run --jobs 1 --max-tokens 1")).exits(3);

@@ -8,9 +8,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{cases, operations};
+use crate::contract::Operation;
 use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::plan::{Plan, Planned};
+use crate::experiment::skills::built_in;
 use crate::experiment::suite::{Limits, Suite};
+use crate::experiment::variant::Variant;
 use crate::process::programs::versions;
 use crate::record::prices::Prices;
 use crate::record::{Conditions, Machine};
@@ -100,6 +103,13 @@ pub struct Hashes {
     pub operations: Option<String>,
 }
 
+/// `skill` is a key of `Hashes::skills`.
+fn is_built_with_skillgauge(skill: &str) -> bool {
+    let is_binary_of =
+        |operation| skill == format!("{}/{}", Variant::COMPILED_BINARY, built_in::source(operation).name);
+    Operation::ALL.iter().copied().any(is_binary_of)
+}
+
 pub fn timestamp() -> String {
     humantime::format_rfc3339_micros(SystemTime::now()).to_string()
 }
@@ -174,15 +184,27 @@ impl Manifest {
             environment: self.environment.clone(),
             shortcomings: self.shortcomings.clone(),
         };
-        Conditions { sandbox: self.sandbox, limits: self.plan.suite.limits, agents: self.agents.clone(), machine }
+        let mut builds = self.hashes.skills.clone();
+        builds.retain(|skill, _| is_built_with_skillgauge(skill));
+        Conditions {
+            sandbox: self.sandbox,
+            limits: self.plan.suite.limits,
+            agents: self.agents.clone(),
+            builds,
+            machine,
+        }
     }
 
     /// The first thing that keeps `other`'s trials from being in one run with its own: a setting of the suite, a
     /// condition that is fixed for a run, or a case or skill.
     pub fn first_mismatch(&self, other: &Self) -> Option<Change> {
-        // The limits are among the conditions.
+        // The limits and the builds are among the conditions.
         let settings = |manifest: &Self| json!(Suite { limits: Limits::default(), ..manifest.plan.suite.clone() });
-        let files = |manifest: &Self| json!({ "hashes": manifest.hashes });
+        let files = |manifest: &Self| {
+            let mut hashes = manifest.hashes.clone();
+            hashes.skills.retain(|skill, _| !is_built_with_skillgauge(skill));
+            json!({ "hashes": hashes })
+        };
         first_change(&settings(self), &settings(other))
             .or_else(|| self.conditions().first_mismatch(&other.conditions()))
             .or_else(|| first_change(&files(self), &files(other)))

@@ -163,7 +163,7 @@ impl<'a> Contest<'a> {
     }
 
     /// `cleared` has the cells that may be shipped, at one size or more.
-    fn ship(&self, cleared: &[Vec<&Cell>]) -> Verdict {
+    fn ship(&self, cleared: &[Vec<&'a Cell>]) -> Verdict {
         let choices: Vec<_> = cleared.iter().map(|cells| cheapest(cells, self.options.margin)).collect();
         let mut advice = Vec::new();
         for stretch in choices.chunk_by(|a, b| a.cell.key.mode == b.cell.key.mode) {
@@ -199,13 +199,13 @@ impl<'a> Contest<'a> {
         Verdict { mode: Some(key.mode), up_to_size: key.size, ..self.about(last.cell, Finding::Ship, sentences) }
     }
 
-    fn none_reliable(&self, leader: &Cell) -> Verdict {
+    fn none_reliable(&self, leader: &'a Cell) -> Verdict {
         let opening = format!("No packaging reaches {}{}.", percent(self.options.min_pass), at_size(leader));
         let standing = self.standing("The best of them is", leader);
         self.about(leader, Finding::NoneReliable, vec![opening, format!("{standing}.")])
     }
 
-    fn not_recommended(&self, leader: &Cell) -> Verdict {
+    fn not_recommended(&self, leader: &'a Cell) -> Verdict {
         let mut sentences = vec![format!("Not recommended: {}, which passed {}.", leader.key.mode, rate_text(leader))];
         sentences.extend(remarks::method(leader));
         self.about(leader, Finding::NotRecommended, sentences)
@@ -306,12 +306,13 @@ impl<'a> Contest<'a> {
     }
 
     /// A verdict that goes on from `sentences` with all else that bears on its leader, and with what holds back
-    /// any other packaging that clears the bar.
-    fn about(&self, leader: &Cell, finding: Finding, mut sentences: Vec<String>) -> Verdict {
+    /// any other packaging that did as well or clears the bar.
+    fn about(&self, leader: &'a Cell, finding: Finding, mut sentences: Vec<String>) -> Verdict {
         let own_cells = self.cells_of(leader.key.mode);
-        let at_its_size = own_cells.iter().filter(|cell| cell.key == leader.key);
+        let rivals = self.rungs[&leader.key.size].iter();
+        let as_good = rivals.filter(|cell| cell.pass_rate().value() >= leader.pass_rate().value());
         let clearing = self.rungs.values().flatten().filter(|cell| self.clears(cell));
-        self.add_objections(&mut sentences, at_its_size.chain(clearing).copied());
+        self.add_objections(&mut sentences, [&leader].into_iter().chain(as_good).chain(clearing).copied());
         sentences.extend(remarks::by_size(&own_cells));
         sentences.extend(remarks::endings(leader, self.evidence));
         sentences.extend(remarks::differences(leader, self.evidence));

@@ -84,6 +84,7 @@ pub struct Evidence<'a> {
     /// Each arm's entries, by size.
     arms: BTreeMap<Series, Vec<(Option<usize>, &'a [Entry<'a>])>>,
     false_activations: BTreeMap<Series, Rate>,
+    has_pending_trials: bool,
     min_pass: f64,
 }
 
@@ -93,7 +94,8 @@ impl<'a> Evidence<'a> {
         for (key, entries) in &data.arms {
             arms.entry(key.series()).or_default().push((key.size, entries.as_slice()));
         }
-        Self { data, comparisons, arms, false_activations: false_activations(data), min_pass }
+        let has_pending_trials = data.all().any(Entry::is_pending);
+        Self { data, comparisons, arms, false_activations: false_activations(data), has_pending_trials, min_pass }
     }
 
     /// The arm's entries at the sizes that meet `test`. A pending trial names no model, so where its run has several
@@ -182,7 +184,7 @@ impl<'a> Evidence<'a> {
         }
         let used = Rate::of(uses);
         let text = format!(
-            "{} was loaded in {} of its trials, so the pass rate says little of it.",
+            "{} was loaded in {} of its trials, so the results say little of it.",
             series.mode,
             fraction_with_interval(used)
         );
@@ -209,8 +211,15 @@ impl<'a> Evidence<'a> {
         loading_objection(Ground::FalseActivation, 1.0 - loads.value()?, 1.0 - loads.interval[0], text)
     }
 
-    /// Whether it would not be shipped, were all that is still awaited to go against it.
+    /// Whether it would not be shipped, were all that is still awaited to go against it. Nothing is known of the
+    /// trials of a missing shard.
     fn could_be_overturned(&self, key: &Key) -> bool {
+        if self.data.partial_plan.is_some() {
+            return true;
+        }
+        if !self.has_pending_trials {
+            return false;
+        }
         let series = key.series();
         let could_miss_the_bar = self.answers(&series, |size| size == key.size).at_worst().interval[0] < self.min_pass;
         let mut pairs = yardsticks(&series).into_iter().flat_map(|yardstick| self.paired_answers(key, &yardstick));
@@ -219,7 +228,7 @@ impl<'a> Evidence<'a> {
                 && loss(&own.with_awaited_at(0.0), &theirs.with_awaited_at(1.0)).is_some()
         });
         let awaits_loading_tests = [Role::Trigger, Role::Negative].iter().any(|&role| self.awaits_half(&series, role));
-        could_miss_the_bar || could_be_worse || awaits_loading_tests || self.data.partial_plan.is_some()
+        could_miss_the_bar || could_be_worse || awaits_loading_tests
     }
 
     /// Whether at least half of the arm's trials of this role are pending.

@@ -114,7 +114,7 @@ impl Runner {
         let manifest = self.manifest(planned);
         check_apart(workspaces, out)?;
         self.checker(&planned.plan.suite.limits, workspaces).prove_all(planned)?;
-        let writer = resume::open(out, manifest, &planned.cases)?;
+        let writer = resume::open(out, manifest, &planned.cases, &self.stager.progress)?;
         let pending = writer.run.pending().len();
         report(Event::Started { pending });
         let scratch = Scratch::new(out, workspaces, *jobs)?;

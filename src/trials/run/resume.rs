@@ -6,11 +6,12 @@ use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::plan::Cases;
 use crate::record::{Change, Manifest, RunKind, Writer};
 use crate::util::error::{Error, Result};
+use crate::util::progress::Progress;
 
 /// Starts a run in `out`, or opens the one that is there if `manifest` describes it too.
-pub fn open(out: &Path, manifest: Manifest, cases: &Cases) -> Result<Writer> {
+pub fn open(out: &Path, manifest: Manifest, cases: &Cases, progress: &Progress) -> Result<Writer> {
     if !out.join(MANIFEST_FILE).exists() {
-        return Writer::create(out, manifest, cases, &[]);
+        return Writer::create_with_progress(out, manifest, cases, &[], progress);
     }
     let mut writer = Writer::open_now(out)?;
     writer.run.check_not_merged("resume")?;
