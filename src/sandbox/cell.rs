@@ -51,6 +51,10 @@ impl Sandbox {
             std::fs::create_dir_all(folder).cannot("create", folder)?;
         }
 
+        if let Walling::Landlock(_) = self.walling {
+            starters::write(&mounts.starters()).cannot("write to", &mounts.starters())?;
+        }
+
         // Given a socket or no terminal, bash may read start-up files from the home that the trial writes.
         let mut job = Job::new(&self.bash).arg("--norc").arg("-c");
         job.request.environment = self.environment(&mounts);
@@ -149,8 +153,6 @@ impl Cell<'_> {
                 Launcher::start_within(&wrapper, &program, &setup)
             }
             Walling::Landlock(landlock) => {
-                let folder = self.mounts.starters();
-                starters::write(&folder).cannot("write to", &folder)?;
                 setup.walls = Some(landlock.walls(&self.view(), &self.mounts, network)?);
                 Launcher::start(&program, &setup)
             }

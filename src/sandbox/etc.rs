@@ -62,6 +62,9 @@ pub const LARGE_FOLDERS: [&str; 8] = [
     "/var/lib/texmf",
 ];
 
+/// npm keeps the machine's settings, which can hold a registry's token, among the programs.
+pub const CREDENTIALS_ELSEWHERE: [&str; 2] = ["/usr/etc/npmrc", "/usr/local/etc/npmrc"];
+
 /// These are shown only to a trial that has a network.
 pub const FOR_THE_NETWORK: [&str; 6] = [
     "/etc/resolv.conf",

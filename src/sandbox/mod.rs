@@ -102,6 +102,9 @@ impl Sandbox {
         for folder in etc::LARGE_FOLDERS {
             view.show(Path::new(folder));
         }
+        for file in etc::CREDENTIALS_ELSEWHERE {
+            view.hide(Path::new(file));
+        }
         let mut sandbox = Self {
             kind,
             passed_over: Vec::new(),

@@ -41,7 +41,7 @@ pub struct AllowList {
 impl View {
     pub fn new(python: Option<&Python>, secrets: &[PathBuf], programs: &Programs) -> Self {
         let mut view = Self::default();
-        for secret in harness_paths(programs).iter().chain(secrets) {
+        for secret in harness_paths(programs, python).iter().chain(secrets) {
             view.hide(secret);
         }
         for folder in SYSTEM {
@@ -163,7 +163,7 @@ impl View {
 }
 
 /// Where a trial could find skillgauge itself: its programs, and a checkout that it is being run from.
-fn harness_paths(programs: &Programs) -> Vec<PathBuf> {
+fn harness_paths(programs: &Programs, python: Option<&Python>) -> Vec<PathBuf> {
     let mut paths = Vec::new();
     for name in PROGRAMS {
         if let Ok(path) = programs.companion(name) {
@@ -171,6 +171,9 @@ fn harness_paths(programs: &Programs) -> Vec<PathBuf> {
         }
         if let Some(path) = system_program(name) {
             paths.push(path);
+        }
+        if let Some(environment) = python.and_then(|python| python.environment.as_ref()) {
+            paths.push(environment.join("bin").join(name));
         }
     }
     if let Ok(folder) = std::env::current_dir()

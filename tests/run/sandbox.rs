@@ -273,7 +273,7 @@ fn modes_and_times_outside_the_workspace_cannot_be_changed() {
 #[test]
 fn settings_that_can_hold_credentials_cannot_be_opened() {
     let script = "for name in shadow environment gitconfig npmrc pip.conf wgetrc maven/settings.xml \
-                  chromium.d/apikeys apt/sources.list ssl/private ssh machine-id; do \
+                  chromium.d/apikeys apt/sources.list ssl/private ssh machine-id ../usr/etc/npmrc ../usr/local/etc/npmrc; do \
                   (: < /etc/$name) 2> /dev/null && echo $name; done; true";
     assert_ne!(results_in("none", &[script]), ["(no output)"]);
     for kind in sandboxes() {

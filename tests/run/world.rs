@@ -30,6 +30,7 @@ fn lacks_unix_sockets() -> bool {
 #[test]
 fn node_works() {
     works_in_both("node", &["node -e 'console.log(require(\"crypto\").randomBytes(3).length)'"], "3\n");
+    works_in_both("npm", &["npm init --yes > /dev/null && ls package.json"], "package.json\n");
 }
 
 #[test]
