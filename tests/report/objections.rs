@@ -125,6 +125,17 @@ fn a_packaging_that_passed_more_than_the_leader_is_not_passed_over_in_silence() 
 }
 
 #[test]
+fn a_packaging_whose_program_the_agent_worked_round_is_not_shipped() {
+    let mut run = fixed(16, &[(Variant::SCRIPT, 16), (Variant::WASM, 16)]);
+    for (index, row) in run.rows.iter_mut().enumerate() {
+        row.followed_mode = Some(index >= 16);
+    }
+    let verdict = verdict(&run);
+    assert_says(&verdict, "ship", "Ship wasm.");
+    assert_says(&verdict, "ship", "The program of script worked in 0/16");
+}
+
+#[test]
 fn a_skill_that_loads_when_it_should_not_is_not_shipped() {
     for (loads, finding) in [(9, "not-recommended"), (5, "provisional"), (1, "ship")] {
         let mut run = fixed(16, &[(Variant::SKILL, 16)]);

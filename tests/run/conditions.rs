@@ -47,6 +47,15 @@ fn the_same_skill_in_another_sandbox_is_not_pooled_in_silence() {
 }
 
 #[test]
+fn two_agents_at_two_efforts_are_named_and_not_said_to_be_pooled() {
+    let harness = Harness::new(answer);
+    harness.run("anthropic", "").exits(0);
+    run(&harness, &format!("{CASES} --out other --effort low")).exits(0);
+    let report = harness.scratch.run("report run other --format json").says("effort: not set in run 1; low in run 2");
+    assert!(!report.stdout.contains("settings-differ"), "{}", report.stdout);
+}
+
+#[test]
 fn folders_jobs_retries_addresses_and_prices_do_not_excuse_a_regression() {
     let harness = counting_skill();
     run(&harness, "count --out old").exits(0);

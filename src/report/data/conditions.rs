@@ -8,8 +8,10 @@ use crate::record::{Condition, ConditionDifference, Run};
 use crate::util::error::Result;
 use crate::util::text::{clip, visible};
 
-/// The characters of one value. Two hashes part well before that.
+/// The characters of one value.
 const VALUE_LENGTH: usize = 100;
+/// The characters of a value that is a hash.
+const HASH_LENGTH: usize = 12;
 
 #[derive(Default)]
 pub struct RunConditions {
@@ -28,6 +30,11 @@ impl RunConditions {
             shortcomings.extend(run.ran_under()?.into_iter().flat_map(|conditions| conditions.machine.shortcomings));
         }
         Ok(Self { differences: ConditionDifference::all(&by_run), by_run, shortcomings })
+    }
+
+    /// The differences among some of the runs, given their places.
+    pub fn among(&self, runs: &BTreeSet<usize>) -> Vec<ConditionDifference> {
+        ConditionDifference::all(&Vec::from_iter(runs.iter().map(|&run| self.by_run[run].clone())))
     }
 
     /// The names of the conditions that could be the cause of a difference between two arms, given their runs.
@@ -70,6 +77,7 @@ fn numbered_runs(places: &[usize]) -> String {
 fn shown(value: &Value) -> String {
     match value {
         Value::Null => "not set".into(),
+        Value::String(text) if text.bytes().all(|byte| byte.is_ascii_hexdigit()) => clip(text, HASH_LENGTH),
         Value::String(text) => clip(text, VALUE_LENGTH),
         other => other.to_string(),
     }

@@ -19,8 +19,8 @@ use crate::report::table::{fraction_with_interval, points, points_interval};
 use crate::util::named::named_enum;
 use crate::util::text::count;
 
-/// A skill that is shown to load rightly less often than this is in doubt.
-const LOADING_BAR: f64 = 0.8;
+/// A skill that is shown to be used rightly less often than this is in doubt.
+const USE_BAR: f64 = 0.8;
 /// So is one that was seen to do so no more often than this. If that is shown too, it is decisive.
 const HALF: f64 = 0.5;
 
@@ -30,6 +30,8 @@ named_enum! {
         Worse,
         /// Its passes came without it.
         NotLoaded,
+        /// Its passes came without the program that it ships.
+        ProgramUnused,
         MissedTriggers,
         FalseActivation,
         /// Trials that have no score could change the verdict.
@@ -81,8 +83,8 @@ impl Answers {
 pub struct Evidence<'a> {
     data: &'a Data<'a>,
     pub comparisons: &'a [Comparison],
-    /// Each arm's entries, by size.
-    arms: BTreeMap<Series, Vec<(Option<usize>, &'a [Entry<'a>])>>,
+    /// Each arm's entries, over all sizes.
+    arms: BTreeMap<Series, Vec<&'a Entry<'a>>>,
     false_activations: BTreeMap<Series, Rate>,
     has_pending_trials: bool,
     min_pass: f64,
@@ -90,10 +92,7 @@ pub struct Evidence<'a> {
 
 impl<'a> Evidence<'a> {
     pub fn new(data: &'a Data, comparisons: &'a [Comparison], min_pass: f64) -> Self {
-        let mut arms: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (key, entries) in &data.arms {
-            arms.entry(key.series()).or_default().push((key.size, entries.as_slice()));
-        }
+        let arms = data.series();
         let has_pending_trials = data.all().any(Entry::is_pending);
         Self { data, comparisons, arms, false_activations: false_activations(data), has_pending_trials, min_pass }
     }
@@ -102,8 +101,8 @@ impl<'a> Evidence<'a> {
     /// or none it is in an arm of its own. It is awaited by all of its agent's.
     pub fn entries(&self, series: &Series, test: impl Fn(Option<usize>) -> bool) -> Vec<&'a Entry<'a>> {
         let at_sizes = |series: &Series| {
-            let sizes = self.arms.get(series).into_iter().flatten().filter(|(size, _)| test(*size));
-            sizes.flat_map(|(_, entries)| *entries).collect::<Vec<_>>()
+            let entries = self.arms.get(series).into_iter().flatten().copied();
+            entries.filter(|entry| test(entry.trial.arm.size)).collect::<Vec<_>>()
         };
         let mut entries = at_sizes(series);
         let agent = &series.setting.agent;
@@ -131,6 +130,7 @@ impl<'a> Evidence<'a> {
             objections.extend(self.worse_than(&yardstick, &cell.key));
         }
         objections.extend(self.not_loaded(&series));
+        objections.extend(self.program_unused(&series));
         objections.extend(self.missed_triggers(&series));
         objections.extend(self.false_activation(&series));
         if cell.pass_rate().interval[0] >= self.min_pass && self.could_be_overturned(&cell.key) {
@@ -188,7 +188,25 @@ impl<'a> Evidence<'a> {
             series.mode,
             fraction_with_interval(used)
         );
-        loading_objection(Ground::NotLoaded, used.value()?, used.interval[1], text)
+        objection_to_use(Ground::NotLoaded, used.value()?, used.interval[1], text)
+    }
+
+    /// An agent may work round a program that is broken. Prose that is met with code has still done its job.
+    fn program_unused(&self, series: &Series) -> Option<Objection> {
+        if series.mode == Variant::DOC_ONLY {
+            return None;
+        }
+        let mut runs = Vec::new();
+        for entry in self.entries(series, |_| true) {
+            if let Some(has_run) = entry.followed_mode()
+                && let Some(&case) = entry.cases.first()
+            {
+                runs.push(Observation { case, trial: entry.number, value: f64::from(has_run) });
+            }
+        }
+        let used = Rate::of(runs);
+        let text = format!("The program of {} worked in {} of its trials.", series.mode, fraction_with_interval(used));
+        objection_to_use(Ground::ProgramUnused, used.value()?, used.interval[1], text)
     }
 
     fn missed_triggers(&self, series: &Series) -> Option<Objection> {
@@ -198,7 +216,7 @@ impl<'a> Evidence<'a> {
             series.mode,
             fraction_with_interval(recall)
         );
-        loading_objection(Ground::MissedTriggers, recall.value()?, recall.interval[1], text)
+        objection_to_use(Ground::MissedTriggers, recall.value()?, recall.interval[1], text)
     }
 
     fn false_activation(&self, series: &Series) -> Option<Objection> {
@@ -208,7 +226,7 @@ impl<'a> Evidence<'a> {
             series.mode,
             fraction_with_interval(loads)
         );
-        loading_objection(Ground::FalseActivation, 1.0 - loads.value()?, 1.0 - loads.interval[0], text)
+        objection_to_use(Ground::FalseActivation, 1.0 - loads.value()?, 1.0 - loads.interval[0], text)
     }
 
     /// Whether it would not be shipped, were all that is still awaited to go against it. Nothing is known of the
@@ -280,7 +298,7 @@ fn loading_tests(series: &Series, request: Request) -> Series {
     Series { setting, mode: series.mode }
 }
 
-/// `seen` is the share of trials in which the skill loaded or stayed out as it should, and `at_most` its upper bound.
-fn loading_objection(ground: Ground, seen: f64, at_most: f64, text: String) -> Option<Objection> {
-    (seen <= HALF || at_most < LOADING_BAR).then_some(Objection { ground, is_decisive: at_most < HALF, text })
+/// `seen` is the share of trials in which the skill was used or left alone as it should, and `at_most` its upper bound.
+fn objection_to_use(ground: Ground, seen: f64, at_most: f64, text: String) -> Option<Objection> {
+    (seen <= HALF || at_most < USE_BAR).then_some(Objection { ground, is_decisive: at_most < HALF, text })
 }

@@ -47,9 +47,16 @@ pub fn changed_cases(data: &Data, cases: &BTreeSet<usize>, what: &str) -> Option
     Some(format!("The runs gave {cases} different {what}, which are pooled. Report each run alone."))
 }
 
+/// Each agent has arms of its own, so only the runs that share one are pooled.
 pub fn changed_settings(data: &Data) -> Option<String> {
-    let pooled = data.conditions.differences.iter().filter(|difference| difference.kind.is_pooled());
-    let names = listed(pooled.map(|difference| difference.name.as_str()))?;
+    let mut runs_by_agent: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for entry in data.all() {
+        runs_by_agent.entry(&entry.trial.arm.agent).or_default().insert(entry.run_index);
+    }
+    let differences = runs_by_agent.values().flat_map(|runs| data.conditions.among(runs));
+    let pooled: BTreeSet<_> =
+        differences.filter(|difference| difference.kind.is_pooled()).map(|difference| difference.name).collect();
+    let names = listed(pooled.iter().map(String::as_str))?;
     Some(format!(
         "The figures take in trials with different efforts, limits, prices, versions or environments: here, {names}. \
          They hold for none of these conditions alone."
