@@ -6,9 +6,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::journal::{self, Journal};
-use super::{AgentSettings, Change, ConditionDifference, Run, RunKind, Writer};
+use super::{AgentSettings, Change, ConditionDifference, Manifest, Run, RunKind, Writer};
+use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::suite::Limits;
 use crate::sandbox::SandboxKind;
+use crate::util::durable::write_json;
 use crate::util::error::Result;
 use crate::util::named::named_enum;
 
@@ -196,11 +198,18 @@ impl Run {
 }
 
 impl Writer {
-    /// Records that the run goes on under `conditions`, unless it has had them before.
-    pub fn go_on_under(&mut self, conditions: &Conditions) -> Result<()> {
-        if self.run.ran_under()?.contains(conditions) {
+    /// Records that the run goes on under the conditions of `manifest`, which is of the same plan.
+    pub fn go_on_under(&mut self, manifest: Manifest) -> Result<()> {
+        let conditions = manifest.conditions();
+        let run = &mut self.run;
+        if run.ran_under()?.contains(&conditions) {
             return Ok(());
         }
-        Journal::open(&self.run.folder.join(RESUMED_FILE))?.append(conditions)
+        if run.trials().iter().any(|trial| run.scored(trial).is_some()) {
+            return Journal::open(&run.folder.join(RESUMED_FILE))?.append(&conditions);
+        }
+        // No result rests on what it started under, which may be what the user has just mended.
+        run.manifest = Manifest { created: run.manifest.created.clone(), ..manifest };
+        write_json(&run.folder.join(MANIFEST_FILE), &run.manifest)
     }
 }

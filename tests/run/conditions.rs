@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::{Harness, answer};
-use crate::server::Server;
+use crate::server::{Reply, Server};
 use crate::support::{Ran, Scratch};
 
 const CASES: &str = "--operation toposort --mode doc-only --dataset cases.jsonl --trials 4";
@@ -111,6 +111,16 @@ fn another_build_of_a_built_in_binary_can_go_on_with_a_run_but_not_join_its_shar
     run(&harness, &format!("{cases} --shard 2/2 --out s2")).exits(0);
     scratch.run("report s2").says(&format!("The conditions differ in the build of {SKILL}: earlier in run 1"));
     scratch.run("merge --out merged s1 s2").exits(2).says(SKILL);
+}
+
+#[test]
+fn conditions_under_which_nothing_was_scored_are_no_difference() {
+    let bad_key = || Reply::Http(401, "", "{}".into());
+    let harness = Harness::new(move |request| if request.number == 0 { bad_key() } else { answer(request) });
+    run(&harness, &format!("{CASES} --out run --jobs 1")).exits(3);
+    edit(&harness.scratch, "run", |manifest| manifest["environment"]["python packages"] = json!("too few"));
+    run(&harness, &format!("{CASES} --out run")).exits(0);
+    assert_eq!(harness.scratch.run("report run --format json").json()["conditions"], json!([]));
 }
 
 #[test]

@@ -22,7 +22,7 @@ pub fn open(out: &Path, manifest: Manifest, cases: &Cases, progress: &Progress) 
         )));
     }
     if !writer.run.pending().is_empty() {
-        writer.go_on_under(&manifest.conditions())?;
+        writer.go_on_under(manifest)?;
     }
     Ok(writer)
 }
