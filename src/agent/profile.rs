@@ -23,9 +23,9 @@ pub const BUILT_IN: [(&str, &str); 5] = [
     ("letta", include_str!("../../runners/agents/letta.toml")),
 ];
 
-/// The hash of each built-in profile, and that of the earlier text under which runs record it. The two differ only in
-/// how the program can be reached, so a run that one began the other can finish. Any edit gives a profile a new hash:
-/// put that here if the edit changes no result, and otherwise remove its pair.
+/// The hash of each built-in profile, and that of the earlier text under which runs record it. The two give a model
+/// the same prompts and tools, so a run that one began the other can finish. Any edit gives a profile a new hash: put
+/// that here if this still holds, and otherwise remove its pair.
 const SAME_AS_EARLIER: [(&str, &str); 5] = [
     // claude-code
     (
@@ -39,7 +39,7 @@ const SAME_AS_EARLIER: [(&str, &str); 5] = [
     ),
     // gemini
     (
-        "b5860ab5b25af2529d560b9f32e8ca109a8de947ce708df4ad4cbf1536aa4c10",
+        "e11e23f108beb7cc8ba92612fceb25e0b566a92958e4d2827aac517d86cec252",
         "a53cf5b61866b42e16952ec047a970157cb9ae1d5b8bdaa8af098c88cf4c1217",
     ),
     // opencode
@@ -82,6 +82,7 @@ pub struct Profile {
     #[serde(default)]
     pub files: BTreeMap<PathBuf, String>,
     pub events: Option<Format>,
+    pub log_file: Option<PathBuf>,
     #[serde(default = "default_skills_folder")]
     pub skills_folder: String,
     #[serde(default)]
@@ -131,7 +132,7 @@ impl Profile {
         profile.folder = absolute_parent(&path).unwrap_or_default();
         profile.hash = recorded_hash(&text);
 
-        for file in profile.files.keys() {
+        for file in profile.files.keys().chain(&profile.log_file) {
             require_inner_path(name, file)?;
         }
         require_inner_path(name, Path::new(&profile.skills_folder))?;

@@ -1,1 +1,511 @@
-//! Every way in which a provider or a CLI can end a turn, and who is blamed for it.
+//! Every way in which a turn can end, for each protocol and each CLI, and who is blamed for it.
+
+use serde_json::{Value, json};
+
+use crate::harness::{ANSWER, Harness, PROTOCOLS, answer, bash};
+use crate::judge::{JUDGE, SUITE, poet};
+use crate::profiles::{RUN, replay, with_profile};
+use crate::server::{Reply, Request, Server, call, done};
+use crate::support::{Ran, Scratch, project};
+use Expected::{Fatal, Fault, Finished, Limit, ModelError, OtherModel, Refused};
+
+/// What a row is to say. The text of a fault is part of its reason, and that of a scored ending part of its raw reason.
+#[derive(Clone, Copy, Debug)]
+pub enum Expected {
+    Finished,
+    OtherModel(&'static str),
+    ModelError(&'static str),
+    Refused(&'static str),
+    Limit(&'static str),
+    Fault(&'static str),
+    Fatal(&'static str),
+}
+
+#[track_caller]
+pub fn assert_ending(row: &Value, expected: Expected, what: &str) {
+    let has = |key: &str, words: &str| row[key].as_str().is_some_and(|text| text.contains(words));
+    let is = |outcome: &str, reason: Option<&str>| row["outcome"] == outcome && row["reason"].as_str() == reason;
+    let is_right = match expected {
+        Finished => is("finished", None) && row["other_models"].is_null(),
+        OtherModel(name) => is("finished", None) && row["model"] == "scripted" && row["other_models"] == json!([name]),
+        ModelError(words) => is("finished", Some("model-error")) && has("raw_reason", words),
+        Refused(words) => is("finished", Some("refused")) && has("raw_reason", words),
+        Limit(name) => is("limit", Some(name)) && row["raw_reason"].is_string(),
+        Fault(words) => row["outcome"] == "fault" && row["fatal"].is_null() && has("reason", words),
+        Fatal(words) => row["outcome"] == "fault" && row["fatal"] == true && has("reason", words),
+    };
+    assert!(is_right, "{what} should be {expected:?}: {row}");
+    assert_eq!(row["cases"][0].is_null(), row["outcome"] == "fault", "only a fault is not scored: {row}");
+}
+
+fn error(status: u16, error: Value) -> Reply {
+    let headers = "content-type: application/json\r\nretry-after-ms: 1\r\n";
+    Reply::Http(status, headers, json!({ "error": error }).to_string())
+}
+
+fn bad_request(message: &str) -> Reply {
+    error(400, json!({"type": "invalid_request_error", "message": message}))
+}
+
+fn proxy_413() -> Reply {
+    Reply::Http(413, "", "<html><h1>413 Request Entity Too Large</h1></html>".into())
+}
+
+fn broken_call() -> Reply {
+    let generation = "<function=bash>{\"command\": \"echo prompt is too long, or unauthorized\"";
+    error(
+        400,
+        json!({"code": "tool_use_failed", "message": "Failed to call a function.", "failed_generation": generation}),
+    )
+}
+
+fn azure_filter() -> Reply {
+    error(400, json!({"code": "content_filter", "param": "prompt", "message": "The response was filtered."}))
+}
+
+fn moderation() -> Reply {
+    let metadata = json!({"reasons": ["violence"], "flagged_input": "Put the tasks"});
+    error(403, json!({"code": 403, "message": "Your input was flagged.", "metadata": metadata}))
+}
+
+fn google_quota(id: &str) -> Reply {
+    let failure = json!({"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": id}]});
+    let message = "You exceeded your current quota. Quota exceeded for metric: requests";
+    error(429, json!({"code": 429, "status": "RESOURCE_EXHAUSTED", "message": message, "details": [failure]}))
+}
+
+fn google_overflow() -> Reply {
+    let message = "The input token count (9) exceeds the maximum number of tokens allowed (8).";
+    error(400, json!({"code": 400, "status": "INVALID_ARGUMENT", "message": message}))
+}
+
+fn chat(choice: Value, usage: Value) -> Reply {
+    Reply::Http(200, "", json!({"model": "scripted", "choices": [choice], "usage": usage}).to_string())
+}
+
+/// The answer is written first, so a scored ending leaves an exact one.
+#[track_caller]
+fn check(protocol: &str, reply: impl Fn() -> Reply + Send + Sync + 'static, expected: Expected) -> Harness {
+    let harness = Harness::new(move |request| if request.results.is_empty() { answer(request) } else { reply() });
+    let is_fault = matches!(expected, Fault(_) | Fatal(_));
+    harness.run(protocol, "--retries 0 --max-tokens 1").exits(if is_fault { 3 } else { 0 });
+    let row = harness.only_row();
+    assert_ending(&row, expected, protocol);
+    assert!(is_fault || row["cases"][0]["grade"] == "exact", "{row}");
+    harness
+}
+
+#[test]
+fn an_empty_reply_that_counts_no_tokens_is_a_fault() {
+    for protocol in PROTOCOLS {
+        check(protocol, || Reply::Empty, Fault("empty"));
+        // A model that was asked, and chose to say nothing, has finished.
+        check(protocol, || Reply::Say(String::new()), Finished);
+
+        let harness = Harness::new(|request| if request.number == 0 { Reply::Empty } else { answer(request) });
+        harness.run(protocol, "").exits(0).says("1/1");
+        assert_eq!(harness.only_row()["retries"], 1);
+    }
+}
+
+#[test]
+fn a_413_is_the_models_limit_only_if_the_model_says_so() {
+    let per_minute =
+        || error(413, json!({"code": "rate_limit_exceeded", "message": "Request too large: lower the context size"}));
+    let harness = Harness::new(move |request| if request.number == 1 { per_minute() } else { answer(request) });
+    harness.run("openai", "").exits(0);
+    assert_ending(&harness.only_row(), Finished, "a rate limit");
+    assert_eq!(harness.only_row()["retries"], 1);
+
+    check("openai", proxy_413, Fault("413 Request Entity Too Large"));
+    check("anthropic", || error(413, json!({"type": "request_too_large", "message": "Too large"})), Limit("context"));
+}
+
+#[test]
+fn a_reply_that_broke_off_or_ended_for_an_unknown_reason_is_a_fault() {
+    for reason in ["insufficient_system_resource", "aborted"] {
+        check("openai", move || Reply::Ended("Half", reason), Fault(reason));
+    }
+    for protocol in PROTOCOLS {
+        let harness = check(protocol, || Reply::Ended("Half", "from_the_future"), Fault("from_the_future"));
+        assert_eq!(harness.only_row()["usage"]["total_tokens"], 240, "it was paid for");
+    }
+    check("openai", || error(400, json!({"code": "from_the_future", "message": "No."})), Fault("HTTP 400: No."));
+}
+
+#[test]
+fn the_models_own_words_beside_an_error_decide_nothing() {
+    let said = json!({"type": "message", "content": [{"type": "output_text", "text": "The context window is large."}]});
+    let body = json!({"status": "failed", "error": {"code": "server_error"}, "output": [said]});
+    check("openai-responses", move || Reply::Http(200, "", body.to_string()), Fault("server_error"));
+}
+
+#[test]
+fn a_whole_reply_keeps_its_raw_reason_too() {
+    for (protocol, reason) in PROTOCOLS.into_iter().zip(["stop", "completed", "end_turn"]) {
+        assert_eq!(check(protocol, done, Finished).only_row()["raw_reason"], reason);
+    }
+    check("openai", || Reply::Ended("Done.", "eos"), Finished);
+}
+
+#[test]
+fn a_full_context_is_a_limit_in_every_providers_words() {
+    check("openai", || Reply::Ended("Half", "model_length"), Limit("context"));
+    check("openai", google_overflow, Limit("context"));
+    for message in [
+        "The input (9 tokens) is longer than the model's context length (8 tokens).",
+        "Input is too long for requested model.",
+        "'max_tokens' or 'max_completion_tokens' is too large: 9. This model's maximum context length is 8 tokens",
+    ] {
+        check("openai", move || bad_request(message), Limit("context"));
+    }
+    // A gateway wraps the provider's error, and gives its status inside a 200.
+    let raw = json!({"error": {"code": "context_length_exceeded", "message": "No."}}).to_string();
+    let wrapped = json!({"code": 400, "message": "Provider returned error", "metadata": {"raw": raw}});
+    check("openai", move || error(200, wrapped.clone()), Limit("context"));
+}
+
+#[test]
+fn a_broken_tool_call_is_the_models_own_error_and_is_not_rolled_again() {
+    let harness = check("openai", broken_call, ModelError("tool_use_failed"));
+    assert_eq!(harness.server.requests().len(), 2);
+    for reason in ["MALFORMED_FUNCTION_CALL", "function_call_filter: MALFORMED_FUNCTION_CALL"] {
+        check("openai", move || Reply::Ended("", reason), ModelError(reason));
+    }
+    let translated =
+        json!({"message": {}, "finish_reason": "error", "native_finish_reason": "MALFORMED_FUNCTION_CALL"});
+    check("openai", move || chat(translated.clone(), json!({})), ModelError("MALFORMED_FUNCTION_CALL"));
+}
+
+#[test]
+fn every_refusal_is_scored_as_refused_with_its_raw_reason() {
+    for (protocol, reason) in PROTOCOLS.into_iter().zip(["content_filter", "content_filter", "refusal"]) {
+        check(protocol, move || Reply::Ended("", reason), Refused(reason));
+    }
+    check("openai", azure_filter, Refused("content_filter"));
+    check("openai", moderation, Refused("Your input was flagged"));
+    check(
+        "openai",
+        || chat(json!({"finish_reason": "content_filter: PROHIBITED_CONTENT"}), json!({})),
+        Refused("PROHIBITED"),
+    );
+    let declined = json!({"message": {"content": null, "refusal": "I cannot."}, "finish_reason": "stop"});
+    check("openai", move || chat(declined.clone(), json!({})), Refused("refusal"));
+    let declined = json!({"status": "completed", "output": [{"type": "message", "content": [{"type": "refusal", "refusal": "No."}]}]});
+    check("openai-responses", move || Reply::Http(200, "", declined.to_string()), Refused("refusal"));
+    for status in [200, 400, 403] {
+        let violation = move || error(status, json!({"code": "misalignment_policy_violation", "message": "Stopped."}));
+        check("openai-responses", violation, Refused("misalignment_policy_violation"));
+    }
+    check("openai", || error(403, json!({"message": "This key may not use that model"})), Fatal("check the key"));
+}
+
+#[test]
+fn a_daily_quota_stops_the_run_and_a_quota_for_the_minute_does_not() {
+    check("openai", || google_quota("GenerateRequestsPerDayPerProjectPerModel"), Fatal("raise the quota"));
+    check("openai", || google_quota("GenerateRequestsPerMinutePerProjectPerModel"), Fault("HTTP 429"));
+    check("openai", || bad_request("API key not valid. Please pass a valid API key."), Fatal("check the key"));
+}
+
+#[test]
+fn a_setting_that_the_server_refuses_stops_the_run_and_names_the_flag() {
+    let unknown_field = json!({"type": "extra_forbidden", "loc": ["body", "max_completion_tokens"], "msg": "Extra inputs are not permitted"});
+    let mistral = json!({"object": "error", "message": {"detail": [unknown_field]}, "type": "invalid_request_error"});
+    check("openai", move || Reply::Http(422, "", mistral.to_string()), Fatal("--token-field max_tokens"));
+    for (protocol, message, flag) in [
+        ("anthropic", "adaptive thinking is not supported on this model", "--effort"),
+        ("anthropic", "This model does not support the effort parameter.", "--effort"),
+        ("openai", "Unrecognized request argument supplied: reasoning_effort", "--effort"),
+        ("openai-responses", "Unsupported parameter: 'reasoning.effort' is not supported with this model.", "--effort"),
+        ("anthropic", "max_tokens: 16384 > 8192, which is the maximum allowed", "--reply-tokens"),
+        ("anthropic", "anthropic-workspace-id is required for this key", "--header"),
+    ] {
+        check(protocol, move || bad_request(message), Fatal(flag));
+    }
+}
+
+#[test]
+fn thinking_that_shows_only_in_the_total_is_counted_and_priced() {
+    let usage_after = |usage: Value| {
+        let reply = json!({"message": {"content": "No."}, "finish_reason": "stop"});
+        let harness = Harness::new(move |_| chat(reply.clone(), usage.clone()));
+        harness.run("openai", "--price input=1000000,output=2000000,cached=0").exits(0);
+        let keys = ["input_tokens", "output_tokens", "reasoning_tokens", "total_tokens", "cost_usd"];
+        keys.map(|key| harness.only_row()["usage"][key].as_f64().unwrap_or(-1.0))
+    };
+    let google = json!({"prompt_tokens": 20, "completion_tokens": 424, "total_tokens": 1016});
+    assert_eq!(usage_after(google), [20.0, 996.0, 572.0, 1016.0, 2012.0]);
+    let cache_apart = json!({"prompt_tokens": 20, "completion_tokens": 4, "total_tokens": 124, "prompt_tokens_details": {"cached_tokens": 100}});
+    assert_eq!(usage_after(cache_apart), [120.0, 4.0, -1.0, 124.0, 28.0]);
+}
+
+#[test]
+fn a_model_that_the_server_names_in_mid_trial_is_recorded() {
+    for protocol in PROTOCOLS {
+        check(protocol, || Reply::SayAs("Done.", "smaller"), OtherModel("smaller"));
+    }
+}
+
+#[test]
+fn an_image_that_a_server_would_refuse_is_an_error_for_the_model() {
+    let harness = Harness::new(|request| {
+        let png =
+            |size: &str, name: &str| format!(r"printf '\211PNG\r\n\032\n\0\0\0\rIHDR{size}\10\6\0\0\0' > {name}.png;");
+        match request.results.len() {
+            0 => bash(&(png(r"\0\0\0\1\0\0\37\101", "tall") + &png(r"\0\0\37\100\0\0\37\100", "largest"))),
+            1 => call("read_file", json!({"path": "tall.png"})),
+            2 => call("read_file", json!({"path": "largest.png"})),
+            _ => done(),
+        }
+    });
+    harness.run("anthropic", "").exits(0);
+    let results = harness.results();
+    assert!(results[1].starts_with("Error: the image is 1 by 8001 pixels"), "{}", results[1]);
+    assert!(results[2].contains("base64"), "{}", results[2]);
+}
+
+/// A CLI, a name for the stream that it printed, what the server replied, and what that is to mean.
+type CliEnding = (&'static str, &'static str, fn() -> Reply, Expected);
+
+/// `make live-agents` has the real CLIs end in these ways. Here the streams that they printed are replayed.
+pub const CLI_ENDINGS: &[CliEnding] = &[
+    ("claude-code", "refused", || Reply::Ended("Half", "refusal"), Refused("refusal")),
+    ("claude-code", "cut-off", || Reply::Ended("Half", "max_tokens"), Limit("output-tokens")),
+    ("claude-code", "context", || Reply::Ended("Half", "model_context_window_exceeded"), Limit("context")),
+    ("claude-code", "unknown-reason", || Reply::Ended("Half", "from_the_future"), Fault("from_the_future")),
+    ("claude-code", "empty", || Reply::Empty, Fault("empty")),
+    ("claude-code", "proxy", proxy_413, Fault("413")),
+    (
+        "claude-code",
+        "bad-model",
+        || error(404, json!({"type": "not_found_error", "message": "model"})),
+        Fatal("model's name"),
+    ),
+    ("claude-code", "other-model", || Reply::SayAs("Done.", "smaller"), OtherModel("smaller")),
+    ("codex", "refused", azure_filter, Refused("content_filter")),
+    ("codex", "filtered", || Reply::Ended("Half", "content_filter"), Refused("content_filter")),
+    ("codex", "cut-off", || Reply::Ended("Half", "max_output_tokens"), Limit("output-tokens")),
+    ("codex", "broken-call", broken_call, ModelError("tool_use_failed")),
+    ("codex", "empty", || Reply::Empty, Fault("empty")),
+    (
+        "codex",
+        "quota",
+        || error(429, json!({"type": "insufficient_quota", "code": "insufficient_quota"})),
+        Fatal("quota"),
+    ),
+    ("gemini", "refused", || Reply::Ended("", "SAFETY"), Refused("safety settings")),
+    ("gemini", "cut-off", || Reply::Ended("Half", "MAX_TOKENS"), Limit("output-tokens")),
+    ("gemini", "cut-off-empty", || Reply::Ended("", "MAX_TOKENS"), Limit("output-tokens")),
+    ("gemini", "broken-call", || Reply::Ended("", "MALFORMED_FUNCTION_CALL"), ModelError("malformed function call")),
+    ("gemini", "loop", || call("run_shell_command", json!({"command": "true"})), Limit("loop")),
+    ("gemini", "context", google_overflow, Limit("context")),
+    ("gemini", "empty", || Reply::Empty, Fault("empty")),
+    ("gemini", "quota", || google_quota("GenerateRequestsPerDayPerProjectPerModel"), Fatal("daily quota")),
+    ("gemini", "other-model", || Reply::SayAs("Done.", "smaller"), OtherModel("smaller")),
+    ("opencode", "refused", moderation, Refused("flagged")),
+    ("opencode", "filtered", || Reply::Ended("Half", "content_filter"), Refused("ContentFilterError")),
+    ("opencode", "broken-call", broken_call, ModelError("tool_use_failed")),
+    ("opencode", "context", || bad_request("prompt is too long: 9 tokens > 8 maximum"), Limit("context")),
+    ("opencode", "proxy", proxy_413, Fault("Entity Too Large")),
+    ("opencode", "empty", || Reply::Empty, Fault("empty")),
+    ("letta", "filtered", || Reply::Ended("Half", "content_filter"), Refused("content_filter")),
+    ("letta", "cut-off", || Reply::Ended("Half", "length"), Limit("output-tokens")),
+    ("letta", "broken-call", broken_call, ModelError("tool_use_failed")),
+    ("letta", "broke-off", || Reply::Ended("Half", "insufficient_system_resource"), Fault("insufficient_system")),
+    ("letta", "empty", || Reply::Empty, Fault("empty")),
+];
+
+fn check_streams(cli: &str) {
+    for &(_, name, _, expected) in CLI_ENDINGS.iter().filter(|(other, ..)| *other == cli) {
+        let scratch = replay(cli, name, "true");
+        scratch.run(&format!("{RUN} --max-tokens 1"));
+        assert_ending(&scratch.rows("run/trials.jsonl")[0], expected, &format!("{cli} {name}"));
+
+        let stream = project(&format!("tests/samples/streams/{cli}-{name}.jsonl"));
+        let flags = "--operation toposort --mode script --dataset cases.jsonl --allow-missing --out imported";
+        scratch.run(&format!("import {} {flags}", stream.display())).exits(0);
+        assert_ending(&scratch.rows("imported/trials.jsonl")[0], expected, &format!("imported {cli} {name}"));
+    }
+}
+
+#[test]
+fn claude_codes_endings_mean_the_same_live_and_imported() {
+    check_streams("claude-code");
+}
+
+#[test]
+fn codexs_endings_mean_the_same_live_and_imported() {
+    check_streams("codex");
+}
+
+#[test]
+fn geminis_endings_mean_the_same_live_and_imported() {
+    check_streams("gemini");
+}
+
+#[test]
+fn opencodes_endings_mean_the_same_live_and_imported() {
+    check_streams("opencode");
+}
+
+#[test]
+fn lettas_endings_mean_the_same_live_and_imported() {
+    check_streams("letta");
+}
+
+/// The first row of a run whose agent prints `events`, and then runs `then`.
+fn row_after(cli: &str, events: &[Value], then: &str) -> Value {
+    let scratch = with_profile(&format!("cat ~/events; {then}"), &format!("events = '{cli}'\n[files]\n"));
+    let lines: String = events.iter().map(|event| format!("{event}\n")).collect();
+    let profile = scratch.read("mine/agent.toml");
+    scratch
+        .write("mine/agent.toml", format!("{profile}events = {}", json!(format!("{{% raw %}}{lines}{{% endraw %}}"))));
+    scratch.run(&format!("{RUN} --trial-seconds 5 --max-tokens 1"));
+    scratch.rows("run/trials.jsonl").remove(0)
+}
+
+#[test]
+fn a_path_in_a_clis_last_words_does_not_stop_the_run() {
+    for words in [
+        "cannot open src/authentication.py",
+        "cannot open unauthorized.html, or pages/login",
+        "SyntaxError in line 401",
+        "write failed: Disk quota exceeded.",
+    ] {
+        assert_ending(&row_after("codex", &[], &format!("echo '{words}' >&2; exit 1")), Fault(words), words);
+    }
+}
+
+#[test]
+fn a_clis_words_for_a_spent_quota_a_bad_model_or_a_bad_key_stop_the_run() {
+    for (words, remedy) in [
+        ("Quota exceeded.", "quota"),
+        ("You have exhausted your daily quota on this model.", "quota"),
+        ("You've hit your 5-hour limit", "quota"),
+        ("There's an issue with the selected model (x).", "model's name"),
+        ("API key not valid. Please pass a valid API key.", "check the key"),
+        ("Error: 401", "check the key"),
+    ] {
+        assert_ending(&row_after("codex", &[], &format!("echo \"{words}\" >&2; exit 1")), Fatal(remedy), words);
+        let result = json!({"type": "result", "subtype": "success", "is_error": true, "result": words});
+        assert_ending(&row_after("claude-code", &[result], "exit 1"), Fatal(remedy), words);
+    }
+    let limit = json!({"type": "result", "subtype": "success", "is_error": true, "result": "You've hit your 5-hour limit",
+        "api_error_status": 429, "api_error_type": "rate_limit_error"});
+    assert_ending(&row_after("claude-code", &[limit], "exit 1"), Fatal("quota"), "a subscription's limit");
+}
+
+#[test]
+fn geminis_error_event_gives_the_reason_and_its_other_warnings_change_nothing() {
+    let said = json!({"type": "message", "role": "assistant", "content": "Done."});
+    let event = |severity: &str| json!({"type": "error", "severity": severity, "message": "Something new."});
+    let result = |status: &str| json!({"type": "result", "status": status});
+    let failed = row_after("gemini", &[said.clone(), event("error"), result("error")], "true");
+    assert_ending(&failed, Fault("Something new."), "an error");
+    assert_ending(&row_after("gemini", &[said, event("warning"), result("success")], "true"), Finished, "a warning");
+}
+
+#[test]
+fn opencode_running_out_of_time_while_its_replies_break_off_is_a_fault() {
+    let said = json!({"type": "text", "part": {"text": "Half"}});
+    let broke_off = json!({"type": "step_finish", "part": {"reason": "unknown", "tokens": {"input": 1, "output": 1}}});
+    let events = [said.clone(), broke_off, json!({"type": "step_start"}), said];
+    assert_ending(&row_after("opencode", &events, "sleep 100"), Fault("unknown"), "a reply that broke off");
+}
+
+#[test]
+fn a_saved_conversation_that_ends_in_an_error_is_not_imported_as_finished() {
+    let said = |extra: Value, message: Value| {
+        let mut event = json!({"type": "assistant", "message": message});
+        event.as_object_mut().unwrap().extend(extra.as_object().cloned().unwrap());
+        event
+    };
+    let text = |words: &str| json!([{"type": "text", "text": words}]);
+    let overloaded =
+        json!({"model": "<synthetic>", "stop_reason": "stop_sequence", "content": text("API Error: 529 Overloaded")});
+    for (event, expected) in [
+        (said(json!({"isApiErrorMessage": true}), overloaded), Fault("529")),
+        (said(json!({}), json!({"stop_reason": "max_tokens", "content": text("Half")})), Limit("output-tokens")),
+    ] {
+        let scratch = with_profile("true", "");
+        scratch.write("log", event.to_string());
+        scratch
+            .run("import log --operation toposort --mode script --dataset cases.jsonl --allow-missing --out run")
+            .exits(0);
+        assert_ending(&scratch.rows("run/trials.jsonl")[0], expected, "a saved conversation");
+    }
+}
+
+fn poems() -> Scratch {
+    let harness = Harness::in_scratch(poet(SUITE), |_| Reply::Say("Red roses.".into()));
+    harness.run_suite("poet", "--mode skill").exits(0);
+    harness.scratch
+}
+
+fn assert_only_refusals(scratch: &Scratch, run: &str) {
+    let rows = scratch.rows(&format!("{run}/trials.jsonl"));
+    assert!(!rows.is_empty());
+    for row in rows {
+        assert_ending(&row, Fault("refused"), run);
+    }
+}
+
+#[test]
+fn a_judges_or_drafters_refusal_is_a_fault_even_after_it_has_written_an_answer() {
+    let scratch = poems();
+    let refuse = |request: &Request| if request.results.is_empty() { bash(JUDGE) } else { Reply::Ended("", "refusal") };
+    let server = Server::start(refuse);
+    scratch.run(&format!("judge run --agent anthropic:scripted --base-url {}", server.url)).exits(3);
+    assert_only_refusals(&scratch, "run/judging");
+
+    scratch.write("other/SKILL.md", "---\nname: other\ndescription: Writes verse.\n---\nAlways rhyme.\n");
+    scratch.run(&format!("draft other --agent anthropic:scripted --base-url {}", server.url)).exits(3);
+    let drafting = scratch.runs().into_iter().find(|run| run.ends_with("drafting")).unwrap();
+    assert_only_refusals(&scratch, &drafting);
+}
+
+#[test]
+fn a_dispatched_judges_refusal_is_a_fault_too() {
+    let scratch = poems();
+    scratch.run("judge run --dispatch").exits(0);
+    let handout = &scratch.rows("run/judging/dispatch.jsonl")[0];
+    scratch.act(handout, JUDGE);
+    scratch.write("endings", json!({"trial": handout["trial"], "refused": "I will not."}).to_string());
+    scratch.run("collect run/judging --endings endings").exits(3);
+    assert_only_refusals(&scratch, "run/judging");
+}
+
+/// Collects a dispatched trial that has its answer, with these fields in its row of an endings file.
+fn collected(fields: &str) -> (Scratch, Ran) {
+    let scratch = Harness::new(answer).scratch;
+    scratch.run("dispatch --operation toposort --mode doc-only --dataset cases.jsonl --out run").exits(0);
+    let handout = &scratch.rows("run/dispatch.jsonl")[0];
+    scratch.act(handout, &format!("printf %s '{ANSWER}' > answer.json"));
+    scratch.write("endings", format!("{{\"trial\": {}, {fields}}}", handout["trial"]));
+    let ran = scratch.run("collect run --endings endings");
+    (scratch, ran)
+}
+
+#[test]
+fn an_orchestrator_can_report_a_refusal_or_the_models_own_error() {
+    for (fields, expected) in [
+        (r#""refused": "I will not.""#, Refused("I will not.")),
+        (r#""model_error": "bad call""#, ModelError("bad call")),
+    ] {
+        let (scratch, ran) = collected(fields);
+        ran.exits(0);
+        assert_ending(&scratch.rows("run/trials.jsonl")[0], expected, fields);
+    }
+    collected(r#""refused": "No.", "limit": "time""#).1.exits(2).says("only one of");
+}
+
+#[test]
+fn an_orchestrators_counts_may_be_written_with_a_decimal_point() {
+    let (scratch, ran) = collected(r#""tokens": 5200.0, "tool_calls": 3e0"#);
+    ran.exits(0);
+    let usage = &scratch.rows("run/trials.jsonl")[0]["usage"];
+    assert_eq!([&usage["total_tokens"], &usage["tool_calls"]], [5200, 3]);
+    for bad in ["5200.5", "-1", "1e30", "\"5200\""] {
+        collected(&format!("\"tokens\": {bad}")).1.exits(2).says("endings:1").says("`tokens` must be a whole number");
+    }
+}

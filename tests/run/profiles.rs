@@ -6,7 +6,7 @@ use crate::harness::{ANSWER, Harness, answer, bash};
 use crate::server::done;
 use crate::support::{Ran, Scratch, files_under, project};
 
-fn with_profile(script: &str, settings: &str) -> Scratch {
+pub fn with_profile(script: &str, settings: &str) -> Scratch {
     let scratch = Harness::new(answer).scratch;
     let script = json!(script);
     scratch.write(
@@ -16,10 +16,10 @@ fn with_profile(script: &str, settings: &str) -> Scratch {
     scratch
 }
 
-const RUN: &str =
+pub const RUN: &str =
     "run --agent mine/agent.toml:small --operation toposort --mode script --dataset cases.jsonl --out run";
 
-fn replay(cli: &str, name: &str, then: &str) -> Scratch {
+pub fn replay(cli: &str, name: &str, then: &str) -> Scratch {
     let stream = project(&format!("tests/samples/streams/{cli}-{name}.jsonl"));
     with_profile(&format!("cat {}; {then}", stream.display()), &format!("events = '{cli}'\nreadable = [{stream:?}]"))
 }

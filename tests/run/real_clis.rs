@@ -2,9 +2,11 @@
 
 use serde_json::{Value, json};
 
+use crate::endings::{CLI_ENDINGS, assert_ending};
 use crate::harness::Harness;
+use crate::providers::link_programs_but_node;
 use crate::server::{Reply, Request, call, done};
-use crate::support::{Ran, project};
+use crate::support::{Ran, files_under, project, tool};
 
 const KEY: &str = "made-up-key-0123456789";
 
@@ -23,32 +25,44 @@ fn calls(agent: &str) -> [(&'static str, Value); 2] {
     }
 }
 
+/// Loads the skill, runs its script, and ends.
+fn worker(agent: &'static str) -> impl Fn(&Request) -> Reply + Send + Sync + Copy {
+    move |request| {
+        calls(agent).get(request.results.len()).map_or_else(done, |(name, arguments)| call(name, arguments.clone()))
+    }
+}
+
+fn offline(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Harness {
+    let devices = std::fs::read_to_string("/proc/net/route").unwrap();
+    assert!(
+        devices.lines().count() <= 1,
+        "agent CLIs run only where there is nothing but loopback; use `make live-agents`"
+    );
+    Harness::new(script)
+}
+
+/// With `CAPTURE=1`, the events are kept for CI under `name`, unless there already are some.
 fn trial(
     agent: &str,
     flags: &str,
     name: Option<&str>,
     script: impl Fn(&Request) -> Reply + Send + Sync + 'static,
 ) -> (Harness, Ran) {
-    let devices = std::fs::read_to_string("/proc/net/route").unwrap();
-    assert!(
-        devices.lines().count() <= 1,
-        "agent CLIs run only where there is nothing but loopback; use `make live-agents`"
-    );
-    let harness = Harness::new(script);
-    let line = harness.line(agent, &format!("--key-variable MADE_UP --trial-seconds 90 {flags}"));
+    let harness = offline(script);
+    let line = harness.line(agent, &format!("--key-variable MADE_UP --trial-seconds 180 {flags}"));
     let ran = Ran::of(harness.scratch.command(&line).env("MADE_UP", KEY));
     if let Some(name) = name.filter(|_| std::env::var("CAPTURE").is_ok_and(|value| !value.is_empty())) {
         let id = harness.rows()[0]["trial"].as_str().unwrap().to_owned();
-        let events = harness.scratch.read(&format!("run/trials/{id}/events.jsonl"));
-        std::fs::write(project(&format!("tests/samples/streams/{agent}-{name}.jsonl")), events).unwrap();
+        let sample = project(&format!("tests/samples/streams/{agent}-{name}.jsonl"));
+        if !sample.exists() {
+            std::fs::copy(harness.scratch.path(&format!("run/trials/{id}/events.jsonl")), sample).unwrap();
+        }
     }
     (harness, ran)
 }
 
 fn check(agent: &'static str) {
-    let script = move |request: &Request| {
-        calls(agent).get(request.results.len()).map_or_else(done, |(name, arguments)| call(name, arguments.clone()))
-    };
+    let script = worker(agent);
     for (sandbox, name) in [("bubblewrap", Some("script")), ("landlock", None)] {
         let (harness, ran) = trial(agent, &format!("--mode script --sandbox {sandbox}"), name, script);
         ran.exits(0).says("1/1");
@@ -96,13 +110,127 @@ fn check(agent: &'static str) {
     }
 }
 
+/// Each ending comes after the skill has been loaded.
+fn check_endings(agent: &'static str) {
+    for &(_, name, reply, expected) in CLI_ENDINGS.iter().filter(|(cli, ..)| *cli == agent) {
+        let script = move |request: &Request| if request.results.is_empty() { worker(agent)(request) } else { reply() };
+        // The budget stops the run after one attempt, if that reports its tokens.
+        let (harness, _) = trial(agent, "--mode script --max-tokens 1", Some(name), script);
+        assert_ending(&harness.rows()[0], expected, &format!("{agent} {name}"));
+    }
+}
+
+/// The server is at a URL in a provider's own form, and a header's value is a secret.
+fn check_connection(agent: &'static str) {
+    const SECRET: &str = "made-up-header-0123456789";
+    let (given, asked) = match agent {
+        "claude-code" => ("/gateway/v1/messages", "/gateway/v1/messages?beta=true"),
+        "codex" => ("/openai/responses?api-version=2026-01-01", "/openai/responses?api-version=2026-01-01"),
+        "gemini" => ("/v1beta", "/v1beta/models/scripted:streamGenerateContent?alt=sse"),
+        "opencode" => {
+            ("/deployments/a?api-version=2026-01-01", "/deployments/a/chat/completions?api-version=2026-01-01")
+        }
+        _ => ("/gateway/v1/chat/completions", "/gateway/v1/chat/completions"),
+    };
+    let headers = if agent == "letta" { "" } else { "--header 'x-team: a, b' --header 'x-gateway: $GATEWAY'" };
+    let harness = offline(worker(agent));
+    let line = harness.line(agent, &format!("--mode script --key-variable MADE_UP {headers}"));
+    let line = line.replace(&harness.server.url, &format!("{}{given}", harness.server.url));
+    let mut command = harness.scratch.command(&line);
+    // This proxy lets nothing through, so the trial works only if it is passed over for a server on this machine.
+    let proxy = offline(|_| Reply::Http(403, "", String::new())).server.url;
+    command.env("MADE_UP", KEY).env("GATEWAY", SECRET).env("HTTP_PROXY", proxy);
+    Ran::of(&mut command).exits(0).says("1/1");
+
+    let request = harness.server.requests().pop().unwrap();
+    assert_eq!(request.path, asked);
+    if !headers.is_empty() {
+        assert_eq!([&request.headers["x-team"], &request.headers["x-gateway"]], ["a, b", SECRET]);
+    }
+}
+
 macro_rules! real {
-    ($($test:ident = $agent:literal),+) => { $(
-        #[test]
-        #[ignore = "needs the CLI; run `make live-agents`"]
-        fn $test() {
-            check($agent);
+    ($($module:ident = $agent:literal),+) => { $(
+        mod $module {
+            #[test]
+            #[ignore = "needs the CLI; run `make live-agents`"]
+            fn does_a_trial() {
+                super::check($agent);
+            }
+
+            #[test]
+            #[ignore = "needs the CLI; run `make live-agents`"]
+            fn ends_as_the_table_says() {
+                super::check_endings($agent);
+            }
+
+            #[test]
+            #[ignore = "needs the CLI; run `make live-agents`"]
+            fn takes_a_base_url_and_headers() {
+                super::check_connection($agent);
+            }
         }
     )+ };
 }
 real!(claude_code = "claude-code", codex = "codex", gemini = "gemini", opencode = "opencode", letta = "letta");
+
+#[test]
+#[ignore = "needs the CLI; run `make live-agents`"]
+fn claude_code_runs_skills_that_it_does_not_list_through_a_gateway_in_the_environment() {
+    for fields in ["name: greeter\nuser-invocable: false", "name: greeter\npaths: '*.py'", "name: Greeter Skill"] {
+        let harness = offline(|_| done());
+        harness.scratch.write("greeter/SKILL.md", format!("---\n{fields}\ndescription: Greets.\n---\nSay hello.\n"));
+        harness
+            .scratch
+            .write("greeter/evals/suite.toml", "[[case]]\nprompt = 'Greet {input}.'\ninput = 'Ann'\nexpected = 'hi'");
+        let mut command = harness.scratch.command("run greeter --mode skill --agent claude-code:scripted --out run");
+        command.env("ANTHROPIC_BASE_URL", &harness.server.url).env("ANTHROPIC_AUTH_TOKEN", KEY);
+        Ran::of(command.env("ANTHROPIC_CUSTOM_HEADERS", "anthropic-workspace-id: mine")).exits(0);
+        assert_eq!(harness.only_row()["outcome"], "finished", "{fields}");
+        let headers = harness.server.requests().pop().unwrap().headers;
+        assert_eq!([&headers["authorization"], &headers["anthropic-workspace-id"]], [&format!("Bearer {KEY}"), "mine"]);
+    }
+}
+
+#[test]
+#[ignore = "needs the CLI; run `make live-agents`"]
+fn opencode_finds_a_providers_key_and_gateway_in_their_own_variables() {
+    let harness = offline(worker("opencode"));
+    let line = harness.line("opencode", "--mode script --key-variable ANTHROPIC_API_KEY --header 'x-team: red'");
+    let line = line.replace(&format!(":scripted --base-url {}", harness.server.url), ":anthropic/claude-haiku-4-5");
+    let mut command = harness.scratch.command(&line);
+    command.env("ANTHROPIC_API_KEY", KEY).env("ANTHROPIC_BASE_URL", format!("{}/v1", harness.server.url));
+    Ran::of(&mut command).exits(0).says("1/1");
+    let headers = harness.server.requests().pop().unwrap().headers;
+    assert_eq!([&headers["x-api-key"], &headers["x-team"]], [KEY, "red"]);
+}
+
+/// The program is copied out of its npm package, with the files that lie round it there.
+#[test]
+#[ignore = "needs the CLI; run `make live-agents`"]
+fn codex_runs_as_a_native_program_without_node() {
+    let launcher = tool("codex").unwrap().canonicalize().unwrap();
+    let package = files_under(launcher.ancestors().nth(2).unwrap());
+    let manifest = package.iter().find(|file| file.ends_with("codex-package.json")).unwrap();
+    // For this model the shell is reached through a helper that lies beside the program.
+    let harness = offline(|request| {
+        if request.text.contains("custom_tool_call_output") {
+            return done();
+        }
+        let input = format!("text(await tools.exec_command({}))", calls("codex")[1].1);
+        let item = json!({"type": "custom_tool_call", "call_id": "call_0", "name": "exec", "input": input});
+        let events = [
+            json!({"type": "response.output_item.done", "item": item}),
+            json!({"type": "response.completed", "response": {"id": "reply_0"}}),
+        ];
+        Reply::Http(
+            200,
+            "content-type: text/event-stream\r\n",
+            events.map(|event| format!("data: {event}\n\n")).concat(),
+        )
+    });
+    Ran::of(harness.scratch.program("cp").arg("-R").arg(manifest.parent().unwrap()).arg("native")).exits(0);
+    link_programs_but_node(&harness.scratch.path("native/bin"));
+    let line = harness.line("codex", "--mode script").replace(":scripted", ":gpt-5.6-sol");
+    Ran::of(harness.scratch.command(&line).env("PATH", harness.scratch.path("native/bin"))).exits(0).says("1/1");
+}

@@ -26,6 +26,12 @@ pub enum Reply {
     Call(Vec<(String, Value)>),
     /// A call in a reply that ran out of tokens.
     CutOff(String, Value),
+    /// These words, and a finish reason in the protocol's own spelling.
+    Ended(&'static str, &'static str),
+    /// A whole reply that says nothing and counts no tokens.
+    Empty,
+    /// These words, from a model of this name.
+    SayAs(&'static str, &'static str),
     /// The status, extra header lines and the body.
     Http(u16, &'static str, String),
     /// Half of a body, then a closed connection.

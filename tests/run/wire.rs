@@ -16,7 +16,25 @@ struct Turn {
     /// An id, a name and arguments.
     calls: Vec<(String, String, Value)>,
     cut_off: bool,
+    /// It takes the place of the usual finish reason.
+    reason: Option<&'static str>,
+    model: &'static str,
+    /// What the token counts are multiplied by.
+    share: u64,
     id: usize,
+}
+
+impl Turn {
+    fn has_text(&self) -> bool {
+        self.calls.is_empty() && self.share > 0
+    }
+
+    fn counts(&self, usage: Value) -> Value {
+        match usage {
+            Value::Object(fields) => fields.into_iter().map(|(key, value)| (key, self.counts(value))).collect(),
+            count => json!(count.as_u64().unwrap() * self.share),
+        }
+    }
 }
 
 pub fn results(request: &Value) -> Vec<String> {
@@ -39,15 +57,30 @@ pub fn side_request(request: &Request) -> Option<Reply> {
 }
 
 pub fn respond(request: &Request, reply: Reply) -> (u16, &'static str, String) {
-    let (text, calls, cut_off) = match reply {
-        Reply::Say(text) => (text, Vec::new(), false),
-        Reply::Call(calls) => (String::new(), calls, false),
-        Reply::CutOff(name, arguments) => (String::new(), vec![(name, arguments)], true),
-        _ => unreachable!(),
-    };
     let id = request.results.len();
-    let calls = (id..).zip(calls).map(|(id, (name, arguments))| (format!("call_{id}"), name, arguments)).collect();
-    let (turn, stream) = (Turn { text, calls, cut_off, id }, request.json["stream"] == true);
+    let mut turn =
+        Turn { text: String::new(), calls: Vec::new(), cut_off: false, reason: None, model: "scripted", share: 1, id };
+    let mut calls = Vec::new();
+    match reply {
+        Reply::Say(text) => turn.text = text,
+        Reply::Call(all) => calls = all,
+        Reply::CutOff(name, arguments) => {
+            calls.push((name, arguments));
+            turn.cut_off = true;
+        }
+        Reply::Ended(text, reason) => {
+            turn.text = text.into();
+            turn.reason = Some(reason);
+        }
+        Reply::Empty => turn.share = 0,
+        Reply::SayAs(text, model) => {
+            turn.text = text.into();
+            turn.model = model;
+        }
+        Reply::Http(..) | Reply::Cut | Reply::Hang => unreachable!(),
+    }
+    turn.calls = (id..).zip(calls).map(|(id, (name, arguments))| (format!("call_{id}"), name, arguments)).collect();
+    let stream = request.json["stream"] == true;
     let events = match &request.path {
         path if path.contains("/chat/completions") => chat(turn, stream),
         path if path.contains("/responses") => responses(turn, stream),
@@ -89,10 +122,10 @@ fn chat(turn: Turn, stream: bool) -> Vec<Value> {
         "tool_calls"
     };
     vec![json!({
-        "id": format!("reply_{}", turn.id), "object": "chat.completion", "created": 1, "model": "scripted",
-        "choices": [{"index": 0, if stream { "delta" } else { "message" }: message, "finish_reason": finish}],
-        "usage": {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120,
-            "prompt_tokens_details": {"cached_tokens": 60}, "completion_tokens_details": {"reasoning_tokens": 5}},
+        "id": format!("reply_{}", turn.id), "object": "chat.completion", "created": 1, "model": turn.model,
+        "choices": [{"index": 0, if stream { "delta" } else { "message" }: message, "finish_reason": turn.reason.unwrap_or(finish)}],
+        "usage": turn.counts(json!({"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120,
+            "prompt_tokens_details": {"cached_tokens": 60}, "completion_tokens_details": {"reasoning_tokens": 5}})),
     })]
 }
 
@@ -101,21 +134,23 @@ fn responses(turn: Turn, stream: bool) -> Vec<Value> {
     let mut output: Vec<_> =
         (!stream).then(|| json!({"type": "reasoning", "summary": [], "signed": null})).into_iter().collect();
     output.extend(turn.calls.iter().map(call));
-    output.extend(turn.calls.is_empty().then(
+    output.extend(turn.has_text().then(
         || json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": turn.text}]}),
     ));
+    let reason = turn.reason.or(turn.cut_off.then_some("max_output_tokens"));
+    let status = if reason.is_some() { "incomplete" } else { "completed" };
     let response = json!({
-        "id": format!("reply_{}", turn.id), "model": "scripted", "output": output, "error": null,
-        "status": if turn.cut_off { "incomplete" } else { "completed" },
-        "incomplete_details": turn.cut_off.then(|| json!({"reason": "max_output_tokens"})),
-        "usage": {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120,
-            "input_tokens_details": {"cached_tokens": 60}, "output_tokens_details": {"reasoning_tokens": 5}},
+        "id": format!("reply_{}", turn.id), "model": turn.model, "output": output, "error": null,
+        "status": status,
+        "incomplete_details": reason.map(|reason| json!({"reason": reason})),
+        "usage": turn.counts(json!({"input_tokens": 100, "output_tokens": 20, "total_tokens": 120,
+            "input_tokens_details": {"cached_tokens": 60}, "output_tokens_details": {"reasoning_tokens": 5}})),
     });
     if !stream {
         return vec![response];
     }
     let items = output.iter().map(|item| json!({"type": "response.output_item.done", "item": item}));
-    items.chain([json!({"type": "response.completed", "response": response})]).collect()
+    items.chain([json!({"type": format!("response.{status}"), "response": response})]).collect()
 }
 
 fn messages(turn: Turn, stream: bool) -> Vec<Value> {
@@ -124,7 +159,7 @@ fn messages(turn: Turn, stream: bool) -> Vec<Value> {
     content.extend(
         turn.calls.iter().map(|(id, name, input)| json!({"type": "tool_use", "id": id, "name": name, "input": input})),
     );
-    content.extend(turn.calls.is_empty().then(|| json!({"type": "text", "text": turn.text})));
+    content.extend(turn.has_text().then(|| json!({"type": "text", "text": turn.text})));
     let stop = if turn.cut_off {
         "max_tokens"
     } else if turn.calls.is_empty() {
@@ -132,8 +167,9 @@ fn messages(turn: Turn, stream: bool) -> Vec<Value> {
     } else {
         "tool_use"
     };
-    let usage = json!({"input_tokens": 40, "cache_read_input_tokens": 60, "cache_creation_input_tokens": 0, "output_tokens": 20, "output_tokens_details": {"thinking_tokens": 5}});
-    let message = |content: &[Value], stop: Option<&str>| json!({"id": format!("reply_{}", turn.id), "type": "message", "role": "assistant", "model": "scripted", "content": content, "stop_reason": stop, "usage": usage});
+    let stop = turn.reason.unwrap_or(stop);
+    let usage = turn.counts(json!({"input_tokens": 40, "cache_read_input_tokens": 60, "cache_creation_input_tokens": 0, "output_tokens": 20, "output_tokens_details": {"thinking_tokens": 5}}));
+    let message = |content: &[Value], stop: Option<&str>| json!({"id": format!("reply_{}", turn.id), "type": "message", "role": "assistant", "model": turn.model, "content": content, "stop_reason": stop, "usage": usage});
     if !stream {
         return vec![message(&content, Some(stop))];
     }
@@ -159,9 +195,10 @@ fn messages(turn: Turn, stream: bool) -> Vec<Value> {
 fn gemini(turn: Turn) -> Vec<Value> {
     let mut parts: Vec<_> =
         turn.calls.iter().map(|(_, name, args)| json!({"functionCall": {"name": name, "args": args}})).collect();
-    parts.extend(turn.calls.is_empty().then(|| json!({"text": turn.text})));
+    parts.extend((!turn.text.is_empty()).then(|| json!({"text": turn.text})));
     vec![json!({
-        "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}],
-        "usageMetadata": {"promptTokenCount": 100, "cachedContentTokenCount": 60, "candidatesTokenCount": 15, "thoughtsTokenCount": 5, "totalTokenCount": 120},
+        "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": turn.reason.unwrap_or("STOP")}],
+        "modelVersion": turn.model,
+        "usageMetadata": turn.counts(json!({"promptTokenCount": 100, "cachedContentTokenCount": 60, "candidatesTokenCount": 15, "thoughtsTokenCount": 5, "totalTokenCount": 120})),
     })]
 }

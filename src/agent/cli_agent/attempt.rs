@@ -1,17 +1,19 @@
 //! Gives an agent's program one trial, and works out why it stopped.
 
 use super::CliAgent;
-use super::launch::{SETUP_SECONDS, TrialValues};
+use super::launch::{MAX_EVENT_BYTES, SETUP_SECONDS, TrialValues};
 use crate::agent::ending::TurnEnd;
 use crate::agent::transcript::{self, Transcript};
 use crate::agent::{Assignment, Attempt, Stop};
 use crate::experiment::operation::Tool;
-use crate::experiment::skills::{Skill, front_matter};
+use crate::experiment::skills::Skill;
+use crate::experiment::skills::front_matter::{self, Field};
 use crate::process::{End, Finished};
 use crate::record::Limit;
 use crate::record::trajectory::{Speaker, Trajectory};
 use crate::sandbox::Cell;
 use crate::util::error::Error;
+use crate::util::files::read_within;
 use crate::workspace::Task;
 
 /// The fields of a skill's front matter, besides its name, that every client reads alike.
@@ -72,14 +74,25 @@ impl CliAgent {
             }
         }
 
-        let finished =
+        let mut finished =
             self.run_program(cell, &self.profile.arguments, &values, prompt, limits.seconds).map_err(fault)?;
+        if let Some(event) = self.event_from_log_file(cell) {
+            let line_break = if finished.stdout.ends_with(b"\n") { "" } else { "\n" };
+            finished.stdout.extend(format!("{line_break}{event}\n").into_bytes());
+        }
         let output = String::from_utf8_lossy(&finished.stdout);
         match self.profile.events {
             Some(format) => transcript::read(format, &output, transcript),
             None => transcript.add_only_reply(&output),
         }
         Ok(finished)
+    }
+
+    /// A program that was stopped may have written no log, and then its own events are all there is.
+    fn event_from_log_file(&self, cell: &Cell) -> Option<serde_json::Value> {
+        let (home, _) = cell.home();
+        let contents = read_within(&home, self.profile.log_file.as_ref()?, MAX_EVENT_BYTES as u64).ok()??;
+        transcript::event_from_log_file(self.profile.events?, &contents)
     }
 
     /// A trial counts as finished only if both the events and the exit status say that the program worked.
@@ -114,8 +127,9 @@ impl CliAgent {
 fn is_listed(skill: &Skill) -> bool {
     let is_plain =
         |name: &str| name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
-    front_matter::fields(&skill.text()).iter().all(|field| match field.key.as_str() {
+    let is_standard = |field: &Field| match field.key.as_str() {
         "name" => field.text() == Some(&skill.name),
         key => STANDARD_FIELDS.contains(&key),
-    }) && is_plain(&skill.name)
+    };
+    is_plain(&skill.name) && front_matter::fields(&skill.text()).iter().all(is_standard)
 }

@@ -14,7 +14,7 @@ use crate::util::files::new_root;
 use crate::util::template::try_render;
 use crate::util::text::clip;
 
-const MAX_EVENT_BYTES: usize = 256 << 20;
+pub const MAX_EVENT_BYTES: usize = 256 << 20;
 /// The time that the program gets to give its version, or to set itself up.
 pub const SETUP_SECONDS: f64 = 120.0;
 

@@ -76,8 +76,10 @@ impl Address {
     pub fn api_root(&self) -> String {
         let path = self.base_path();
         let is_version = |part: &str| part.strip_prefix('v').is_some_and(|rest| rest.starts_with(char::is_numeric));
+        // A version further from the end is a gateway's own.
+        let ends_in_version = path.rsplit('/').take(2).any(is_version);
         let is_versioned_by_query = self.url.query().is_some() && !path.is_empty();
-        let is_complete = self.names_endpoint() || is_versioned_by_query || path.split('/').any(is_version);
+        let is_complete = self.names_endpoint() || is_versioned_by_query || ends_in_version;
         let version = if is_complete { "" } else { "/v1" };
         format!("{}{path}{version}", self.url.origin().ascii_serialization())
     }

@@ -124,5 +124,6 @@ pub fn variable(name: &str) -> Option<String> {
 /// Whether a header or a query's parameter of this name holds a secret.
 fn names_a_secret(name: &str) -> bool {
     let name = name.to_lowercase();
-    ["key", "token", "auth", "secret", "password", "cookie", "sig"].iter().any(|word| name.contains(word))
+    let words = ["key", "token", "auth", "secret", "password", "cookie", "signature"];
+    name == "sig" || words.iter().any(|word| name.contains(word))
 }

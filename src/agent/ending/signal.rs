@@ -45,14 +45,16 @@ impl Signal {
     /// An HTTP error, or an error that came with the status 200.
     pub fn of_response(status: u16, body: &str) -> Self {
         let mut signal = Self { is_error: true, response_status: Some(status), ..Self::default() };
-        match serde_json::from_str::<Value>(body) {
-            // A reply's other parts are the model's words, which could be anything.
-            Ok(json) if json["choices"][0]["error"].is_object() => signal.read(&json["choices"][0]["error"], 0),
-            Ok(json) => signal.read(&json, 0),
-            Err(_) => {}
+        let json: Value = serde_json::from_str(body).unwrap_or_default();
+        // Beside an error there may be a reply, whose words are the model's and could be anything.
+        let error = [&json["choices"][0]["error"], &json["error"]].into_iter().find(|error| !error.is_null());
+        signal.read(error.unwrap_or(&json), 0);
+        // An error that is a mere string, such as `Bad Request`, can have the real message beside it.
+        if error.is_some_and(Value::is_string) {
+            signal.read(&json, 0);
         }
-        if signal.messages.is_empty() {
-            signal.messages.push(body.trim().to_owned());
+        if signal.messages.is_empty() && (signal.codes.is_empty() || error.is_none()) {
+            signal.messages.push(error.map_or_else(|| body.trim().to_owned(), Value::to_string));
         }
         // OpenRouter puts the real status inside a 200.
         if status != 200 || signal.status.is_none() {

@@ -78,7 +78,8 @@ pub const TABLE: &[(Meaning, Sign)] = &[
 
     (Fault,         Words(&["disk quota"])),
     (NO_CREDIT,     Words(&["quota exceeded.", "daily quota", "credit balance is too low", "spend limit", "usage limit",
-                            "usage limits", "hit your limit", "5-hour limit", "session limit", "weekly limit"])),
+                            "usage limits", "hit your limit", "5-hour limit", "session limit", "weekly limit",
+                            "insufficient_quota"])),
     (TooBusy,       Status(&[429..=429])),
     (TooBusy,       Code(&["rate_limit_error", "rate_limit"])),
 
@@ -95,7 +96,8 @@ pub const TABLE: &[(Meaning, Sign)] = &[
     (CONTEXT,       Words(&["prompt is too long", "input is too long", "maximum context length", "context window",
                             "context size", "exceed context limit", "longer than the model's context length",
                             "exceeds the maximum number of tokens allowed", "maximum prompt length",
-                            "longer than the maximum model length"])),
+                            "longer than the maximum model length", "exceeds the context length",
+                            "context length exceeded", "context_length_exceeded"])),
     (OUTPUT_TOKENS, Words(&["output token maximum", "truncated because it exceeded the token limit"])),
     (TURNS,         Words(&["maximum session turns exceeded"])),
     (LOOP,          Words(&["loop detected"])),

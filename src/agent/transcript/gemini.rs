@@ -1,12 +1,32 @@
 //! Gemini CLI's `stream-json` events.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Reading, Transcript, Unrecognized};
 use crate::agent::ending::{Meaning, Signal, TurnEnd};
 use crate::agent::json::text;
 use crate::record::Usage;
 use crate::record::trajectory::{Speaker, ToolCall};
+
+/// The type of the event that `event_from_log` makes.
+const REPLIES_EVENT: &str = "logged_replies";
+
+/// Its events do not show a reply that was cut off, filtered or empty, but its local log does. This makes one more
+/// event of what the log says about each reply in the main conversation.
+pub fn event_from_log(log: &[u8]) -> Option<Value> {
+    let mut replies = Vec::new();
+    for record in serde_json::Deserializer::from_slice(log).into_iter::<Value>().map_while(Result::ok) {
+        let fields = &record["attributes"];
+        if fields["event.name"] == "gemini_cli.api_response" && fields["role"] == "main" {
+            replies.push(json!({
+                "model": fields["model"],
+                "finish_reason": fields["finish_reasons"][0],
+                "total_tokens": fields["total_token_count"],
+            }));
+        }
+    }
+    if replies.is_empty() { None } else { Some(json!({ "type": REPLIES_EVENT, "replies": replies })) }
+}
 
 pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
     match text(&event["type"]) {
@@ -31,6 +51,7 @@ pub fn read_event(event: &Value, transcript: &mut Transcript) -> Reading {
             return Err(Unrecognized);
         }
         "result" => read_result(event, transcript),
+        REPLIES_EVENT => read_replies(&event["replies"], transcript),
         _ => return Err(Unrecognized),
     }
     Ok(())
@@ -67,6 +88,19 @@ fn read_result(result: &Value, transcript: &mut Transcript) {
     } else if result["error"].is_object() || transcript.end.is_none() {
         // Otherwise the reason was in an `error` event.
         transcript.note_end(&Signal::of_error(&result["error"]));
+    }
+}
+
+fn read_replies(replies: &Value, transcript: &mut Transcript) {
+    let (Some(first), Some(last)) = (replies.get(0), replies.as_array().and_then(|all| all.last())) else { return };
+    // The result's statistics also have the models that it uses for chores of its own.
+    let later = replies.as_array().into_iter().flatten().filter(|reply| reply["model"] != first["model"]);
+    transcript.trajectory.set_other_models(later.map(|reply| text(&reply["model"]).to_owned()).collect());
+
+    if transcript.end.as_ref().is_some_and(TurnEnd::is_whole) && last["finish_reason"].is_string() {
+        let end = TurnEnd::of(&Signal::of_reply([&last["finish_reason"]]));
+        let is_empty = last["total_tokens"] == 0 && !transcript.ends_with_reply();
+        transcript.end = Some(if end.is_whole() && is_empty { TurnEnd::empty_reply() } else { end });
     }
 }
 

@@ -91,6 +91,11 @@ fn parse_line(line: &str) -> Value {
     serde_json::from_str(line.trim_start_matches('\u{FEFF}')).unwrap_or_else(|_| json!(line))
 }
 
+/// An event for what only the log file of a program says, if its format has such a file.
+pub fn event_from_log_file(format: Format, contents: &[u8]) -> Option<Value> {
+    if format == Format::Gemini { gemini::event_from_log(contents) } else { None }
+}
+
 /// Adds the events in `log`. A line that is not understood is kept under `extra.other_events`.
 pub fn read(format: Format, log: &str, transcript: &mut Transcript) {
     let read_event = match format {

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Deserializer, de};
+use serde_json::{Value, json};
 
 use super::Handout;
 use crate::experiment::arm::Delivery;
@@ -14,13 +14,18 @@ use crate::trials::flow::task_as_given;
 use crate::util::error::{Error, Result, json_problem};
 use crate::util::json_rows;
 
+const REPEATED_FAULT: &str =
+    "that fault is already recorded, and repeating it would wipe the retry; give a new one a reason of its own";
+
 /// The orchestrator's word that a sub-agent has ended, with whatever it knows about it.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EndingReport {
     pub trial: String,
     pub model: Option<String>,
+    #[serde(default, deserialize_with = "tokens")]
     pub tokens: Option<u64>,
+    #[serde(default, deserialize_with = "tool_calls")]
     pub tool_calls: Option<u64>,
     pub seconds: Option<f64>,
     /// The sub-agent's own account of its method.
@@ -51,15 +56,16 @@ impl EndingReport {
     pub(super) fn check(&self, run: &Run, trial: &Trial, handout: &Handout) -> Result<()> {
         let is_settled = run.settled(trial).is_some();
         let is_fault = self.fault.is_some();
-        let lacks_answers = self.reply.is_none() && !is_fault && self.limit.is_none();
+        let endings = [&self.fault, &self.limit, &self.refused, &self.model_error].into_iter().flatten().count();
+        let lacks_answers = self.reply.is_none() && endings == 0;
         let problem = if self.seconds.is_some_and(|seconds| !seconds.is_finite() || seconds < 0.0) {
             "seconds must be a number that is not negative"
-        } else if is_fault && self.limit.is_some() {
-            "it is a fault or a limit, not both"
+        } else if endings > 1 {
+            "give only one of fault, limit, refused and model_error"
         } else if is_fault && is_settled {
             "it has already ended and been scored, so it cannot be run again"
         } else if self.fault.as_ref().is_some_and(|reason| run.fault_reasons(trial).contains(&reason)) {
-            "that fault is already recorded, and repeating it would wipe the retry; give a new one a reason of its own"
+            REPEATED_FAULT
         } else if !is_fault && !is_settled && !handout.workspace.is_dir() {
             "its workspace is gone, which is not the agent's failure; report it with --fault to get a new one"
         } else if trial.arm.delivery == Delivery::Conversation && !is_settled && lacks_answers {
@@ -82,6 +88,14 @@ impl EndingReport {
         if self.fault.is_some() || run.settled(trial).is_some() {
             return Ok(self.clone());
         }
+        // What a judge or a drafter wrote before it refused is no answer.
+        if let Some(words) = self.refused.as_ref().filter(|_| validator.is_some()) {
+            let reason = format!("the model refused: {words}");
+            if run.fault_reasons(trial).contains(&&reason) {
+                return Err(Error::input(format!("trial {}: {REPEATED_FAULT}", trial.id)));
+            }
+            return Ok(self.as_fault(reason));
+        }
         let task = task_as_given(run, cases, trial)?;
         let Err(unusable) = validate(validator, &task, workspace) else { return Ok(self.clone()) };
         if run.faults(trial) > 0 && !workspace.join(task.answer_name(0)).exists() {
@@ -91,7 +105,11 @@ impl EndingReport {
                 trial.id
             )));
         }
-        Ok(Self { fault: Some(unusable.to_string()), limit: None, ..self.clone() })
+        Ok(self.as_fault(unusable.to_string()))
+    }
+
+    fn as_fault(&self, reason: String) -> Self {
+        Self { fault: Some(reason), limit: None, refused: None, model_error: None, ..self.clone() }
     }
 
     /// A sentence for each of an earlier report's figures that this one replaces.
@@ -124,6 +142,32 @@ impl EndingReport {
         }
         if let Some(limit) = &self.limit {
             row.ending = Ending::Limit(Limit::named(limit));
+            row.raw_reason = None;
+        } else if let Some(words) = &self.refused {
+            row.ending = Ending::Refused;
+            row.raw_reason = Some(words.clone());
+        } else if let Some(words) = &self.model_error {
+            row.ending = Ending::ModelError;
+            row.raw_reason = Some(words.clone());
         }
+    }
+}
+
+fn tokens<'de, D: Deserializer<'de>>(field: D) -> std::result::Result<Option<u64>, D::Error> {
+    whole_number("tokens", Value::deserialize(field)?).map_err(de::Error::custom)
+}
+
+fn tool_calls<'de, D: Deserializer<'de>>(field: D) -> std::result::Result<Option<u64>, D::Error> {
+    whole_number("tool_calls", Value::deserialize(field)?).map_err(de::Error::custom)
+}
+
+/// Many programs write every number with a decimal point.
+fn whole_number(key: &str, value: Value) -> std::result::Result<Option<u64>, String> {
+    if value.is_null() || value.is_u64() {
+        return Ok(value.as_u64());
+    }
+    match value.as_f64() {
+        Some(number) if number.fract() == 0.0 && (0.0..u64::MAX as f64).contains(&number) => Ok(Some(number as u64)),
+        _ => Err(format!("`{key}` must be a whole number that is not negative, not {value}")),
     }
 }

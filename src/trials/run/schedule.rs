@@ -10,7 +10,7 @@ use crate::record::{EndedBy, Ending, Row, Spent, Writer};
 use crate::trials::flow::{Readiness, readiness};
 use crate::util::cancel::Cancel;
 use crate::util::error::Result;
-use crate::util::tree::{File, Tree};
+use crate::util::tree::Tree;
 
 /// Attempts at one trial in one invocation.
 const ATTEMPTS: usize = 3;
@@ -117,7 +117,9 @@ impl Schedule {
                 );
                 return Readiness::NotReached(Row::new(trial, Ending::Fault(reason), EndedBy::Runner).into());
             };
-            received.insert(name, File::plain(bytes.clone()));
+            if let Some(file) = received.get_mut(&name) {
+                file.bytes = bytes.clone().into();
+            }
         }
         Readiness::Ready(received)
     }
