@@ -1,13 +1,15 @@
-//! How agents reach a provider or a gateway, and what becomes of their keys. Every server here is on loopback.
+//! How agents reach a provider or a gateway. Every server here is on loopback.
+
+mod keys;
+mod skills;
 
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::harness::{ANSWER, Harness, answer, bash, grades, in_turn};
+use crate::harness::{ANSWER, Harness, answer};
 use crate::profiles::{RUN, with_profile};
-use crate::server::{Reply, Request, call, done};
+use crate::server::Reply;
 use crate::support::{Ran, Scratch, files_under, project};
 
 const KEY: &str = "made-up/key-0123456789";
@@ -101,9 +103,9 @@ fn anthropics_variables_give_a_bearer_token_and_headers() {
     let harness = Harness::new(answer);
     let variables =
         [("ANTHROPIC_AUTH_TOKEN", KEY), ("ANTHROPIC_CUSTOM_HEADERS", "anthropic-workspace-id: mine\nx-team: red")];
-    run_with(&harness.scratch, &harness.line("anthropic", "--header 'x-team: blue'"), &variables).exits(0);
+    run_with(&harness.scratch, &harness.line("anthropic", ""), &variables).exits(0);
     let headers = harness.server.requests().pop().unwrap().headers;
-    assert_eq!([&headers["anthropic-workspace-id"], &headers["x-team"]], ["mine", "blue"]);
+    assert_eq!([&headers["anthropic-workspace-id"], &headers["x-team"]], ["mine", "red"]);
     assert_eq!((&headers["authorization"], headers.get("x-api-key")), (&format!("Bearer {KEY}"), None));
 
     let (_, ran, noted) = started("claude-code", "", &variables);
@@ -177,8 +179,8 @@ fn a_cli_is_given_a_base_url_that_keeps_its_version_and_query() {
     for (given, root) in [("/v1beta/openai", "/v1beta/openai"), ("/v1/chat/completions", "/v1"), ("/api", "/api/v1")] {
         let root = format!("{}{root}", server.url);
         for (agent, expected) in [
-            ("codex", format!("base_url=\"{root}\"")),
             ("opencode:small", format!("\"baseURL\": \"{root}\"")),
+            ("codex", format!("base_url=\"{root}\"")),
             ("letta", format!("--base-url {root} ")),
         ] {
             let (_, _, noted) = started(agent, &format!("--base-url {}{given}", server.url), &[]);
@@ -255,161 +257,4 @@ fn opencode_gets_a_providers_key_under_its_own_name() {
 #[test]
 fn codex_needs_no_node_unless_it_is_a_node_program() {
     started("codex", "", &[("CODEX_API_KEY", KEY)]).1.exits(0).says("1/1");
-}
-
-const GREETING: &str = "[[case]]\nprompt = 'Greet {input}.'\ninput = 'Ann'\nexpected = 'hi'\n";
-
-fn greeter(fields: &str, body: &str, suite: &str) -> Scratch {
-    let scratch = Scratch::new();
-    scratch.write("greeter/SKILL.md", format!("---\n{fields}\ndescription: Greets.\n---\n{body}\n"));
-    scratch.write("greeter/evals/suite.toml", format!("modes = ['skill']\n{suite}"));
-    scratch
-}
-
-#[test]
-fn a_skill_that_claude_code_leaves_out_of_its_list_still_runs() {
-    let events = [
-        json!({"type": "system", "subtype": "init", "skills": []}),
-        json!({"type": "assistant", "message": {"content": [{"type": "text", "text": "Done."}]}}),
-        json!({"type": "result", "subtype": "success"}),
-    ];
-    let script: String = events.iter().map(|event| format!("echo '{event:#}' | tr -d '\\n'; echo; ")).collect();
-    let profile = with_profile(&script, "events = 'claude-code'").read("mine/agent.toml");
-    for (fields, status) in [
-        ("name: greeter\nuser-invocable: false", 0),
-        ("name: greeter\npaths: ['*.py']", 0),
-        ("name: Greeter Skill", 0),
-        ("name: greeter", 3),
-    ] {
-        let scratch = greeter(fields, "Say hello.", GREETING);
-        scratch.write("agent.toml", &profile);
-        let ran = scratch.run("run greeter --agent agent.toml --out run").exits(status);
-        assert_eq!(ran.stderr.contains("did not find the skill"), status == 3);
-    }
-}
-
-#[test]
-fn the_built_in_agent_fills_in_a_skills_placeholders() {
-    let body = r"A ${CLAUDE_SKILL_DIR}/a {baseDir}/b | $ARGUMENTS | $ARGUMENTS[1] | $0 | $9 | \$ARGUMENTS Z";
-    let script = in_turn(vec![
-        ("bash", json!({"command": "pwd"})),
-        ("load_skill", json!({"name": "greeter", "args": "{baseDir} 'b c'"})),
-        ("load_skill", json!({"name": "greeter"})),
-    ]);
-    let harness = Harness::in_scratch(greeter("name: greeter", body, GREETING), script);
-    harness.run_suite("greeter", "").exits(0);
-    let results = harness.results();
-    let folder = format!("{}/.agents/skills/greeter", results[0].trim());
-    let filled = format!("A {folder}/a {folder}/b | {{baseDir}} 'b c' | b c | {{baseDir}} | $9 | $ARGUMENTS Z");
-    assert!(results[1].contains(&filled), "{}", results[1]);
-    assert!(results[2].contains("/b |  | $ARGUMENTS[1] | $0 |"), "{}", results[2]);
-    assert!(harness.server.requests()[0].text.contains("\"args\""));
-}
-
-#[test]
-fn the_catalog_has_when_to_use_and_lacks_a_skill_that_only_a_user_may_call() {
-    let first_request_and_load = |fields: &str, suite: &str, flags: &str| {
-        let script = in_turn(vec![("load_skill", json!({"name": "greeter"}))]);
-        let harness = Harness::in_scratch(greeter(&format!("name: greeter\n{fields}"), "Say hello.", suite), script);
-        let ran = harness.run_suite("greeter", flags).exits(0);
-        (harness.server.requests().remove(0).text, harness.results()[0].contains("Say hello."), ran.stderr)
-    };
-    let (request, ..) = first_request_and_load("when_to_use: At the door.", GREETING, "");
-    assert!(request.contains("<description>Greets. - At the door.</description>") && !request.contains("\"args\""));
-
-    const MANUAL: &str = "disable-model-invocation: true";
-    let (request, is_loaded, stderr) = first_request_and_load(MANUAL, GREETING, "");
-    assert!(!request.contains("greeter") && !request.contains("load_skill") && !is_loaded);
-    assert!(stderr.contains("greeter has `disable-model-invocation`"), "{stderr}");
-    assert!(first_request_and_load(MANUAL, GREETING, "--prompting forced").1);
-    assert!(first_request_and_load(MANUAL, &GREETING.replace("Greet", "/greeter"), "").1);
-}
-
-/// Two steps, each of whose right answers holds the word that is also the key.
-const FLOW: &str = r#"
-name = "words"
-modes = ["none"]
-input_file = "raw.txt"
-flow = [
-    { name = "lower", prompt = "Lower {input}.", outputs = ["lower.txt"], reference = "tr A-Z a-z" },
-    { name = "upper", prompt = "Raise {input}.", inputs = ["lower.txt"], outputs = ["upper.txt"], reference = "tr a-z A-Z" },
-]
-case = [{ id = "word", input = "A PLACEHOLDER\n" }]
-"#;
-
-fn flow_worker(request: &Request) -> Reply {
-    match request.results.len() {
-        0 if request.text.contains("Lower ") => {
-            call("write_file", json!({"path": "lower.txt", "content": "a placeholder\n"}))
-        }
-        0 => bash("tr a-z A-Z < lower.txt > upper.txt"),
-        _ => done(),
-    }
-}
-
-fn run_flow(harness: &Harness, flags: &str) -> Ran {
-    harness.scratch.write("words/suite.toml", FLOW);
-    let line = format!("run words --agent openai:scripted --base-url {} {flags}", harness.server.url);
-    run_with(&harness.scratch, &line, &[("OPENAI_API_KEY", "placeholder")])
-}
-
-#[test]
-fn work_that_holds_the_key_is_graded_and_passed_on_as_it_was_written() {
-    let harness = Harness::new(flow_worker);
-    run_flow(&harness, "--out run").exits(0).says("looks like ordinary text");
-    assert_eq!(grades(&harness.scratch), ["words/lower exact", "words/upper exact"]);
-    assert!(harness.server.requests()[1].text.contains("a placeholder"), "the model's history is as it wrote it");
-
-    assert_eq!(saved_file(&harness.scratch, "files/lower.txt"), b"a [key]\n");
-    assert_eq!(harness.rows()[0]["redacted"], json!(["files/lower.txt", "trajectory.json"]));
-    harness.scratch.run("regrade run").exits(0).says("0 trials changed").says("Not graded again: 1 trial");
-    run_flow(&harness, "--step upper --from run --out step").exits(2).says("with a key taken out");
-}
-
-#[test]
-fn a_step_whose_input_was_saved_without_the_key_is_not_scored_after_a_resume() {
-    let is_first_time = AtomicBool::new(true);
-    let harness = Harness::new(move |request| {
-        if request.text.contains("Raise ") && is_first_time.swap(false, Relaxed) {
-            return Reply::Http(402, "", "{}".into());
-        }
-        flow_worker(request)
-    });
-    run_flow(&harness, "--out run").exits(3);
-    run_flow(&harness, "--out run").exits(3).says("its input lower.txt held the API key");
-    assert_eq!(grades(&harness.scratch), ["words/lower exact"]);
-}
-
-#[test]
-fn a_clis_key_is_taken_out_of_all_that_is_saved_and_no_other_byte_changes() {
-    let script = r#"
-        printf '\377\0%s\376' "$MINE" > binary
-        echo "$MINE" | sed 's|/|\\/|' | tee escaped
-        touch "${MINE%/*}" && mkdir -p "in-${MINE%/*}" && touch "in-$MINE"
-        ln -s "$MINE" link
-        echo "$MINE" > answer.json"#;
-    let scratch = with_profile(script, "key_variables = ['MINE']");
-    // The check passes only on the file as it was written, and prints it.
-    let check = "cat answer.json; grep -q 0123 answer.json";
-    scratch.write("task/suite.toml", format!("modes = ['none']\n[[case]]\nprompt = 'Work.'\ncheck = '{check}'\n"));
-    let ran = run_with(&scratch, "run task --agent mine/agent.toml --out run", &[("MINE", KEY)]).exits(0).says("1/1");
-    assert_eq!(saved_file(&scratch, "files/binary"), b"\xFF\0[key]\xFE");
-    assert_eq!(saved_file(&scratch, "files/escaped"), b"[key]\n");
-    assert_eq!(scratch.rows("run/trials.jsonl")[0]["cases"][0]["check"]["output"], "[key]\n");
-    assert_nowhere("key-0123456789", &scratch, &ran);
-    for entry in walkdir::WalkDir::new(scratch.path("run")).into_iter().map(Result::unwrap) {
-        assert!(std::fs::read_link(entry.path()).ok().is_none_or(|target| target != Path::new(KEY)));
-    }
-}
-
-#[test]
-fn a_key_is_taken_out_of_a_message_that_is_cut_in_the_middle_of_it() {
-    let message: Value = json!({"error": {"message": format!("{} {KEY}", "x".repeat(372))}});
-    let harness = Harness::new(move |_| Reply::Http(401, "", message.to_string()));
-    let ran = run_with(&harness.scratch, &harness.line("openai", ""), &[("OPENAI_API_KEY", KEY)]).exits(3);
-    assert_nowhere("made-up/", &harness.scratch, &ran.says("x [key]…"));
-
-    let scratch = with_profile("echo \"$MINE\" > answer.json", "key_variables = ['MINE']");
-    let ran = run_with(&scratch, RUN, &[("MINE", &KEY.repeat(5))]).exits(0);
-    assert_nowhere("made-up/", &scratch, &ran);
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::endings::{CLI_ENDINGS, assert_ending};
+use crate::endings::assert_ending;
+use crate::endings::clis::CLI_ENDINGS;
 use crate::harness::Harness;
 use crate::providers::link_programs_but_node;
 use crate::server::{Reply, Request, call, done};
