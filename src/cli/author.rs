@@ -8,8 +8,9 @@ use clap::Args;
 use skillgauge::internal::author::init::init;
 use skillgauge::internal::author::lint::{Secrets, find_skills, lint};
 use skillgauge::internal::author::pack::{Outcome, pack};
+use skillgauge::internal::load::files::left_out_note;
 use skillgauge::internal::load::packagings::GivenPrograms;
-use skillgauge::internal::load::skill_folder::folder_of;
+use skillgauge::internal::load::skill_folder::{folder_of, read_skill};
 use skillgauge::internal::util::error::{Error, Result};
 use skillgauge::internal::util::text::{count, shell_word, visible};
 
@@ -121,6 +122,9 @@ pub struct Pack {
 impl Pack {
     pub fn run(self) -> Result<Status> {
         let given = GivenPrograms { script: self.script, binary: self.binary, module: self.module };
+        if let Some(note) = left_out_note("the packagings", &read_skill(folder_of(&self.skill))?.files) {
+            output::note(visible(&note));
+        }
         for (packaging, outcome) in pack(&self.skill, &given, self.out.as_deref(), self.force)? {
             let message = match outcome {
                 Outcome::Written(folder) => format!("wrote {}", folder.display()),

@@ -83,7 +83,13 @@ impl Draft {
         Ok(Status::Done)
     }
 
-    fn run_agent(&self, spec: &DraftSpec, planned: &Planned, stager: Stager, suite: &LoadedSuite) -> Result<Status> {
+    fn run_agent(
+        &self,
+        spec: &DraftSpec,
+        planned: &Planned,
+        mut stager: Stager,
+        suite: &LoadedSuite,
+    ) -> Result<Status> {
         // The runner resumes by itself. This refuses a folder that holds another draft.
         spec.started_run(RunKind::Run, planned, &stager)?;
         let options = RunOptions {
@@ -92,6 +98,7 @@ impl Draft {
             validator: Some(answers::validate),
             ..self.running.options(&self.agents, suite, &self.workspaces)?
         };
+        stager.progress = output::file_progress(&options.cancel);
         let runner = Runner::new(planned, stager, options)?;
         let run_folder = spec.run_folder();
         let ended = runner.run(planned, &run_folder, Spent::default(), &|event| match event {

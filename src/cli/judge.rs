@@ -100,7 +100,8 @@ impl Judge {
         }
         let options = self.running.options(&self.agents, &suite, &self.workspaces)?;
         let bar = output::progress(0, "judgments");
-        let judge = judging.run_rounds(suite.settings, options, &|progress| show_progress(&bar, progress));
+        let copying = output::file_progress(&options.cancel);
+        let judge = judging.run_rounds(suite.settings, options, copying, &|progress| show_progress(&bar, progress));
         bar.finish_and_clear();
         judge
     }

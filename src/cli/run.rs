@@ -21,6 +21,7 @@ use skillgauge::internal::report::table::Table;
 use skillgauge::internal::sandbox::{Sandbox, SandboxKind};
 use skillgauge::internal::trials::regrade::regrade;
 use skillgauge::internal::trials::run::{Event, RunOptions, Runner};
+use skillgauge::internal::trials::saved_files::use_library_as_started;
 use skillgauge::internal::util::error::{Error, IoContext, Result};
 use skillgauge::internal::util::text::{count, visible};
 use skillgauge::internal::workspace::Stager;
@@ -48,6 +49,7 @@ impl Run {
         let options = self.running.options(&self.agents, &suite, &self.trials.workspaces)?;
         let (out, planned) = self.trials.run_to_start_or_resume(planned);
         let mut stager = Stager::new(&suite.settings, &planned.cases.store, &programs)?;
+        use_library_as_started(&mut stager, &out);
         stager.progress = output::file_progress(&options.cancel);
         warn_of_hidden_skills(&planned, &stager)?;
         std::fs::create_dir_all(&out).cannot("create", &out)?;

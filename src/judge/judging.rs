@@ -14,6 +14,7 @@ use crate::sandbox::SandboxKind;
 use crate::trials::dispatch::dispatch;
 use crate::trials::run::{Event, RunOptions, Runner};
 use crate::util::error::{Error, Result};
+use crate::util::progress;
 use crate::workspace::Stager;
 
 /// A run that is to be judged.
@@ -88,12 +89,19 @@ impl<'a> Judging<'a> {
     }
 
     /// Runs rounds until every wanted judgment has had its attempts, and returns the judge's name. `options` has the
-    /// one agent that `suite` names.
-    pub fn run_rounds(&self, suite: Suite, options: RunOptions, report: &(dyn Fn(Progress) + Sync)) -> Result<String> {
+    /// one agent that `suite` names, and `copying` watches each round's files being saved.
+    pub fn run_rounds(
+        &self,
+        suite: Suite,
+        options: RunOptions,
+        copying: progress::Progress,
+        report: &(dyn Fn(Progress) + Sync),
+    ) -> Result<String> {
         let judge = judge_name(&options.agents);
         let suite = round::suite_for(&judge, suite);
         let empty_round = round::plan(&suite, Vec::new());
-        let stager = Stager::new(&suite, &empty_round.cases.store, self.programs)?;
+        let mut stager = Stager::new(&suite, &empty_round.cases.store, self.programs)?;
+        stager.progress = copying;
         let options =
             RunOptions { secrets: vec![self.run.folder.clone()], validator: Some(verdict::validate), ..options };
         let runner = Runner::new(&empty_round, stager, options)?;

@@ -8,7 +8,6 @@ use super::skill_folder::{folder_of, last_name, skill_file, visible_entries};
 use crate::experiment::names::{DRAFT_FOLDER, EVALS_FILE, EVALS_FOLDER, SUITE_FILE};
 use crate::util::error::{Error, Result};
 use crate::util::text::shell_word;
-use crate::util::tree::Mode;
 
 pub struct Located {
     /// The suite, or without one the first file of cases.
@@ -29,12 +28,7 @@ pub fn locate(path: &Path) -> Result<Located> {
 }
 
 pub fn is_skill_or_suite(path: &Path) -> bool {
-    skill_file(path).is_some() || path.join(SUITE_FILE).is_file() || is_text_file(path)
-}
-
-/// A program may have a suite's name too.
-fn is_text_file(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && !Mode::of(&file).is_executable())
+    skill_file(path).is_some() || path.join(SUITE_FILE).is_file()
 }
 
 /// A skill can be named by its folder, its SKILL.md or its `evals/`.

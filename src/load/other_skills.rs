@@ -75,7 +75,7 @@ impl LibraryFile {
 /// It holds only the skills that a suite can use.
 #[derive(Default)]
 pub struct OtherSkills {
-    unrelated: Vec<Skill>,
+    pub unrelated: Vec<Skill>,
     similar: BTreeMap<(OperationName, Library), Vec<Skill>>,
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::files::policy::Reason;
 use super::node::Node;
 use super::packagings;
 use super::scope::Scope;
@@ -128,10 +129,17 @@ impl Skills {
         self.0.values().map(|on_disk| on_disk.folder.as_path())
     }
 
-    /// Forgets the empty folders that are or hold `path`, which has no links.
-    pub fn forget_folders_around(&mut self, path: &Path) {
+    /// Leaves out the empty folders in whichever of a skill's top folders holds `path`, which has no links.
+    pub fn leave_out_folders_around(&mut self, path: &Path) {
         for SkillOnDisk { folder, skill } in self.0.values_mut() {
-            skill.files.folders.retain(|empty, _| !path.starts_with(folder.join(empty)));
+            let Some(top) = path.strip_prefix(&*folder).ok().and_then(|within| within.iter().next()) else { continue };
+            let is_for_runs = |empty: &String, _: &mut _| Path::new(empty).starts_with(top);
+            let for_runs: Vec<_> = skill.files.folders.extract_if(.., is_for_runs).map(|(empty, _)| empty).collect();
+            for empty in for_runs {
+                if !skill.files.has(&empty) {
+                    skill.files.left_out.insert(empty, Reason::ForRuns.words());
+                }
+            }
         }
     }
 

@@ -147,15 +147,15 @@ impl LoadedSuite {
         check_trials(trials_of_size.saturating_mul(operations.len() * sizes.len()))
     }
 
-    /// Takes the empty folders on the way to `out` out of the skills. They are there for runs, and a skill must be
-    /// the same before and after the first is saved in it.
+    /// Takes the empty folders around `out` out of the skills. They are there for runs, and a skill must be the same
+    /// before and after one is saved in it, or shards could not be merged.
     pub fn expect_run_in(&mut self, out: &Path) {
         let Some(author) = &mut self.author else { return };
         let Some(nearest) = out.ancestors().find_map(|folder| Path::new(".").join(folder).canonicalize().ok()) else {
             return;
         };
         for step in &mut author.steps {
-            step.skills.forget_folders_around(&nearest);
+            step.skills.leave_out_folders_around(&nearest);
         }
     }
 

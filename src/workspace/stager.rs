@@ -75,9 +75,14 @@ impl Stager {
             hashes.insert(label, skill.files.hash());
         }
         for skill in self.other_skills.all() {
-            hashes.insert(format!("library/{}", skill.name), skill.files.hash());
+            hashes.insert(library_label(skill), skill.files.hash());
         }
         hashes
+    }
+
+    /// The skills that may be a user's library, each with the name under which a run records it.
+    pub fn library_mut(&mut self) -> impl Iterator<Item = (String, &mut Skill)> {
+        self.other_skills.unrelated.iter_mut().map(|skill| (library_label(skill), skill))
     }
 
     /// The size in bytes of each measured skill.
@@ -141,6 +146,10 @@ impl Stager {
         check_room(&workspace)?;
         Ok(workspace)
     }
+}
+
+fn library_label(skill: &Skill) -> String {
+    format!("library/{}", skill.name)
 }
 
 fn measured_skills(

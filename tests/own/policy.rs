@@ -147,7 +147,7 @@ fn a_fixture_keeps_its_history_in_which_the_harness_leaves_no_trace() {
     }
     let scratch = prepared(&format!(
         "cd evals/start; git init -q; git add .; {GIT} commit -qm first; echo two > a.txt; {GIT} commit -qam second
-        git remote add origin https://me:hidden@example.com/a.git"
+        ln -s /bin/true .git/hooks/pre-push; git remote add origin https://me:hidden@example.com/a.git"
     ));
     let staged = scratch.stage("adder");
     let workspace = staged.workspace("a", "skill");
@@ -199,7 +199,7 @@ fn a_run_is_known_by_its_marker_or_its_content_and_not_by_its_files_names() {
 
 #[test]
 fn a_folder_for_runs_is_no_part_of_the_skill_before_or_after_the_first() {
-    let scratch = prepared("mkdir runs");
+    let scratch = prepared("mkdir -p runs/2");
     for shard in [1, 2] {
         scratch.run(&format!("dispatch adder --trials 2 --shard {shard}/2 --out adder/runs/{shard}")).exits(0);
     }
@@ -234,6 +234,17 @@ fn a_skill_whose_pages_and_scripts_are_links_is_read_linted_and_staged() {
     let staged = scratch.stage("adder");
     assert_eq!(skill_files(&staged), "README.md SKILL.md lib/add.py");
     assert_eq!(staged.read("a", "skill", &format!("{IN_SKILL}/scripts/add.py")), "print(1)\n");
+}
+
+#[test]
+fn packagings_keep_links_and_empty_folders_and_no_credentials() {
+    let scratch = Scratch::copy_of("examples/critical-path");
+    shell(&scratch, "", "mkdir notes; ln -s notes log; ln -s scripts tools; echo API_KEY=hidden > .env");
+    scratch.run("pack . --force").exits(0).says("Left out of the packagings: .env");
+    let entries = |mode| shell(&scratch, format!("evals/packagings/{mode}/critical-path"), "ls -AF");
+    assert!(entries("script").contains("log@\nnotes/\nscripts/\ntmp/\ntools@\n"), "{}", entries("script"));
+    assert_eq!(entries("doc-only"), "SKILL.md\nlog@\nnotes/\ntmp/\n");
+    assert!(!scratch.run("pack .").exits(0).stdout.contains("wrote"));
 }
 
 #[test]

@@ -263,6 +263,21 @@ fn a_released_run_resumes_though_its_folders_now_read_differently() {
 }
 
 #[test]
+fn a_released_run_resumes_though_its_library_now_reads_differently() {
+    let harness = Harness::new(answer);
+    let scratch = &harness.scratch;
+    scratch.write("library/other/SKILL.md", "---\nname: other\ndescription: Other.\n---\n");
+    shell(scratch, "library/other", "mkdir docs; echo a > docs/a; cp -R docs pages");
+    let flags = "--library among-1 --library-folder library --trials 2 --jobs 1";
+    harness.run("openai", &format!("{flags} --max-tokens 1")).exits(3);
+    // The release would have read these as the same files.
+    shell(scratch, "library/other", "rm -r pages; ln -s docs pages; chmod 600 docs/a; mkdir empty");
+    harness.run("openai", flags).exits(0).says("Running 1 of 2");
+    scratch.write("library/other/docs/a", "edited");
+    harness.run("openai", flags).exits(2).says("library/other");
+}
+
+#[test]
 fn a_run_resumes_after_git_has_rewritten_a_fixtures_index() {
     let scratch = with_fixture("mkdir .git; echo before > .git/index", "");
     let harness = Harness::in_scratch(scratch, commands(&["true"]));

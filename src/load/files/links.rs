@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::history::is_in_history;
 use super::policy::{Origin, Reason};
 use crate::util::error::{Error, Result};
 use crate::util::tree::{Tree, link};
@@ -30,9 +31,9 @@ pub fn add_links(tree: &mut Tree, paths: &[&str], root: &Path, shown: &Path, ori
         }
     }
 
-    // Nobody can mend what a pinned commit holds.
+    // Nobody can mend what a pinned commit holds, and a hook that a tool has linked in is no part of a case.
     if origin != Origin::Repository
-        && let Some(path) = leading_out.first()
+        && let Some(path) = leading_out.iter().find(|path| !is_in_history(path))
     {
         let problem = "is a link that leads out of what agents are given; copy the file in, or remove it";
         return Err(Error::input(format!("{} {problem}", shown.join(path).display())));

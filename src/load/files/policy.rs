@@ -43,6 +43,7 @@ pub enum Reason {
     Suite,
     OldSuite,
     Results,
+    ForRuns,
     Credentials,
     History,
     HistoryElsewhere,
@@ -63,6 +64,7 @@ impl Reason {
             Self::Suite => "the suite",
             Self::OldSuite => "a copy of the suite",
             Self::Results => "earlier results",
+            Self::ForRuns => "an empty folder for runs",
             Self::Credentials => "may hold credentials; a case can list a file under `files`",
             Self::History => "Git history",
             Self::HistoryElsewhere => "Git history that is kept in another folder; use a full clone",
@@ -105,6 +107,11 @@ impl Origin {
         let name = entry.name();
         if !entry.kind.is_file() && !entry.kind.is_dir() && !entry.kind.is_symlink() {
             return Some(Reason::Special);
+        }
+        if self == Self::Fixture
+            && entry.relative.rsplit_once('/').is_some_and(|(above, _)| history::is_in_history(above))
+        {
+            return None;
         }
         if is_litter(name) {
             return Some(Reason::Litter);

@@ -2,6 +2,7 @@
 
 mod others;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -168,11 +169,12 @@ impl Collector<'_> {
 
     /// Keeps whatever else is new or changed, as far as the allowance goes.
     fn take_other_files(&mut self) {
-        let mut start = self.task.fixture().clone();
-        let mut allowance = BUILT_IN_ALLOWANCE;
-        if self.task.is_open_ended() {
-            start.lay_over(self.task.given_files());
-            allowance = OPEN_ENDED_ALLOWANCE;
+        let mut allowance = if self.task.is_open_ended() { OPEN_ENDED_ALLOWANCE } else { BUILT_IN_ALLOWANCE };
+        // A built-in operation's inputs have been dealt with.
+        let given = if self.task.is_open_ended() { self.task.given_files() } else { Tree::default() };
+        let mut start = Cow::Borrowed(self.task.fixture());
+        if !given.is_empty() {
+            start.to_mut().lay_over(given);
         }
         let mut changes = Comparison { folder: self.workspace, start: &start, passed_over: &self.dealt_with }.changes();
         self.name_left_out(&changes.left_out, &start);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
+use crate::experiment::names::HARNESS_FOLDER;
 use crate::load::files::Origin;
 use crate::load::files::policy::{Entry, Reason, is_build_product};
 use crate::util::files::{read_file, read_within};
@@ -95,7 +96,8 @@ impl Comparison<'_> {
             return false;
         }
         // The folders around the skills are there only in some arms.
-        if !self.passed_over.iter().any(|other| other.starts_with(&path)) || !kind.is_dir() {
+        let is_around_skills = name == HARNESS_FOLDER || self.passed_over.iter().any(|other| other.starts_with(&path));
+        if !(kind.is_dir() && is_around_skills) {
             self.add_if_changed(path, changes);
         }
         true
