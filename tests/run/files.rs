@@ -144,17 +144,18 @@ fn the_work_is_kept_before_a_crowd_of_other_files_and_a_loss_is_named() {
     for crowded in ["build", "a", "src/made"] {
         let work = format!(
             "mkdir -p {crowded} src/web; echo work > src/app.py; echo work > src/web/page.js; echo more >> z/y/x/given
-            (cd {crowded}; seq 1100 | xargs touch); truncate -s 67108860 big"
+            (cd {crowded}; seq 1100 | xargs touch); truncate -s 67108860 big; truncate -s 5000000 deck"
         );
         for scratch in run_and_dispatched(|| with_fixture("mkdir -p z/y/x; touch z/y/x/given", ""), &work) {
             let kept = kept(&scratch, "run");
-            for path in ["src/app.py", "src/web/page.js", "z/y/x/given", "final-reply.txt"] {
+            for path in ["src/app.py", "src/web/page.js", "z/y/x/given", "deck", "final-reply.txt"] {
                 assert!(kept.join(path).exists(), "{crowded}: {path}");
             }
             let row = row(&scratch, "run");
-            assert_eq!((files_under(&kept).len(), &row["lost_files"]), (1001, &json!(104)), "{crowded}");
+            assert_eq!((files_under(&kept).len(), &row["lost_files"]), (1000, &json!(106)), "{crowded}");
             let note = row["notes"][0].as_str().unwrap();
-            assert!(note.starts_with("104 of the agent's files could not be kept") && note.contains(crowded), "{note}");
+            assert!(note.starts_with("106 of the agent's files could not be kept") && note.contains(crowded), "{note}");
+            scratch.run("report run --format json").says(r#""code": "files-lost""#);
         }
     }
 }

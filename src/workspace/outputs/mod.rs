@@ -12,7 +12,7 @@ use crate::experiment::cases::Case;
 use crate::experiment::names::{REPLY_FILE, RESERVED_IN_WORKSPACE};
 use crate::experiment::skills::markdown::{answer_blocks, code_blocks};
 use crate::load::files::is_in_history;
-use crate::load::files::policy::Reason;
+use crate::load::files::policy::{Reason, is_build_product};
 use crate::util::files::read_within;
 use crate::util::text::{count, some_of};
 use crate::util::tree::{File, Mode, Tree};
@@ -169,7 +169,7 @@ impl Collector<'_> {
 
     /// Keeps whatever else is new or changed, as far as the allowance goes.
     fn take_other_files(&mut self) {
-        let mut allowance = if self.task.is_open_ended() { OPEN_ENDED_ALLOWANCE } else { BUILT_IN_ALLOWANCE };
+        let allowance = if self.task.is_open_ended() { OPEN_ENDED_ALLOWANCE } else { BUILT_IN_ALLOWANCE };
         // A built-in operation's inputs have been dealt with.
         let given = if self.task.is_open_ended() { self.task.given_files() } else { Tree::default() };
         let mut start = Cow::Borrowed(self.task.fixture());
@@ -180,16 +180,21 @@ impl Collector<'_> {
         self.name_left_out(&changes.left_out, &start);
         self.note_loss(&changes.unread, "could not be read");
 
-        sort_by_worth(&mut changes.found, allowance.bytes / LARGE_FILE_SHARE);
-        let mut without_room = Vec::new();
+        sort_by_worth(&mut changes.found);
+        let too_many = changes.found.split_off(allowance.files.min(changes.found.len()));
+        let mut without_room: Vec<_> = too_many.into_iter().map(|change| change.path).collect();
+        // One large file must not take the bytes of many small ones.
+        let is_large = |change: &Change| change.metadata.len() >= allowance.bytes / LARGE_FILE_SHARE;
+        changes.found.sort_by_key(|change| (is_build_product(&change.path), is_large(change)));
+
+        let mut room = allowance.bytes;
         let mut unread = Vec::new();
         for change in changes.found {
             let bytes = if change.metadata.is_file() { change.metadata.len() } else { 0 };
-            if allowance.files == 0 || bytes > allowance.bytes {
+            if bytes > room {
                 without_room.push(change.path);
             } else if self.keep_change(&change) {
-                allowance.files -= 1;
-                allowance.bytes -= bytes;
+                room -= bytes;
             } else {
                 unread.push(change.path);
             }
@@ -217,9 +222,8 @@ impl Collector<'_> {
         if let Some(target) = target_in_copy(self.workspace, name, &written) {
             self.outputs.links_and_folders.links.insert(name.to_owned(), target);
         } else {
-            self.outputs
-                .notes
-                .push(format!("the agent linked {name} to {written}, which may be outside its workspace"));
+            let note = format!("the agent linked {name} to {written}, which may be outside its workspace");
+            self.outputs.notes.push(note);
         }
         true
     }
@@ -234,9 +238,8 @@ impl Collector<'_> {
             group.entry(reason.words()).or_default().push(path);
         }
         for (reason, paths) in made {
-            self.outputs
-                .notes
-                .push(format!("the agent made {}, which the run does not keep ({reason})", some_of(&paths)));
+            let note = format!("the agent made {}, which the run does not keep ({reason})", some_of(&paths));
+            self.outputs.notes.push(note);
         }
         for (reason, paths) in others {
             self.outputs.left_out.push(format!("{} ({reason})", some_of(&paths)));

@@ -136,14 +136,13 @@ impl Comparison<'_> {
 struct Rank {
     is_folder: bool,
     is_build_product: bool,
-    is_large: bool,
     is_new: bool,
     /// How many changes each folder above it has, from the top down. A crowded folder cannot push out a quiet one.
     crowding: Vec<usize>,
 }
 
-/// Puts first what is likeliest to be the work itself. A file counts as large from `large_bytes`.
-pub fn sort_by_worth(changes: &mut [Change], large_bytes: u64) {
+/// Puts first what is likeliest to be the work itself.
+pub fn sort_by_worth(changes: &mut [Change]) {
     let mut counts: HashMap<PathBuf, usize> = HashMap::new();
     for change in changes.iter() {
         for folder in change.path.ancestors().skip(1) {
@@ -156,7 +155,6 @@ pub fn sort_by_worth(changes: &mut [Change], large_bytes: u64) {
         Rank {
             is_folder: change.metadata.is_dir(),
             is_build_product: is_build_product(&change.path),
-            is_large: change.metadata.len() >= large_bytes,
             is_new: !change.was_given,
             crowding,
         }
