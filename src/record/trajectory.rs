@@ -283,7 +283,7 @@ impl Trajectory {
         self.set_extra("damaged", true.into());
     }
 
-    /// Notes a model that answered, for a program that does not say in which step.
+    /// Notes the models that answered, for a program that does not say in which step.
     pub fn set_other_models(&mut self, names: Vec<String>) {
         self.set_extra("other_models", names.into());
     }

@@ -55,23 +55,22 @@ impl CliAgent {
         for needed in &profile.needs {
             needed_programs.push(InstalledProgram::find(needed, &profile, name)?);
         }
-        // Such a program is needed by one way of installing the agent, and not by another.
-        needed_programs
-            .extend(profile.may_need.iter().filter_map(|other| InstalledProgram::find(other, &profile, name).ok()));
+        for optional in &profile.may_need {
+            needed_programs.extend(InstalledProgram::find(optional, &profile, name).ok());
+        }
 
         let mut access = Access::new(connection, &profile.usual_variables())?;
-        let mut own_addresses = Vec::new();
-        if access.address.is_none() {
-            for name in &profile.own_url_variables {
-                own_addresses.extend(variable(name).map(|url| Address::parse(&url, name)).transpose()?);
-            }
+        let own_addresses = if access.address.is_none() { own_addresses(&profile)? } else { Vec::new() };
+        for address in &own_addresses {
+            address.add_secrets_to(&mut access.secrets);
         }
+        let has_local_server = access.address.iter().chain(&own_addresses).any(Address::is_loopback);
         let agent = Self {
             name: name.to_owned(),
             model: model.to_owned(),
             effort: effort.unwrap_or_default().to_owned(),
             credential: Credential::for_program(&profile, connection, access.key.as_ref()),
-            network: Network::from_environment(access.address.as_ref(), &mut access.secrets),
+            network: Network::from_environment(has_local_server, &mut access.secrets),
             access,
             own_addresses,
             profile,
@@ -179,6 +178,16 @@ impl CliAgent {
     fn all_programs(&self) -> impl Iterator<Item = &InstalledProgram> {
         std::iter::once(&self.program).chain(&self.needed_programs)
     }
+}
+
+fn own_addresses(profile: &Profile) -> Result<Vec<Address>> {
+    let mut addresses = Vec::new();
+    for name in &profile.own_url_variables {
+        if let Some(url) = variable(name) {
+            addresses.push(Address::parse(&url, name)?);
+        }
+    }
+    Ok(addresses)
 }
 
 impl Credential {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
-use crate::agent::connection::{Address, variable};
+use crate::agent::connection::variable;
 use crate::agent::secret::Secrets;
 
 const PROXIES: [&str; 6] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
@@ -22,7 +22,7 @@ pub struct Network {
 
 impl Network {
     /// A proxy's password joins `secrets`.
-    pub fn from_environment(server: Option<&Address>, secrets: &mut Secrets) -> Self {
+    pub fn from_environment(has_local_server: bool, secrets: &mut Secrets) -> Self {
         let mut network = Self::default();
         for name in PROXIES {
             if let Some(proxy) = variable(name) {
@@ -35,7 +35,7 @@ impl Network {
         for name in EXCEPTIONS {
             network.variables.extend(variable(name).map(|hosts| (name.into(), hosts)));
         }
-        if has_proxy && server.is_some_and(Address::is_loopback) {
+        if has_proxy && has_local_server {
             network.bypass_proxy_for_loopback();
         }
 

@@ -88,7 +88,7 @@ impl Address {
         self.url.query_pairs().into_owned().collect()
     }
 
-    pub(super) fn add_secrets_to(&self, secrets: &mut Secrets) {
+    pub fn add_secrets_to(&self, secrets: &mut Secrets) {
         let as_written = self.url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
         let as_written = as_written.map(|(name, value)| (name.to_owned(), value.to_owned()));
         for (name, value) in as_written.chain(self.query()) {

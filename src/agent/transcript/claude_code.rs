@@ -45,7 +45,7 @@ fn read_assistant_event(event: &Value, transcript: &mut Transcript) -> Reading {
     let message = &event["message"];
     let reading = read_assistant_message(message, transcript);
     // A sub-agent may have a model of its own, and its ending is not the trial's.
-    if event["parent_tool_use_id"].is_string() || event["isSidechain"] == true {
+    if event["parent_tool_use_id"].is_string() {
         return reading;
     }
 
@@ -119,30 +119,27 @@ fn read_final_usage(result: &Value, transcript: &mut Transcript) {
 }
 
 fn read_result(result: &Value, transcript: &mut Transcript) {
-    let has_failed = result["subtype"] != "success" || result["is_error"] == true;
-    if !has_failed {
-        transcript.end = Some(match &result["stop_reason"] {
-            Value::Null => TurnEnd::finished(),
-            reason => TurnEnd::of(&Signal::of_reply([reason])),
-        });
-        if transcript.end.as_ref().is_some_and(TurnEnd::is_whole) && had_reply_without_tokens(result, transcript) {
-            transcript.end = Some(TurnEnd::empty_reply());
-        }
+    let has_failed_itself = result["subtype"] != "success";
+    if !has_failed_itself && result["is_error"] != true {
+        transcript.end = Some(end_of_last_reply(result, transcript));
         return;
     }
-
-    // The message that reported the error has more of its fields than the result has.
-    let is_explained = transcript.has_final_error && transcript.end.is_some() && result["subtype"] == "success";
-    if !is_explained {
-        let words = if result["result"].is_string() { &result["result"] } else { &result["errors"] };
-        let mut signal = api_error(words, result).with_finish_reason(&result["terminal_reason"]);
-        if result["subtype"] != "success" {
-            signal = signal.with_finish_reason(&result["subtype"]);
-        } else {
-            signal = signal.with_finish_reason(&result["stop_reason"]);
-        }
-        transcript.note_end(&signal);
+    // The message that reported an API's error has more of its fields than the result has.
+    if !has_failed_itself && transcript.has_final_error && transcript.end.is_some() {
+        return;
     }
+    let words = if result["result"].is_string() { &result["result"] } else { &result["errors"] };
+    let reason = if has_failed_itself { &result["subtype"] } else { &result["stop_reason"] };
+    let signal = api_error(words, result).with_finish_reason(reason).with_finish_reason(&result["terminal_reason"]);
+    transcript.note_end(&signal);
+}
+
+fn end_of_last_reply(result: &Value, transcript: &Transcript) -> TurnEnd {
+    let end = match &result["stop_reason"] {
+        Value::Null => TurnEnd::finished(),
+        reason => TurnEnd::of(&Signal::of_reply([reason])),
+    };
+    if end.is_whole() && had_reply_without_tokens(result, transcript) { TurnEnd::empty_reply() } else { end }
 }
 
 /// An empty reply has no event. It had no tokens either if the replies that do have events account for all of them.

@@ -90,7 +90,7 @@ impl Schedule {
         if self.stopped.is_some() || self.cancel.is_set() { None } else { self.queue.pop_front() }
     }
 
-    /// Whether a trial that `next` gave is to run. If its flow has ended, its row is recorded here.
+    /// Whether a trial that `next` gave is to run. If it cannot, its row is recorded here.
     pub fn open(&mut self, index: usize, cases: &Cases) -> Result<Readiness> {
         let readiness = match readiness(&self.writer.run, cases, &self.writer.run.trials()[index])? {
             Readiness::Ready(received) => self.with_files_as_written(index, received),
