@@ -23,9 +23,7 @@ pub use conditions::{Condition, ConditionKind, Conditions, Machine};
 pub use difference::ConditionDifference;
 pub use ending::{Ending, Limit};
 pub use row::{EndedBy, Row, Timing, TimingSource};
-pub use wire::manifest::{
-    AgentSettings, Change, FORMAT_VERSION, Hashes, Manifest, Merged, Origin, RunKind, first_change, timestamp,
-};
+pub use wire::manifest::{AgentSettings, Change, Hashes, Manifest, Merged, Origin, RunKind, first_change, timestamp};
 
 pub use run::Run;
 pub use trial_folder::TrialFolder;

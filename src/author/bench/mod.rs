@@ -22,7 +22,7 @@ use crate::experiment::variant::Packaging;
 use crate::load::LoadedCases;
 use crate::process::End;
 use crate::process::programs::{Programs, versions};
-use crate::record::{FORMAT_VERSION, RunKind, claim};
+use crate::record::{RunKind, claim};
 use crate::util::durable::write_json;
 use crate::util::error::{IoContext, Result};
 use crate::util::hash::{digest, hex};
@@ -31,6 +31,8 @@ pub use narrow::narrow;
 pub use packager::{Mechanism, Packager, PreparedSkill};
 
 pub const TRACES_FILE: &str = "traces.jsonl";
+/// The version of its two files, which share nothing with those of agents' runs but the name `run.json`.
+const FORMAT_VERSION: u32 = 1;
 
 /// A row of `traces.jsonl`: one case through one packaging.
 #[derive(Debug, Serialize)]

@@ -25,7 +25,7 @@ use crate::util::named::named_enum;
 use crate::workspace::Stager;
 
 /// The version of all of a run's files. `tests/samples/` keeps a run of each version.
-pub const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 
 named_enum! {
     /// The command that made a run.
