@@ -71,11 +71,11 @@ impl Run {
         });
         bar.finish_and_clear();
         let ended = ended?;
-        for difference in ConditionDifference::all(&[ended.run.conditions()?]) {
-            output::note(format!(
-                "This run's trials differ in their {}; `report` says how.",
-                visible(&difference.name)
-            ));
+        let differences = ConditionDifference::all(&[ended.run.conditions()?]);
+        if !differences.is_empty() {
+            let names: Vec<_> = differences.iter().map(|difference| visible(&difference.name)).collect();
+            let names = names.join(", ");
+            output::note(format!("This run's trials ran under different conditions ({names}); `report` says how."));
         }
         let why = visible(&ended.stopped.unwrap_or_default());
         show_run(&ended.run, &format!("The run stopped: {why}. The same command resumes it."))

@@ -96,3 +96,11 @@ fn a_version_1_shard_completes_its_merged_run() {
     scratch.run("report run-merged").exits(3).says("2 trials pending");
     scratch.run("merge --out run-merged run-shard").exits(0).says("fixed script 2/2").says("4 script 2/2");
 }
+
+#[test]
+fn version_2_opens_whole() {
+    let scratch = copy_of("v2");
+    scratch.run("regrade run").exits(0).says("0 trials changed").says("Not graded again: 1 trial");
+    let report = scratch.run("report run").exits(0).says("3/6").says("python: 3.11.2");
+    report.says("scripted-mini").says("model error: 1, refused: 1, output-tokens limit: 1");
+}

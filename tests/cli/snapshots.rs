@@ -69,6 +69,13 @@ fn the_markdown_reports_of_the_samples_are_unchanged() {
 }
 
 #[test]
+fn the_reports_of_the_version_2_samples_are_unchanged() {
+    for format in ["text", "json"] {
+        assert_reports("tests/samples/v2", "v2", format);
+    }
+}
+
+#[test]
 fn the_help_of_the_program_and_of_each_command_is_unchanged() {
     let scratch = Scratch::new();
     let help = assert_snapshot(&scratch, "--help", "help", "skillgauge").stdout;

@@ -1,4 +1,4 @@
-//! Runs that release 0.1.0 left half finished must still resume. Never edit these samples.
+//! Runs that an earlier release left half finished must still resume. Never edit these samples.
 //!
 //! They were made with scripted agents, and are not results. Their workspaces' paths were changed to `/workspaces/`.
 
@@ -224,4 +224,17 @@ fn the_samples_name_no_folder_of_a_machine() {
         let text = String::from_utf8(bytes).unwrap();
         assert!(!["/tmp/", "/home/", "/root/", "/Users/", "/usr/"].iter().any(|path| text.contains(path)), "{file:?}");
     }
+}
+
+#[test]
+fn a_version_2_run_resumes_with_its_links_folders_and_modes() {
+    let scratch = Scratch::copy_of("tests/samples/v2");
+    // Git keeps neither an empty folder nor this mode.
+    let restore = "cd linker/evals/fixture; mkdir -m 755 empty; chmod 600 list.txt";
+    Ran::of(scratch.program("sh").args(["-ec", restore])).exits(0);
+    let before = Before::read(&scratch, "half-finished");
+    assert_eq!(before.counts(), [2, 4, 0]);
+    let server = model("test -d empty -a -L latest.txt && .agents/skills/linker/bin/count latest.txt > answer.json");
+    resume(&scratch, &before, "run linker --out half-finished", &server);
+    assert_eq!(passes(&scratch, "half-finished"), [5, 6]);
 }

@@ -96,7 +96,7 @@ impl TurnEnd {
             Meaning::Refused => Stop::Refused,
             Meaning::Limit(name) => Stop::Limit(Limit::named(name)),
             Meaning::Passing | Meaning::TooBusy | Meaning::Fault => Stop::Fault(self.reason.clone()),
-            Meaning::Fatal(remedy) => Stop::Fatal(format!("{}; {remedy}", self.reason)),
+            Meaning::Fatal(remedy) => Stop::Fatal(format!("{}; {remedy}", self.reason.trim_end_matches('.'))),
         }
     }
 }
