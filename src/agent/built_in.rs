@@ -1,5 +1,6 @@
 //! The built-in agent: ask the model, run its tool calls, and repeat.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use minijinja::context;
@@ -148,6 +149,7 @@ fn new_attempt(system: &str, prompt: &str) -> Attempt {
         usage: Usage::nothing_yet(),
         seconds: 0.0,
         retries: 0,
+        retry_reasons: BTreeMap::new(),
         events: None,
     }
 }

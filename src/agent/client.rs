@@ -113,6 +113,7 @@ impl Client {
             }
             retries_made += 1;
             attempt.retries += 1;
+            *attempt.retry_reasons.entry(failure.reason).or_default() += 1;
         }
     }
 

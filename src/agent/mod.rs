@@ -79,6 +79,8 @@ pub struct Attempt {
     /// The time that the agent took, without waiting to retry.
     pub seconds: f64,
     pub retries: u32,
+    /// How many of those had each reason, where that is known.
+    pub retry_reasons: BTreeMap<String, u32>,
     /// What the agent printed, if it is a CLI.
     pub events: Option<Vec<u8>>,
 }

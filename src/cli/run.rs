@@ -1,6 +1,5 @@
 //! `skillgauge run`, `regrade` and `doctor`.
 
-use std::collections::{BTreeSet, HashSet};
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
@@ -13,8 +12,6 @@ use crate::trials::{Trials, show_run};
 use clap::Args;
 use indicatif::ProgressBar;
 use skillgauge::internal::author::doctor::doctor;
-use skillgauge::internal::experiment::plan::Planned;
-use skillgauge::internal::experiment::skills::Skill;
 use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::record::{ConditionDifference, Row, Spent};
 use skillgauge::internal::report::table::Table;
@@ -51,7 +48,6 @@ impl Run {
         let mut stager = Stager::new(&suite.settings, &planned.cases.store, &programs)?;
         use_library_as_started(&mut stager, &out);
         stager.progress = output::file_progress(&options.cancel);
-        warn_of_hidden_skills(&planned, &stager)?;
         std::fs::create_dir_all(&out).cannot("create", &out)?;
         let secrets = [suite.secrets(), vec![out.clone()]].concat();
         let runner = Runner::new(&planned, stager, RunOptions { secrets, ..options })?;
@@ -89,29 +85,6 @@ fn show_sandbox_problems(sandbox: &Sandbox) {
     for shortcoming in sandbox.shortcomings() {
         output::note(shortcoming);
     }
-}
-
-/// A skill that the model is not told of would otherwise seem to have a poor description.
-fn warn_of_hidden_skills(planned: &Planned, stager: &Stager) -> Result<()> {
-    let mut seen = HashSet::new();
-    let mut hidden = BTreeSet::new();
-    for trial in &planned.plan.trials {
-        if seen.insert((trial.arm.operation, trial.arm.mode, trial.arm.prompting)) {
-            let task = stager.task(trial, &planned.cases)?;
-            let is_measured = |skill: &&Skill| skill.name == task.definition.skill_name;
-            if task.skills.iter().any(is_measured) && !task.offered_skills().iter().any(is_measured) {
-                hidden.insert(task.definition.skill_name.clone());
-            }
-        }
-    }
-    for name in hidden {
-        let name = visible(&name);
-        output::note(format!(
-            "warning: {name} has `disable-model-invocation`, so the built-in agent and Claude Code hide it from the \
-             model unless a request starts with /{name}. For the built-in agent, --prompting forced will do too."
-        ));
-    }
-    Ok(())
 }
 
 /// On a terminal the bar stands for the trials that went well.

@@ -1,5 +1,6 @@
 //! What `run` and `dispatch` share: the flags that make a plan, and the tables at the end.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::Status;
@@ -7,8 +8,10 @@ use crate::factors::{Factors, checked, one_of, replace};
 use crate::output;
 use clap::Args;
 use skillgauge::internal::experiment::arm::{Delivery, Library, Prompting, Shell};
+use skillgauge::internal::experiment::names::SKILL_FILE;
 use skillgauge::internal::experiment::plan::{Planned, Purpose};
 use skillgauge::internal::experiment::shard::Shard;
+use skillgauge::internal::experiment::skills::front_matter::is_for_users_only;
 use skillgauge::internal::load::other_skills::OtherSkills;
 use skillgauge::internal::load::{LoadedCases, LoadedSuite};
 use skillgauge::internal::process::programs::Programs;
@@ -128,6 +131,7 @@ impl Trials {
         // Stand-ins for generated inputs cannot be matched with those of an earlier run.
         let has_stand_ins = loaded.has_stand_ins;
         let mut planned = loaded.plan(&suite.settings)?;
+        warn_of_hidden_skills(&planned);
         if planned.left_out > 0 {
             let cases = count(planned.left_out, "case");
             output::note(format!("Left out {cases}: only `bench` runs those that expect an error."));
@@ -153,6 +157,27 @@ impl Trials {
         output::line(format!("{}\n\n{trials}", plan_table(&planned.plan, &planned.cases).to_text()))?;
         output::note("The best lower bound is the low end of an arm's 95% interval if all its answers pass.");
         Ok(None)
+    }
+}
+
+/// A skill that the model is not told of would otherwise seem to have a poor description.
+fn warn_of_hidden_skills(planned: &Planned) {
+    if planned.plan.trials.iter().all(|trial| trial.arm.prompting == Prompting::Forced) {
+        return;
+    }
+    let store = &planned.cases.store;
+    let mut hidden = BTreeSet::new();
+    for definition in store.definitions.values() {
+        let mut pages = definition.skills.values().filter_map(|skill| store.tree(skill).get(SKILL_FILE));
+        if pages.any(|page| is_for_users_only(&String::from_utf8_lossy(&page.bytes))) {
+            hidden.insert(visible(&definition.skill_name));
+        }
+    }
+    for name in hidden {
+        output::note(format!(
+            "warning: {name} has `disable-model-invocation`, so a model is told of it only where the request has \
+             /{name}. For the built-in agent and for sub-agents, --prompting forced will do too."
+        ));
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::files::policy::Reason;
+use super::folders::cheap_to_clone;
 use super::node::Node;
 use super::packagings;
 use super::scope::Scope;
@@ -100,7 +101,8 @@ impl Skills {
     }
 
     pub fn add(&mut self, variant: Variant, folder: &Path) -> Result<()> {
-        let skill = read_skill(folder)?;
+        let mut skill = read_skill(folder)?;
+        skill.files = cheap_to_clone(skill.files);
         if let Some((other_variant, other)) = self.iter().find(|(_, other)| other.name != skill.name) {
             return Err(Error::input(format!(
                 "the skill is named {:?} in {variant} but {:?} in {other_variant}; \

@@ -1,5 +1,7 @@
 //! A row of `trials.jsonl`. A figure that nobody reported is null, never zero.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::finding::Audit;
@@ -41,7 +43,6 @@ named_enum! {
 #[serde(into = "StoredRow", from = "StoredRow")]
 pub struct Row {
     pub trial: String,
-
     pub arm: Arm,
     pub ending: Ending,
     /// What the provider or the agent's program gave as the reason for the ending, in its own words.
@@ -61,6 +62,8 @@ pub struct Row {
     pub timing: Option<Timing>,
     /// Requests that were sent again after a passing error.
     pub retries: u32,
+    /// How many of those had each reason. An agent CLI's are unknown.
+    pub retry_reasons: BTreeMap<String, u32>,
     /// The agent's own word on how it worked. Nothing checks it.
     pub self_reported: Option<String>,
     pub notes: Vec<String>,
@@ -97,6 +100,7 @@ impl Row {
             usage: Usage::default(),
             timing: None,
             retries: 0,
+            retry_reasons: BTreeMap::new(),
             self_reported: None,
             notes: Vec::new(),
             left_out: Vec::new(),

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
-
 use super::data::{Data, Entry};
+use super::endings::Endings;
 use super::key::{Factor, Level, Series};
 use super::measure::{Scale, observations};
 use super::stats::ALPHA;
@@ -12,7 +11,6 @@ use super::stats::paired::{Difference, holm};
 use super::stats::rate::Observation;
 use crate::experiment::variant::Variant;
 use crate::grading::Measure;
-use crate::util::text::count;
 
 /// What every arm scored on one measure.
 pub struct MeasuredArms {
@@ -69,16 +67,11 @@ pub struct Comparison {
     pub p_adjusted: f64,
     /// Whether neither arm lacks a score. If one does, nothing is significant.
     pub complete: bool,
-    pub refusals: Refusals,
+    /// Each side's trials that did not finish, on the cases that both have.
+    pub unfinished: Endings,
+    pub unfinished_against: Endings,
     /// The conditions in which the two arms' runs differ, any of which may be the cause in place of `factor`.
     pub confounded_by: Vec<String>,
-}
-
-/// The trials on each side that were refused, on the cases that both have.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Refusals {
-    pub arm: usize,
-    pub against: usize,
 }
 
 impl Comparison {
@@ -100,16 +93,19 @@ impl Comparison {
         self.loser() == Some(&self.arm) && self.confounded_by.is_empty()
     }
 
+    /// Whether the arm is shown to be better than one that always got to the end, under the same conditions.
     pub fn shows_gain(&self) -> bool {
-        self.loser() == Some(&self.against) && self.confounded_by.is_empty()
+        let has_other_cause = !self.confounded_by.is_empty() || self.unfinished_against.unfinished().is_some();
+        self.loser() == Some(&self.against) && !has_other_cause
     }
 
     /// What else may lie behind it, if anything may.
     pub fn caution(&self) -> Option<String> {
         let mut cautions = Vec::new();
-        let Refusals { arm, against } = self.refusals;
-        if arm + against > 0 {
-            cautions.push(format!("it had {} refused, against {against}", count(arm, "trial")));
+        for (side, endings) in [("it", &self.unfinished), ("the other arm", &self.unfinished_against)] {
+            if let Some(endings) = endings.unfinished() {
+                cautions.push(format!("{side} did not always finish ({endings})"));
+            }
         }
         if !self.confounded_by.is_empty() {
             cautions.push(format!("their runs differ in {}", self.confounded_by.join(", ")));
@@ -156,7 +152,8 @@ pub fn compare(family: &[MeasuredArms], data: &Data) -> Vec<Comparison> {
                     // It is set below, when all the p-values are known.
                     p_adjusted: 1.0,
                     complete: !arm.sample.lacks_scores && !against.sample.lacks_scores,
-                    refusals: Refusals { arm: arm.refusals_beside(against), against: against.refusals_beside(arm) },
+                    unfinished: arm.unfinished_beside(against),
+                    unfinished_against: against.unfinished_beside(arm),
                     confounded_by: data.conditions.confounders(&arm.runs, &against.runs),
                 });
             }
@@ -173,26 +170,27 @@ struct Side<'a> {
     series: &'a Series,
     levels: Vec<Level>,
     sample: &'a Sample,
-    refused: Vec<&'a Entry<'a>>,
+    unfinished: Vec<&'a Entry<'a>>,
     /// The places of the runs that scored its trials.
     runs: BTreeSet<usize>,
 }
 
 impl<'a> Side<'a> {
     fn new(series: &'a Series, sample: &'a Sample, entries: &[&'a Entry<'a>]) -> Self {
-        let refused = entries.iter().copied().filter(|entry| entry.was_refused()).collect();
+        let unfinished = entries.iter().copied().filter(|entry| entry.is_unfinished()).collect();
         let runs = entries.iter().filter(|entry| entry.is_scored()).map(|entry| entry.run_index).collect();
-        Self { series, levels: series.setting.levels(), sample, refused, runs }
+        Self { series, levels: series.setting.levels(), sample, unfinished, runs }
     }
 
-    /// The number of its refused trials on cases that both sides scored.
-    fn refusals_beside(&self, other: &Self) -> usize {
-        if self.refused.is_empty() {
-            return 0;
+    /// Its trials that did not finish, on cases that both sides scored.
+    fn unfinished_beside(&self, other: &Self) -> Endings {
+        if self.unfinished.is_empty() {
+            return Endings::default();
         }
         let cases = |side: &Self| BTreeSet::from_iter(side.sample.observations.iter().map(|scored| scored.case));
         let shared = &cases(self) & &cases(other);
-        self.refused.iter().filter(|entry| entry.cases.iter().any(|case| shared.contains(case))).count()
+        let is_shared = |entry: &&Entry| entry.cases.iter().any(|case| shared.contains(case));
+        Endings::of(self.unfinished.iter().copied().filter(is_shared))
     }
 }
 

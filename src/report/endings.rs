@@ -13,6 +13,8 @@ use crate::util::text::{clip, single_spaced, visible};
 /// The limits that JSON and CSV always count apart. Any other has a name that an agent or an orchestrator gave it.
 pub const LIMITS: [Limit; 6] =
     [Limit::Turns, Limit::Time, Limit::Tokens, Limit::OutputTokens, Limit::Context, Limit::Memory];
+/// What stands in place of an ending for a request that was sent again.
+pub const RETRIED: &str = "retried request";
 /// The characters of one reason.
 const REASON_LENGTH: usize = 300;
 /// The reasons that are given for one kind of ending. A fault's may hold an id, so that no two are alike.
@@ -66,8 +68,13 @@ impl fmt::Display for EndingKind {
 #[derive(Debug, Default)]
 pub struct Endings {
     pub counts: BTreeMap<EndingKind, usize>,
-    reasons: BTreeMap<EndingKind, BTreeMap<String, usize>>,
+    reasons: BTreeMap<EndingKind, TimesByReason>,
+    /// The requests of scored trials that were sent again.
+    pub retries: usize,
+    retry_reasons: TimesByReason,
 }
+
+type TimesByReason = BTreeMap<String, usize>;
 
 /// What a provider, an agent's program or the harness said of some endings.
 #[derive(Serialize)]
@@ -86,6 +93,10 @@ impl Endings {
             }
             if let Some(row) = entry.row {
                 endings.add(&row.ending, row.raw_reason.as_ref());
+                endings.retries += row.retries as usize;
+                for (reason, &times) in &row.retry_reasons {
+                    *endings.retry_reasons.entry(shortened(reason)).or_default() += times as usize;
+                }
             }
         }
         endings
@@ -105,14 +116,15 @@ impl Endings {
         self.counts.get(kind).copied().unwrap_or(0)
     }
 
-    /// The commonest reasons for each kind of ending.
+    /// The commonest reasons for each kind of ending, and then for retries.
     pub fn reasons(&self) -> Vec<Reason> {
         let mut commonest = Vec::new();
-        for (kind, times_by_reason) in &self.reasons {
+        let of_endings = self.reasons.iter().map(|(kind, reasons)| (kind.to_string(), reasons));
+        for (ending, times_by_reason) in of_endings.chain([(RETRIED.to_owned(), &self.retry_reasons)]) {
             let mut reasons = Vec::from_iter(times_by_reason);
             reasons.sort_by_key(|(_, times)| Reverse(**times));
             for (reason, &times) in reasons.into_iter().take(MOST_REASONS) {
-                commonest.push(Reason { ending: kind.to_string(), reason: reason.clone(), times });
+                commonest.push(Reason { ending: ending.clone(), reason: reason.clone(), times });
             }
         }
         commonest

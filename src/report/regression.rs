@@ -59,8 +59,15 @@ fn preface(data: &Data) -> Vec<String> {
     if changes_of_the_world(data).is_some() {
         lines.push("A change of sandbox, limits or environment can cause a fall, or hide one.".into());
     }
-    for warning in [trials::shortcomings(data), trials::refusals(data), trials::other_models(data)].iter().flatten() {
-        lines.push(format!("warning: {}", visible(warning)));
+    let warnings = [
+        trials::shortcomings,
+        trials::refusals,
+        trials::unrecorded_endings,
+        trials::other_models,
+        trials::several_models,
+    ];
+    for warning in warnings.iter().filter_map(|warning| warning(data)) {
+        lines.push(format!("warning: {}", visible(&warning)));
     }
     lines
 }

@@ -12,7 +12,7 @@ use crate::experiment::plan::{Cases, Planned};
 use crate::grading::Grader;
 use crate::load::files::is_in_history;
 use crate::record::{Manifest, wire};
-use crate::util::tree::{File, Mode, Tree, TreeId, folders_above};
+use crate::util::tree::{Tree, TreeId, folders_above};
 use crate::workspace::Stager;
 
 /// `planned` with the files of the run in `folder`. It is `None` if there is no such run, if it has the very same
@@ -57,29 +57,12 @@ pub fn use_library_as_started(stager: &mut Stager, folder: &Path) {
     for (label, skill) in stager.library_mut() {
         if let Some(saved) = manifest.hashes.skills.get(&label)
             && *saved != skill.files.hash()
-            && let plain = as_plain_files(&skill.files)
+            && let plain = skill.files.as_plain_files()
             && *saved == plain.hash()
         {
             skill.files = plain;
         }
     }
-}
-
-/// Only the files, in the two usual modes, with copies in place of links.
-fn as_plain_files(tree: &Tree) -> Tree {
-    let mut paths: Vec<String> = tree.paths().cloned().collect();
-    for link in tree.links.keys() {
-        let Some(folder) = tree.resolve(link) else { continue };
-        let within = tree.paths().filter_map(|path| path.strip_prefix(&folder)?.strip_prefix('/'));
-        paths.extend(within.map(|path| format!("{link}/{path}")));
-    }
-    let mut plain = Tree::default();
-    for path in paths {
-        if let Some(file) = tree.open(&path) {
-            plain.insert(path, File { bytes: file.bytes.clone(), mode: Mode::usual(file.mode.is_executable()) });
-        }
-    }
-    plain
 }
 
 /// Git rewrites its index when it is only asked for a status.

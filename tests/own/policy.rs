@@ -131,6 +131,55 @@ fn the_repository_around_a_skill_says_what_is_ignored_but_not_in_a_fixture() {
 }
 
 #[test]
+fn credentials_are_found_in_an_ignored_folder_but_not_among_build_outputs() {
+    let scratch = prepared(
+        "mkdir -p config dist .git/info; echo secrets.yml > .git/info/exclude; echo '{}' > dist/tokens.json
+        for file in config/credentials.json config/id_rsa secrets.yml; do echo hidden > $file; done",
+    );
+    // PowerShell writes UTF-16.
+    scratch.write(
+        "adder/.gitignore",
+        Vec::from_iter("\u{feff}config/\r\ndist/\r\n".encode_utf16().flat_map(u16::to_le_bytes)),
+    );
+    assert_eq!(skill_files(&scratch.stage("adder")), ".gitignore SKILL.md dist/tokens.json");
+    assert!(!run_holds(&scratch, "hidden"));
+}
+
+#[test]
+fn a_file_of_settings_is_staged_only_if_it_gives_no_key_a_value() {
+    let scratch = author();
+    scratch.write(SUITE, "[[case]]\nid = 'a'\nprompt = 'Add.'\n");
+    for line in ["SECRET_KEY_BASE=a", "API_KEY_2='a'", "DB_PASS = a", "GITHUB_PAT=a", "# TOKEN=a", "_auth=a"] {
+        scratch.write("adder/.env", line);
+        assert_eq!(skill_files(&scratch.stage("adder")), "SKILL.md", "{line}");
+    }
+    scratch.write("adder/.env", "AUTHOR=a\nMY_PATH=b\nAPI_KEY=\n_authToken=${NPM_TOKEN}\n");
+    assert_eq!(skill_files(&scratch.stage("adder")), ".env SKILL.md");
+}
+
+#[test]
+fn cases_and_graded_work_outside_evals_stay_out_unless_they_are_examples() {
+    let scratch = prepared(
+        "mkdir -p benchmark templates old/a/with_skill iteration-2/a/old_skill; echo '{}' > templates/evals.json
+        for file in benchmark/evals.json old/a/with_skill/grading.json iteration-2/a/old_skill/out; do
+            echo hidden > $file
+        done",
+    );
+    let staged = scratch.stage("adder");
+    assert_eq!(skill_files(&staged), "SKILL.md templates/evals.json");
+    staged.ran.says("benchmark/evals.json (a copy of the suite)").says("iteration-2, old/a/with_skill (earlier");
+}
+
+#[test]
+fn a_skill_that_models_are_not_told_of_is_warned_of_before_any_trial() {
+    let scratch = prepared("true");
+    scratch.write("adder/SKILL.md", SKILL.replacen("---\n", "---\ndisable-model-invocation: true\n", 1));
+    for line in ["run adder --dry-run", "dispatch adder"] {
+        scratch.run(line).exits(0).says("adder has `disable-model-invocation`");
+    }
+}
+
+#[test]
 fn a_library_goes_by_the_same_policy() {
     let scratch = prepared("true");
     scratch.write("library/other/SKILL.md", SKILL.replace("adder", "other"));
@@ -156,6 +205,10 @@ fn a_fixture_keeps_its_history_in_which_the_harness_leaves_no_trace() {
     assert_eq!(shell(&scratch, &workspace, "git remote get-url origin"), "https://example.com/a.git\n");
     assert!(!run_holds(&scratch, "hidden"));
     staged.ran.says("the login in .git/config");
+
+    shell(&scratch, "adder/evals", "git -C start worktree add -q --detach ../../../yours");
+    let staged = scratch.stage("adder");
+    assert!(!shell(&scratch, staged.workspace("a", "none"), "git worktree list").contains("yours"));
 
     // These would lead to the whole of another repository.
     for make in ["git -C start worktree add -q --detach ../other", "git clone -q --shared start other"] {

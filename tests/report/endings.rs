@@ -52,6 +52,7 @@ fn json_and_csv_count_each_ending() {
         report["cells"][0]["endings"],
         json!({
             "finished": 1, "model_error": 2, "refused": 3, "passing_faults": 8, "fatal_faults": 7,
+            "retried_requests": 0,
             "limits": {"turns": 4, "output-tokens": 5, "loop": 6, "time": 0, "tokens": 0, "context": 0, "memory": 0},
             "reasons": [
                 {"ending": "refused", "reason": "content_filter", "times": 3},
@@ -124,7 +125,7 @@ fn refusals_stand_beside_the_differences_that_they_touch_and_no_others() {
         json!([["script", "none", 0, 10], ["wasm", "script", 0, 0], ["wasm", "none", 0, 10]])
     );
     assert!(warns(&report, "refusals") && csv_column(&scratch, "run", "warnings")[0].contains("refusals"));
-    scratch.run("report run").says("better it had 0 trials refused, against 10");
+    scratch.run("report run").says("better the other arm did not always finish (refused: 10)");
 }
 
 #[test]
@@ -163,4 +164,16 @@ fn files_that_the_run_could_not_keep_are_warned_of() {
     row.lost_files = 3;
     row.left_out = vec!["node_modules/".into()];
     run.saved().run("report run --format html").says("1 trial left files that the run").says("not kept: node_modules/");
+}
+
+#[test]
+fn model_errors_are_warned_of_and_stand_beside_the_difference() {
+    let mut run = MadeUp::default();
+    run.cell(&arm(Variant::SKILL, None), 20, 20);
+    for row in &mut run.cell(&arm(Variant::NONE, None), 8, 20)[8..] {
+        row.ending = Ending::ModelError;
+    }
+    let scratch = run.saved();
+    assert!(warns(&json_report(&scratch, "run"), "model-errors"));
+    scratch.run("report run").says("better the other arm did not always finish (model error: 12)");
 }

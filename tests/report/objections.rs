@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use skillgauge::internal::experiment::arm::Arm;
 use skillgauge::internal::experiment::request::Request;
 use skillgauge::internal::experiment::variant::Variant;
-use skillgauge::internal::record::{Ending, Row};
+use skillgauge::internal::record::{Ending, Limit, Row};
 
 use crate::made_up::{MadeUp, arm, json_report, loaded, warns};
 
@@ -314,4 +314,42 @@ fn no_verdict_on_a_random_run_contradicts_its_report() {
         Ok(())
     });
     outcome.unwrap();
+}
+
+#[test]
+fn a_gain_over_a_baseline_that_was_cut_short_does_not_excuse_a_skill_that_was_never_loaded() {
+    for ending in [Ending::Refused, Ending::ModelError, Ending::Limit(Limit::OutputTokens)] {
+        let mut run = fixed(20, &[(Variant::SKILL, 20), (Variant::NONE, 8)]);
+        for row in &mut run.rows[..20] {
+            row.audit = loaded(&[]);
+        }
+        for row in &mut run.rows[28..] {
+            row.ending = ending.clone();
+        }
+        assert_says(&verdict(&run), "not-recommended", "skill was loaded in 0/20");
+    }
+}
+
+#[test]
+fn trials_that_a_fallback_model_answered_are_not_left_out_in_silence() {
+    for (passed, finding) in [(40, "provisional"), (59, "ship")] {
+        let mut run = MadeUp::default();
+        let through_a_gateway = Arm { agent: Some("openai:first".into()), ..arm(Variant::SKILL, None) };
+        for (case, row) in run.cell(&through_a_gateway, passed, 60).iter_mut().enumerate() {
+            row.model = Some(if case < passed { "first" } else { "second" }.into());
+        }
+        let report = json_report(&run.saved(), "run");
+        assert_says(&report["verdicts"][0], finding, &format!("This leaves out {} trial", 60 - passed));
+        assert!(warns(&report, "models-differ"));
+    }
+}
+
+#[test]
+fn a_skill_whose_loading_tests_all_ended_early_is_not_shipped() {
+    let mut run = fixed(16, &[(Variant::SKILL, 16)]);
+    add_negatives(&mut run, Variant::SKILL, 0, 9);
+    for row in &mut run.rows[16..] {
+        row.ending = Ending::Limit(Limit::Turns);
+    }
+    assert_says(&verdict(&run), "provisional", "could overturn");
 }

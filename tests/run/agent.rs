@@ -258,7 +258,7 @@ fn a_report_says_when_the_program_was_not_used_or_settings_differ() {
     harness.scratch.run("report run").says("Only 0 of 1 compiled-binary answers");
     std::fs::rename(harness.scratch.path("run"), harness.scratch.path("first")).unwrap();
     harness.run("openai", "--mode compiled-binary --effort low").exits(0);
-    harness.scratch.run("report first run").says("different efforts");
+    harness.scratch.run("report first run").says("trials that differ in effort");
 }
 
 fn too_long() -> Reply {

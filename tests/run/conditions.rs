@@ -109,7 +109,7 @@ fn another_build_of_a_built_in_binary_can_go_on_with_a_run_but_not_join_its_shar
     run(&harness, &format!("{cases} --shard 2/2 --out s2 --jobs 1 --max-tokens 1")).exits(3);
     edit(scratch, "s2", |manifest| manifest["hashes"]["skills"][SKILL] = json!("earlier"));
     run(&harness, &format!("{cases} --shard 2/2 --out s2")).exits(0);
-    scratch.run("report s2").says(&format!("The conditions differ in the build of {SKILL}: earlier in run 1"));
+    scratch.run("report s2").says(&format!("The conditions differ in the build of {SKILL}: earlier in part of run 1"));
     scratch.run("merge --out merged s1 s2").exits(2).says(SKILL);
 }
 
@@ -147,7 +147,7 @@ fn shards_from_other_machines_merge_and_each_difference_is_kept() {
     run(&harness, &format!("{CASES} --shard 2/2 --out s2")).exits(0);
     scratch.run("merge --out merged s2").exits(0);
     assert_eq!(scratch.json("merged/run.json")["merged"]["shards"]["2"]["resumed"].as_array().unwrap().len(), 1);
-    scratch.run("report merged").exits(0).says("others in run 1").says("No command can start a server.");
-    let ran = scratch.run("compare merged merged").says("others in both");
+    scratch.run("report merged").exits(0).says("others in part of run 1").says("No command can start a server.");
+    let ran = scratch.run("compare merged merged").says("others in part of both");
     assert!(!ran.stdout.contains("can cause a fall"), "{}", ran.stdout);
 }

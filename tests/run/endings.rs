@@ -109,6 +109,65 @@ fn an_empty_reply_that_counts_no_tokens_is_a_fault() {
 }
 
 #[test]
+fn an_empty_reply_is_judged_by_the_tokens_that_it_counts() {
+    for (finish_reason, read, expected) in [
+        ("length", 0, Fault("empty")),
+        ("length", 9, Limit("output-tokens")),
+        ("stop", 9, ModelError("stop, after no token was written")),
+    ] {
+        let reply = json!({"message": {"content": ""}, "finish_reason": finish_reason});
+        let usage = json!({"prompt_tokens": read, "completion_tokens": 0});
+        check("openai", move || chat(reply.clone(), usage.clone()), expected);
+    }
+}
+
+#[test]
+fn errors_whose_status_misleads_are_known_by_their_words() {
+    for (status, message, expected) in [
+        (500, "The model produced output that does not match the expected peg-native format", ModelError("peg")),
+        (500, "Failed to parse input at pos 395: <tool_call>", ModelError("pos 395")),
+        (424, "Model produced invalid sequence as part of ToolUse.", ModelError("ToolUse")),
+        (403, "Content violates usage guidelines. Failed check: SAFETY_CHECK_TYPE_BIO", Refused("guidelines")),
+        (400, "Invalid prompt: we've limited access to this content for safety reasons.", Refused("safety")),
+        (400, "max_tokens must be at least 1, got -186.", Limit("context")),
+        (400, "However, the model's context length is only 8 tokens", Limit("context")),
+        (422, "`inputs` tokens + `max_new_tokens` must be <= 32768.", Limit("context")),
+        (400, "Your request exceeded model token limit: 8", Limit("context")),
+        (404, "No endpoints found that support image input", Fault("image input")),
+        (402, "This would exceed your available credits given your current in-flight requests.", Fault("in-flight")),
+        (400, "[{'msg': 'Not a string', 'input': 'Make a best effort; the context window is small.'}]", Fault("400")),
+        (400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead.", Fatal("leave out --token-field")),
+    ] {
+        check("openai", move || error(status, json!({ "message": message })), expected);
+    }
+    let throttle = json!({"code": "insufficient_quota", "message": "See error-code#token-limit"});
+    check("openai", move || error(429, throttle.clone()), Fault("HTTP 429"));
+    check("openai", || error(429, json!({"type": "budget_exceeded", "message": "Over."})), Fatal("add credit"));
+}
+
+#[test]
+fn the_reason_for_each_retry_is_saved_and_reported() {
+    let unheard_of = || error(500, json!({"message": "The grammar gave up."}));
+    let harness = Harness::new(move |request| if request.number < 2 { unheard_of() } else { answer(request) });
+    harness.run("openai", "").exits(0);
+    assert_eq!(harness.only_row()["retry_reasons"], json!({"HTTP 500: The grammar gave up.": 2}));
+    let scratch = &harness.scratch;
+    scratch.run("report run").says("1 trial had a request sent again").says("retried request 2 HTTP 500: The grammar");
+    assert_eq!(scratch.run("report run --format json").json()["cells"][0]["endings"]["retried_requests"], 2);
+}
+
+#[test]
+fn a_trial_that_stopped_the_run_does_not_keep_the_others_from_running() {
+    let blocked = || error(403, json!({"message": "Blocked."}));
+    let harness = Harness::new(move |request| if request.number == 0 { blocked() } else { answer(request) });
+    for status in [3, 0] {
+        harness.run("openai", "--trials 3 --jobs 1").exits(status);
+    }
+    let rows = harness.rows();
+    assert_eq!(rows[0]["trial"], rows[3]["trial"], "{rows:?}");
+}
+
+#[test]
 fn a_413_is_the_models_limit_only_if_the_model_says_so() {
     let per_minute =
         || error(413, json!({"code": "rate_limit_exceeded", "message": "Request too large: lower the context size"}));

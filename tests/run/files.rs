@@ -141,14 +141,14 @@ fn an_agents_link_that_may_lead_out_is_only_described() {
 
 #[test]
 fn the_work_is_kept_before_a_crowd_of_other_files_and_a_loss_is_named() {
-    for crowded in ["build", "a", "src/made"] {
+    for crowded in ["build", "a", "src/made", "."] {
         let work = format!(
-            "mkdir -p {crowded} src/web; echo work > src/app.py; echo work > src/web/page.js; echo more >> z/y/x/given
-            (cd {crowded}; seq 1100 | xargs touch); truncate -s 67108860 big; truncate -s 5000000 deck"
+            "mkdir -p {crowded} src/web out; echo work > src/app.py; echo work > src/web/page.js; echo more >> z/y/x/given
+            (cd {crowded}; seq 1100 | xargs touch); truncate -s 67108860 out/big; truncate -s 5000000 out/deck"
         );
         for scratch in run_and_dispatched(|| with_fixture("mkdir -p z/y/x; touch z/y/x/given", ""), &work) {
             let kept = kept(&scratch, "run");
-            for path in ["src/app.py", "src/web/page.js", "z/y/x/given", "deck", "final-reply.txt"] {
+            for path in ["src/app.py", "src/web/page.js", "z/y/x/given", "out/deck", "final-reply.txt"] {
                 assert!(kept.join(path).exists(), "{crowded}: {path}");
             }
             let row = row(&scratch, "run");
@@ -334,4 +334,31 @@ fn a_resume_that_is_killed_while_it_clears_up_leaves_that_to_the_next() {
     kill_when(&|| !root.join(".run").is_symlink());
     harness.run("openai", "").exits(0);
     assert!(!root.exists());
+}
+
+#[test]
+fn work_beside_the_harnesss_files_or_a_virtual_environment_is_kept() {
+    let work = "mkdir -p .agents/rules project/bin project/lib; echo a > .agents/rules/style.md
+        touch project/pyvenv.cfg project/bin/pip project/lib/site.py project/main.py";
+    for scratch in run_and_dispatched(|| with_fixture("true", ""), work) {
+        assert_eq!(listing(&kept(&scratch, "run")), [".agents/rules/style.md", "final-reply.txt", "project/main.py"]);
+    }
+}
+
+#[test]
+fn a_fixture_with_other_modes_links_and_git_files_makes_no_fresh_case() {
+    let scratch = with_fixture("cp notes.txt copy.txt", "expected = '1'");
+    let harness = Harness::in_scratch(scratch, commands(&["echo 1 > answer.json"]));
+    harness.run_suite("poet", "").exits(0);
+    let scratch = &harness.scratch;
+    shell(scratch, "", "mv run first; mkdir poet/empty");
+    shell(
+        scratch,
+        "poet/evals/start",
+        "chmod 600 notes.txt; ln -sf notes.txt copy.txt; mkdir e .git; touch .git/index",
+    );
+    harness.run_suite("poet", "").exits(0);
+    let report = scratch.run("report first run --format json").exits(0).json();
+    assert_eq!(report["cells"][0]["repeats"]["k"], 2, "{}", report["cells"][0]);
+    assert!(!scratch.run("compare first run").stdout.contains("not comparable"));
 }

@@ -48,7 +48,7 @@ impl CliAgent {
             Cause::Harness(stop) => (stop, None),
         };
         let Transcript { trajectory, usage, retries, .. } = transcript;
-        Attempt { stop, raw_reason, trajectory, usage, seconds, retries, events }
+        Attempt { stop, raw_reason, trajectory, usage, seconds, retries, retry_reasons: Default::default(), events }
     }
 
     /// What the program prints is read into `transcript`.

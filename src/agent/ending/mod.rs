@@ -6,7 +6,7 @@ mod signal;
 mod table;
 
 use super::Stop;
-use crate::record::Limit;
+use crate::record::{Limit, Usage};
 use crate::util::text::clip;
 pub use signal::Signal;
 use table::{Sign, TABLE};
@@ -82,6 +82,22 @@ impl TurnEnd {
     /// No model was asked, whatever the server says of how the reply ended.
     pub fn empty_reply() -> Self {
         Self::passing("the reply is empty, and counts no tokens")
+    }
+
+    /// What this ending means for a reply that holds nothing, and used `usage`.
+    ///
+    /// A model that chooses to say nothing still writes the token that ends its turn. One that read the prompt and
+    /// wrote no token has failed. That is scored, since some models do it every time at the same point.
+    pub fn of_empty_reply(self, usage: &Usage) -> Self {
+        let is_cut_off = self.meaning == Meaning::Limit("output-tokens");
+        if (self.is_whole() || is_cut_off) && !usage.has_tokens() {
+            return Self { raw_reason: self.raw_reason, ..Self::empty_reply() };
+        }
+        if self.meaning == Meaning::Finished && usage.output_tokens == Some(0) {
+            let reason = format!("{}, after no token was written", self.reason);
+            return Self { meaning: Meaning::ModelError, raw_reason: Some(reason.clone()), reason };
+        }
+        self
     }
 
     pub fn is_whole(&self) -> bool {

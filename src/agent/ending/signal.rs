@@ -171,7 +171,8 @@ impl Signal {
     }
 
     pub(super) fn says(&self, phrase: &str) -> bool {
-        self.messages.iter().chain([&self.parameter]).any(|message| has_phrase(&message.to_lowercase(), phrase))
+        let mut own_words = self.messages.iter().chain([&self.parameter]).map(|message| without_echo(message));
+        own_words.any(|words| has_phrase(&words.to_lowercase(), phrase))
     }
 
     /// The status and the messages, or else the names that it gave.
@@ -202,6 +203,11 @@ impl Signal {
     fn names(&self) -> String {
         [&self.finish_reasons[..], &self.codes].concat().join(", ")
     }
+}
+
+/// vLLM's message goes on to quote the request, whose words are the model's or the skill's.
+fn without_echo(message: &str) -> &str {
+    message.split_once("'input':").map_or(message, |(own_words, _)| own_words)
 }
 
 fn add_new(list: &mut Vec<String>, item: &str) {

@@ -132,7 +132,7 @@ impl Protocol {
             Self::Responses => responses::parse_reply(&json, body),
             Self::Anthropic => anthropic::parse_reply(&json, body),
         };
-        let Some(reply) = reply else {
+        let Some(mut reply) = reply else {
             let start = clip(body.trim(), 200);
             return Err(TurnEnd::passing(format!("HTTP 200 without a finished {self} reply: {start}")));
         };
@@ -140,10 +140,10 @@ impl Protocol {
             let reason = format!("the server broke off its reply: {}", reply.end.reason);
             return Err(TurnEnd { reason, ..reply.end });
         }
-        if reply.end.is_whole() && reply.is_empty() && !reply.usage.has_tokens() {
-            return Err(TurnEnd { raw_reason: reply.end.raw_reason, ..TurnEnd::empty_reply() });
+        if reply.is_empty() {
+            reply.end = reply.end.of_empty_reply(&reply.usage);
         }
-        Ok(reply)
+        if reply.end.meaning == Meaning::Passing { Err(reply.end) } else { Ok(reply) }
     }
 }
 

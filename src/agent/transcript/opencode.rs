@@ -39,10 +39,10 @@ fn read_step_finish(part: &Value, transcript: &mut Transcript) {
     let end = TurnEnd::of(&Signal::of_reply([&part["reason"]]));
     transcript.end = if part["reason"] == "tool-calls" {
         None
-    } else if end.is_whole() && !usage.has_tokens() && !transcript.ends_with_reply() {
-        Some(TurnEnd::empty_reply())
-    } else {
+    } else if transcript.ends_with_reply() {
         Some(end)
+    } else {
+        Some(end.of_empty_reply(&usage))
     };
 }
 

@@ -139,10 +139,15 @@ impl Case {
 
     /// All that an agent is shown of it. Cases with the same are one case, whatever their ids.
     pub fn content(&self) -> Cow<'_, [u8]> {
+        self.content_with(self.files.as_ref())
+    }
+
+    /// Its `content`, were its workspace to start with `files`.
+    pub fn content_with(&self, files: Option<&TreeId>) -> Cow<'_, [u8]> {
         if self.is_built_in() {
             return self.input_bytes().into();
         }
-        let shown = json!([self.prompt, self.parameters, self.files]).to_string();
+        let shown = json!([self.prompt, self.parameters, files]).to_string();
         [shown.as_bytes(), self.input_bytes()].concat().into()
     }
 

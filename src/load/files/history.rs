@@ -29,6 +29,11 @@ pub fn is_elsewhere(git: &Entry) -> bool {
     pointer.starts_with('/') || !is_within
 }
 
+/// Whether something within a history is its list of other work trees, through which Git could change the real ones.
+pub fn lists_work_trees(entry: &Entry) -> bool {
+    entry.name() == "worktrees" && entry.path.with_file_name("objects").is_dir()
+}
+
 /// Takes the passwords and tokens with which a repository was cloned out of its settings.
 pub fn remove_logins(tree: &mut Tree) {
     static LOGIN: LazyLock<Regex> = LazyLock::new(|| {

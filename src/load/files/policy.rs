@@ -5,12 +5,30 @@ use std::fs::FileType;
 use std::path::Path;
 
 use super::{credentials, history, results};
-use crate::experiment::names::{EVALS_FOLDER, GIT_FOLDER, HARNESS_FOLDER, SKILLS_FOLDER};
+use crate::experiment::names::{BIN_FOLDER, EVALS_FOLDER, GIT_FOLDER, HARNESS_FOLDER, SKILLS_FOLDER};
 
 /// Tools write these by themselves, so they would change a hash for no reason.
 const LITTER: [&str; 2] = ["__pycache__", ".DS_Store"];
 /// An agent's tools write these as it works. An author's may be there on purpose.
 const CACHES: [&str; 3] = [".pytest_cache", ".mypy_cache", ".ruff_cache"];
+const ENVIRONMENT_FILE: &str = "pyvenv.cfg";
+/// What venv, virtualenv, uv and pip put in a virtual environment.
+const ENVIRONMENT_PARTS: [&str; 14] = [
+    ENVIRONMENT_FILE,
+    "bin",
+    "etc",
+    "include",
+    "lib",
+    "lib64",
+    "man",
+    "share",
+    "Include",
+    "Lib",
+    "Scripts",
+    "CACHEDIR.TAG",
+    ".gitignore",
+    ".lock",
+];
 const PACKAGES: &str = "node_modules";
 /// Where builds put what they make, which is kept only after an agent's other files.
 const BUILD_FOLDERS: [&str; 9] =
@@ -47,6 +65,7 @@ pub enum Reason {
     Credentials,
     History,
     HistoryElsewhere,
+    WorkTrees,
     Environment,
     Packages,
     Litter,
@@ -68,6 +87,7 @@ impl Reason {
             Self::Credentials => "may hold credentials; a case can list a file under `files`",
             Self::History => "Git history",
             Self::HistoryElsewhere => "Git history that is kept in another folder; use a full clone",
+            Self::WorkTrees => "the way to your other work trees",
             Self::Environment => "a virtual environment",
             Self::Packages => "installed packages",
             Self::Litter => "a cache",
@@ -109,9 +129,10 @@ impl Origin {
             return Some(Reason::Special);
         }
         if self == Self::Fixture
-            && entry.relative.rsplit_once('/').is_some_and(|(above, _)| history::is_in_history(above))
+            && let Some((above, _)) = entry.relative.rsplit_once('/')
+            && history::is_in_history(above)
         {
-            return None;
+            return history::lists_work_trees(entry).then_some(Reason::WorkTrees);
         }
         if is_litter(name) {
             return Some(Reason::Litter);
@@ -124,7 +145,7 @@ impl Origin {
             return history::is_elsewhere(entry).then_some(Reason::HistoryElsewhere);
         }
         // Its scripts and links name the place and the Python with which it was made.
-        if entry.holds("pyvenv.cfg") || (self == Self::Skill && name == ".venv") {
+        if is_environment(entry) || (self == Self::Skill && name == ".venv") {
             return Some(Reason::Environment);
         }
         match self {
@@ -144,6 +165,16 @@ impl Origin {
         let is_given = matches!(self, Self::Skill | Self::Fixture | Self::Repository);
         (is_given && results::is_report(bytes)).then_some(Reason::Results)
     }
+}
+
+/// Whether it is a virtual environment. After `python -m venv .` in a project, only the environment's parts are.
+fn is_environment(entry: &Entry) -> bool {
+    let is_part = |name: &std::ffi::OsStr| ENVIRONMENT_PARTS.iter().any(|part| name == *part);
+    if entry.holds(ENVIRONMENT_FILE) {
+        return entry.path.read_dir().into_iter().flatten().flatten().all(|child| is_part(&child.file_name()));
+    }
+    let is_below_the_top = entry.relative.contains('/');
+    is_below_the_top && is_part(entry.name().as_ref()) && entry.path.with_file_name(ENVIRONMENT_FILE).exists()
 }
 
 fn left_out_of_skill(entry: &Entry) -> Option<Reason> {
@@ -174,12 +205,12 @@ fn left_out_of_outputs(entry: &Entry) -> Option<Reason> {
     }
 }
 
-/// Whether a path in a workspace is the harness's. An agent's work in its folder can only be a skill that it wrote.
+/// Whether a path in a workspace is the harness's. An agent may put work of its own in the same folder.
 pub fn is_harness_own(relative: &str, kind: FileType) -> bool {
     if relative == HARNESS_FOLDER || relative == SKILLS_FOLDER {
         return !kind.is_dir();
     }
-    Path::new(relative).parent() == Some(Path::new(HARNESS_FOLDER))
+    relative == BIN_FOLDER
 }
 
 pub fn is_litter(name: &str) -> bool {

@@ -19,6 +19,10 @@ const HEAD_BYTES: usize = 1000;
 /// skill-creator keeps its results in `NAME-workspace/iteration-N/`.
 const WORKSPACE_SUFFIX: &str = "-workspace";
 const ITERATION_PREFIX: &str = "iteration-";
+/// Within those, each case has a folder for each of these.
+const CONFIGURATIONS: [&str; 4] = ["with_skill", "without_skill", "new_skill", "old_skill"];
+/// A skill that is about evals needs those in such folders for its own work.
+const EXAMPLE_FOLDERS: [&str; 4] = ["assets", "examples", "references", "templates"];
 
 /// Whether a folder's contents show that it is a run, or another tool's results.
 pub fn is_results(entry: &Entry) -> bool {
@@ -28,7 +32,8 @@ pub fn is_results(entry: &Entry) -> bool {
     if entry.name().ends_with(WORKSPACE_SUFFIX) && children(entry.path).any(|child| is_named_as_iteration(&child)) {
         return true;
     }
-    entry.holds(RUN_MARKER) || is_unmarked_run(entry.path) || is_iteration(entry.path)
+    let is_graded_work = CONFIGURATIONS.contains(&entry.name()) && entry.holds("grading.json");
+    is_graded_work || entry.holds(RUN_MARKER) || is_unmarked_run(entry.path) || is_iteration(entry.path)
 }
 
 /// Whether a skill's folder is where another tool puts its results, whatever it holds so far. One that is neither named
@@ -38,8 +43,11 @@ pub fn is_named_as_results(entry: &Entry) -> bool {
     entry.kind.is_dir() && (entry.root.file_name().is_some_and(|name| name == owner) || is_ignored_in_skill(entry))
 }
 
-/// Whether it is a copy such as `evals.bak/`.
+/// Whether it is a copy such as `evals.bak/`, or a file of cases elsewhere that is not there as an example.
 pub fn is_old_suite(entry: &Entry) -> bool {
+    if entry.name() == EVALS_FILE {
+        return !entry.relative.split('/').any(|folder| EXAMPLE_FOLDERS.contains(&folder));
+    }
     let is_at_top = !entry.relative.contains('/');
     is_at_top && entry.relative.starts_with(EVALS_FOLDER) && (entry.holds(SUITE_FILE) || entry.holds(EVALS_FILE))
 }
@@ -79,9 +87,10 @@ fn is_named_as_iteration(path: &Path) -> bool {
     number.is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
-/// An iteration has a folder for each case, with what an agent made when it had the skill.
+/// An iteration has a folder for each case, with what an agent made of it.
 fn is_iteration(folder: &Path) -> bool {
-    is_named_as_iteration(folder) && children(folder).any(|case| case.join("with_skill").is_dir())
+    let is_case = |case: PathBuf| CONFIGURATIONS.iter().any(|name| case.join(name).is_dir());
+    is_named_as_iteration(folder) && children(folder).any(is_case)
 }
 
 fn children(folder: &Path) -> impl Iterator<Item = PathBuf> {

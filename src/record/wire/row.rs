@@ -1,5 +1,7 @@
 //! A line of `trials.jsonl`.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::contract::grade::Grade;
@@ -44,6 +46,8 @@ pub struct StoredRow {
     timing: Option<Timing>,
     #[serde(default)]
     retries: u32,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    retry_reasons: BTreeMap<String, u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     self_reported: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -84,6 +88,7 @@ impl From<Row> for StoredRow {
             usage: row.usage,
             timing: row.timing,
             retries: row.retries,
+            retry_reasons: row.retry_reasons,
             self_reported: row.self_reported,
             notes: row.notes,
             left_out: row.left_out,
@@ -120,6 +125,7 @@ impl From<StoredRow> for Row {
             usage: stored.usage,
             timing: stored.timing,
             retries: stored.retries,
+            retry_reasons: stored.retry_reasons,
             self_reported: stored.self_reported,
             notes: stored.notes,
             left_out: stored.left_out,

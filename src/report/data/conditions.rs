@@ -65,7 +65,16 @@ pub fn sentence(difference: &ConditionDifference, name_runs: fn(&[usize]) -> Str
             }
         }
     }
-    let parts: Vec<_> = groups.iter().map(|(value, runs)| format!("{} in {}", shown(value), name_runs(runs))).collect();
+    let mut parts = Vec::new();
+    for (value, runs) in groups {
+        let has_other_values = runs.iter().all(|&run| difference.values[run].len() > 1);
+        parts.push(format!(
+            "{} in {}{}",
+            shown(value),
+            if has_other_values { "part of " } else { "" },
+            name_runs(&runs)
+        ));
+    }
     visible(&format!("The conditions differ in {}: {}.", difference.name, parts.join("; ")))
 }
 

@@ -41,9 +41,14 @@ impl<'a> Entry<'a> {
         self.row.is_some_and(|row| row.ending == Ending::Refused)
     }
 
+    /// Whether it was scored though it ended before the agent had finished.
+    pub fn is_unfinished(&self) -> bool {
+        self.attempt().is_some_and(|row| row.ending != Ending::Finished)
+    }
+
     /// Whether it was only to show if a skill loads, and ended before the agent had finished.
     pub fn is_unfinished_loading_test(&self) -> bool {
-        !self.trial.arm.is_task() && self.attempt().is_some_and(|row| row.ending != Ending::Finished)
+        !self.trial.arm.is_task() && self.is_unfinished()
     }
 
     /// Whether it never started, because a required step before it failed.

@@ -16,6 +16,7 @@ use crate::record::Run;
 use crate::util::error::Result;
 use crate::util::hash::digest;
 use crate::util::text::count;
+use crate::util::tree::TreeId;
 use conditions::RunConditions;
 pub use entry::Entry;
 use pooling::{ChangedGraders, PartialPlan};
@@ -109,6 +110,8 @@ impl<'a> Data<'a> {
         let skipped = run.skipped();
         // Many trials share a case, and its content is hashed only once.
         let mut numbers_by_id = HashMap::new();
+        let trees = cases.into_iter().flat_map(|cases| &cases.store.trees);
+        let identities: BTreeMap<_, _> = trees.map(|(id, tree)| (id, pooling::identity(tree))).collect();
         for trial in run.trials() {
             let operation = trial.arm.operation;
             let trial_cases = cases.map(|cases| cases.of(trial)).transpose()?;
@@ -116,7 +119,8 @@ impl<'a> Data<'a> {
             for (index, id) in trial.cases.iter().enumerate() {
                 let case = trial_cases.as_ref().map(|cases| cases[index]);
                 let number = numbers_by_id.entry((operation, id));
-                numbers.push(*number.or_insert_with(|| self.case_number(operation, id, case)));
+                let files = case.and_then(|case| identities.get(case.files.as_ref()?)?.as_ref());
+                numbers.push(*number.or_insert_with(|| self.case_number(operation, id, case, files)));
             }
             entries.push(Entry {
                 run,
@@ -134,8 +138,14 @@ impl<'a> Data<'a> {
     }
 
     /// The number of the case with this content. If the case could not be read, its id stands for its content.
-    fn case_number(&mut self, operation: OperationName, id: &str, case: Option<&Case>) -> usize {
-        let content = case.map_or(id.as_bytes().into(), Case::content);
+    fn case_number(
+        &mut self,
+        operation: OperationName,
+        id: &str,
+        case: Option<&Case>,
+        files: Option<&TreeId>,
+    ) -> usize {
+        let content = case.map_or(id.as_bytes().into(), |case| case.content_with(files));
         let hash = digest([operation.name().as_bytes(), &content]);
         *self.case_numbers.entry(hash).or_insert_with(|| {
             self.case_names.push(id.to_owned());

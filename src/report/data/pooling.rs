@@ -9,9 +9,11 @@ use crate::experiment::cases::Case;
 use crate::experiment::plan::Cases;
 use crate::experiment::shard::Shard;
 use crate::grading::Source;
+use crate::load::files::is_in_history;
 use crate::record::Run;
 use crate::util::error::{Error, Result};
 use crate::util::hash::digest;
+use crate::util::tree::{Tree, TreeId};
 
 /// Refuses a run together with an earlier copy of itself, in which some trial stood otherwise.
 pub fn check_one_state(runs: &[Run]) -> Result<()> {
@@ -35,6 +37,14 @@ fn disagree_on_a_trial(run: &Run, other: &Run) -> bool {
     shared.any(|trial| run.scored(trial) != other.scored(trial))
 }
 
+/// What a folder is known by across runs. Another checkout, or another release, gives the same folder other modes,
+/// links, empty folders and Git files, and that must not turn its cases into fresh evidence.
+pub fn identity(tree: &Tree) -> Option<TreeId> {
+    let mut plain = tree.as_plain_files();
+    plain.retain(|path, _| !is_in_history(path));
+    (!plain.is_empty()).then(|| plain.id())
+}
+
 /// An author's skill is what is measured, so a rate over two versions of it would be true of neither.
 pub fn check_one_version(runs: &[Run]) -> Result<()> {
     if runs.len() < 2 {
@@ -46,8 +56,9 @@ pub fn check_one_version(runs: &[Run]) -> Result<()> {
         let used: BTreeSet<_> = run.trials().iter().map(|trial| (trial.arm.operation, trial.arm.mode)).collect();
         for (operation, mode) in used {
             let Some(skill) = store.definition(operation)?.skills.get(&mode) else { continue };
+            let skill = identity(store.tree(skill));
             let (first_skill, first_run) = first_seen.entry((operation, mode)).or_insert((skill.clone(), run));
-            if first_skill != skill {
+            if *first_skill != skill {
                 return Err(Error::input(format!(
                     "{} and {} gave {operation} different skills in the mode {mode}, and no rate holds for both; \
                      report each alone, or use `compare`",

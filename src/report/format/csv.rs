@@ -73,7 +73,7 @@ fn pointers() -> Vec<String> {
     for limit in LIMITS {
         add("/endings/limits", &[&limit.to_string()]);
     }
-    add("/endings", &["other_limits", "passing_faults", "fatal_faults"]);
+    add("/endings", &["other_limits", "passing_faults", "fatal_faults", "retried_requests"]);
     add("/steps", &StepCounts::COLUMNS);
     add("", &["conditions", "warnings"]);
     pointers

@@ -11,7 +11,7 @@ use crate::grading::diagnosis::Cause;
 use crate::record::ConditionKind;
 use crate::report::Report;
 use crate::report::cell::{Cell, Failures, Repeats, TrialCounts};
-use crate::report::comparison::{Comparison, Refusals};
+use crate::report::comparison::Comparison;
 use crate::report::cost::{Cost, Spread};
 use crate::report::discovery::Discovery;
 use crate::report::endings::{EndingKind, Endings, LIMITS, Reason};
@@ -174,6 +174,7 @@ struct JsonEndings {
     limits: BTreeMap<String, usize>,
     passing_faults: usize,
     fatal_faults: usize,
+    retried_requests: usize,
     reasons: Vec<Reason>,
 }
 
@@ -192,6 +193,7 @@ impl JsonEndings {
             limits,
             passing_faults: endings.count(&EndingKind::PassingFault),
             fatal_faults: endings.count(&EndingKind::FatalFault),
+            retried_requests: endings.retries,
             reasons: endings.reasons(),
         }
     }
@@ -232,8 +234,14 @@ struct JsonComparison<'a> {
     interval: [f64; 2],
     p_adjusted: f64,
     significant: bool,
-    refusals: Refusals,
+    refusals: JsonRefusals,
     confounded_by: &'a [String],
+}
+
+#[derive(Serialize)]
+struct JsonRefusals {
+    arm: usize,
+    against: usize,
 }
 
 impl<'a> JsonComparison<'a> {
@@ -247,7 +255,10 @@ impl<'a> JsonComparison<'a> {
             interval: comparison.interval,
             p_adjusted: comparison.p_adjusted,
             significant: comparison.is_significant(),
-            refusals: comparison.refusals,
+            refusals: JsonRefusals {
+                arm: comparison.unfinished.count(&EndingKind::Refused),
+                against: comparison.unfinished_against.count(&EndingKind::Refused),
+            },
             confounded_by: &comparison.confounded_by,
         }
     }

@@ -154,6 +154,9 @@ impl Properties {
         for (kind, count) in cell.endings.counts.iter().filter(|(kind, _)| **kind != EndingKind::Finished) {
             properties.add(&format!("ending.{kind}"), count);
         }
+        if cell.endings.retries > 0 {
+            properties.add("retried requests", cell.endings.retries);
+        }
         for (name, step) in &cell.steps {
             for (status, count) in StepCounts::COLUMNS.iter().zip(step.counts()) {
                 properties.add(&format!("step.{name}.{status}"), count);

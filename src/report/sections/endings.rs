@@ -5,18 +5,26 @@ use std::collections::BTreeSet;
 use super::Section;
 use crate::report::Report;
 use crate::report::cell::Cell;
-use crate::report::endings::EndingKind;
+use crate::report::endings::{EndingKind, RETRIED};
 use crate::report::table::Table;
 
 pub fn counts(report: &Report) -> Section {
     let mut kinds = BTreeSet::from([&EndingKind::Finished]);
     kinds.extend(report.all_cells().flat_map(|cell| cell.endings.counts.keys()));
-    let headings: Vec<_> = kinds.iter().map(ToString::to_string).collect();
+    let mut headings: Vec<_> = kinds.iter().map(ToString::to_string).collect();
+    let has_retries = report.all_cells().any(|cell| cell.endings.retries > 0);
+    if has_retries {
+        headings.push(RETRIED.into());
+    }
 
     let labels = report.data.labels_with_negatives();
     let mut table = Table::new(labels.arm_header(headings.iter().map(String::as_str)));
     for Cell { key, endings, .. } in report.all_cells() {
-        table.row(labels.arm_row(key, kinds.iter().map(|kind| endings.count(kind).to_string())));
+        let mut counts: Vec<_> = kinds.iter().map(|kind| endings.count(kind)).collect();
+        if has_retries {
+            counts.push(endings.retries);
+        }
+        table.row(labels.arm_row(key, counts.iter().map(ToString::to_string)));
     }
     let note = "Attempts, by how they ended. All but the faults are scored. An ending that no attempt had is left out.";
     Section { id: "endings", title: "Endings", note, table }

@@ -1,6 +1,6 @@
 //! What speaks against shipping a variant, whatever its pass rate.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::experiment::arm::{Delivery, Prompting};
 use crate::experiment::request::{Request, Role};
@@ -16,6 +16,7 @@ use crate::report::measure::{observations, rate};
 use crate::report::stats::paired::Difference;
 use crate::report::stats::rate::{Observation, Rate};
 use crate::report::table::{fraction_with_interval, points, points_interval};
+use crate::report::warning::trials::ended_before_any_load;
 use crate::util::named::named_enum;
 use crate::util::text::count;
 
@@ -52,14 +53,21 @@ pub struct Objection {
 #[derive(Default)]
 pub struct Answers {
     scored: Vec<Observation>,
-    /// Those of the trials that are still pending, as after a fault. Their values mean nothing.
+    /// Those of the trials that are still pending, as after a fault, or that went to another model. Their values mean
+    /// nothing.
     awaited: Vec<Observation>,
 }
 
 impl Answers {
     fn add(&mut self, entry: &Entry) {
         self.scored.extend(observations(&Measure::Pass, [entry]));
-        if entry.is_pending() && entry.has_graded_cases {
+        if entry.is_pending() {
+            self.add_awaited(entry);
+        }
+    }
+
+    fn add_awaited(&mut self, entry: &Entry) {
+        if entry.has_graded_cases {
             self.awaited.extend(entry.cases.iter().map(|&case| Observation { case, trial: entry.number, value: 0.0 }));
         }
     }
@@ -86,15 +94,22 @@ pub struct Evidence<'a> {
     /// Each arm's entries, over all sizes.
     arms: BTreeMap<Series, Vec<&'a Entry<'a>>>,
     false_activations: BTreeMap<Series, Rate>,
-    has_pending_trials: bool,
+    /// The places of the runs in which each agent's model answered.
+    runs_of_models: BTreeMap<&'a Agent, BTreeSet<usize>>,
     min_pass: f64,
 }
 
 impl<'a> Evidence<'a> {
     pub fn new(data: &'a Data, comparisons: &'a [Comparison], min_pass: f64) -> Self {
         let arms = data.series();
-        let has_pending_trials = data.all().any(Entry::is_pending);
-        Self { data, comparisons, arms, false_activations: false_activations(data), has_pending_trials, min_pass }
+        let mut runs_of_models: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for (key, entries) in &data.arms {
+            let agent = &key.setting.agent;
+            if agent.name.is_some() && agent.model.is_some() {
+                runs_of_models.entry(agent).or_default().extend(entries.iter().map(|entry| entry.run_index));
+            }
+        }
+        Self { data, comparisons, arms, false_activations: false_activations(data), runs_of_models, min_pass }
     }
 
     /// The arm's entries at the sizes that meet `test`. A pending trial names no model, so where its run has several
@@ -116,10 +131,26 @@ impl<'a> Evidence<'a> {
 
     pub fn answers(&self, series: &Series, test: impl Fn(Option<usize>) -> bool) -> Answers {
         let mut answers = Answers::default();
-        for entry in self.entries(series, test) {
+        for entry in self.entries(series, &test) {
             answers.add(entry);
         }
+        for entry in self.given_to_other_models(series).into_iter().filter(|entry| test(entry.trial.arm.size)) {
+            answers.add_awaited(entry);
+        }
         answers
+    }
+
+    /// The arm's trials that its agent's server had another model answer, in the runs in which its own model answered.
+    pub fn given_to_other_models(&self, series: &Series) -> Vec<&'a Entry<'a>> {
+        let own = &series.setting.agent;
+        let Some(own_runs) = self.runs_of_models.get(own) else { return Vec::new() };
+        let mut entries = Vec::new();
+        for &other in self.runs_of_models.keys().filter(|other| other.name == own.name && other.model != own.model) {
+            let setting = Setting { agent: other.clone(), ..series.setting.clone() };
+            let of_other = self.arms.get(&Series { setting, mode: series.mode }).into_iter().flatten();
+            entries.extend(of_other.filter(|entry| own_runs.contains(&entry.run_index)));
+        }
+        entries
     }
 
     /// The objections to shipping the cell's variant for cases up to its size.
@@ -235,21 +266,20 @@ impl<'a> Evidence<'a> {
         if self.data.partial_plan.is_some() {
             return true;
         }
-        if !self.has_pending_trials {
-            return false;
-        }
         let series = key.series();
         let could_miss_the_bar = self.answers(&series, |size| size == key.size).at_worst().interval[0] < self.min_pass;
         let mut pairs = yardsticks(&series).into_iter().flat_map(|yardstick| self.paired_answers(key, &yardstick));
         let could_be_worse = pairs.any(|[own, theirs]| {
-            loss(&own.scored, &theirs.scored).is_none()
+            let awaits_any = !own.awaited.is_empty() || !theirs.awaited.is_empty();
+            awaits_any
+                && loss(&own.scored, &theirs.scored).is_none()
                 && loss(&own.with_awaited_at(0.0), &theirs.with_awaited_at(1.0)).is_some()
         });
         let awaits_loading_tests = [Role::Trigger, Role::Negative].iter().any(|&role| self.awaits_half(&series, role));
         could_miss_the_bar || could_be_worse || awaits_loading_tests
     }
 
-    /// Whether at least half of the arm's trials of this role are pending.
+    /// Whether at least half of the arm's trials of this role are pending, or ended too early to tell anything.
     fn awaits_half(&self, series: &Series, role: Role) -> bool {
         let own = &series.setting;
         let mut planned = 0;
@@ -258,7 +288,7 @@ impl<'a> Evidence<'a> {
             let is_same_skill = *mode == series.mode && setting.operation == own.operation;
             if is_same_skill && setting.agent.name == own.agent.name && setting.request.has_role(role) {
                 planned += entries.len();
-                pending += entries.iter().filter(|entry| entry.is_pending()).count();
+                pending += entries.iter().filter(|entry| entry.is_pending() || ended_before_any_load(entry)).count();
             }
         }
         pending > 0 && 2 * pending >= planned

@@ -97,7 +97,20 @@ impl Warnings<'_> {
             |_, row| matches!(row.ending, Ending::Limit(_)),
             "ended at a limit. Those are scored as they stood, so the rates hold only under these limits.",
         );
+        self.add_for_attempts(
+            "model-errors",
+            |_, row| row.ending == Ending::ModelError,
+            "ended in an error of the model's own, such as a broken tool call or an empty reply. Those are scored as \
+             they stood.",
+        );
+        self.add_for_attempts(
+            "retries",
+            |_, row| row.retries > 0,
+            "had a request sent again. If a reason for that is the model's own doing, the rates are too high.",
+        );
+        self.add("endings-unrecorded", trials::unrecorded_endings(self.data));
         self.add("other-models", trials::other_models(self.data));
+        self.add("models-differ", trials::several_models(self.data));
         self.add_for_attempts(
             "files-lost",
             |_, row| row.lost_files > 0,

@@ -57,10 +57,7 @@ pub fn changed_settings(data: &Data) -> Option<String> {
     let pooled: BTreeSet<_> =
         differences.filter(|difference| difference.kind.is_pooled()).map(|difference| difference.name).collect();
     let names = listed(pooled.iter().map(String::as_str))?;
-    Some(format!(
-        "The figures take in trials with different efforts, limits, prices, versions or environments: here, {names}. \
-         They hold for none of these conditions alone."
-    ))
+    Some(format!("The figures take in trials that differ in {names}, and hold for none of those conditions alone."))
 }
 
 /// The names with commas between them, unless there are none.

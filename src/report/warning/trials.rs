@@ -1,9 +1,10 @@
 //! Warnings of what happened within trials: how they ended, who answered, and what the agent loaded and followed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::experiment::request::Role;
 use crate::grading::Measure;
+use crate::record::{Ending, Row, RunKind};
 use crate::report::data::{Data, Entry};
 use crate::report::measure::holds;
 use crate::report::steps::lapses;
@@ -25,6 +26,35 @@ pub fn refusals(data: &Data) -> Option<String> {
     Some(format!(
         "The model or its provider refused {trials}. Those are scored as they stood, so a difference between arms may \
          be one of refusals; each that they touch says so."
+    ))
+}
+
+pub fn unrecorded_endings(data: &Data) -> Option<String> {
+    let lacks_its_reason = |row: &Row| row.ending == Ending::Finished && row.raw_reason.is_none();
+    let trials = some_trials(data, |entry| {
+        let manifest = &entry.run.manifest;
+        manifest.format_version == 1 && manifest.kind == RunKind::Run && entry.row.is_some_and(lacks_its_reason)
+    })?;
+    Some(format!(
+        "An earlier release recorded {trials} as finished without saying why. Any refusal, model error or empty reply \
+         among them is not counted as one."
+    ))
+}
+
+/// A gateway that falls back to another model takes that trial out of the first model's figures.
+pub fn several_models(data: &Data) -> Option<String> {
+    let mut by_agent: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for entry in data.all() {
+        if let (Some(agent), Some(model)) = (&entry.trial.arm.agent, entry.model()) {
+            by_agent.entry((entry.run_index, agent)).or_default().insert(model);
+        }
+    }
+    let ((_, agent), models) = by_agent.iter().find(|(_, models)| models.len() > 1)?;
+    let names: Vec<_> = models.iter().take(MOST_MODELS).map(|model| clip(model, 100)).collect();
+    Some(format!(
+        "Within one run, different models answered for {agent} ({}). Each has figures of its own, on only those trials \
+         that it got.",
+        names.join(", ")
     ))
 }
 

@@ -59,6 +59,10 @@ impl Schedule {
                 queue.push_back(index);
             }
         }
+        // What stopped the run may have been one case's doing, and must not keep the other trials from their turn.
+        let stopped_the_run =
+            |&index: &usize| matches!(writer.run.fault_endings(&trials[index]).last(), Some(Ending::Fatal(_)));
+        queue.make_contiguous().sort_by_key(stopped_the_run);
         let attempts = vec![0; trials.len()];
         Self {
             writer,

@@ -57,6 +57,7 @@ pub fn attempt(runner: &Runner, planned: &Planned, root: &Path, trial: &Trial, r
         other_models: attempt.trajectory.other_models(),
         usage: attempt.usage,
         retries: attempt.retries,
+        retry_reasons: std::mem::take(&mut attempt.retry_reasons),
         timing: Some(Timing { seconds: (attempt.seconds * 1e4).round() / 1e4, source: TimingSource::Runner }),
         ..Row::new(trial, attempt.stop.ending(), EndedBy::Runner)
     };
@@ -160,9 +161,9 @@ impl TrialResult {
     pub fn give_up(&mut self, trial: &Trial, error: &Error) {
         if let Some(row) = self.row.take_if(|row| !row.ending.is_fault()) {
             let reason = format!("it ended, but could not be saved: {error}");
-            let Row { model, other_models, usage, retries, timing, .. } = row;
+            let Row { model, other_models, usage, retries, retry_reasons, timing, .. } = row;
             let fault = Row::new(trial, Ending::Fault(reason.clone()), EndedBy::Runner);
-            self.row = Some(Row { model, other_models, usage, retries, timing, ..fault });
+            self.row = Some(Row { model, other_models, usage, retries, retry_reasons, timing, ..fault });
             self.stop = Stop::Fault(reason);
         }
     }

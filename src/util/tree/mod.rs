@@ -163,6 +163,23 @@ impl Tree {
         self.links = links;
     }
 
+    /// Only the files, in the two usual modes, with copies in place of links.
+    pub fn as_plain_files(&self) -> Self {
+        let mut paths: Vec<String> = self.paths().cloned().collect();
+        for link in self.links.keys() {
+            let Some(folder) = self.resolve(link) else { continue };
+            let within = self.paths().filter_map(|path| path.strip_prefix(&folder)?.strip_prefix('/'));
+            paths.extend(within.map(|path| format!("{link}/{path}")));
+        }
+        let mut plain = Self::default();
+        for path in paths {
+            if let Some(file) = self.open(&path) {
+                plain.insert(path, File { bytes: file.bytes.clone(), mode: Mode::usual(file.mode.is_executable()) });
+            }
+        }
+        plain
+    }
+
     pub fn id(&self) -> TreeId {
         TreeId(self.hash()[..32].into())
     }

@@ -137,14 +137,17 @@ struct Rank {
     is_folder: bool,
     is_build_product: bool,
     is_new: bool,
-    /// How many changes each folder above it has, from the top down. A crowded folder cannot push out a quiet one.
+    /// How many changes each folder above it has, from the top down, and then how many lie beside it. So a crowd cannot
+    /// push out a quiet folder, even one within its own.
     crowding: Vec<usize>,
 }
 
 /// Puts first what is likeliest to be the work itself.
 pub fn sort_by_worth(changes: &mut [Change]) {
     let mut counts: HashMap<PathBuf, usize> = HashMap::new();
+    let mut direct_counts: HashMap<Option<PathBuf>, usize> = HashMap::new();
     for change in changes.iter() {
+        *direct_counts.entry(change.path.parent().map(Into::into)).or_default() += 1;
         for folder in change.path.ancestors().skip(1) {
             *counts.entry(folder.to_owned()).or_default() += 1;
         }
@@ -152,6 +155,7 @@ pub fn sort_by_worth(changes: &mut [Change]) {
     changes.sort_by_cached_key(|change| {
         let mut crowding: Vec<_> = change.path.ancestors().skip(1).map(|folder| counts[folder]).collect();
         crowding.reverse();
+        crowding.push(direct_counts[&change.path.parent().map(Into::into)]);
         Rank {
             is_folder: change.metadata.is_dir(),
             is_build_product: is_build_product(&change.path),

@@ -63,6 +63,11 @@ pub fn redact_row(row: &mut Row, secrets: &Secrets) {
         secrets.redact_excerpt(excerpt);
     }
 
+    for (mut reason, times) in std::mem::take(&mut row.retry_reasons) {
+        secrets.redact_excerpt(&mut reason);
+        *row.retry_reasons.entry(reason).or_default() += times;
+    }
+
     let mut names: Vec<&mut String> = Vec::new();
     names.extend(row.model.iter_mut().chain(&mut row.other_models));
     names.extend(row.notes.iter_mut().chain(&mut row.left_out));
