@@ -1,8 +1,9 @@
 //! A view as bubblewrap's arguments.
 
-use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
+use std::{fs, io};
 
 use super::etc::{self, Settings};
 use super::mounts::Mounts;
@@ -13,11 +14,10 @@ use crate::util::error::{Error, IoContext, Result};
 
 /// Where a trial finds its workspace, whatever the folder that really holds it.
 pub const WORKSPACES: &str = "/workspaces";
-/// The copy of the settings, beside the workspaces and as a trial finds it. `/etc` has links into it.
-const SETTINGS_OUTSIDE: &str = ".etc";
-const SETTINGS_INSIDE: &str = "/etc/.files";
-/// The home that the copy's `passwd` gives. In each trial it is a link to that trial's own.
-const HOME_LINK: &str = "/workspaces/.home";
+/// Beside the workspaces, the copy of the settings that trials have as `/etc`.
+const SETTINGS_COPY: &str = ".etc";
+/// The home that the copy's `passwd` gives. In each trial it is that trial's own.
+const HOME: &str = "/tmp/home";
 
 const NAMESPACES_REMEDY: &str = "bubblewrap needs user namespaces. On Ubuntu 24.04 and later AppArmor withholds them: \
     give bwrap a profile with the rule `userns,`, or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`. \
@@ -33,6 +33,8 @@ pub fn with_remedy(error: Error) -> Error {
 }
 
 /// A job that lacks only the launcher. The order of its arguments matters, because a mount covers earlier ones.
+///
+/// bubblewrap reads the whole table of mounts again for each that it makes, so a link is used wherever one will do.
 pub fn job(view: &View, settings: &Settings, mounts: &Mounts, has_network: bool) -> Result<Job> {
     // As the first process, the launcher cannot be killed from within, and takes all the others with it.
     let mut job = Job::new(find()?).args(["--unshare-all", "--as-pid-1", "--die-with-parent", "--cap-drop", "ALL"]);
@@ -43,6 +45,7 @@ pub fn job(view: &View, settings: &Settings, mounts: &Mounts, has_network: bool)
         job = job.arg("--share-net");
     }
     job = job.arg("--bind").arg(&mounts.temporary.outside).arg("/tmp");
+    job = job.arg("--ro-bind").arg(copy_of(settings, view, &mounts.root)?).arg(etc::ETC);
 
     for (path, sight) in view.layers() {
         job = match sight {
@@ -51,36 +54,48 @@ pub fn job(view: &View, settings: &Settings, mounts: &Mounts, has_network: bool)
             Sight::Hidden => job.args(["--ro-bind", "/dev/null"]).arg(path),
         };
     }
-    for (link, target) in view.missing_links() {
+    for (link, target) in view.missing_links().filter(|(link, _)| !link.starts_with(etc::ETC)) {
         job = job.arg("--symlink").arg(target).arg(link);
-    }
-
-    job = job.arg("--ro-bind").arg(copy_of(settings, &mounts.root)?).arg(SETTINGS_INSIDE);
-    // A profile may have shown some of them already.
-    for place in settings.places.iter().filter(|place| !view.mentions(place)) {
-        job = job.arg("--symlink").arg(etc::path_in(Path::new(SETTINGS_INSIDE), place)).arg(place);
     }
 
     if let Some(runtime) = &mounts.runtime {
         job = job.arg("--ro-bind").arg(&runtime.outside).arg(&runtime.inside);
     }
-    for writable in [&mounts.workspace, &mounts.temporary] {
-        job = job.arg("--bind").arg(&writable.outside).arg(&writable.inside);
-    }
-    job = job.arg("--symlink").arg(mounts.home().inside).arg(HOME_LINK);
+    job = job.arg("--bind").arg(&mounts.workspace.outside).arg(&mounts.workspace.inside);
+    job = job.args(["--symlink", "/tmp"]).arg(&mounts.temporary.inside);
     Ok(job.args(["--remount-ro", "/", "--chdir", "/", "--"]))
 }
 
 /// The copy that the trials under `root` share. The first of them makes it.
-fn copy_of(settings: &Settings, root: &Path) -> Result<PathBuf> {
+fn copy_of(settings: &Settings, view: &View, root: &Path) -> Result<PathBuf> {
     static COPYING: Mutex<()> = Mutex::new(());
     let _alone = COPYING.lock().unwrap_or_else(PoisonError::into_inner);
-    let copy = root.join(SETTINGS_OUTSIDE);
+    let copy = root.join(SETTINGS_COPY);
     if !copy.exists() {
         // The folder gets its name last, so one that exists is complete.
         let unfinished = tempfile::tempdir_in(root).cannot("write to", root)?;
-        settings.copy_to(unfinished.path(), HOME_LINK).cannot("copy settings from /etc to", root)?;
+        settings.copy_to(unfinished.path(), HOME).cannot("copy settings from /etc to", root)?;
         fs::rename(unfinished.keep(), &copy).cannot("write", &copy)?;
     }
+    make_places(view, &copy).cannot("write to", &copy)?;
     Ok(copy)
+}
+
+/// The copy is mounted read-only, so bubblewrap cannot make the links and mount points that `view` needs in `/etc`.
+fn make_places(view: &View, copy: &Path) -> io::Result<()> {
+    let shown = view.layers().into_iter().filter(|(_, sight)| *sight == Sight::Shown).map(|(path, _)| (path, None));
+    let links = view.missing_links().map(|(link, target)| (link.as_path(), Some(target)));
+    for (path, link_target) in shown.chain(links).filter(|(path, _)| path.starts_with(etc::ETC)) {
+        let place = etc::path_in(copy, path);
+        if place.symlink_metadata().is_ok() {
+            continue;
+        }
+        fs::create_dir_all(place.parent().unwrap_or(copy))?;
+        match link_target {
+            Some(target) => symlink(target, place)?,
+            None if path.is_dir() => fs::create_dir(place)?,
+            None => fs::write(place, "")?,
+        }
+    }
+    Ok(())
 }

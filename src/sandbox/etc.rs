@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-const ETC: &str = "/etc";
+pub const ETC: &str = "/etc";
 
 /// The settings that ordinary programs do not start without. A `*` at the end stands for any version.
 const SETTINGS: &[&str] = &[
@@ -76,6 +76,7 @@ pub const FOR_THE_NETWORK: [&str; 6] = [
 ];
 
 /// Those of `SETTINGS` that this machine has.
+#[derive(Default)]
 pub struct Settings {
     /// Files and folders.
     pub places: Vec<PathBuf>,

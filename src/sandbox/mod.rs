@@ -112,7 +112,7 @@ impl Sandbox {
             search_path: search_path(python, &view),
             python_user_base: python.and_then(|python| python.user_base.clone()),
             view,
-            settings: Settings::find(),
+            settings: Settings::default(),
             bash,
             programs: programs.clone(),
             disk: Disk::default(),
@@ -129,10 +129,13 @@ impl Sandbox {
         bubblewrap::find()?;
         self.walling = Walling::Bubblewrap;
         self.probe("true").map_err(bubblewrap::with_remedy)?;
+        // The probe needs none of them, and would have had to wait for a copy of its own.
+        self.settings = Settings::find();
         Ok(())
     }
 
     fn use_landlock(&mut self) -> Result<()> {
+        self.settings = Settings::find();
         for path in &self.settings.private {
             self.view.hide(path);
         }

@@ -107,12 +107,6 @@ impl View {
         path.canonicalize().is_ok_and(|real| self.sight_of(&real) == Sight::Shown)
     }
 
-    /// Whether it shows `path` itself, or has a rule or a link at or below it.
-    pub fn mentions(&self, path: &Path) -> bool {
-        let is_within = |known: &PathBuf| known.starts_with(path);
-        self.sight_of(path) == Sight::Shown || self.rules.keys().chain(self.links.keys()).any(is_within)
-    }
-
     fn sight_of(&self, path: &Path) -> Sight {
         path.ancestors().find_map(|ancestor| self.rules.get(ancestor).copied()).unwrap_or(Sight::Hidden)
     }

@@ -75,7 +75,19 @@ fn unlock_folders(path: &Path) {
 
 /// A private folder for one run's workspaces. Its name says nothing about them.
 pub fn new_root(parent: &Path) -> Result<TempDir> {
-    new_private_folder(parent).cannot("make workspaces in", parent)
+    let root = new_private_folder(parent).cannot("make workspaces in", parent)?;
+    #[cfg(target_os = "linux")]
+    let _ = spread_out(root.path());
+    Ok(root)
+}
+
+/// Tells ext4 that the folders within are unrelated, as `chattr +T` does. Without a journal it would otherwise search
+/// past the files of every trial that has just ended to make each new one. Other file systems refuse this hint.
+#[cfg(target_os = "linux")]
+fn spread_out(folder: &Path) -> io::Result<()> {
+    use rustix::fs::{IFlags, ioctl_getflags, ioctl_setflags};
+    let folder = File::open(folder)?;
+    Ok(ioctl_setflags(&folder, ioctl_getflags(&folder)? | IFlags::TOPDIR)?)
 }
 
 fn new_private_folder(parent: &Path) -> io::Result<TempDir> {

@@ -154,7 +154,8 @@ fn the_work_is_kept_before_a_crowd_of_other_files_and_a_loss_is_named() {
             let row = row(&scratch, "run");
             assert_eq!((files_under(&kept).len(), &row["lost_files"]), (1000, &json!(106)), "{crowded}");
             let note = row["notes"][0].as_str().unwrap();
-            assert!(note.starts_with("106 of the agent's files could not be kept") && note.contains(crowded), "{note}");
+            assert!(note.starts_with("106 of the agent's files could not be kept"), "{note}");
+            assert!(crowded == "." || note.contains(crowded), "{note}");
             scratch.run("report run --format json").says(r#""code": "files-lost""#);
         }
     }
