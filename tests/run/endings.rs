@@ -119,6 +119,8 @@ fn an_empty_reply_is_judged_by_the_tokens_that_it_counts() {
         let usage = json!({"prompt_tokens": read, "completion_tokens": 0});
         check("openai", move || chat(reply.clone(), usage.clone()), expected);
     }
+    let uncounted = json!({"message": {"content": ""}, "finish_reason": "length"});
+    check("openai", move || chat(uncounted.clone(), json!({})), Limit("output-tokens"));
 }
 
 #[test]

@@ -89,8 +89,9 @@ impl TurnEnd {
     /// A model that chooses to say nothing still writes the token that ends its turn. One that read the prompt and
     /// wrote no token has failed. That is scored, since some models do it every time at the same point.
     pub fn of_empty_reply(self, usage: &Usage) -> Self {
-        let is_cut_off = self.meaning == Meaning::Limit("output-tokens");
-        if (self.is_whole() || is_cut_off) && !usage.has_tokens() {
+        // Where a server counts nothing, unseen reasoning may really have used up the reply.
+        let is_cut_off_at_once = self.meaning == Meaning::Limit("output-tokens") && usage.total_tokens == Some(0);
+        if is_cut_off_at_once || (self.is_whole() && !usage.has_tokens()) {
             return Self { raw_reason: self.raw_reason, ..Self::empty_reply() };
         }
         if self.meaning == Meaning::Finished && usage.output_tokens == Some(0) {
