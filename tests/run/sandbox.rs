@@ -3,9 +3,8 @@
 use std::fs;
 use std::net::{TcpListener, UdpSocket};
 use std::os::fd::AsRawFd;
-use std::os::linux::net::SocketAddrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
+use std::os::unix::net::{UnixDatagram, UnixListener};
 
 use serde_json::json;
 use skillgauge::internal::process::programs::{PROGRAMS, Programs};
@@ -194,7 +193,11 @@ fn no_listener_can_be_reached() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn no_abstract_socket_can_be_reached() {
+    use std::os::linux::net::SocketAddrExt;
+    use std::os::unix::net::SocketAddr;
+
     for kind in sandboxes().into_iter().chain(["none"]) {
         let name = format!("canary-{}-{kind}", std::process::id());
         let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap();

@@ -23,8 +23,10 @@ fn works_in_both(program: &str, lines: &[&str], expected: &str) {
 
 /// Before Landlock's ninth version. `an_older_landlock_says_what_else_it_lacks` tests what happens then.
 fn lacks_unix_sockets() -> bool {
+    // Its number on Linux. Elsewhere there is no sandbox, so nothing asks.
+    const CREATE_RULESET: u16 = 444;
     // SAFETY: with this flag the call takes no memory, and gives the version.
-    unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, 1u32) < 9 }
+    unsafe { libc::syscall(CREATE_RULESET.into(), 0usize, 0usize, 1u32) < 9 }
 }
 
 #[test]
