@@ -110,8 +110,7 @@ impl<'a> Data<'a> {
         let skipped = run.skipped();
         // Many trials share a case, and its content is hashed only once.
         let mut numbers_by_id = HashMap::new();
-        let trees = cases.into_iter().flat_map(|cases| &cases.store.trees);
-        let identities: BTreeMap<_, _> = trees.map(|(id, tree)| (id, pooling::identity(tree))).collect();
+        let identities = cases.map(pooling::fixture_identities).unwrap_or_default();
         for trial in run.trials() {
             let operation = trial.arm.operation;
             let trial_cases = cases.map(|cases| cases.of(trial)).transpose()?;
@@ -217,17 +216,26 @@ impl<'a> Data<'a> {
 }
 
 /// The models that rows name, by the index of their run and the name of their agent.
-struct NamedModels<'a>(HashMap<(usize, &'a Option<String>), BTreeSet<&'a str>>);
+pub struct NamedModels<'a>(BTreeMap<(usize, &'a Option<String>), BTreeSet<&'a str>>);
 
 impl<'a> NamedModels<'a> {
-    fn of(entries: &[Entry<'a>]) -> Self {
-        let mut models: HashMap<_, BTreeSet<_>> = HashMap::new();
+    pub fn of<'b>(entries: impl IntoIterator<Item = &'b Entry<'a>>) -> Self
+    where
+        'a: 'b,
+    {
+        let mut models: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         for entry in entries {
             if let Some(model) = entry.model() {
                 models.entry((entry.run_index, &entry.trial.arm.agent)).or_default().insert(model);
             }
         }
         Self(models)
+    }
+
+    /// The first agent for which several models answered within one run, with those models.
+    pub fn first_mix(&self) -> Option<(&'a str, &BTreeSet<&'a str>)> {
+        let mut mixes = self.0.iter().filter(|(_, models)| models.len() > 1);
+        mixes.find_map(|(&(_, agent), models)| Some((agent.as_deref()?, models)))
     }
 
     /// A row that names no model stays with its run's only one. Otherwise a trial that failed before it could name

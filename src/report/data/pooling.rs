@@ -1,6 +1,6 @@
 //! What has to be checked when several runs go into one report.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde_json::json;
 
@@ -39,10 +39,16 @@ fn disagree_on_a_trial(run: &Run, other: &Run) -> bool {
 
 /// What a folder is known by across runs. Another checkout, or another release, gives the same folder other modes,
 /// links, empty folders and Git files, and that must not turn its cases into fresh evidence.
-pub fn identity(tree: &Tree) -> Option<TreeId> {
+fn identity(tree: &Tree) -> Option<TreeId> {
     let mut plain = tree.as_plain_files();
     plain.retain(|path, _| !is_in_history(path));
     (!plain.is_empty()).then(|| plain.id())
+}
+
+/// The `identity` of each fixture, by its id in `cases`.
+pub fn fixture_identities(cases: &Cases) -> BTreeMap<&TreeId, Option<TreeId>> {
+    let fixtures: BTreeSet<_> = cases.all().filter_map(|case| case.files.as_ref()).collect();
+    fixtures.into_iter().map(|id| (id, identity(cases.store.tree(id)))).collect()
 }
 
 /// An author's skill is what is measured, so a rate over two versions of it would be true of neither.

@@ -134,21 +134,22 @@ impl<'a> Evidence<'a> {
         for entry in self.entries(series, &test) {
             answers.add(entry);
         }
-        for entry in self.given_to_other_models(series).into_iter().filter(|entry| test(entry.trial.arm.size)) {
+        for entry in self.given_to_other_models(series, &test) {
             answers.add_awaited(entry);
         }
         answers
     }
 
-    /// The arm's trials that its agent's server had another model answer, in the runs in which its own model answered.
-    pub fn given_to_other_models(&self, series: &Series) -> Vec<&'a Entry<'a>> {
+    /// The arm's trials that its agent's server had another model answer, at the sizes that meet `test`, in the runs in
+    /// which its own model answered.
+    pub fn given_to_other_models(&self, series: &Series, test: impl Fn(Option<usize>) -> bool) -> Vec<&'a Entry<'a>> {
         let own = &series.setting.agent;
         let Some(own_runs) = self.runs_of_models.get(own) else { return Vec::new() };
         let mut entries = Vec::new();
         for &other in self.runs_of_models.keys().filter(|other| other.name == own.name && other.model != own.model) {
             let setting = Setting { agent: other.clone(), ..series.setting.clone() };
             let of_other = self.arms.get(&Series { setting, mode: series.mode }).into_iter().flatten();
-            entries.extend(of_other.filter(|entry| own_runs.contains(&entry.run_index)));
+            entries.extend(of_other.filter(|entry| own_runs.contains(&entry.run_index) && test(entry.trial.arm.size)));
         }
         entries
     }

@@ -57,8 +57,7 @@ pub fn endings(leader: &Cell, evidence: &Evidence) -> Vec<String> {
             fraction_with_interval(evidence.answers(&series, is_of_the_contest).at_worst())
         ));
     }
-    let elsewhere = evidence.given_to_other_models(&series);
-    let elsewhere = elsewhere.iter().filter(|entry| is_of_the_contest(entry.trial.arm.size)).count();
+    let elsewhere = evidence.given_to_other_models(&series, is_of_the_contest).len();
     if elsewhere > 0 {
         sentences.push(format!("This leaves out {} of {mode} that another model answered.", count(elsewhere, "trial")));
     }

@@ -1,11 +1,11 @@
 //! Warnings of what happened within trials: how they ended, who answered, and what the agent loaded and followed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use crate::experiment::request::Role;
 use crate::grading::Measure;
 use crate::record::{Ending, Row, RunKind};
-use crate::report::data::{Data, Entry};
+use crate::report::data::{Data, Entry, NamedModels};
 use crate::report::measure::holds;
 use crate::report::steps::lapses;
 use crate::util::text::{clip, count};
@@ -43,30 +43,28 @@ pub fn unrecorded_endings(data: &Data) -> Option<String> {
 
 /// A gateway that falls back to another model takes that trial out of the first model's figures.
 pub fn several_models(data: &Data) -> Option<String> {
-    let mut by_agent: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for entry in data.all() {
-        if let (Some(agent), Some(model)) = (&entry.trial.arm.agent, entry.model()) {
-            by_agent.entry((entry.run_index, agent)).or_default().insert(model);
-        }
-    }
-    let ((_, agent), models) = by_agent.iter().find(|(_, models)| models.len() > 1)?;
-    let names: Vec<_> = models.iter().take(MOST_MODELS).map(|model| clip(model, 100)).collect();
+    let named = NamedModels::of(data.all());
+    let (agent, models) = named.first_mix()?;
     Some(format!(
         "Within one run, different models answered for {agent} ({}). Each has figures of its own, on only those trials \
          that it got.",
-        names.join(", ")
+        model_names(models)
     ))
 }
 
 pub fn other_models(data: &Data) -> Option<String> {
     let trials = some_trials(data, |entry| entry.row.is_some_and(|row| !row.other_models.is_empty()))?;
     let models: BTreeSet<_> = data.all().filter_map(|entry| entry.row).flat_map(|row| &row.other_models).collect();
-    let names: Vec<_> = models.iter().take(MOST_MODELS).map(|model| clip(model, 100)).collect();
     Some(format!(
         "In {trials} the server went on to name another model ({}). Each counts for the model that was named first, \
          which did not do all of the work.",
-        names.join(", ")
+        model_names(&models)
     ))
+}
+
+fn model_names(models: &BTreeSet<impl AsRef<str>>) -> String {
+    let names: Vec<_> = models.iter().take(MOST_MODELS).map(|model| clip(model.as_ref(), 100)).collect();
+    names.join(", ")
 }
 
 pub fn steps_not_followed(data: &Data) -> Option<String> {
