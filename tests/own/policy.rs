@@ -134,7 +134,7 @@ fn the_repository_around_a_skill_says_what_is_ignored_but_not_in_a_fixture() {
 fn credentials_are_found_in_an_ignored_folder_but_not_among_build_outputs() {
     let scratch = prepared(
         "mkdir -p config dist .git/info; echo secrets.yml > .git/info/exclude; echo '{}' > dist/tokens.json
-        for file in config/credentials.json config/id_rsa secrets.yml; do echo hidden > $file; done",
+        for file in config/credentials.json config/id_rsa config/client_secret secrets.yml; do echo hidden > $file; done",
     );
     // PowerShell writes UTF-16.
     scratch.write(
@@ -149,7 +149,9 @@ fn credentials_are_found_in_an_ignored_folder_but_not_among_build_outputs() {
 fn a_file_of_settings_is_staged_only_if_it_gives_no_key_a_value() {
     let scratch = author();
     scratch.write(SUITE, "[[case]]\nid = 'a'\nprompt = 'Add.'\n");
-    for line in ["SECRET_KEY_BASE=a", "API_KEY_2='a'", "DB_PASS = a", "GITHUB_PAT=a", "# TOKEN=a", "_auth=a"] {
+    for line in
+        ["SECRET_KEY_BASE=a", "API_KEY_2='a'", "DB_PASS = a", "GITHUB_PAT=a", "# TOKEN=a", "_auth=a", "API_KEY: a"]
+    {
         scratch.write("adder/.env", line);
         assert_eq!(skill_files(&scratch.stage("adder")), "SKILL.md", "{line}");
     }

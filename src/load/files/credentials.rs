@@ -20,8 +20,8 @@ const TEMPLATE_ENDINGS: [&str; 5] = [".example", ".sample", ".template", ".tpl",
 const PRIVATE_NAMES: [&str; 6] = [".ssh", ".aws", "id_rsa", "id_ecdsa", "id_ed25519", "settings.local.json"];
 const PRIVATE_EXTENSIONS: [&str; 4] = ["env", "key", "p12", "pfx"];
 /// These count with one of the `DATA_EXTENSIONS`, or with none.
-const PRIVATE_STEMS: [&str; 8] =
-    ["credentials", "secret", "secrets", "token", "tokens", "cookies", "api_key", "service-account"];
+const PRIVATE_STEMS: [&str; 9] =
+    ["credentials", "secret", "secrets", PRIVATE_START, "token", "tokens", "cookies", "api_key", "service-account"];
 /// Google's keys have this before a long id.
 const PRIVATE_START: &str = "client_secret";
 const DATA_EXTENSIONS: [&str; 7] = ["json", "yaml", "yml", "toml", "ini", "txt", "pickle"];
@@ -32,7 +32,7 @@ pub fn is_private_in_skill(entry: &Entry) -> bool {
     static GIVES_A_KEY: LazyLock<Regex> = LazyLock::new(|| {
         // A value that starts with `$` only names a variable. One that is commented out may still work.
         let in_a_setting = r#"((key|token|secret|pass|pwd|credential)\w*|_pat|auth)[ \t]*=[ \t"']*[^\s"'=$]"#;
-        let in_a_login = r"^[^#\n]*\bpassword:?[ \t]+[^\s=]|://[^/\s]+:[^/\s]+@";
+        let in_a_login = r#"^[^#\n]*(key|token|secret|passw(or)?d)[ \t]*[: ][ \t"']*[^\s"'=]|://[^/\s]+:[^/\s]+@"#;
         Regex::new(&format!("(?im){in_a_setting}|{in_a_login}")).expect("the pattern is valid")
     });
     if is_settings_file(entry.name()) && GIVES_A_KEY.is_match(&text_of(entry.path)) {
