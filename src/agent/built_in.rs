@@ -68,9 +68,14 @@ impl BuiltInAgent {
         conversation.add_user(&prompt);
 
         let mut attempt = new_attempt(&system, &prompt);
+        attempt.trajectory.set_workspace(&cell.workspace().to_string_lossy());
         attempt.stop = loop {
             if let Err(stop) = self.take_turn(assignment, &mut conversation, &toolbox, &mut attempt) {
                 break stop;
+            }
+            if let Some(reason) = assignment.early_end.and_then(|early_end| early_end(&attempt.trajectory)) {
+                attempt.raw_reason = Some(reason.into());
+                break Stop::Finished;
             }
         };
 

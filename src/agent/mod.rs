@@ -4,7 +4,7 @@
 //!
 //! - **A CLI** is a profile: a TOML file in `runners/agents/`, listed in `BUILT_IN` in `profile.rs`. If its events are
 //!   in a new format, it also needs a reader in `transcript/`. `cli_agent/` runs every profile.
-//!   The audit knows a CLI's tools by their names, which are in `audit/replay/tools.rs`.
+//!   The audit knows a CLI's tools by their names, which are in `grading/tool_kind.rs`.
 //! - **A model API** is a file in `protocol/`. `built_in.rs` runs the same loop and `toolbox/` over every API.
 //! - **A wholly new kind of agent** is a variant of `Driver` below. `Agent::new` picks it by name, and the compiler
 //!   points to each other method that needs it.
@@ -68,7 +68,11 @@ pub struct Assignment<'a> {
     pub task: &'a Task<'a>,
     pub limits: &'a Limits,
     pub cancel: &'a Cancel,
+    pub early_end: Option<EarlyEnd<'a>>,
 }
+
+/// Looks at what an agent has done so far, and gives a reason if the trial is to finish there.
+pub type EarlyEnd<'a> = &'a dyn Fn(&Trajectory) -> Option<&'static str>;
 
 pub struct Attempt {
     pub stop: Stop,

@@ -3,7 +3,9 @@
 //! `replay/` goes through the tool calls, with `shell/` to parse their scripts, and lists the skills that were loaded
 //! and the code that was run. From that list, `method.rs` concludes how the agent got its answer.
 
+mod activity;
 mod code;
+mod loading_test;
 mod lookalikes;
 mod method;
 mod paths;
@@ -18,6 +20,8 @@ use crate::record::finding::Audit;
 use crate::record::trajectory::Trajectory;
 use replay::Facts;
 
+pub use activity::activity;
+pub use loading_test::why_loading_is_decided;
 pub use target::Target;
 
 pub struct Audited {

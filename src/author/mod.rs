@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod doctor;
 pub mod draft;
+pub mod eval;
 pub mod export;
 pub mod init;
 pub mod lint;

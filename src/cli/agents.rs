@@ -9,6 +9,7 @@ use skillgauge::internal::experiment::arm::agent_label;
 use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::record::AgentSettings;
 use skillgauge::internal::util::error::{Error, Result};
+use tokio::runtime::Handle;
 
 #[derive(Args)]
 #[command(next_help_heading = "Agents (write AGENT=VALUE to set a value for one of several)")]
@@ -72,15 +73,21 @@ impl AgentFlags {
         checked(suite)
     }
 
-    pub fn agents(&self, suite: &LoadedSuite, jobs: usize, runtime: &tokio::runtime::Handle) -> Result<Agents> {
+    /// What the flags say of the agent `name`. `all_names` are the agents that a flag's value may be written for.
+    pub fn settings(&self, name: &str, all_names: &[String]) -> Result<AgentSettings> {
+        let prices = value_for(name, all_names, &self.price).map(|text| text.parse()).transpose();
+        let prices = prices.map_err(|problem| Error::input(format!("--price: {problem}")))?;
+        Ok(AgentSettings { prices, effort: value_for(name, all_names, &self.effort), ..AgentSettings::default() })
+    }
+
+    /// Sets up the suite's agents, which are among `all_names`.
+    pub fn agents(&self, suite: &LoadedSuite, all_names: &[String], jobs: usize, runtime: &Handle) -> Result<Agents> {
         // A profile that a flag names is found from here, and one that the suite names from the suite's folder.
         let folder = if self.agent.is_empty() { &suite.folder } else { Path::new("") };
-        let all_names = &suite.settings.agents;
         let mut agents = Agents::new();
-        for name in all_names {
+        for name in &suite.settings.agents {
             let value = |values: &[String]| value_for(name, all_names, values);
-            let prices = value(&self.price).map(|text| text.parse()).transpose();
-            let prices = prices.map_err(|problem| Error::input(format!("--price: {problem}")))?;
+            let settings = self.settings(name, all_names)?;
             let connection = Connection {
                 base_url: value(&self.base_url),
                 key_variable: value(&self.key_variable).map(checked_variable).transpose()?,
@@ -91,11 +98,14 @@ impl AgentFlags {
                 request_seconds: self.request_seconds.into(),
                 jobs,
             };
-            let settings = AgentSettings { prices, effort: value(&self.effort), ..AgentSettings::default() };
             agents.insert(agent_label(name), Agent::new(name, folder, settings, connection, runtime)?);
         }
         Ok(agents)
     }
+}
+
+pub fn no_agent() -> Error {
+    Error::input("no agent is named; pass one, such as --agent anthropic:MODEL")
 }
 
 /// The last of a flag's values that is written `AGENT=VALUE` for this agent, or else the last that names no agent.

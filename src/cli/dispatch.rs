@@ -32,7 +32,7 @@ pub struct Dispatch {
     #[arg(long, value_parser = one_of(SandboxKind::ALL))]
     sandbox: Option<SandboxKind>,
     #[command(flatten)]
-    trials: Trials,
+    pub trials: Trials,
 }
 
 impl Dispatch {

@@ -8,7 +8,7 @@ use skillgauge::Operation;
 use skillgauge::internal::experiment::cases::generate::Shape;
 use skillgauge::internal::experiment::variant::Variant;
 use skillgauge::internal::load::dataset::BUILT_IN;
-use skillgauge::internal::load::{LoadedSuite, built_in_name, passed_over_folder};
+use skillgauge::internal::load::{BadCases, LoadedSuite, built_in_name, passed_over_folder};
 use skillgauge::internal::util::error::{Error, Result};
 
 use crate::output;
@@ -92,13 +92,16 @@ pub struct Factors {
     operation: Vec<Operation>,
     /// Packaging or baseline to run (repeatable)
     #[arg(long, value_delimiter = ',', value_parser = one_of(Variant::KNOWN))]
-    mode: Vec<Variant>,
-    /// File of cases, or a built-in set: basic, hard, graphs, vectors, edges (repeatable)
+    pub mode: Vec<Variant>,
+    /// File or folder of cases, or a built-in set: basic, hard, graphs, vectors, edges (repeatable)
     #[arg(long, value_name = "FILE")]
     dataset: Vec<String>,
+    /// Go on without any case that is broken, and name it
+    #[arg(long)]
+    pub skip_bad_cases: bool,
     /// Repeats of each case in each arm
     #[arg(long, value_name = "R")]
-    trials: Option<usize>,
+    pub trials: Option<usize>,
     /// An older version of your skill, to run as the mode `previous`
     #[arg(long, value_name = "DIR")]
     previous: Option<PathBuf>,
@@ -108,7 +111,16 @@ pub struct Factors {
 
 impl Factors {
     pub fn suite(&self, name: &str) -> Result<LoadedSuite> {
-        let mut suite = LoadedSuite::read(name)?;
+        let mut suite =
+            if self.dataset.is_empty() { LoadedSuite::read(name)? } else { LoadedSuite::read_for_other_cases(name)? };
+        match &mut suite.author {
+            Some(author) if self.skip_bad_cases => author.bad_cases = BadCases::Skip,
+            Some(author) => author.bad_cases = BadCases::OfferToSkip,
+            None if self.skip_bad_cases => {
+                return Err(Error::input("--skip-bad-cases is for your own skill; give its folder, as in `run SKILL`"));
+            }
+            None => {}
+        }
         if let Some(note) = passed_over_folder(name) {
             output::note(note);
         }
@@ -123,6 +135,10 @@ impl Factors {
             self.replace_cases(&mut suite)?;
         }
         self.generated.apply(suite)
+    }
+
+    pub fn are_for_one_skill(&self) -> bool {
+        self.previous.is_some() || !self.dataset.is_empty()
     }
 
     /// Where the cases come from is one factor, so `--dataset` or `--size` replaces all that the suite says of it.

@@ -12,14 +12,16 @@ use clap::Args;
 use indicatif::ProgressBar;
 use skillgauge::internal::experiment::operation::HarnessJob;
 use skillgauge::internal::experiment::plan::Cases;
-use skillgauge::internal::judge::judging::{Judging, Progress};
+use skillgauge::internal::judge::judging::{self, Judging, Progress};
 use skillgauge::internal::judge::round::Round;
-use skillgauge::internal::judge::{Item, JudgingStatus, State};
+use skillgauge::internal::judge::{Item, JudgingStatus, State, wants_second_pass};
 use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::process::programs::Programs;
-use skillgauge::internal::record::{Ending, Run};
+use skillgauge::internal::record::history::run_meant_by;
+use skillgauge::internal::record::{Row, Run, Spent};
 use skillgauge::internal::report::{Options, Report};
 use skillgauge::internal::trials::dispatch::DISPATCH_FILE;
+use skillgauge::internal::trials::run::RunOptions;
 use skillgauge::internal::util::error::{Error, Result};
 use skillgauge::internal::util::text::{count, shell_word, visible};
 use skillgauge::internal::workspace::check_apart;
@@ -47,7 +49,7 @@ pub struct Judge {
 
 impl Judge {
     pub fn run(self) -> Result<Status> {
-        let run = Run::open(&self.run)?;
+        let run = Run::open(&run_meant_by(&self.run)?)?;
         let cases = run.cases()?;
         let programs = Programs::beside_this_program()?;
         check_apart(&self.workspaces.folder(), &self.run)?;
@@ -70,7 +72,7 @@ impl Judge {
             }
             None => self.work(&judging)?,
         };
-        let rounds = Round::all(&self.run)?;
+        let rounds = Round::all(&run.folder)?;
         let status = judging.status(&rounds, &judge)?;
         let is_handed_over = self.dispatch.is_some() && !status.wanted().is_empty();
         if !is_handed_over && !rounds.is_empty() {
@@ -101,9 +103,11 @@ impl Judge {
         let options = self.running.options(&self.agents, &suite, &self.workspaces)?;
         let bar = output::progress(0, "judgments");
         let copying = output::file_progress(&options.cancel);
-        let judge = judging.run_rounds(suite.settings, options, copying, &|progress| show_progress(&bar, progress));
+        let options = RunOptions { secrets: vec![self.run.clone()], ..options };
+        let judge = judging::Judge::new(suite.settings, options, copying, judging.programs)?;
+        let ended = judging.run_rounds(&judge, Spent::default(), &|progress| show_progress(&bar, progress));
         bar.finish_and_clear();
-        judge
+        ended.map(|_| judge.name)
     }
 }
 
@@ -143,18 +147,20 @@ fn show_progress(bar: &ProgressBar, progress: Progress) {
             bar.reset();
             bar.set_length(judgments as u64);
         }
-        Progress::Recorded(row) => match &row.ending {
-            Ending::Fault(reason) | Ending::Fatal(reason) => {
-                bar.suspend(|| output::note(format!("{}: fault ({})", row.trial, visible(reason))))
-            }
-            _ => bar.inc(1),
-        },
+        Progress::Recorded(row) => show_fault_or_count(bar, row),
         Progress::RoundEnded { stopped } => {
             bar.finish_and_clear();
             if let Some(why) = stopped {
                 output::note(format!("Judging stopped: {}.", visible(why)));
             }
         }
+    }
+}
+
+pub fn show_fault_or_count(bar: &ProgressBar, row: &Row) {
+    match row.ending.fault_reason() {
+        Some(reason) => bar.suspend(|| output::note(format!("{}: fault ({})", row.trial, visible(reason)))),
+        None => bar.inc(1),
     }
 }
 
@@ -174,6 +180,8 @@ pub fn show_round(round: &Run) -> Result<Status> {
     }
     if all.iter().any(|trial| trial.arm.operation == HarnessJob::DeriveSteps.into()) {
         output::note("The steps are derived. Repeat the `judge` command to hand out the transcripts.");
+    } else if wants_second_pass(&judged_run(&round.folder), round).unwrap_or_default() {
+        output::note("Some questions need the transcript. Repeat the `judge` command to hand them out.");
     } else {
         output::note(format!("For the scores:\n  skillgauge report {}", shell_word(&judged_run(&round.folder))));
     }
@@ -191,7 +199,8 @@ fn judged_run(round: &Path) -> PathBuf {
 /// Points to `judge` after a run that has something for one.
 pub fn suggest(run: &Run) {
     let has_criteria = |cases: Cases| cases.all().any(|case| case.criteria().is_some());
-    if run.manifest.hashes.operations.is_some() && run.cases().is_ok_and(has_criteria) {
+    let is_for_eval_to_judge = run.manifest.plan.evaluation.is_some();
+    if !is_for_eval_to_judge && run.manifest.hashes.operations.is_some() && run.cases().is_ok_and(has_criteria) {
         let run = shell_word(&run.folder);
         output::note(format!(
             "\nTo score its assertions and rubrics:\n  skillgauge judge {run} --agent AGENT (or --dispatch)"

@@ -7,6 +7,7 @@ mod completions;
 mod contract;
 mod dispatch;
 mod draft;
+mod eval;
 #[cfg(test)]
 mod examples;
 mod factors;
@@ -39,6 +40,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Eval(Box<eval::Eval>),
     Bench(bench::Bench),
     Reference(contract::Reference),
     Generate(contract::Generate),
@@ -60,6 +62,17 @@ enum Command {
     Completions(completions::Completions),
 }
 
+impl Command {
+    fn only_shows_plan(&self) -> bool {
+        match self {
+            Self::Eval(command) => command.trials.dry_run,
+            Self::Run(command) => command.trials.dry_run,
+            Self::Dispatch(command) => command.trials.dry_run,
+            _ => false,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Status {
     Done = 0,
@@ -69,7 +82,10 @@ enum Status {
 }
 
 fn main() -> ExitCode {
-    let result: Result<Status> = match Cli::parse().command {
+    let command = Cli::parse().command;
+    let only_shows_plan = command.only_shows_plan();
+    let result: Result<Status> = match command {
+        Command::Eval(command) => command.run(),
         Command::Bench(command) => command.run(),
         Command::Reference(command) => command.run(),
         Command::Generate(command) => command.run(),
@@ -91,8 +107,13 @@ fn main() -> ExitCode {
         Command::Completions(command) => command.run(),
     };
     let status = result.unwrap_or_else(|error| {
-        output::note(format!("error: {}", visible_lines(&error.to_string())));
-        if error.kind() == ErrorKind::Cancelled { Status::Incomplete } else { Status::BadInput }
+        let (heading, status) = match error.kind() {
+            ErrorKind::AllSkipped if only_shows_plan => ("0 trials", Status::Done),
+            ErrorKind::AllSkipped | ErrorKind::Cancelled => ("error", Status::Incomplete),
+            _ => ("error", Status::BadInput),
+        };
+        output::note(format!("{heading}: {}", visible_lines(&error.to_string())));
+        status
     });
     ExitCode::from(status as u8)
 }

@@ -3,13 +3,14 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use skillgauge::internal::util::cancel::Cancel;
 use skillgauge::internal::util::error::{IoContext, Result};
 use skillgauge::internal::util::progress::{FilesDone, Progress};
+use skillgauge::internal::util::text::visible;
 
 /// Where runs go unless --out says otherwise.
 pub const RUNS_FOLDER: &str = "outputs";
@@ -27,8 +28,23 @@ pub fn line(text: impl Display) -> Result<()> {
     write(&format!("{text}\n"))
 }
 
+/// What each note starts with.
+static NOTE_PREFIX: Mutex<String> = Mutex::new(String::new());
+
+fn note_prefix() -> MutexGuard<'static, String> {
+    NOTE_PREFIX.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 pub fn note(text: impl Display) {
-    let _ = writeln!(io::stderr(), "{text}");
+    let _ = writeln!(io::stderr(), "{}{text}", note_prefix());
+}
+
+/// Leads each note that `work` makes with the name of the skill, which is one of many.
+pub fn with_notes_about<T>(skill: &str, work: impl FnOnce() -> T) -> T {
+    *note_prefix() = format!("{}: ", visible(skill));
+    let result = work();
+    note_prefix().clear();
+    result
 }
 
 /// A bar that is drawn only on a terminal.

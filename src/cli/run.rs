@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use crate::Status;
-use crate::agents::AgentFlags;
+use crate::agents::{AgentFlags, no_agent};
 use crate::factors::one_of;
 use crate::output;
 use crate::running::Running;
@@ -13,13 +13,14 @@ use clap::Args;
 use indicatif::ProgressBar;
 use skillgauge::internal::author::doctor::doctor;
 use skillgauge::internal::process::programs::Programs;
+use skillgauge::internal::record::history::run_meant_by;
 use skillgauge::internal::record::{ConditionDifference, Row, Spent};
 use skillgauge::internal::report::table::Table;
 use skillgauge::internal::sandbox::{Sandbox, SandboxKind};
 use skillgauge::internal::trials::regrade::regrade;
 use skillgauge::internal::trials::run::{Event, RunOptions, Runner};
 use skillgauge::internal::trials::saved_files::use_library_as_started;
-use skillgauge::internal::util::error::{Error, IoContext, Result};
+use skillgauge::internal::util::error::{IoContext, Result};
 use skillgauge::internal::util::text::{count, visible};
 use skillgauge::internal::workspace::Stager;
 
@@ -30,7 +31,7 @@ pub struct Run {
     #[command(flatten)]
     running: Running,
     #[command(flatten)]
-    trials: Trials,
+    pub trials: Trials,
     #[command(flatten)]
     agents: AgentFlags,
 }
@@ -39,7 +40,7 @@ impl Run {
     pub fn run(self) -> Result<Status> {
         let suite = self.agents.apply(self.trials.suite()?)?;
         if suite.settings.agents.is_empty() && !self.trials.dry_run {
-            return Err(Error::input("no agent is named; pass one, such as --agent anthropic:MODEL"));
+            return Err(no_agent());
         }
         let Some(planned) = self.trials.plan(&suite)? else { return Ok(Status::Done) };
         let programs = Programs::beside_this_program()?;
@@ -78,7 +79,7 @@ impl Run {
     }
 }
 
-fn show_sandbox_problems(sandbox: &Sandbox) {
+pub fn show_sandbox_problems(sandbox: &Sandbox) {
     for problem in &sandbox.passed_over {
         output::note(format!("Passed over {}.", visible(problem)));
     }
@@ -111,7 +112,7 @@ pub struct Regrade {
 
 impl Regrade {
     pub fn run(self) -> Result<Status> {
-        let (run, changed) = regrade(&self.run)?;
+        let (run, changed) = regrade(&run_meant_by(&self.run)?)?;
         output::note(format!("{} changed.", count(changed, "trial")));
         let scored = run.trials().iter().filter_map(|trial| run.scored(trial));
         let redacted = scored.filter(|row| !row.redacted.is_empty()).count();

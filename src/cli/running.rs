@@ -1,7 +1,7 @@
-//! The flags that `run`, `judge` and `draft` share, which say how trials are run.
+//! The flags that `eval`, `run`, `judge` and `draft` share, which say how trials are run.
 
 use clap::Args;
-use skillgauge::internal::agent::Agent;
+use skillgauge::internal::agent::Agents;
 use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::sandbox::SandboxKind;
 use skillgauge::internal::trials::run::{Budget, RunOptions};
@@ -36,17 +36,19 @@ pub struct Running {
 impl Running {
     /// Sets up the suite's agents, and has a signal stop the run. The caller adds what is to stay secret.
     pub fn options(&self, flags: &AgentFlags, suite: &LoadedSuite, workspaces: &Workspaces) -> Result<RunOptions> {
-        let cancel = Cancel::default();
-        let runtime = start_runtime(&cancel).cannot("start", "the runtime".as_ref())?;
-        let agents = flags.agents(suite, self.jobs.into(), &runtime)?;
+        let runtime = Runtime::start()?;
+        let agents = flags.agents(suite, &suite.settings.agents, self.jobs.into(), &runtime.handle)?;
+        let options = self.options_for(agents, &runtime, workspaces)?;
+        introduce(&options.agents);
+        Ok(options)
+    }
+
+    pub fn options_for(&self, agents: Agents, runtime: &Runtime, workspaces: &Workspaces) -> Result<RunOptions> {
         let lacks_prices = agents.values().any(|agent| agent.settings.prices.is_none());
         if self.max_cost.is_some_and(|most| most.is_nan() || lacks_prices) {
             return Err(Error::input(
                 "--max-cost needs a number, and --price for each agent: prices are never guessed",
             ));
-        }
-        for (name, agent) in &agents {
-            introduce(name, agent);
         }
         Ok(RunOptions {
             agents,
@@ -55,23 +57,38 @@ impl Running {
             workspaces: workspaces.folder(),
             jobs: self.jobs.into(),
             budget: Budget { max_cost: self.max_cost, max_tokens: self.max_tokens },
-            cancel,
+            cancel: runtime.cancel.clone(),
             validator: None,
         })
     }
 }
 
-/// Says where the agent's key will go, before any request does.
-fn introduce(name: &str, agent: &Agent) {
-    let name = visible(name);
-    for server in agent.servers() {
-        output::note(format!("Server for {name}: {}", visible(&server)));
+/// Says where each agent's key will go, before any request does.
+pub fn introduce(agents: &Agents) {
+    for (name, agent) in agents {
+        let name = visible(name);
+        for server in agent.servers() {
+            output::note(format!("Server for {name}: {}", visible(&server)));
+        }
+        if agent.secrets().has_ordinary_word() {
+            output::note(format!(
+                "warning: a key of {name} looks like ordinary text. Wherever the agent writes it, the saved copy will \
+                 have [key], and so will what a judge reads or a draft says. A key under 8 characters is left alone."
+            ));
+        }
     }
-    if agent.secrets().has_ordinary_word() {
-        output::note(format!(
-            "warning: a key of {name} looks like ordinary text. Wherever the agent writes it, the saved copy will \
-             have [key], and so will what a judge reads or a draft says. A key under 8 characters is left alone."
-        ));
+}
+
+/// What all the agents of one command share.
+pub struct Runtime {
+    pub handle: tokio::runtime::Handle,
+    pub cancel: Cancel,
+}
+
+impl Runtime {
+    pub fn start() -> Result<Self> {
+        let cancel = Cancel::default();
+        Ok(Self { handle: start_runtime(&cancel).cannot("start", "the runtime".as_ref())?, cancel })
     }
 }
 

@@ -1,4 +1,4 @@
-//! What `run` and `dispatch` share: the flags that make a plan, and the tables at the end.
+//! What `eval`, `run` and `dispatch` share: the flags that make a plan, and the tables at the end.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -28,7 +28,7 @@ pub struct Trials {
     /// A skill's folder, a suite's TOML file, or a built-in suite: quick, upstream, ladder, discovery
     /// [default: quick]
     #[arg(default_value = "built-in:quick", hide_default_value = true)]
-    suite: String,
+    pub suite: String,
     /// Folder for the run [default: under outputs/]
     #[arg(long, value_name = "RUN")]
     pub out: Option<PathBuf>,
@@ -45,9 +45,9 @@ pub struct Trials {
     from: Option<PathBuf>,
     /// Take only the Ith of N parts of the plan, from 1; `merge` joins them. A budget is for this part alone
     #[arg(long, value_name = "I/N")]
-    shard: Option<Shard>,
+    pub shard: Option<Shard>,
     #[command(flatten)]
-    factors: Factors,
+    pub factors: Factors,
     /// Whether the prompt names the skill (repeatable)
     #[arg(long, help_heading = MORE, value_delimiter = ',', value_parser = one_of(Prompting::ALL))]
     prompting: Vec<Prompting>,
@@ -94,7 +94,12 @@ impl Workspaces {
 
 impl Trials {
     pub fn suite(&self) -> Result<LoadedSuite> {
-        let mut suite = self.factors.suite(&self.suite)?;
+        self.suite_at(&self.suite)
+    }
+
+    /// The suite that `name` stands for, with these flags.
+    pub fn suite_at(&self, name: &str) -> Result<LoadedSuite> {
+        let mut suite = self.factors.suite(name)?;
         replace(&mut suite.settings.prompting, &self.prompting);
         replace(&mut suite.settings.libraries, &self.library);
         replace(&mut suite.settings.requests, &self.request);
@@ -123,6 +128,18 @@ impl Trials {
 
     /// `None` after a dry run, which shows the plan instead.
     pub fn plan(&self, suite: &LoadedSuite) -> Result<Option<Planned>> {
+        let planned = self.planned(suite)?;
+        if !self.dry_run {
+            return Ok(Some(planned));
+        }
+        let trials = count(planned.plan.trials.len(), "trial");
+        output::line(format!("{}\n\n{trials}", plan_table(&planned.plan, &planned.cases).to_text()))?;
+        output::note("The best lower bound is the low end of an arm's 95% interval if all its answers pass.");
+        Ok(None)
+    }
+
+    /// In a dry run, its cases may have stand-ins.
+    pub fn planned(&self, suite: &LoadedSuite) -> Result<Planned> {
         suite.check_plan_size()?;
         let loaded = gather(suite, self.dry_run)?;
         for note in OtherSkills::for_suite(&suite.settings, &loaded.store)?.notes() {
@@ -150,13 +167,7 @@ impl Trials {
             shard.cut(&mut planned.plan);
             output::note(format!("Shard {shard} has {} of the plan's {all}.", planned.plan.trials.len()));
         }
-        if !self.dry_run {
-            return Ok(Some(planned));
-        }
-        let trials = count(planned.plan.trials.len(), "trial");
-        output::line(format!("{}\n\n{trials}", plan_table(&planned.plan, &planned.cases).to_text()))?;
-        output::note("The best lower bound is the low end of an arm's 95% interval if all its answers pass.");
-        Ok(None)
+        Ok(planned)
     }
 }
 

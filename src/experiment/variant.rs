@@ -69,6 +69,10 @@ impl Variant {
     pub const SKILL: Self = Self::Named("skill");
     /// An older version of that skill.
     pub const PREVIOUS: Self = Self::Named("previous");
+    /// The last version that met `no-regression`, where that is not the previous one. Only `eval` adds it to a plan.
+    pub const LAST_GOOD: Self = Self::Named("last-good");
+    /// The trials of a library's skill from when it had other rivals. Only `eval` adds it, and never runs it.
+    pub const OLD_LIBRARY: Self = Self::Named("old-library");
     pub const IN_PROMPT: Self = Self::Baseline(Baseline::InPrompt);
     pub const NONE: Self = Self::Baseline(Baseline::None);
 
@@ -107,6 +111,11 @@ impl Variant {
 
     pub fn is_packaging(self) -> bool {
         matches!(self, Self::Packaged(_))
+    }
+
+    /// Whether it is there for the author's skill to be held against.
+    pub fn is_older_version(self) -> bool {
+        [Self::PREVIOUS, Self::LAST_GOOD, Self::OLD_LIBRARY].contains(&self)
     }
 
     pub fn has_skill(self) -> bool {
@@ -187,7 +196,9 @@ pub fn known_variants<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<
         type Error = String;
 
         fn try_from(name: String) -> Result<Self, String> {
-            name.parse().map(Self)
+            // A run's manifest holds a suite too.
+            let variant = Variant::new(&name);
+            if variant.is_older_version() { Ok(Self(variant)) } else { name.parse().map(Self) }
         }
     }
 

@@ -8,6 +8,9 @@ use serde_json::Value;
 use super::{Evidence, Measure, Score, Source};
 use crate::util::named::named_enum;
 
+/// The verdict of a judge that the files leave in doubt.
+pub const CANNOT_TELL: &str = "cannot-tell";
+
 named_enum! {
     pub enum QuestionKind {
         Assertion,
@@ -52,18 +55,29 @@ pub struct Citation {
 pub struct Finding {
     #[serde(flatten)]
     pub question: Question,
-    /// True or false, 1 to 5, or `not-applicable`.
+    /// True or false, 1 to 5, `cannot-tell` or `not-applicable`.
     pub verdict: Value,
     pub reason: String,
     pub evidence: Vec<Citation>,
     /// Cited, but not in the file.
     pub rejected: Vec<Citation>,
+    /// False if the judge saw the transcript, which shows the arm.
+    pub blind: bool,
 }
 
 impl Finding {
     pub fn lowest(question: Question, reason: &str) -> Self {
         let verdict = if question.kind == QuestionKind::Rubric { 1.into() } else { false.into() };
-        Self { question, verdict, reason: reason.into(), evidence: Vec::new(), rejected: Vec::new() }
+        Self { question, verdict, reason: reason.into(), evidence: Vec::new(), rejected: Vec::new(), blind: true }
+    }
+
+    pub fn cannot_tell(question: Question, reason: &str) -> Self {
+        Self { verdict: CANNOT_TELL.into(), ..Self::lowest(question, reason) }
+    }
+
+    /// Whether it has a true value that is not known. A step that did not apply has no value at all.
+    pub fn is_undecided(&self) -> bool {
+        self.verdict == CANNOT_TELL
     }
 
     pub fn into_score(self) -> Score {
@@ -72,10 +86,11 @@ impl Finding {
             value: self.share(),
             source: Source::Model,
             evidence: Evidence::Judgment(self.into()),
+            with_skill_only: false,
         }
     }
 
-    /// From 0, the worst, to 1. A step that did not apply has none.
+    /// From 0, the worst, to 1. A step that did not apply has none, nor has what the judge could not tell.
     pub fn share(&self) -> Option<f64> {
         match &self.verdict {
             Value::Bool(holds) => Some(f64::from(*holds)),

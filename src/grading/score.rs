@@ -14,6 +14,8 @@ pub struct Score {
     pub value: Option<f64>,
     pub source: Source,
     pub evidence: Evidence,
+    /// Whether only an arm with the skill could earn it. Then it is shown, and has no part in its case's grade.
+    pub with_skill_only: bool,
 }
 
 /// What a score is about. Statistics are made for each measure apart.
@@ -82,7 +84,7 @@ named_enum! {
 impl Score {
     /// A program's yes, no or "unknown".
     pub fn by_program(measure: Measure, holds: Option<bool>, evidence: Evidence) -> Self {
-        Self { measure, value: holds.map(f64::from), source: Source::Program, evidence }
+        Self { measure, value: holds.map(f64::from), source: Source::Program, evidence, with_skill_only: false }
     }
 
     /// A program's word on whether the case passes, with a sentence that says why.

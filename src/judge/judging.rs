@@ -26,6 +26,26 @@ pub struct Judging<'a> {
     pub programs: &'a Programs,
 }
 
+/// An agent that is ready to judge any number of runs.
+pub struct Judge {
+    pub name: String,
+    suite: Suite,
+    runner: Runner,
+}
+
+impl Judge {
+    /// `options` has the one agent that `suite` names, and `copying` watches each round's files being saved.
+    pub fn new(suite: Suite, options: RunOptions, copying: progress::Progress, programs: &Programs) -> Result<Self> {
+        let name = judge_name(&options.agents);
+        let suite = round::suite_for(&name, suite);
+        let empty_round = round::plan(&suite, Vec::new());
+        let mut stager = Stager::new(&suite, &empty_round.cases.store, programs)?;
+        stager.progress = copying;
+        let runner = Runner::new(&empty_round, stager, RunOptions { validator: Some(verdict::validate), ..options })?;
+        Ok(Self { name, suite, runner })
+    }
+}
+
 /// What happens while an agent judges, for a caller that shows it.
 pub enum Progress<'a> {
     RoundStarted {
@@ -88,48 +108,38 @@ impl<'a> Judging<'a> {
         Ok(open)
     }
 
-    /// Runs rounds until every wanted judgment has had its attempts, and returns the judge's name. `options` has the
-    /// one agent that `suite` names, and `copying` watches each round's files being saved.
+    /// Runs rounds until every wanted judgment has had its attempts. If it is cut short, it returns why.
+    /// `spent_elsewhere` is what other runs have used of the judge's budget.
     pub fn run_rounds(
         &self,
-        suite: Suite,
-        options: RunOptions,
-        copying: progress::Progress,
+        judge: &Judge,
+        spent_elsewhere: Spent,
         report: &(dyn Fn(Progress) + Sync),
-    ) -> Result<String> {
-        let judge = judge_name(&options.agents);
-        let suite = round::suite_for(&judge, suite);
-        let empty_round = round::plan(&suite, Vec::new());
-        let mut stager = Stager::new(&suite, &empty_round.cases.store, self.programs)?;
-        stager.progress = copying;
-        let options =
-            RunOptions { secrets: vec![self.run.folder.clone()], validator: Some(verdict::validate), ..options };
-        let runner = Runner::new(&empty_round, stager, options)?;
-
+    ) -> Result<Option<String>> {
+        let Judge { name, suite, runner } = judge;
         let mut tried = HashSet::new();
         loop {
-            let mut rounds = self.rounds_of(&judge)?;
-            let status = self.status(&rounds, &judge)?;
+            let mut rounds = self.rounds_of(name)?;
+            let status = self.status(&rounds, name)?;
             let mut wanted: HashSet<String> = status.wanted().into_iter().map(|request| request.id).collect();
             wanted.retain(|id| !tried.contains(id));
             if wanted.is_empty() {
-                return Ok(judge);
+                return Ok(None);
             }
 
-            let resumable =
-                rounds.iter().position(|round| can_resume(round, &empty_round.plan.suite, &runner, &wanted));
+            let resumable = rounds.iter().position(|round| can_resume(round, &suite.portable(), runner, &wanted));
             let (folder, planned) = match resumable {
                 Some(index) => {
                     let round = rounds.remove(index);
                     (round.run.folder.clone(), round.into_planned())
                 }
                 None => {
-                    (round::next_folder(&self.run.folder)?, round::plan(&suite, status.stage(&tried, self.programs)?))
+                    (round::next_folder(&self.run.folder)?, round::plan(suite, status.stage(&tried, self.programs)?))
                 }
             };
             tried.extend(planned.cases.all().map(|case| case.id.clone()));
 
-            let spent = rounds.iter().map(|round| round.run.spent).fold(Spent::default(), Spent::and);
+            let spent = rounds.iter().map(|round| round.run.spent).fold(spent_elsewhere, Spent::and);
             let ended = runner.run(&planned, &folder, spent, &|event| match event {
                 Event::Started { pending } => report(Progress::RoundStarted {
                     folder: &folder,
@@ -139,8 +149,8 @@ impl<'a> Judging<'a> {
                 Event::Recorded(row) => report(Progress::Recorded(row)),
             })?;
             report(Progress::RoundEnded { stopped: ended.stopped.as_deref() });
-            if ended.cut_short {
-                return Ok(judge);
+            if ended.cut_short && ended.stopped.is_some() {
+                return Ok(ended.stopped);
             }
         }
     }

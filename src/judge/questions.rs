@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::grading::Score;
-use crate::grading::judgment::{Finding, Question, QuestionKind};
+use crate::grading::judgment::{Question, QuestionKind};
 use crate::grading::kinds::criteria::Criteria;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -17,18 +16,11 @@ pub struct Questions {
 
 impl Questions {
     pub fn of(criteria: &Criteria) -> Self {
-        let Criteria { expected_output, assertions, rubric } = criteria;
-        let mut questions = Self { expected_output: expected_output.clone(), questions: Vec::new() };
-        for assertion in assertions {
-            questions.add(QuestionKind::Assertion, assertion.clone());
+        let mut questions = Self { expected_output: criteria.expected_output.clone(), questions: Vec::new() };
+        for statement in criteria.statements() {
+            questions.add(QuestionKind::Assertion, statement.text);
         }
-        // Beside assertions, the description of a good result is only background.
-        if assertions.is_empty()
-            && let Some(description) = expected_output
-        {
-            questions.add(QuestionKind::Assertion, format!("The result fits this description: {description}"));
-        }
-        for entry in rubric {
+        for entry in &criteria.rubric {
             let question = questions.add(QuestionKind::Rubric, entry.question.clone());
             question.name = Some(entry.name.clone());
             question.levels = entry.levels.clone();
@@ -41,9 +33,11 @@ impl Questions {
         self.questions.push_mut(Question { id, kind, text, name: None, levels: BTreeMap::new() })
     }
 
-    /// The worst score on each question, all for one reason.
-    pub fn lowest_scores(&self, reason: &str) -> Vec<Score> {
-        self.questions.iter().map(|question| Finding::lowest(question.clone(), reason).into_score()).collect()
+    /// The same, with only the questions that `is_asked`. They keep their ids.
+    pub(super) fn only(&self, is_asked: impl Fn(usize) -> bool) -> Self {
+        let asked = self.questions.iter().enumerate().filter(|(index, _)| is_asked(*index));
+        let questions = asked.map(|(_, question)| question.clone()).collect();
+        Self { expected_output: self.expected_output.clone(), questions }
     }
 
     pub fn to_json(&self) -> String {

@@ -10,7 +10,7 @@ use crate::experiment::cases::Case;
 use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::operation::{Definition, FileStore, HarnessJob, OperationName};
 use crate::experiment::plan::{Cases, Plan, Planned, Purpose, Trial, name_trials};
-use crate::experiment::request::PLAIN_REQUEST;
+use crate::experiment::request::{PLAIN_REQUEST, Request};
 use crate::experiment::suite::Suite;
 use crate::experiment::variant::Variant;
 use crate::record::{JUDGING_FOLDER, Run};
@@ -22,7 +22,10 @@ use crate::util::tree::Tree;
 use crate::workspace::Task;
 
 /// The parameter of a round's case that says what it is about.
-const SUBJECT: &str = "subject";
+pub(super) const SUBJECT: &str = "subject";
+
+/// The phrasing of the request for the second pass over a trial's criteria.
+const WITH_TRANSCRIPT: &str = "with-transcript";
 
 /// What a judge is asked for one of its jobs, and the file in which it is to answer.
 fn definition(job: HarnessJob) -> Definition {
@@ -31,13 +34,13 @@ fn definition(job: HarnessJob) -> Definition {
     } else {
         (include_str!("../../templates/judge/verdict.md"), "verdict.json")
     };
-    let request = render(template, context! { adherence => job == HarnessJob::JudgeAdherence });
-    Definition {
-        requests: [(PLAIN_REQUEST.into(), request)].into(),
-        inputs: Vec::new(),
-        outputs: vec![output.into()],
-        ..Definition::default()
+    let adherence = job == HarnessJob::JudgeAdherence;
+    let mut requests =
+        BTreeMap::from([(PLAIN_REQUEST.into(), render(template, context! { adherence, transcript => adherence }))]);
+    if job == HarnessJob::JudgeCriteria {
+        requests.insert(WITH_TRANSCRIPT.into(), render(template, context! { adherence, transcript => true }));
     }
+    Definition { requests, inputs: Vec::new(), outputs: vec![output.into()], ..Definition::default() }
 }
 
 /// One judgment that is wanted.
@@ -48,13 +51,24 @@ pub struct JudgmentRequest {
     pub subject: String,
     /// Its case in a round. It changes with anything that the judgment rests on.
     pub id: String,
+    /// Whether it puts to the judge, with the transcript, the criteria that the blind pass left open.
+    pub is_second_pass: bool,
 }
 
 impl JudgmentRequest {
     /// `grounds` are all that the judgment rests on.
     pub fn new(job: HarnessJob, subject: &str, grounds: &[&str]) -> Self {
         let id = hex(&digest([&[job.name(), subject], grounds].concat())[..12]);
-        Self { job, subject: subject.into(), id }
+        Self { job, subject: subject.into(), id, is_second_pass: false }
+    }
+
+    pub fn for_second_pass(trial_id: &str, grounds: &[&str]) -> Self {
+        Self { is_second_pass: true, ..Self::new(HarnessJob::JudgeCriteria, trial_id, grounds) }
+    }
+
+    /// What its trial in a round asks, which tells the two passes apart.
+    pub fn phrasing(&self) -> Request {
+        Request::Task(if self.is_second_pass { WITH_TRANSCRIPT } else { PLAIN_REQUEST }.into())
     }
 
     pub fn for_steps(skill_hash: &str) -> Self {
@@ -132,7 +146,7 @@ impl Round {
         self.run.trials().iter().any(|trial| trial.arm.operation == job.into())
     }
 
-    /// Its trials of the same job and subject, whatever state the subject was in.
+    /// Its trials of the same job and subject, in either pass and whatever state the subject was in.
     pub fn about(&self, request: &JudgmentRequest) -> impl Iterator<Item = &Trial> {
         let trials = self.subjects.get(&request.subject).into_iter().flatten().map(|&index| &self.run.trials()[index]);
         trials.filter(|trial| trial.arm.operation == request.job.into())
@@ -163,8 +177,10 @@ pub fn plan(suite: &Suite, requests: Vec<(JudgmentRequest, Tree)>) -> Planned {
     let suite = suite.portable();
     let mut cases = Vec::new();
     let mut trials = Vec::new();
-    for (JudgmentRequest { job, subject, id }, files) in requests {
-        let arm = Arm { agent: suite.agents.first().cloned(), ..Arm::new(job, Variant::NONE) };
+    for (request, files) in requests {
+        let phrasing = request.phrasing();
+        let JudgmentRequest { job, subject, id, .. } = request;
+        let arm = Arm { agent: suite.agents.first().cloned(), request: phrasing, ..Arm::new(job, Variant::NONE) };
         trials.push(Trial::new(arm, 1, vec![id.clone()]));
         let parameters = [(SUBJECT.into(), subject)].into();
         cases.push(Case { parameters, files: Some(store.add(files)), ..Case::new(id, job.into()) });

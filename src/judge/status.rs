@@ -1,6 +1,7 @@
 //! How far one judge has come with one run, and what it has still to be asked.
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 
 use super::round::{JudgmentRequest, Round};
 use super::workspace::{self, SavedWork};
@@ -11,10 +12,12 @@ use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::request::Role;
 use crate::experiment::skills;
 use crate::experiment::variant::Variant;
-use crate::grading::Score;
-use crate::grading::judgment::Finding;
+use crate::grading::judgment::{Finding, Question};
+use crate::grading::kinds::criteria::Criteria;
+use crate::grading::{Criterion, Score, Source};
 use crate::process::programs::Programs;
-use crate::record::{Row, Run, wire};
+use crate::record::trajectory::Trajectory;
+use crate::record::{Run, wire};
 use crate::util::error::{Error, Result};
 use crate::util::tree::Tree;
 use crate::workspace::Task;
@@ -38,11 +41,12 @@ struct HeldSkill<'a> {
     steps: Option<Questions>,
 }
 
-/// What a judgment of one trial rests on.
+/// What every judgment of one trial rests on.
 struct Grounds {
+    /// The case, as the run stores it.
+    case: String,
     work: SavedWork,
-    /// Only for adherence, and only if it is whole.
-    transcript: Option<String>,
+    work_hash: String,
 }
 
 /// One trial's criteria, or its adherence.
@@ -51,6 +55,8 @@ pub struct Item<'a> {
     pub job: HarnessJob,
     /// Empty while there are no steps.
     pub questions: Questions,
+    /// What each question is about, and how much it counts.
+    pub criteria: Vec<Criterion>,
     pub state: State,
     /// Failed attempts to judge it.
     pub faults: usize,
@@ -65,9 +71,11 @@ pub enum State {
     Unknown,
     /// The judge has not yet derived the skill's steps.
     AwaitingSteps,
-    /// A judge is to be asked. `changed` says that it has judged this trial before, when the work was different.
+    /// A judge is to be `asked` these questions. `changed` says that it has judged this trial before, when the work was
+    /// different.
     Wanted {
         request: JudgmentRequest,
+        asked: Questions,
         changed: bool,
     },
     /// It produced nothing. That gets the lowest scores and no judge, who might find "says nothing false" true of it.
@@ -75,13 +83,24 @@ pub enum State {
     Judged(Vec<Score>),
 }
 
-impl Item<'_> {
+impl<'a> Item<'a> {
+    fn pending(trial: &'a Trial, job: HarnessJob, questions: Questions, criteria: Vec<Criterion>) -> Self {
+        Self { trial, job, questions, criteria, state: State::Pending, faults: 0, names_skill: false }
+    }
+
     /// One for each question, once it has been scored.
     pub fn scores(&self) -> Option<&[Score]> {
         match &self.state {
             State::Nothing(scores) | State::Judged(scores) => Some(scores),
             _ => None,
         }
+    }
+
+    fn scores_of(&self, findings: Vec<Finding>) -> Vec<Score> {
+        let pairs = findings.into_iter().zip(&self.criteria);
+        pairs
+            .map(|(finding, criterion)| Score { with_skill_only: criterion.with_skill_only, ..finding.into_score() })
+            .collect()
     }
 
     /// Whether a judge has still to score a trial that has ended.
@@ -103,7 +122,7 @@ impl<'a> JudgingStatus<'a> {
             }
             let task = Task::bare(trial, cases)?;
             if let Some(criteria) = task.case().and_then(Case::criteria) {
-                status.add_item(&task, HarnessJob::JudgeCriteria, Some(Questions::of(criteria)))?;
+                status.add_criteria(&task, criteria)?;
             }
             if adherence && trial.arm.is_task() && !task.cases.is_empty() {
                 status.add_adherence(&task)?;
@@ -123,7 +142,76 @@ impl<'a> JudgingStatus<'a> {
             self.skills.insert(hash, HeldSkill { trial, mode, steps });
         }
         let steps = self.skills[hash.as_str()].steps.clone();
-        self.add_item(task, HarnessJob::JudgeAdherence, steps)
+        let questions = steps.clone().unwrap_or_default();
+        let criteria = questions.questions.iter().map(|step| Criterion::plain(&step.text)).collect();
+        let mut item = Item::pending(trial, HarnessJob::JudgeAdherence, questions, criteria);
+        if let Some(grounds) = self.grounds(task, &mut item)? {
+            item.state = match (self.transcript(trial)?, steps) {
+                (None, _) => State::Unknown,
+                (Some(_), None) => State::AwaitingSteps,
+                (Some(transcript), Some(steps)) => {
+                    // Steps are a model's work too, and can be derived again if they are lost.
+                    let grounds = [&*grounds.case, &grounds.work_hash, &transcript, &steps.to_json()];
+                    let request = JudgmentRequest::new(item.job, &trial.id, &grounds);
+                    match self.first_answer(&request, verdict::read) {
+                        Some(findings) => State::Judged(item.scores_of(findings)),
+                        None => self.want(request, steps),
+                    }
+                }
+            };
+        }
+        self.items.push(item);
+        Ok(())
+    }
+
+    fn add_criteria(&mut self, task: &Task<'a>, criteria: &Criteria) -> Result<()> {
+        let listed = task.cases[0].criteria_by(Source::Model);
+        let mut item = Item::pending(task.trial, HarnessJob::JudgeCriteria, Questions::of(criteria), listed);
+        if let Some(grounds) = self.grounds(task, &mut item)? {
+            item.state = self.state_of_criteria(&item, criteria, &grounds)?;
+        }
+        self.items.push(item);
+        Ok(())
+    }
+
+    /// Criteria are judged blind. Those that this leaves open are then judged with the transcript, if there is one.
+    fn state_of_criteria(&self, item: &Item, criteria: &Criteria, grounds: &Grounds) -> Result<State> {
+        let Item { trial, questions, .. } = item;
+        let Grounds { case, work, work_hash } = grounds;
+        // The empty texts stand where a request for adherence has its transcript and its steps.
+        let request = JudgmentRequest::new(item.job, &trial.id, &[case, work_hash, "", ""]);
+        let answered = self.first_answer(&request, verdict::read);
+        let for_each_question = |finding: fn(Question, &str) -> Finding, reason| {
+            questions.questions.iter().map(|question| finding(question.clone(), reason)).collect()
+        };
+        if work.is_nothing()
+            && self.attempts(&request).all(|(round, attempt)| round.settled(attempt).is_none())
+            && !self.has_lost_reply(trial, work)?
+        {
+            let lowest = for_each_question(Finding::lowest, "The trial left no file and no reply.");
+            return Ok(State::Nothing(item.scores_of(lowest)));
+        }
+
+        let statements = criteria.statements();
+        let blind = questions.only(|index| !statements.get(index).is_some_and(|statement| statement.needs_transcript));
+        let mut findings: Vec<_> = for_each_question(Finding::cannot_tell, "There is no whole transcript.");
+        match answered {
+            Some(answered) => replace_findings(&mut findings, answered),
+            None if blind.questions.is_empty() => {}
+            None => return Ok(self.want(request, blind)),
+        }
+
+        let open = questions.only(|index| findings[index].is_undecided());
+        if !open.questions.is_empty()
+            && let Some(transcript) = self.transcript(trial)?
+        {
+            let request = JudgmentRequest::for_second_pass(&trial.id, &[case, work_hash, &transcript, &open.to_json()]);
+            match self.first_answer(&request, verdict::read) {
+                Some(answered) => replace_findings(&mut findings, answered),
+                None => return Ok(self.want(request, open)),
+            }
+        }
+        Ok(State::Judged(item.scores_of(findings)))
     }
 
     /// The first answer that can be read stands, so that to judge again changes no score.
@@ -136,58 +224,33 @@ impl<'a> JudgingStatus<'a> {
         answers.find_map(|(answer, shown)| read(&answer, shown).ok())
     }
 
-    /// `questions` is `None` while the steps for adherence have not been derived.
-    fn add_item(&mut self, task: &Task<'a>, job: HarnessJob, questions: Option<Questions>) -> Result<()> {
-        let trial = task.trial;
-        let has_questions = questions.is_some();
-        let questions = questions.unwrap_or_default();
-        let mut item = Item { trial, job, questions, state: State::Pending, faults: 0, names_skill: false };
-        let Some(row) = self.run.settled(trial) else {
-            self.items.push(item);
-            return Ok(());
-        };
-
-        let Grounds { work, transcript } = self.grounds(trial, row, job)?;
-        let is_adherence = job == HarnessJob::JudgeAdherence;
-        let case = wire::cases::row(task.cases[0]);
-        // Steps are a model's work too, and can be derived again if they are lost.
-        let steps = if is_adherence { item.questions.to_json() } else { String::new() };
-        let request =
-            JudgmentRequest::new(job, &trial.id, &[&case, &work.hash(), transcript.as_deref().unwrap_or(""), &steps]);
-
-        let mut was_judged_before = false;
-        for round in &self.rounds {
-            for attempt in round.about(&request) {
-                item.faults += round.run.faults(attempt);
-                was_judged_before |= round.run.settled(attempt).is_some();
-            }
-        }
-        item.names_skill = work.mentions(&task.definition.skill_name);
-        item.state = if is_adherence && transcript.is_none() {
-            State::Unknown
-        } else if !has_questions {
-            State::AwaitingSteps
-        } else if let Some(findings) = self.first_answer(&request, verdict::read) {
-            State::Judged(findings.into_iter().map(Finding::into_score).collect())
-        } else if !is_adherence && work.is_nothing() && !was_judged_before && !self.has_lost_reply(trial, &work)? {
-            State::Nothing(item.questions.lowest_scores("The trial left no file and no reply."))
-        } else {
-            State::Wanted { request, changed: was_judged_before }
-        };
-        self.items.push(item);
-        Ok(())
+    /// This judge's trials of the same job and subject as `request`, each with its round's run.
+    fn attempts(&self, request: &JudgmentRequest) -> impl Iterator<Item = (&Run, &Trial)> {
+        self.rounds.iter().flat_map(move |round| round.about(request).map(|attempt| (&round.run, attempt)))
     }
 
-    fn grounds(&self, trial: &Trial, row: &Row, job: HarnessJob) -> Result<Grounds> {
-        let mut transcript = None;
-        if job == HarnessJob::JudgeAdherence
-            && let Some(trajectory) = self.run.trial_folder(trial).trajectory()?
-            && !trajectory.is_partial()
-            && !trajectory.is_damaged()
-        {
-            transcript = Some(workspace::transcript(&trajectory));
-        }
-        Ok(Grounds { work: SavedWork::read(self.run, trial, row)?, transcript })
+    fn want(&self, request: JudgmentRequest, asked: Questions) -> State {
+        let phrasing = request.phrasing();
+        let changed = self
+            .attempts(&request)
+            .any(|(round, attempt)| attempt.arm.request == phrasing && round.settled(attempt).is_some());
+        State::Wanted { request, asked, changed }
+    }
+
+    /// `None` if the trial has not ended. Otherwise `item` learns its faults, and whether the work names the skill.
+    fn grounds(&self, task: &Task, item: &mut Item) -> Result<Option<Grounds>> {
+        let Some(row) = self.run.settled(task.trial) else { return Ok(None) };
+        let work = SavedWork::read(self.run, task.trial, row)?;
+        let any_request = JudgmentRequest::new(item.job, &task.trial.id, &[]);
+        item.faults = self.attempts(&any_request).map(|(round, attempt)| round.faults(attempt)).sum();
+        item.names_skill = work.mentions(&task.definition.skill_name);
+        Ok(Some(Grounds { case: wire::cases::row(task.cases[0]), work_hash: work.hash(), work }))
+    }
+
+    /// The transcript as a judge is shown it, if it is whole.
+    fn transcript(&self, trial: &Trial) -> Result<Option<String>> {
+        let trajectory = self.run.trial_folder(trial).trajectory()?;
+        Ok(trajectory.filter(Trajectory::is_whole).as_ref().map(workspace::transcript))
     }
 
     /// Whether the transcript ends with a reply that is no longer among the trial's files.
@@ -233,8 +296,12 @@ impl<'a> JudgingStatus<'a> {
     }
 
     fn trial_files(&self, item: &Item) -> Result<Tree> {
-        let row = self.run.settled(item.trial).expect("only a trial that has ended is wanted");
-        let Grounds { work, transcript } = self.grounds(item.trial, row, item.job)?;
+        let (State::Wanted { request, asked, .. }, Some(row)) = (&item.state, self.run.settled(item.trial)) else {
+            unreachable!("only a trial that has ended is wanted")
+        };
+        let work = SavedWork::read(self.run, item.trial, row)?;
+        let is_blind = item.job == HarnessJob::JudgeCriteria && !request.is_second_pass;
+        let transcript = if is_blind { None } else { self.transcript(item.trial)? };
         if item.job == HarnessJob::JudgeCriteria && (work.is_nothing() || self.has_lost_reply(item.trial, &work)?) {
             let folder = self.run.trial_folder(item.trial).files();
             return Err(Error::damaged_run(format!(
@@ -242,7 +309,7 @@ impl<'a> JudgingStatus<'a> {
                 folder.display()
             )));
         }
-        workspace::of_trial(self.run, self.cases, item.trial, &item.questions, &work, transcript.as_deref())
+        workspace::of_trial(self.run, self.cases, item.trial, asked, &work, transcript.as_deref())
     }
 
     fn skill_files(&self, hash: &str, programs: &Programs) -> Result<Tree> {
@@ -254,4 +321,22 @@ impl<'a> JudgingStatus<'a> {
             ))),
         }
     }
+}
+
+/// Puts each of `answered` in place of the finding on the same question.
+fn replace_findings(findings: &mut [Finding], answered: Vec<Finding>) {
+    for answer in answered {
+        if let Some(finding) = findings.iter_mut().find(|finding| finding.question.id == answer.question.id) {
+            *finding = answer;
+        }
+    }
+}
+
+/// Whether the judge of the finished `round` has questions left for a pass with the transcript, in the `judged` run.
+pub fn wants_second_pass(judged: &Path, round: &Run) -> Result<bool> {
+    let run = Run::open(judged)?;
+    let cases = run.cases()?;
+    let rounds = Round::all(judged)?;
+    let status = JudgingStatus::new(&run, &cases, &rounds, &round.manifest.plan.suite.name, false)?;
+    Ok(status.wanted().iter().any(|request| request.is_second_pass))
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Questions;
 use crate::experiment::operation::HarnessJob;
-use crate::grading::judgment::{Citation, Finding, Question, QuestionKind};
+use crate::grading::judgment::{CANNOT_TELL, Citation, Finding, Question, QuestionKind};
 use crate::trials::answer_schema;
 use crate::util::encoding::decode_lossy;
 use crate::util::text::single_spaced;
@@ -15,6 +15,8 @@ use crate::workspace::Task;
 pub const QUESTIONS_FILE: &str = "questions.json";
 /// Holds all that the judged agent made.
 pub const ANSWER_FOLDER: &str = "answer";
+/// In that folder, for a judge that is not blind.
+pub const TRANSCRIPT_FILE: &str = "transcript.txt";
 const NOT_APPLICABLE: &str = "not-applicable";
 
 /// The validator for a round of judging.
@@ -61,8 +63,7 @@ pub fn read(answer: &[u8], staged: &Tree) -> Result<Vec<Finding>, String> {
 /// The answer as a finding, if its verdict fits the question and rests on what is really in the files.
 fn accept(question: Question, answer: Answer, staged: &Tree) -> Result<Finding, String> {
     let Answer { id, reason, evidence, verdict } = answer;
-    // Models often put "4" or "true" in quotes.
-    let verdict = verdict.as_str().and_then(|text| text.parse().ok()).unwrap_or(verdict);
+    let verdict = as_meant(verdict);
     if let Some(allowed) = allowed_instead(&verdict, question.kind) {
         return Err(format!("gives {id} the verdict {verdict}, and not {allowed}"));
     }
@@ -72,11 +73,13 @@ fn accept(question: Question, answer: Answer, staged: &Tree) -> Result<Finding, 
     let citations = Citations::sort(evidence, staged);
     if let Some(first) = citations.rejected.first()
         && !citations.has_quotation()
+        && verdict != CANNOT_TELL
     {
         return Err(format!("rests {id} on evidence that is not in {}", first.file));
     }
 
-    let finding = Finding { question, verdict, reason, evidence: citations.found, rejected: citations.rejected };
+    let blind = !staged.contains_key(&format!("{ANSWER_FOLDER}/{TRANSCRIPT_FILE}"));
+    let finding = Finding { question, verdict, reason, evidence: citations.found, rejected: citations.rejected, blind };
     let gives_credit = finding.share().is_some_and(|share| share > 0.0);
     let cites_answer = finding.evidence.iter().any(|citation| citation.file.split('/').next() == Some(ANSWER_FOLDER));
     if gives_credit && !cites_answer {
@@ -85,10 +88,20 @@ fn accept(question: Question, answer: Answer, staged: &Tree) -> Result<Finding, 
     Ok(finding)
 }
 
+/// Models often put "4" or "true" in quotes, and have several ways to write that they cannot tell.
+fn as_meant(verdict: Value) -> Value {
+    let Some(text) = verdict.as_str() else { return verdict };
+    if text.trim().replace([' ', '_'], "-").eq_ignore_ascii_case(CANNOT_TELL) {
+        return CANNOT_TELL.into();
+    }
+    text.parse().unwrap_or(verdict)
+}
+
 /// The verdicts that a question of this kind takes, if `verdict` is none of them.
 fn allowed_instead(verdict: &Value, kind: QuestionKind) -> Option<&'static str> {
     let is_level = verdict.as_f64().is_some_and(|level| [1.0, 2.0, 3.0, 4.0, 5.0].contains(&level));
     match kind {
+        _ if verdict == CANNOT_TELL => None,
         QuestionKind::Rubric if is_level => None,
         QuestionKind::Rubric => Some("1, 2, 3, 4 or 5"),
         QuestionKind::ConditionalStep if verdict == NOT_APPLICABLE => None,

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::Questions;
-use super::verdict::{ANSWER_FOLDER, QUESTIONS_FILE};
+use super::verdict::{ANSWER_FOLDER, QUESTIONS_FILE, TRANSCRIPT_FILE};
 use crate::experiment::names::REPLY_FILE;
 use crate::experiment::plan::{Cases, Trial};
 use crate::load::files::is_in_history;
@@ -114,7 +114,7 @@ pub fn of_trial(
     }
     add("contents.json", format!("{contents:#}\n").as_bytes());
     if let Some(text) = transcript {
-        add("transcript.txt", text.as_bytes());
+        add(TRANSCRIPT_FILE, text.as_bytes());
     }
     tree.lay_over(inert(&format!("{ANSWER_FOLDER}/files"), &made.clone().renamed(hide)));
     tree.remove_broken_links();

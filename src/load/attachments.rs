@@ -12,8 +12,45 @@ use crate::experiment::size_limits::MAX_FILE_BYTES;
 use crate::util::error::Result;
 use crate::util::tree::{File, Mode, Tree, is_plain_path};
 
-/// Adds a case's `items` to its `workspace`, and returns the names that `prompt` does not mention. An item is a path,
-/// or a table with a path and its content.
+/// Chinese, Japanese and Korean start here.
+const FIRST_UNSPACED_LETTER: char = '\u{2E80}';
+
+/// One item of a case's `files`.
+enum Entry {
+    /// A path, whose place in the workspace follows from the prompt.
+    Path(Node),
+    /// A file or folder that goes to the place that the case gives.
+    Copy { source: Node, destination: String },
+    /// A file whose content is in the case itself.
+    Inline { content: Node, destination: String },
+}
+
+impl Entry {
+    fn of(item: &Node) -> Result<Self> {
+        if !item.is_table() {
+            return Ok(Self::Path(item.clone()));
+        }
+        let mut fields = Fields::of(item)?;
+        fields.alias("path", &["dest", "destination", "name"]);
+        fields.alias("source", &["src", "from"]);
+        fields.alias("content", &["contents"]);
+        let Some(origin) = fields.first_of(&["content", "source"]) else {
+            return Ok(Self::Path(fields.require("path", "the file")?.renamed(&item.key)));
+        };
+        let destination = fields.require("path", "the file")?.text()?;
+        let destination = destination.trim_start_matches("./").trim_end_matches('/').to_owned();
+        let is_copied_to_top = destination == "." && origin.key == "source";
+        if !is_plain_path(&destination) && !is_copied_to_top {
+            return Err(item.error(format!("has {destination:?}, which leaves the workspace; give a path within it")));
+        }
+        Ok(match origin.key.as_str() {
+            "content" => Self::Inline { content: origin.clone(), destination },
+            _ => Self::Copy { source: origin.clone(), destination },
+        })
+    }
+}
+
+/// Adds a case's `items` to its `workspace`, and returns the names that `prompt` does not mention.
 pub fn attach(
     items: &[Node],
     scope: &Scope,
@@ -21,42 +58,45 @@ pub fn attach(
     folders: &mut Folders,
     workspace: &mut Tree,
 ) -> Result<Vec<String>> {
-    let path_items: Vec<_> = items.iter().filter(|item| !item.is_table()).collect();
-    let paths: Vec<_> = path_items.iter().map(|item| item.text()).collect::<Result<_>>()?;
-    check_size(&path_items, scope, folders)?;
+    let mut path_items = Vec::new();
+    let mut copies = Vec::new();
+    let mut inline_files = Vec::new();
+    for item in items {
+        match Entry::of(item)? {
+            Entry::Path(node) => path_items.push(node),
+            Entry::Copy { source, destination } => copies.push((source, destination)),
+            Entry::Inline { content, destination } => inline_files.push((item, content, destination)),
+        }
+    }
+    let paths: Vec<_> = path_items.iter().map(Node::text).collect::<Result<_>>()?;
+    let copies: Vec<_> = path_items.into_iter().zip(destinations(&paths, prompt)).chain(copies).collect();
+    check_size(&copies.iter().map(|(source, _)| source).collect::<Vec<_>>(), scope, folders)?;
+
     let mut names = Vec::new();
-    for (item, destination) in path_items.into_iter().zip(destinations(&paths, prompt)) {
-        let found = scope.find(item)?;
-        let name = if destination.is_empty() { last_name(&found) } else { destination };
+    for (source, destination) in &copies {
+        let found = scope.find(source)?;
+        if destination == "." && found.is_dir() {
+            add(workspace, folders.given_folder(&found, source)?, source)?;
+            continue;
+        }
+        let name = if ["", "."].contains(&destination.as_str()) { last_name(&found) } else { destination.clone() };
         if found.is_dir() {
-            let mut contents = folders.given_folder(&found, item)?.renamed(|path| format!("{name}/{path}"));
+            let mut contents = folders.given_folder(&found, source)?.renamed(|path| format!("{name}/{path}"));
             if contents.is_empty() {
                 contents.folders.insert(name.clone(), Mode::FOLDER);
             }
-            add(workspace, contents, item)?;
+            add(workspace, contents, source)?;
         } else {
-            add(workspace, Tree::from_iter([(name.clone(), folders.given_file(&found, item)?)]), item)?;
+            add(workspace, Tree::from_iter([(name.clone(), folders.given_file(&found, source)?)]), source)?;
         }
         names.push(name);
     }
-    for item in items.iter().filter(|item| item.is_table()) {
-        names.push(add_inline_file(workspace, item)?);
+    for (item, content, destination) in inline_files {
+        add(workspace, Tree::from_iter([(destination.clone(), File::plain(content.text_or_json()?))]), item)?;
+        names.push(destination);
     }
     names.retain(|name| !mentions(prompt, name));
     Ok(names)
-}
-
-/// Adds a file whose content is in the case itself, and returns its path.
-fn add_inline_file(workspace: &mut Tree, item: &Node) -> Result<String> {
-    let mut fields = Fields::of(item)?;
-    fields.alias("path", &["name"]);
-    let path = fields.require("path", "the file")?.text()?.trim_start_matches("./").to_owned();
-    if !is_plain_path(&path) {
-        return Err(item.error(format!("has {path:?}, which leaves the workspace; give a path within it")));
-    }
-    let content = fields.require("content", "the file")?.text_or_json()?;
-    add(workspace, Tree::from_iter([(path.clone(), File::plain(content))]), item)?;
-    Ok(path)
 }
 
 fn check_size(path_items: &[&Node], scope: &Scope, folders: &Folders) -> Result<()> {
@@ -93,23 +133,54 @@ fn mentions(prompt: &str, name: &str) -> bool {
 }
 
 /// What could be paths in a prompt.
-fn path_like_words(prompt: &str) -> impl Iterator<Item = &str> {
-    let words = prompt.split(|character: char| !(character.is_alphanumeric() || "/._-~+@".contains(character)));
-    words.map(|word| word.trim_end_matches(['.', '/']).trim_start_matches("./"))
+pub fn path_like_words(prompt: &str) -> impl Iterator<Item = &str> {
+    words_of(prompt).map(trimmed)
+}
+
+fn words_of(prompt: &str) -> impl Iterator<Item = &str> {
+    prompt.split(|character: char| !(character.is_alphanumeric() || "/._-~+@".contains(character)))
+}
+
+fn trimmed(word: &str) -> &str {
+    word.trim_end_matches(['.', '/']).trim_start_matches("./")
 }
 
 /// Where each of `paths` is staged: below the folders that they share, in the folder that the prompt names.
 fn destinations(paths: &[String], prompt: &str) -> Vec<String> {
     let names = short_names(paths);
-    let words: Vec<_> = path_like_words(prompt).filter(|word| is_plain_path(word) && !word.starts_with('~')).collect();
+    let is_in_workspace = |word: &&str| is_plain_path(word) && !word.starts_with('~');
+    // Some scripts put no space between a word and a path.
+    let unspaced = prompt.split(|character: char| character >= FIRST_UNSPACED_LETTER);
+    let all_words = || unspaced.clone().chain([prompt]).flat_map(words_of);
+    let words: Vec<_> = all_words().map(trimmed).filter(is_in_workspace).collect();
+    // Without a slash, the name of a folder may well be an ordinary word.
+    let folders: Vec<_> = all_words().filter(|word| word.contains('/')).map(trimmed).filter(is_in_workspace).collect();
+
     // A file that the prompt does not name goes with the first that it does.
-    let default_folder = names.iter().find_map(|name| folder_before(name, &words)).unwrap_or_default();
+    let default_folder = names.iter().find_map(|name| folder_before(name, &words));
     let mut destinations = Vec::new();
-    for name in &names {
-        let folder = folder_before(name, &words).unwrap_or(default_folder);
-        destinations.push(format!("{folder}{name}"));
+    for (path, name) in paths.iter().zip(&names) {
+        let destination = match folder_before(name, &words).or(default_folder) {
+            Some(folder) => format!("{folder}{name}"),
+            None => within_named_folder(path, &folders).unwrap_or_else(|| name.clone()),
+        };
+        destinations.push(destination);
     }
     destinations
+}
+
+/// `path` from the first of `folders` that holds it on.
+fn within_named_folder(path: &str, folders: &[&str]) -> Option<String> {
+    let path = components(path);
+    for folder in folders {
+        let named = components(folder);
+        // The prompt and the path need not start at the same level.
+        let is_named = |above: &[&str]| above.ends_with(&named) || named.ends_with(above);
+        if let Some(depth) = (1..path.len()).rfind(|&depth| is_named(&path[..depth])) {
+            return Some(format!("{folder}/{}", path[depth..].join("/")));
+        }
+    }
+    None
 }
 
 /// The folder in the first of `words` that is a path to `name`. It is empty, or ends with a slash.
@@ -164,6 +235,15 @@ mod tests {
             ("files/app/README.md files/app/src/a.py", "Fix app/src/a.py", "app/README.md app/src/a.py"),
             ("files/a.csv files/b.csv", "Join old/a.csv and new/b.csv", "old/a.csv new/b.csv"),
             ("files/old/a.csv files/new/a.csv", "", "old/a.csv new/a.csv"),
+            (
+                "evals/files/essay/a evals/files/essay/b",
+                "Count evals/files/essay.",
+                "evals/files/essay/a evals/files/essay/b",
+            ),
+            ("evals/files/essay/a.txt evals/files/essay/b.txt", "Count all in essay/.", "essay/a.txt essay/b.txt"),
+            ("files/essay/a.txt", "Count evals/files/essay", "evals/files/essay/a.txt"),
+            ("evals/files/essay/a.txt", "Count the essay, and/or its files", "a.txt"),
+            ("evals/files/a.csv", "请分析data/a.csv中的数据", "data/a.csv"),
             ("evals/files/a.csv assets/b.png", "", "a.csv assets/b.png"),
         ] {
             let paths: Vec<_> = paths.split(' ').map(String::from).collect();

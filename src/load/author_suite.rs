@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::dialect::owner::TestedSkill;
 use super::fields::Fields;
 use super::flow::read_flow;
 use super::locate::Located;
@@ -9,9 +10,9 @@ use super::node::Node;
 use super::scope::Scope;
 use super::skill_folder::{last_name, read_skill};
 use super::skills::Skills;
-use super::step::{Step, check_one_grader, short_name};
+use super::skipped::BadCases;
+use super::step::{Step, short_name};
 use crate::experiment::arm::Delivery;
-use crate::experiment::names::{EVALS_FILE, SUITE_FILE};
 use crate::experiment::operation::OperationName;
 use crate::experiment::request::PLAIN_REQUEST;
 use crate::experiment::suite::Suite;
@@ -21,8 +22,8 @@ use crate::util::named::unknown;
 
 #[derive(Clone, Debug)]
 pub struct AuthorSuite {
-    /// The suite, or without one the first file of cases.
-    pub(super) file: PathBuf,
+    /// Its file, and the files of cases that were found with it.
+    pub(super) located: Located,
     pub(super) scope: Scope,
     /// The keys at the top of the suite.
     pub(super) top: Fields,
@@ -32,8 +33,7 @@ pub struct AuthorSuite {
     pub(super) case_tables: Vec<Node>,
     /// The datasets that were found beside it, and that it does not list itself.
     pub(super) found_datasets: Vec<String>,
-    /// Why other files beside it are not read.
-    pub(super) notes: Vec<String>,
+    pub bad_cases: BadCases,
 }
 
 impl AuthorSuite {
@@ -42,7 +42,6 @@ impl AuthorSuite {
         if let Some(node) = top.get("operations") {
             return Err(node.error("is for the built-in operations, and this suite has its own; remove it"));
         }
-        check_one_grader(&top)?;
         let stated_name = top.get("name").map(short_name).transpose()?;
         let skills = match top.get("skills") {
             Some(node) => Skills::named(node, &scope, stated_name.as_deref())?,
@@ -56,41 +55,29 @@ impl AuthorSuite {
         };
 
         let mut author = Self {
-            file: located.file.clone(),
+            located: located.clone(),
             case_tables: top.items("case"),
             scope,
             top,
             steps,
             found_datasets: Vec::new(),
-            notes: Vec::new(),
+            bad_cases: BadCases::default(),
         };
-        author.sort_found_files(located, &settings.datasets);
+        author.sort_found_files(&settings.datasets);
         settings.name = name;
         author.fill_in(settings)?;
         Ok(author)
     }
 
-    /// Decides which of the files beside the suite are read, and makes a note of each that is not.
-    fn sort_found_files(&mut self, located: &Located, listed: &[String]) {
+    /// Decides which of the files that were found are read.
+    fn sort_found_files(&mut self, listed: &[String]) {
         let is_listed = |name: &str| listed.iter().any(|other| self.scope.resolve(other) == self.scope.resolve(name));
-        let mut unread: Vec<_> = located.passed_over.iter().filter(|name| !is_listed(name)).collect();
-        let unlisted = located.datasets.iter().filter(|name| !is_listed(name));
+        let unlisted: Vec<_> = self.located.datasets.iter().filter(|name| !is_listed(name)).cloned().collect();
         if self.is_flow() {
             // A query is for one skill, and a flow may have several.
-            unread.extend(unlisted);
+            self.located.passed_over.extend(unlisted.iter().map(|name| self.located.folder.join(name)));
         } else {
-            self.found_datasets = unlisted.cloned().collect();
-        }
-        self.notes = unread.into_iter().map(|name| self.why_unread(name)).collect();
-    }
-
-    fn why_unread(&self, name: &str) -> String {
-        if self.is_flow() {
-            format!("{name} is not read, since a flow's steps have the prompts.")
-        } else if name == EVALS_FILE {
-            format!("{name} is not read; to add its cases, list it under `datasets` in {SUITE_FILE}.")
-        } else {
-            format!("{name} is not read; a trigger set is a list of rows with `query` and `should_trigger`.")
+            self.found_datasets = unlisted;
         }
     }
 
@@ -112,7 +99,8 @@ impl AuthorSuite {
     fn default_variants(&self) -> Result<Vec<Variant>> {
         let steps_with_skill: Vec<_> = self.steps.iter().filter(|step| step.uses_skill()).collect();
         if steps_with_skill.is_empty() {
-            let problem = "there is no skill to measure; put this file in a skill's evals/, or set `skills` in a suite";
+            let problem = "there is no skill to measure; name the skill's folder and give this file as --dataset, or \
+                           set `skills` in a suite";
             return Err(self.top.place.error(problem));
         }
         let mut variants = Variant::KNOWN.to_vec();
@@ -134,6 +122,13 @@ impl AuthorSuite {
         &self.steps[0]
     }
 
+    /// The skill that the first step's cases are run with.
+    pub(super) fn tested_skill(&self) -> TestedSkill {
+        let step = self.first_step();
+        let folder = step.skills.folders().next().unwrap_or(&self.scope.root);
+        TestedSkill { name: step.definition.skill_name.clone(), folder: folder.into() }
+    }
+
     /// Makes an older version of the skill the variant `previous`.
     pub fn add_previous(&mut self, folder: &Path) -> Result<()> {
         let name = read_skill(folder)?.name;
@@ -153,9 +148,13 @@ impl AuthorSuite {
         Ok(())
     }
 
-    /// Leaves out the `[[case]]` tables, when a flag names other cases.
+    /// Leaves out the `[[case]]` tables and forgets the files that were found, when a flag names other cases.
     pub fn drop_cases(&mut self) {
         self.case_tables.clear();
+        self.found_datasets.clear();
+        self.located.shared.clear();
+        self.located.passed_over.clear();
+        self.located.case_folders.clear();
     }
 
     /// The folder of every variant of every step's skill.
@@ -167,6 +166,7 @@ impl AuthorSuite {
     pub(super) fn secret_folders(&self) -> Vec<PathBuf> {
         let mut folders: Vec<_> = self.skill_folders().into_iter().map(Path::to_owned).collect();
         folders.push(self.scope.root.clone());
+        folders.extend(self.located.case_folders.iter().filter_map(|folder| folder.canonicalize().ok()));
         folders
     }
 

@@ -6,14 +6,14 @@ use super::fields::Fields;
 use super::node::Node;
 use super::scope::Scope;
 use super::skills::Skills;
-use super::step::{Step, answer_file, check_one_grader, file_name, input_file, short_name};
+use super::step::{Step, answer_file, file_name, input_file, short_name};
 use super::suite_keys::inner_table;
 use crate::contract::Operation;
 use crate::experiment::operation::{Definition, FlowStep, OperationName};
 use crate::util::error::Result;
 use crate::util::named::unknown;
 
-const STEP_KEYS: [&str; 13] = [
+const STEP_KEYS: [&str; 14] = [
     "name",
     "operation",
     "prompt",
@@ -27,11 +27,12 @@ const STEP_KEYS: [&str; 13] = [
     "reference",
     "check",
     "check_files",
+    "check_passes_untouched",
 ];
 
 /// The steps of the flow in `top`, of which there is at least one.
 pub fn read_flow(suite_name: &str, top: &Fields, suite_skills: &Skills, scope: &Scope) -> Result<Vec<Step>> {
-    if let Some(node) = top.first_of(&["prompt", "reference", "check", "check_files"]) {
+    if let Some(node) = top.first_of(&["prompt", "reference", "check", "check_files", "check_passes_untouched"]) {
         return Err(node.error("belongs to one step of a flow; move it into a [[flow]] table"));
     }
     let flow = top.require("flow", "the suite")?;
@@ -80,7 +81,6 @@ impl FlowReader<'_> {
             return Err(name_node.place.error(format!("two steps are named {step_name:?}; give one another `name`")));
         }
         if built_in.is_none() {
-            check_one_grader(&fields)?;
             fields.require("prompt", "the step")?;
         } else if let Some(node) = fields.first_of(&["skills", "reference", "check"]) {
             return Err(node.error("cannot go with `operation`, which has its own; remove one"));

@@ -1,7 +1,7 @@
 //! Reads what agents are given and what is kept from them, and sees that the two stay apart.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::files::{Listing, Origin, left_out_note, read_folder};
@@ -22,6 +22,8 @@ pub struct Folders {
     given: BTreeMap<PathBuf, Place>,
     /// What they must not see, with what messages call it.
     hidden: BTreeMap<PathBuf, String>,
+    /// The files of cases, which are left out of any skill that holds them.
+    case_files: BTreeSet<PathBuf>,
 }
 
 impl Folders {
@@ -29,6 +31,20 @@ impl Folders {
         if let Ok(path) = path.canonicalize() {
             self.hidden.insert(path, description.to_owned());
         }
+    }
+
+    pub fn hide_cases(&mut self, path: &Path) {
+        self.hide(path, "a dataset");
+        self.case_files.extend(path.canonicalize());
+    }
+
+    pub fn case_files(&self) -> impl Iterator<Item = &Path> {
+        self.case_files.iter().map(PathBuf::as_path)
+    }
+
+    /// Every file and folder that agents get, or that is kept from them.
+    pub fn used(&self) -> Vec<PathBuf> {
+        self.given.keys().chain(self.hidden.keys()).cloned().collect()
     }
 
     pub fn fixture(&mut self, node: &Node, scope: &Scope) -> Result<Tree> {
@@ -96,7 +112,7 @@ impl Folders {
             }
         }
         for &skill in skill_folders {
-            for (path, secret) in &self.hidden {
+            for (path, secret) in self.hidden.iter().filter(|(path, _)| !self.case_files.contains(*path)) {
                 check_not_in_skill(path, secret, skill, suite_place)?;
             }
             for other_skill in skill_folders {

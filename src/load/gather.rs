@@ -1,27 +1,27 @@
 //! Makes the cases of an author's suite, and stores the files that they use.
 
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::author_suite::AuthorSuite;
+use super::case::OwnPages;
 use super::commands::Commands;
-use super::dataset;
-use super::files::left_out_note;
 use super::folders::Folders;
 use super::generated::Inputs;
 use super::placeholders::Placeholders;
+use super::remarks::Remarks;
 use super::repository::Repositories;
-use super::rows::{CaseFile, Row};
+use super::rows::{Row, WrittenRows};
+use super::skipped::BadCases;
 use super::step::Step;
 use super::suite::LoadedCases;
 use crate::experiment::cases::Case;
 use crate::experiment::request::Role;
 use crate::experiment::suite::Suite;
-use crate::experiment::variant::Variant;
 use crate::process::programs::Programs;
-use crate::util::error::Result;
+use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::hash::digest;
 
-/// One pass over a suite's cases. `generated.rs` and `case/` have more of its methods.
+/// One pass over a suite's cases. `case_files.rs`, `generated.rs`, `staged_skills.rs` and `case/` have more of its methods.
 pub struct Gatherer<'a> {
     pub author: &'a AuthorSuite,
     pub settings: &'a Suite,
@@ -30,9 +30,14 @@ pub struct Gatherer<'a> {
     pub folders: Folders,
     pub repositories: Repositories,
     pub placeholders: Placeholders,
+    pub own_pages: OwnPages<'a>,
+    pub remarks: Remarks,
     /// What has been made so far.
     pub loaded: LoadedCases,
 }
+
+/// The error of each written row that is to be skipped as broken, by its position.
+type BrokenRows = BTreeMap<usize, Error>;
 
 /// Without `programs` no command runs, and what one would give is a stand-in.
 pub fn gather(
@@ -42,9 +47,16 @@ pub fn gather(
     inputs: Inputs,
 ) -> Result<LoadedCases> {
     // Whatever can be refused without a command is refused before the first.
-    let dry_run = Gatherer::new(author, settings, None, inputs).gather()?;
+    let mut broken = BrokenRows::new();
+    let dry_run = loop {
+        // A broken case may have stored files already, so a pass that finds one is done again without it.
+        if let Some(loaded) = Gatherer::new(author, settings, None, inputs).gather(&mut broken)? {
+            break loaded;
+        }
+    };
     if programs.is_some() && dry_run.commands.iter().any(|command| !command.sandboxed) {
-        return Gatherer::new(author, settings, programs, inputs).gather();
+        let loaded = Gatherer::new(author, settings, programs, inputs).gather(&mut broken)?;
+        return Ok(loaded.expect("only a pass that runs no command finds broken rows"));
     }
     Ok(dry_run)
 }
@@ -65,98 +77,113 @@ impl<'a> Gatherer<'a> {
             folders: Folders::default(),
             repositories: Repositories::default(),
             placeholders: Placeholders::default(),
-            loaded: LoadedCases { notes: author.notes.clone(), ..LoadedCases::default() },
+            own_pages: OwnPages::of(&author.steps),
+            remarks: Remarks::default(),
+            loaded: LoadedCases::default(),
         }
     }
 
-    fn gather(mut self) -> Result<LoadedCases> {
+    /// `None` if it has added to the `broken` rows.
+    fn gather(mut self, broken: &mut BrokenRows) -> Result<Option<LoadedCases>> {
+        let mut written = self.written_rows()?;
         self.define_operations();
-        let mut rows = self.written_rows()?;
+        let has_several = written.rows.len() + written.broken.len() > 1;
+        for (id, error) in std::mem::take(&mut written.broken) {
+            self.allow_skipping(&error, has_several)?;
+            written.skipped.add_broken(id, error);
+        }
+        let mut positions = Vec::new();
+        let mut rows = Vec::new();
+        for (position, row) in std::mem::take(&mut written.rows).into_iter().enumerate() {
+            if let Some(error) = broken.get(&position) {
+                written.skipped.add_broken(row.id, error.clone());
+            } else {
+                positions.push(position);
+                rows.push(row);
+            }
+        }
         self.learn_parameters(&rows)?;
         self.check_commands(&rows)?;
         rows.extend(self.generated_rows()?);
 
-        let mut places_by_id = HashMap::new();
-        for row in &rows {
-            let place = &row.fields.place;
-            if let Some(first) = places_by_id.insert(&row.id, place) {
-                return Err(place.error(format!("the case id {:?} is already used at {first}; rename one", row.id)));
-            }
-            self.add_case(row)?;
+        let known_broken = broken.len();
+        self.add_cases(&rows, &mut |gatherer, index, error| {
+            // A generated case, or a command that fails, shows a fault of the whole suite.
+            let Some(&position) = positions.get(index).filter(|_| gatherer.commands.programs.is_none()) else {
+                return Err(error);
+            };
+            gatherer.allow_skipping(&error, has_several)?;
+            broken.insert(position, error);
+            Ok(())
+        })?;
+        if broken.len() > known_broken {
+            return Ok(None);
         }
-        self.check_cases_together(&rows)?;
-        self.loaded.notes.extend(self.folders.notes);
-        self.loaded.notes.extend(self.repositories.notes);
-        let skips_a_maker = self.commands.listed.iter().any(|command| !command.sandboxed && command.key != "reference");
-        self.loaded.has_stand_ins |= self.commands.programs.is_none() && skips_a_maker;
-        Ok(LoadedCases { commands: self.commands.listed, ..self.loaded })
+        self.check_cases_together(&written)?;
+        Ok(Some(self.finish(written)))
     }
 
-    /// Stores each step's definition, with its skill in the variants that are to be run.
-    fn define_operations(&mut self) {
-        for step in &self.author.steps {
-            let mut definition = step.definition.clone();
-            for (variant, skill) in step.skills.iter() {
-                if self.settings.modes.contains(&variant) {
-                    definition.skills.insert(variant, self.loaded.store.add(skill.files.clone()));
-                    let source =
-                        if variant == Variant::SKILL { "the skill".into() } else { format!("the {variant} skill") };
-                    self.loaded.notes.extend(left_out_note(format!("{source} {}", skill.name), &skill.files));
+    /// `on_broken` is given the index and the error of each row that cannot be used.
+    fn add_cases(&mut self, rows: &[Row], on_broken: &mut dyn FnMut(&Self, usize, Error) -> Result<()>) -> Result<()> {
+        let mut places_by_id = HashMap::new();
+        // The index of the first row with each request, and whether that is a negative.
+        let mut requests = HashMap::new();
+        for (index, row) in rows.iter().enumerate() {
+            let place = &row.fields.place;
+            let first_case = self.loaded.cases.len();
+            let added = match places_by_id.insert(&row.id, place) {
+                Some(first) => {
+                    Err(place.error(format!("the case id {:?} is already used at {first}; rename one", row.id)))
+                }
+                None => self.add_case(row),
+            };
+            if let Err(error) = added {
+                on_broken(self, index, error)?;
+                continue;
+            }
+            let case = &self.loaded.cases[first_case];
+            let is_negative = case.role() == Role::Negative;
+            let &mut (earlier, was_negative) = requests.entry(digest([case.content()])).or_insert((index, is_negative));
+            if was_negative != is_negative {
+                for (one, other) in [(index, earlier), (earlier, index)] {
+                    let other = &rows[other].fields.place;
+                    let problem =
+                        format!("the same request is at {other} with the opposite `should_trigger`; remove one");
+                    on_broken(self, one, rows[one].fields.place.error(problem))?;
                 }
             }
-            if !step.has_phrasings()
-                && let Some(request) = step.definition.requests.values().next()
-            {
-                definition.requests =
-                    self.settings.requests.iter().map(|name| (name.clone(), request.clone())).collect();
-            }
-            self.loaded.store.definitions.insert(step.name, definition);
-            self.loaded.notes.extend(step.skills.doubts(&self.settings.modes));
         }
+        Ok(())
+    }
+
+    /// Gives back a case's `error`, unless such a case is to be skipped.
+    pub(super) fn allow_skipping(&self, error: &Error, has_other_cases: bool) -> Result<()> {
+        match self.author.bad_cases {
+            BadCases::Skip => Ok(()),
+            BadCases::OfferToSkip if has_other_cases => {
+                Err(error.clone().followed_by(" (--skip-bad-cases goes on without it)"))
+            }
+            BadCases::OfferToSkip | BadCases::Refuse => Err(error.clone()),
+        }
+    }
+
+    fn finish(mut self, written: WrittenRows) -> LoadedCases {
+        let mut notes = written.skipped.notes();
+        notes.extend(self.leak_warnings());
+        notes.extend(self.unread_notes());
+        notes.append(&mut self.loaded.notes);
+        notes.extend(written.notes());
+        self.remarks.extend(written.remarks);
+        notes.extend(self.remarks.notes());
+        notes.extend(self.folders.notes);
+        notes.extend(self.repositories.notes);
         // Steps that share a skill have the same doubts.
         let mut seen = HashSet::new();
-        self.loaded.notes.retain(|note| seen.insert(note.clone()));
-    }
+        notes.retain(|note| seen.insert(note.clone()));
 
-    /// The suite's tables, and then its datasets' rows.
-    fn written_rows(&mut self) -> Result<Vec<Row>> {
-        let author = self.author;
-        self.folders.hide(&author.file, "the suite");
-        let mut rows = Vec::new();
-        for (index, table) in author.case_tables.iter().enumerate() {
-            rows.push(Row::from_table(table, index, &author.scope)?);
-        }
-        for name in &self.settings.datasets {
-            let path = self.dataset_path(name)?;
-            self.folders.hide(&path, "a dataset");
-            let file = CaseFile {
-                path: &path,
-                is_found: author.found_datasets.contains(name),
-                suite_scope: &author.scope,
-                skill_name: &author.first_step().definition.skill_name,
-            };
-            rows.extend(file.read(&mut self.loaded.notes)?);
-        }
-        Ok(rows)
-    }
-
-    fn dataset_path(&self, name: &str) -> Result<PathBuf> {
-        // Only a flag can give an absolute path, and its file may be anywhere.
-        if Path::new(name).is_absolute() {
-            return Ok(name.into());
-        }
-        let place = self.author.top.place_of("datasets");
-        let resolved = match self.author.scope.resolve(name) {
-            Ok(resolved) => resolved,
-            Err(_) if dataset::is_built_in(name) => {
-                let problem = format!("the dataset {name} is for the built-in operations; give a file of your own");
-                return Err(place.error(problem));
-            }
-            Err(problem) => return Err(place.error(format!("`datasets` {problem}"))),
-        };
-        // Messages show the path, so it is spelt as the user spelt the suite's wherever that is the same file.
-        let beside_suite = self.author.file.with_file_name("").join(name);
-        if beside_suite.canonicalize().is_ok_and(|path| path == resolved) { Ok(beside_suite) } else { Ok(resolved) }
+        let skips_a_maker = self.commands.listed.iter().any(|command| !command.sandboxed && command.key != "reference");
+        self.loaded.has_stand_ins |= self.commands.programs.is_none() && skips_a_maker;
+        LoadedCases { notes, skipped: written.skipped.lines(), commands: self.commands.listed, ..self.loaded }
     }
 
     fn learn_parameters(&mut self, rows: &[Row]) -> Result<()> {
@@ -183,14 +210,20 @@ impl<'a> Gatherer<'a> {
     }
 
     /// Refuses what shows only in all the cases together.
-    fn check_cases_together(&self, rows: &[Row]) -> Result<()> {
+    fn check_cases_together(&self, written: &WrittenRows) -> Result<()> {
         let top = &self.author.top;
+        if self.loaded.cases.is_empty() && !written.skipped.is_empty() {
+            let reasons = written.skipped.notes().join(" ");
+            let name = &self.author.first_step().definition.skill_name;
+            let kind = if written.skipped.has_broken() { ErrorKind::Input } else { ErrorKind::AllSkipped };
+            let message = format!("every case of {name} is skipped, so there is nothing to run. {reasons}");
+            return Err(Error::new(kind, message));
+        }
         if self.loaded.cases.is_empty() {
             let remedy = if top.has("generator") { "set `sizes`, or give --size" } else { "add a [[case]]" };
             return Err(top.place.error(format!("the suite has no cases; {remedy}")));
         }
         self.folders.keep_apart(&self.author.skill_folders(), &top.place)?;
-        self.check_triggers_agree(rows)?;
         for step in &self.author.steps {
             self.check_tests_are_used(step)?;
             self.check_reference_prints(step)?;
@@ -198,30 +231,12 @@ impl<'a> Gatherer<'a> {
         Ok(())
     }
 
-    /// The cases of a step. There is one for each row, in the same order.
     fn cases_of(&self, step: &Step) -> impl Iterator<Item = &Case> {
         self.loaded.cases.iter().filter(|case| case.operation == step.name)
     }
 
-    /// Refuses a request for which the skill both should and should not load.
-    fn check_triggers_agree(&self, rows: &[Row]) -> Result<()> {
-        let is_negative = |case: &Case| case.role() == Role::Negative;
-        let mut seen = HashMap::new();
-        for (case, row) in self.cases_of(self.author.first_step()).zip(rows) {
-            let place = &row.fields.place;
-            if let Some((earlier_case, earlier_place)) = seen.insert(case.content(), (case, place))
-                && is_negative(earlier_case) != is_negative(case)
-            {
-                return Err(place.error(format!(
-                    "the same request is at {earlier_place} with the opposite `should_trigger`; remove one"
-                )));
-            }
-        }
-        Ok(())
-    }
-
     fn check_tests_are_used(&self, step: &Step) -> Result<()> {
-        let Some(node) = step.fields.get("check_files") else { return Ok(()) };
+        let Some(node) = step.fields.first_of(&["check_files", "check_passes_untouched"]) else { return Ok(()) };
         if step.fields.has("check") || self.cases_of(step).any(|case| case.check().is_some()) {
             return Ok(());
         }

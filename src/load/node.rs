@@ -1,4 +1,4 @@
-//! A view of one value in an author's TOML or JSON, with the line that it is on.
+//! A view of one value in an author's TOML, JSON or YAML, with the line that it is on.
 //!
 //! A node holds no content. It points at a value that the `toml` crate parsed, or at a slice of JSON text that
 //! serde_json found. The nodes of its items and members are made when they are asked for.
@@ -92,6 +92,11 @@ impl Node {
         Self::in_json(&Lines::of(json, place), key, &whole, &whole)
     }
 
+    /// A value that stands for what an author wrote at `place` in another form.
+    pub fn made(place: &Place, key: &str, value: &serde_json::Value) -> Self {
+        Self::from_json(place.clone(), key, &value.to_string())
+    }
+
     /// The rows of a file that is JSON Lines or one array.
     pub fn from_json_rows(file: &str, text: &str, key: &str) -> Result<Vec<Self>> {
         let whole: Arc<str> = text.into();
@@ -133,7 +138,23 @@ impl Node {
 
     /// An error that starts with its key.
     pub fn error(&self, problem: impl Display) -> Error {
-        self.place.error(format!("`{}` {problem}", self.written_key.as_ref().unwrap_or(&self.key)))
+        self.place.error(format!("`{}` {problem}", self.shown_key()))
+    }
+
+    /// The key as messages give it.
+    pub fn shown_key(&self) -> &str {
+        self.written_key.as_ref().unwrap_or(&self.key)
+    }
+
+    /// The same value, read as `key`.
+    pub fn renamed(&self, key: &str) -> Self {
+        Self { key: key.into(), written_key: Some(self.shown_key().into()), ..self.clone() }
+    }
+
+    /// The value, to be made part of another. What serde_json cannot hold, such as a number out of range, becomes text.
+    pub fn value(&self) -> serde_json::Value {
+        let json = self.json();
+        serde_json::from_str(&json).unwrap_or(json.into())
     }
 
     fn kind(&self) -> Kind {
@@ -234,7 +255,7 @@ impl Node {
 
     /// The items of a list. Anything else is a list of itself.
     pub fn items(&self) -> Vec<Self> {
-        let key = self.written_key.as_ref().unwrap_or(&self.key);
+        let key = self.shown_key();
         match &self.value {
             Value::Toml(DeValue::Array(items)) => {
                 items.iter().map(|item| Self::in_toml(&self.lines, key, item)).collect()

@@ -15,6 +15,9 @@ use crate::experiment::suite::Suite;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::random::Random;
 
+/// A run records the hash of each of these skills under this and its name.
+pub const LIBRARY_LABEL: &str = "library/";
+
 /// The built-in library, as datasets/library.toml has it.
 #[derive(Deserialize)]
 struct LibraryFile {
@@ -110,13 +113,20 @@ impl OtherSkills {
         Ok(Self { unrelated, similar })
     }
 
+    /// The other skills of a library that is being evaluated.
+    pub fn of_rivals(rivals: Vec<Skill>) -> Self {
+        Self { unrelated: rivals, similar: BTreeMap::new() }
+    }
+
     /// What was left out of the skills in a user's library.
     pub fn notes(&self) -> impl Iterator<Item = String> {
         self.unrelated.iter().filter_map(|skill| left_out_note(format!("the library's {}", skill.name), &skill.files))
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Skill> {
-        self.unrelated.iter().chain(self.similar.values().flatten())
+    /// The hash of each, by the name under which a run records it.
+    pub fn hashes(&self) -> BTreeMap<String, String> {
+        let all = self.unrelated.iter().chain(self.similar.values().flatten());
+        all.map(|skill| (library_label(skill), skill.files.hash())).collect()
     }
 
     /// With one `random`, a larger level holds all the skills of a smaller one.
@@ -129,6 +139,10 @@ impl OtherSkills {
         skills.truncate(count);
         skills
     }
+}
+
+pub fn library_label(skill: &Skill) -> String {
+    format!("{LIBRARY_LABEL}{}", skill.name)
 }
 
 fn measured_names<'a>(suite: &Suite, store: &'a FileStore) -> Result<Vec<&'a str>> {

@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use super::locate::repository_of;
 use super::node::Node;
 use super::skill_folder::skill_around;
+use crate::experiment::names::EVALS_FOLDER;
 use crate::util::error::{IoContext, Result};
 
 #[derive(Clone, Debug)]
@@ -14,6 +16,8 @@ pub struct Scope {
     pub root: PathBuf,
     /// Whether the root is a skill, whose `evals/` holds the file.
     pub in_skill: bool,
+    /// The skill that the cases are for, where paths may lead into it though it is outside the root.
+    skill: Option<PathBuf>,
 }
 
 impl Scope {
@@ -22,12 +26,22 @@ impl Scope {
         let folder = Path::new(".").join(folder).canonicalize().cannot("read", folder)?;
         let skill = skill_around(&folder);
         let root = skill.unwrap_or(&folder).to_owned();
-        Ok(Self { in_skill: skill.is_some(), starts: vec![folder, root.clone()], root })
+        Ok(Self { in_skill: skill.is_some(), starts: vec![folder, root.clone()], root, skill: None })
+    }
+
+    /// The scope of a suite in a skill's `evals/`, whether or not there is one.
+    pub fn of_skill(skill: &Path) -> Result<Self> {
+        let evals = skill.join(EVALS_FOLDER);
+        if evals.is_dir() && !evals.is_symlink() {
+            return Self::of(&evals);
+        }
+        let root = Path::new(".").join(skill).canonicalize().cannot("read", skill)?;
+        Ok(Self { in_skill: true, starts: vec![root.clone()], root, skill: None })
     }
 
     /// The scope of one of this suite's datasets. One that a flag names may lie elsewhere, and then has its own root.
     pub fn of_dataset(&self, file: &Path) -> Result<Self> {
-        let dataset_scope = Self::of(file.parent().unwrap_or(file))?;
+        let dataset_scope = Self::of(if file.is_dir() { file } else { file.parent().unwrap_or(file) })?;
         if !dataset_scope.folder().starts_with(&self.root) {
             return Ok(dataset_scope);
         }
@@ -36,10 +50,21 @@ impl Scope {
         Ok(scope)
     }
 
-    /// Also looks in these folders, last.
-    pub fn or_under(mut self, names: &[&str]) -> Self {
+    /// Also looks, last, wherever other tools start a path. Cases that are kept outside their `skill` may use the rest
+    /// of its repository.
+    pub fn for_other_tools(mut self, skill: &Path) -> Self {
         let folder = self.folder().to_owned();
-        self.starts.extend(names.iter().map(|name| folder.join(name)));
+        if !self.in_skill
+            && let Some(repository) = repository_of(skill)
+            && folder.starts_with(repository)
+        {
+            self.root = repository.into();
+        }
+        self.starts.extend(["files", "fixtures"].map(|name| folder.join(name)));
+        self.starts.push(skill.into());
+        self.starts.extend(folder.ancestors().take_while(|above| above.starts_with(&self.root)).map(Path::to_owned));
+        self.starts.extend(folder.parent().map(|above| above.join("fixtures")));
+        self.skill = Some(skill.into());
         self
     }
 
@@ -58,7 +83,8 @@ impl Scope {
             let folder = self.folder().display();
             return Err(format!("names {path:?}, which is not in {folder}; add it, or mend the path"));
         }
-        let Some(found) = matches.into_iter().find(|found| found.starts_with(&self.root)) else {
+        let is_within = |found: &PathBuf| self.skill.iter().chain([&self.root]).any(|top| found.starts_with(top));
+        let Some(found) = matches.into_iter().find(is_within) else {
             return Err(self.leaves_root(path));
         };
         if !found.is_file() && !found.is_dir() {

@@ -60,14 +60,20 @@ pub fn read_skill_files(folder: &Path) -> Result<Skill> {
 /// Reads a skill under the name in its front matter, because a copy's folder often has another.
 pub fn read_skill(folder: &Path) -> Result<Skill> {
     let mut skill = read_skill_files(folder)?;
-    let fields = front_matter::fields(&skill.text());
-    if let Some(field) = fields.iter().rfind(|field| field.key == "name")
-        && let Some(name) = field.text()
-        && can_name_a_folder(name)
-    {
-        skill.name = name.into();
+    if let Some(name) = name_in(&skill.text()) {
+        skill.name = name;
     }
     Ok(skill)
+}
+
+/// The name that `read_skill` would give, found without reading the skill's other files.
+pub(super) fn stated_name(folder: &Path) -> String {
+    let bytes = skill_file(folder).and_then(|path| std::fs::read(path).ok()).unwrap_or_default();
+    name_in(&String::from_utf8_lossy(&bytes)).unwrap_or_else(|| last_name(folder))
+}
+
+fn name_in(main_page: &str) -> Option<String> {
+    front_matter::text_of(main_page, "name").filter(|name| can_name_a_folder(name))
 }
 
 fn can_name_a_folder(name: &str) -> bool {

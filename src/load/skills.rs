@@ -10,7 +10,7 @@ use super::packagings;
 use super::scope::Scope;
 use super::skill_folder::{last_name, read_skill, skill_file, visible_entries};
 use crate::experiment::names::{EVALS_FOLDER, PACKAGINGS_FOLDER};
-use crate::experiment::skills::Skill;
+use crate::experiment::skills::{Skill, front_matter};
 use crate::experiment::variant::Variant;
 use crate::util::error::{Error, IoContext, Place, Result};
 use crate::util::named::unknown;
@@ -155,6 +155,12 @@ impl Skills {
                 doubts.push(format!("The skills of {twin} and {variant} are the same files."));
             } else if variant != Variant::PREVIOUS && skill.description != first_skill.description {
                 doubts.push(format!("The skills of {first_variant} and {variant} differ in their descriptions too."));
+            }
+        }
+        for (_, skill) in &compared {
+            let fields = front_matter::fields(&skill.text());
+            if fields.iter().any(|field| field.key == "when_to_use" && field.text().is_none()) {
+                doubts.push(format!("The `when_to_use` of {} is not text, so a model is not told of it.", skill.name));
             }
         }
         if let Some(warning) = self.stale_packagings_warning(variants) {

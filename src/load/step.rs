@@ -15,9 +15,6 @@ use crate::util::encoding::read_text;
 use crate::util::error::Result;
 use crate::util::tree::is_plain_path;
 
-/// What is said of a `check` where there is also an exact answer.
-pub const ONE_GRADER: &str = "cannot go with `expected` or `reference`: a case is graded in one way; remove one";
-
 #[derive(Clone, Debug)]
 pub struct Step {
     pub name: OperationName,
@@ -99,16 +96,6 @@ impl Step {
             None => self.definition.built_in.is_some(),
         }
     }
-}
-
-/// Refuses a suite or a step that has both a `check` and a `reference`.
-pub fn check_one_grader(table: &Fields) -> Result<()> {
-    if table.has("reference")
-        && let Some(check) = table.get("check")
-    {
-        return Err(check.error(ONE_GRADER));
-    }
-    Ok(())
 }
 
 /// The name of a suite or of a step.

@@ -1,5 +1,6 @@
 //! The one way to read a suite, whether it is built in, a TOML file or a skill's folder.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::author_suite::{AuthorSuite, unknown_phrasing};
@@ -8,7 +9,7 @@ use super::commands::Command;
 use super::dataset::Loader;
 use super::gather::gather;
 use super::generated::Inputs;
-use super::locate::is_skill_or_suite;
+use super::locate::{CaseSource, is_skill_or_suite};
 use super::suite_file::read_suite;
 use crate::contract::Operation;
 use crate::experiment::cases::Case;
@@ -50,13 +51,19 @@ pub struct LoadedCases {
     pub commands: Vec<Command>,
     /// What the author should know, though it stops nothing.
     pub notes: Vec<String>,
+    /// A line for each case that is not run, with its id and the reason.
+    pub skipped: Vec<String>,
+    /// Where the skills hold the cases outside `evals/`. Agents do not get those files and folders.
+    pub case_paths_in_skills: BTreeSet<String>,
     /// Whether any input or file only stands in for what a run would have.
     pub has_stand_ins: bool,
 }
 
 impl LoadedCases {
     pub fn plan(self, suite: &Suite) -> Result<Planned> {
-        plan(suite, self.cases, self.store, self.proofs)
+        let mut planned = plan(suite, self.cases, self.store, self.proofs)?;
+        planned.plan.skipped_cases = self.skipped;
+        Ok(planned)
     }
 }
 
@@ -69,6 +76,15 @@ impl From<Suite> for LoadedSuite {
 impl LoadedSuite {
     /// Reads a built-in suite by its name, a TOML file or a skill's folder.
     pub fn read(name: &str) -> Result<Self> {
+        Self::read_from(name, CaseSource::Found)
+    }
+
+    /// Reads a suite whose datasets the caller is about to replace, so a skill need have no cases of its own.
+    pub fn read_for_other_cases(name: &str) -> Result<Self> {
+        Self::read_from(name, CaseSource::Named)
+    }
+
+    fn read_from(name: &str, source: CaseSource) -> Result<Self> {
         if let Some((name, text)) = built_in_name::choose(name, "suite", &BUILT_IN, is_skill_or_suite)? {
             let settings = Suite { name: name.into(), ..parse_toml(name, text)? };
             return Ok(Self::from(settings));
@@ -79,7 +95,7 @@ impl LoadedSuite {
                 "no suite {name}: give a TOML file, a skill's folder, or one of {names}"
             )));
         }
-        read_suite(Path::new(name))
+        read_suite(Path::new(name), source)
     }
 
     /// The key of the first setting that cannot be used, and why.

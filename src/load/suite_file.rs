@@ -9,7 +9,7 @@ use super::author_suite::AuthorSuite;
 use super::dataset;
 use super::fields::Fields;
 use super::files::read_cases_text;
-use super::locate::{Located, locate};
+use super::locate::{CaseSource, Located, locate};
 use super::node::Node;
 use super::scope::Scope;
 use super::skill_folder::visible_entries;
@@ -27,8 +27,8 @@ struct WrittenSuite {
     top: Fields,
 }
 
-pub fn read_suite(path: &Path) -> Result<LoadedSuite> {
-    let located = locate(path)?;
+pub fn read_suite(path: &Path, source: CaseSource) -> Result<LoadedSuite> {
+    let located = locate(path, source)?;
     // Files of cases that stand alone are read as if an empty suite were beside them.
     let text = if located.is_toml { read_cases_text(&located.file)? } else { String::new() };
     // A checkout's line ends must not change a prompt or an answer.
@@ -39,8 +39,7 @@ pub fn read_suite(path: &Path) -> Result<LoadedSuite> {
 
 /// Reads a suite that is in no file yet, as if it were in `folder`. Its errors' messages name no place.
 pub fn read_unsaved_suite(folder: &Path, text: &str) -> Result<LoadedSuite> {
-    let located =
-        Located { file: folder.join(SUITE_FILE), is_toml: true, datasets: Vec::new(), passed_over: Vec::new() };
+    let located = Located { file: folder.join(SUITE_FILE), is_toml: true, folder: folder.into(), ..Located::default() };
     let written = parse("", text.into())?;
     validate(written, &located)
 }
@@ -69,8 +68,11 @@ fn without_author_keys<'a>(table: &Spanned<DeTable<'a>>) -> Spanned<DeTable<'a>>
 /// Finds what the suite names, fills in the settings that follow from it, and refuses any that cannot be used.
 fn validate(written: WrittenSuite, located: &Located) -> Result<LoadedSuite> {
     let WrittenSuite { mut settings, top } = written;
-    let folder = located.file.parent().map(Path::to_owned).unwrap_or_default();
-    let scope = Scope::of(&folder)?;
+    let folder = located.folder.clone();
+    let scope = match &located.skill {
+        Some(skill) if !located.is_toml => Scope::of_skill(skill)?,
+        _ => Scope::of(&folder)?,
+    };
     check_datasets(&top, &scope)?;
     if let Some(node) = top.get("library_folder") {
         settings.library_folder = Some(library_folder(node, &scope)?);

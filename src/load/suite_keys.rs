@@ -1,6 +1,6 @@
 //! The keys that a suite's TOML may have, and what to say of one that is in the wrong place.
 
-use super::dialect::Dialect;
+use super::dialect::native_keys;
 use super::fields::Fields;
 use super::node::Node;
 use crate::experiment::suite::Suite;
@@ -8,7 +8,7 @@ use crate::util::error::Result;
 use crate::util::named::nearest;
 
 /// A suite that has any of these defines its own operations. All its other keys are the settings in `Suite`.
-pub const AUTHOR_KEYS: [&str; 17] = [
+pub const AUTHOR_KEYS: [&str; 18] = [
     "prompt",
     "system",
     "tools",
@@ -21,6 +21,7 @@ pub const AUTHOR_KEYS: [&str; 17] = [
     "fixture",
     "check",
     "check_files",
+    "check_passes_untouched",
     "parameters",
     "assertions",
     "rubric",
@@ -59,7 +60,7 @@ fn top_key_problem(member: &Node, known: &[&str]) -> Option<String> {
     if known.contains(&key) {
         return None;
     }
-    if Dialect::Native.keys().contains(&key) {
+    if native_keys().contains(&key) {
         return Some(format!("`{key}` is a key of a case; put a line [[case]] above it"));
     }
     match nearest(key, known) {

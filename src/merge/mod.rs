@@ -1,7 +1,7 @@
 //! Joins shards into the run that one machine would have made. It only reads them, and only adds to that run.
 
-mod copy;
 mod input;
+mod rounds;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use crate::experiment::names::{CASES_FILE, MANIFEST_FILE};
 use crate::experiment::plan::{Cases, Plan, Trial};
 use crate::experiment::shard::{Shard, assign};
+use crate::judge::reuse::add_round;
+use crate::record::copy;
 use crate::record::{ConditionDifference, Machine, Manifest, Merged, Origin, Row, Run, Writer, check_free, timestamp};
 use crate::trials::regrade::reassess;
 use crate::util::durable::write_json;
@@ -55,7 +57,7 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Joined> {
     let cases = first.run.cases()?;
     let merged = Merged { count: first.count, shards: origins(&inputs)? };
     let news = new_rows(&inputs, first_is_out, &cases)?;
-    let rounds = copy::finished_rounds(&inputs, first_is_out, &mut notes)?;
+    let rounds = rounds::finished_rounds(&inputs, first_is_out, &mut notes)?;
 
     let manifest = Manifest {
         created: earlier.as_ref().map_or_else(timestamp, |writer| writer.run.manifest.created.clone()),
@@ -63,7 +65,10 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Joined> {
         environment: shared(&merged, |machine| &machine.environment),
         // Each shard's are with its origin.
         shortcomings: Vec::new(),
-        plan: Plan::new(first.run.manifest.plan.suite.clone(), first.whole().into()),
+        plan: Plan {
+            skipped_cases: first.run.manifest.plan.skipped_cases.clone(),
+            ..Plan::new(first.run.manifest.plan.suite.clone(), first.whole().into())
+        },
         merged: Some(merged.clone()),
         ..first.run.manifest.clone()
     };
@@ -85,7 +90,7 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Joined> {
         }
     }
     for round in &rounds {
-        copy::add_round(round, out)?;
+        add_round(out, |staged| copy::replace(round, staged))?;
     }
     for difference in ConditionDifference::all(&[writer.run.conditions()?]) {
         notes.push(format!("The shards differ in their {}; {MANIFEST_FILE} lists each.", difference.name));

@@ -11,7 +11,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{LockResult, Mutex, MutexGuard};
 
 use super::protocol::{Channels, End, Ready, Reply, Request, Setup, write_line};
-use super::streams::{Pipes, Received};
+use super::streams::{Pipes, Received, Watcher};
 use super::{Finished, Job};
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::text::clip;
@@ -81,8 +81,13 @@ impl Launcher {
 
     /// Runs a command to its end. The error is for one that could not be started or watched.
     pub fn run(&mut self, job: &Job, stdin: &[u8]) -> Result<Finished> {
+        self.run_watched(job, stdin, &|_| false)
+    }
+
+    /// A command that `watcher` stops ends as one that was cancelled.
+    pub fn run_watched(&mut self, job: &Job, stdin: &[u8], watcher: Watcher) -> Result<Finished> {
         let program = &job.request.program;
-        let Received { stdout, stderr, reply } = self.exchange(job, stdin).cannot("run", program)?;
+        let Received { stdout, stderr, reply } = self.exchange(job, stdin, watcher).cannot("run", program)?;
         let reply: Reply = serde_json::from_slice(&reply).unwrap_or_else(|_| Err("its launcher was killed".into()));
         let report = reply.map_err(io::Error::other).cannot("run", program)?;
 
@@ -97,7 +102,7 @@ impl Launcher {
         })
     }
 
-    fn exchange(&self, job: &Job, stdin: &[u8]) -> io::Result<Received> {
+    fn exchange(&self, job: &Job, stdin: &[u8], watcher: Watcher) -> io::Result<Received> {
         let guard = keep_others_from_starting();
         let (mut control, launchers_control) = UnixStream::pair()?;
         let (stdout, commands_stdout) = io::pipe()?;
@@ -109,7 +114,7 @@ impl Launcher {
 
         write_line(&control, &Request { stdin_bytes: stdin.len() as u64, ..job.request.clone() })?;
         control.write_all(stdin)?;
-        Pipes::new(stdout, stderr, job.max_output).receive(&control, &job.cancel)
+        Pipes::new(stdout, stderr, job.max_output).receive(&control, &job.cancel, watcher)
     }
 }
 

@@ -14,3 +14,4 @@ mod streams;
 pub use job::{Finished, Job};
 pub use launcher::Launcher;
 pub use protocol::End;
+pub use streams::Watcher;

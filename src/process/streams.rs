@@ -14,6 +14,9 @@ use crate::util::cancel::Cancel;
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
 const BUFFER_BYTES: usize = 64 << 10;
 
+/// Is shown all of a command's standard output whenever there is more, and says whether to stop the command.
+pub type Watcher<'a> = &'a dyn Fn(&[u8]) -> bool;
+
 pub struct Received {
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
@@ -33,11 +36,12 @@ impl Pipes {
     }
 
     /// Reads the pipes, and the reply from `control`, until the command has ended.
-    pub fn receive(self, control: &UnixStream, cancel: &Cancel) -> io::Result<Received> {
+    pub fn receive(self, control: &UnixStream, cancel: &Cancel, watcher: Watcher) -> io::Result<Received> {
         let Self { mut stdout, mut stderr } = self;
         let mut reply = Stream::new(control.try_clone()?.into(), usize::MAX);
         let mut buffer = vec![0; BUFFER_BYTES];
         while reply.is_open() {
+            let earlier_length = stdout.bytes.len();
             let ready = wait_for_any([&mut stdout, &mut stderr, &mut reply])?;
             if cancel.is_set() {
                 stop_command(control);
@@ -48,6 +52,9 @@ impl Pipes {
                     stop_command(control);
                     stream.close();
                 }
+            }
+            if stdout.bytes.len() > earlier_length && watcher(&stdout.bytes) {
+                stop_command(control);
             }
         }
         Ok(Received { stdout: stdout.finish()?, stderr: stderr.finish()?, reply: reply.bytes })

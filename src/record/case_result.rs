@@ -20,7 +20,8 @@ impl CaseResult {
         let mut other_values = Vec::new();
         for score in &self.scores {
             let is_answer = matches!(score.evidence, Evidence::Answer(_));
-            if score.measure == Measure::Pass && score.source == Source::Program && !is_answer {
+            if score.measure == Measure::Pass && score.source == Source::Program && !is_answer && !score.with_skill_only
+            {
                 other_values.push(score.value);
             }
         }
@@ -96,6 +97,8 @@ mod tests {
             (vec![answer(Grade::Equivalent), passed()], Grade::Equivalent),
             (vec![answer(Grade::Equivalent), failed()], Grade::Failed),
             (vec![passed(), passed()], Grade::Passed),
+            (vec![passed(), Score { with_skill_only: true, ..failed() }], Grade::Passed),
+            (vec![Score { with_skill_only: true, ..passed() }], Grade::Ungraded),
             (vec![unknown(), failed()], Grade::Failed),
             (vec![Score { value: Some(0.9), ..passed() }], Grade::Failed),
             (vec![Score { source: Source::Model, ..passed() }], Grade::Ungraded),

@@ -2,9 +2,11 @@
 
 mod case_result;
 mod conditions;
+pub mod copy;
 mod difference;
 mod ending;
 pub mod finding;
+pub mod history;
 pub mod journal;
 
 pub mod prices;

@@ -9,6 +9,7 @@ use super::wire::row::StoredRow;
 use super::{CaseResult, Ending, Usage};
 use crate::experiment::arm::Arm;
 use crate::experiment::plan::Trial;
+use crate::grading::survey::Survey;
 use crate::util::named::named_enum;
 
 named_enum! {
@@ -74,6 +75,10 @@ pub struct Row {
     pub lost_files: usize,
     /// The files, by their paths in the trial's folder, that were saved with a key taken out after they were graded.
     pub redacted: Vec<String>,
+    /// What its graders need to know of the workspace beyond the kept files, if they need anything.
+    pub survey: Option<Box<Survey>>,
+    /// If it was copied from another run, the time at which the run that made it was created.
+    pub reused_from: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -106,6 +111,8 @@ impl Row {
             left_out: Vec::new(),
             lost_files: 0,
             redacted: Vec::new(),
+            survey: None,
+            reused_from: None,
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::{EndedBy, Ending, JUDGING_FOLDER, Manifest, Row, Spent, TRIALS_FILE, TrialFolder, journal, skipped, wire};
-use crate::experiment::plan::{Cases, Purpose, Trial};
+use crate::experiment::plan::{Cases, Plan, Purpose, Trial};
 use crate::util::error::{Error, Place, Result};
 use crate::util::files::read_within;
 use crate::util::tree::Tree;
@@ -55,9 +55,15 @@ impl Run {
         }
     }
 
+    pub(super) fn set_plan(&mut self, plan: Plan) {
+        self.manifest.plan = plan;
+        self.positions = OnceLock::new();
+    }
+
     pub(super) fn count(&mut self, row: Row) {
         // A row that follows a scored one describes the same attempt again.
-        if self.rows.get(&row.trial).is_none_or(|earlier| earlier.ending.is_fault()) {
+        let is_new_attempt = self.rows.get(&row.trial).is_none_or(|earlier| earlier.ending.is_fault());
+        if is_new_attempt && row.reused_from.is_none() {
             self.spent.add(&row.usage, row.ending == Ending::Finished);
         }
         if row.ending.is_fault() {

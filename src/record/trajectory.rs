@@ -283,6 +283,11 @@ impl Trajectory {
         self.set_extra("damaged", true.into());
     }
 
+    /// Whether it has every tool call that the agent made.
+    pub fn is_whole(&self) -> bool {
+        !self.is_partial() && !self.is_damaged()
+    }
+
     /// Notes the models that answered, for a program that does not say in which step.
     pub fn set_other_models(&mut self, names: Vec<String>) {
         self.set_extra("other_models", names.into());

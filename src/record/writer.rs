@@ -3,10 +3,11 @@
 use std::fs::{self, File, TryLockError};
 use std::path::Path;
 
+use super::history::holds_evaluations;
 use super::journal::Journal;
 use super::{Manifest, Row, Run, TRIALS_FILE};
 use crate::experiment::names::{CASES_FILE, MANIFEST_FILE, RUN_MARKER};
-use crate::experiment::plan::Cases;
+use crate::experiment::plan::{Cases, Plan};
 use crate::record::wire;
 use crate::util::durable::{write_durably, write_json};
 use crate::util::error::{Error, IoContext, Result};
@@ -64,6 +65,12 @@ impl Writer {
         Ok(Self { run: Run::open(folder)?, journal: Journal::open(&folder.join(TRIALS_FILE))?, _lock: lock })
     }
 
+    /// Puts `plan` in the place of the run's own, all of whose trials it has.
+    pub fn extend(&mut self, plan: Plan) -> Result<()> {
+        self.run.set_plan(plan);
+        write_json(&self.run.folder.join(MANIFEST_FILE), &self.run.manifest)
+    }
+
     pub fn append(&mut self, row: Row) -> Result<()> {
         self.journal.append(&row)?;
         self.run.count(row);
@@ -95,6 +102,9 @@ pub fn check_free(folder: &Path) -> Result<()> {
     };
     let has_rows = fs::metadata(folder.join(TRIALS_FILE)).is_ok_and(|file| file.len() > 0);
     let cut_short = folder.join(LOCK_FILE).exists() && !folder.join(MANIFEST_FILE).exists() && !has_rows;
+    if holds_evaluations(folder) {
+        return Err(Error::input(format!("{} holds the results of `eval`; choose another --out", folder.display())));
+    }
     if entries == 0 || cut_short {
         return Ok(());
     }
@@ -105,11 +115,16 @@ pub fn check_free(folder: &Path) -> Result<()> {
 /// Makes `folder` this process's own for a new run, for as long as the returned lock lives.
 pub fn claim(folder: &Path) -> Result<File> {
     check_free(folder)?;
+    // Another process may have made its run here before the lock was ours.
+    lock_and_mark(folder, || check_free(folder))
+}
+
+/// Locks `folder`, and if `check` then passes, marks it as one that no agent may be given.
+pub(super) fn lock_and_mark(folder: &Path, check: impl Fn() -> Result<()>) -> Result<File> {
     fs::create_dir_all(folder).cannot("create", folder)?;
     let lock = lock_file(folder)?;
     try_lock(&lock, folder)?;
-    // Another process may have made its run here before the lock was ours.
-    check_free(folder)?;
+    check()?;
     write_durably(&folder.join(RUN_MARKER), MARKER_TEXT.as_bytes())?;
     Ok(lock)
 }

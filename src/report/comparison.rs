@@ -204,7 +204,7 @@ fn differing_factor(arm: &Side, against: &Side) -> Option<Factor> {
     }
     let is_lift = arm.series.mode.has_skill() && !against.series.mode.has_skill();
     let is_same_setting = if is_lift {
-        against.series.setting == arm.series.setting.of_baselines()
+        arm.series.setting.of_baselines().contains(&against.series.setting)
     } else {
         against.series.setting == arm.series.setting
     };
@@ -218,8 +218,8 @@ fn is_held_against(arm: &Series, against: &Series) -> bool {
         return arm.mode.has_skill();
     }
     match (arm.mode, against.mode) {
-        (Variant::SKILL, Variant::PREVIOUS) => true,
-        (Variant::PREVIOUS, Variant::SKILL) => false,
+        (Variant::SKILL, other) if other.is_older_version() => true,
+        (other, Variant::SKILL) if other.is_older_version() => false,
         _ => arm > against,
     }
 }

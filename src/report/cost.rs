@@ -56,6 +56,13 @@ impl Cost {
         format!("{value:.decimals$}")
     }
 
+    /// With its sign.
+    pub fn show_change(self, change: f64) -> String {
+        let size = self.show(change.abs());
+        let is_fall = change < 0.0 && size.contains(|digit| ('1'..='9').contains(&digit));
+        format!("{}{size}", if is_fall { '-' } else { '+' })
+    }
+
     pub fn show_with_unit(self, value: f64) -> String {
         format!("{} {}", self.show(value), self.unit())
     }

@@ -131,9 +131,12 @@ impl Setting {
         ]
     }
 
-    /// Where this setting's baselines are. Without a skill, prompting and library have no meaning.
-    pub fn of_baselines(&self) -> Self {
-        Self { prompting: Prompting::Default, library: Library::Alone, ..self.clone() }
+    /// Where this setting's baselines may be. Without a skill, prompting has no meaning, and only `eval` gives a
+    /// baseline the other skills of a library.
+    pub fn of_baselines(&self) -> Vec<Self> {
+        let among_rivals = Self { prompting: Prompting::Default, ..self.clone() };
+        let alone = Self { library: Library::Alone, ..among_rivals.clone() };
+        if alone == among_rivals { vec![alone] } else { vec![among_rivals, alone] }
     }
 
     pub fn without_agent(&self) -> Self {

@@ -3,33 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::data::Entry;
-use super::stats::mean;
 use super::stats::rate::{Observation, Rate};
 use crate::contract::grade::Grade;
 use crate::grading::{Measure, Score};
 
-/// A trial, with the scores that one judge gave it. Those of programs are in its row.
-pub struct ScoredEntry<'a> {
-    pub entry: &'a Entry<'a>,
-    pub judged_scores: &'a [Score],
-}
-
-impl<'a> From<&'a Entry<'a>> for ScoredEntry<'a> {
-    fn from(entry: &'a Entry<'a>) -> Self {
-        Self { entry, judged_scores: &[] }
-    }
-}
-
 /// The observations of `entries` on `measure`, in their order. What is unknown or ungraded gives none.
 ///
-/// Each measure has one source, so a model's scores cannot enter a program's rate.
-pub fn observations<'a>(
-    measure: &Measure,
-    entries: impl IntoIterator<Item = impl Into<ScoredEntry<'a>>>,
-) -> Vec<Observation> {
+/// A row has only programs' scores, so a model's cannot enter a program's rate.
+pub fn observations<'a>(measure: &Measure, entries: impl IntoIterator<Item = &'a Entry<'a>>) -> Vec<Observation> {
     let mut found = Vec::new();
-    for scored in entries {
-        let ScoredEntry { entry, judged_scores } = scored.into();
+    for entry in entries {
         let trial = entry.number;
         match measure {
             Measure::Pass => found.extend(of_grades(entry, Grade::is_pass)),
@@ -45,13 +28,8 @@ pub fn observations<'a>(
                 }
                 found.extend(values.into_iter().map(|value| Observation { case, trial, value }));
             }
-            Measure::Assertions | Measure::Rubric(_) | Measure::Adherence => {
-                // A trial counts once, however many questions it was asked.
-                let values = known_values(measure, judged_scores);
-                if !values.is_empty() {
-                    found.push(Observation { case: entry.cases[0], trial, value: mean(values) });
-                }
-            }
+            // `judged/` makes these observations.
+            Measure::Assertions | Measure::Rubric(_) | Measure::Adherence => {}
         }
     }
     found

@@ -8,6 +8,7 @@ mod comparison;
 mod cost;
 mod data;
 mod discovery;
+mod effect;
 mod endings;
 mod format;
 mod judged;
@@ -32,6 +33,9 @@ use crate::util::error::Result;
 use cell::Cell;
 use comparison::{Comparison, MeasuredArms};
 use data::Data;
+use effect::Effects;
+pub use effect::pairs::Sensitivity;
+pub use effect::{DEFAULT_LIFT_MARGIN, Effect};
 pub use format::Format;
 pub use progress::{case_table, mode_table, plan_table};
 use sections::Section;
@@ -42,23 +46,28 @@ pub struct Options {
     pub min_pass: f64,
     /// Costs within this share of the cheapest are a tie.
     pub margin: f64,
+    /// A lift within this of zero is not worth having. `None` takes the margin that `eval` was given, or the default.
+    pub lift_margin: Option<f64>,
+    /// Whether a judge can pass or fail a JUnit test of a run that `eval` did not make.
+    pub counts_judged: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { min_pass: 0.8, margin: 0.1 }
+        Self { min_pass: 0.8, margin: 0.1, lift_margin: None, counts_judged: false }
     }
 }
 
 /// All the figures of some runs.
 pub struct Report<'a> {
     options: Options,
+    effects: Effects,
     verdicts: Vec<verdict::Verdict>,
     warnings: Vec<warning::Warning>,
     cells: Vec<Cell>,
     /// The arms whose request should load no skill. They have no grades.
     negatives: Vec<Cell>,
-    /// The comparisons of pass rates. Those of a judge's scores are in `judged`, so that they can enter no verdict.
+    /// The comparisons of pass rates. Those of a judge's scores are in `judged`.
     comparisons: Vec<Comparison>,
     break_points: Vec<ladder::BreakPoint>,
     crossovers: Vec<ladder::Crossover>,
@@ -74,9 +83,12 @@ impl<'a> Report<'a> {
         let data = Data::gather(runs)?;
         let cells: Vec<_> = data.arms.iter().map(|(key, entries)| Cell::new(key, entries)).collect();
         let comparisons = comparison::compare(&[MeasuredArms::by_programs(Measure::Pass, &data)], &data);
+        let judged = judged::Judged::of(&data)?;
+        let effects = Effects::of(&data, judged.as_ref(), options)?;
         Ok(Self {
             options,
-            verdicts: verdict::verdicts(&data, &cells, &comparisons, options),
+            verdicts: verdict::verdicts(&data, &cells, &comparisons, &effects, options),
+            effects,
             warnings: warning::warnings(&data, &cells),
             comparisons,
             break_points: ladder::break_points(&data, options.min_pass),
@@ -84,11 +96,22 @@ impl<'a> Report<'a> {
             discovery: discovery::discovery(&data),
             leaderboard: leaderboard::leaderboard(&data),
             packages: package::packages(&data),
-            judged: judged::Judged::of(&data)?,
+            judged,
             cells,
             negatives: data.negatives.iter().map(|(key, entries)| Cell::new(key, entries)).collect(),
             data,
         })
+    }
+
+    /// Whether each skill helps, by the judge that `eval` was given or else by the first.
+    pub fn deciding_effects(&self) -> Vec<&Effect> {
+        self.effects.list.iter().filter(|effect| effect.is_deciding).collect()
+    }
+
+    /// Whether it has several of the skills that `eval` measured as a library.
+    fn is_of_a_library(&self) -> bool {
+        let evaluations = self.data.runs.iter().filter_map(|run| run.manifest.plan.evaluation.as_ref());
+        evaluations.filter(|evaluation| evaluation.skills_compared > 1).count() > 1
     }
 
     fn all_cells(&self) -> impl Iterator<Item = &Cell> {

@@ -32,7 +32,7 @@ impl Table {
     /// Drops the columns in which nothing is known.
     pub fn without_unknown_columns(mut self) -> Self {
         for column in (0..self.header.len()).rev() {
-            if self.rows.iter().all(|row| row[column] == UNKNOWN) {
+            if self.rows.iter().all(|row| row[column] == UNKNOWN || row[column].is_empty()) {
                 self.header.remove(column);
                 for row in &mut self.rows {
                     row.remove(column);
@@ -107,6 +107,12 @@ pub fn shown_if(is_wanted: bool, figure: impl Display) -> String {
 /// A level that the user chose, such as 80% or 99.5%.
 pub fn percent(share: f64) -> String {
     format!("{}%", (share * 1e6).round() / 1e4)
+}
+
+/// A score that was measured. Only a perfect one shows as 100%.
+pub fn whole_percent(share: f64) -> String {
+    let highest = if share < 1.0 - 1e-9 { 99.0 } else { 100.0 };
+    format!("{}%", (share * 100.0).round().min(highest))
 }
 
 pub fn fraction(rate: Rate) -> String {

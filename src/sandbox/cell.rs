@@ -9,7 +9,7 @@ use super::view::View;
 use super::{Sandbox, Walling, bubblewrap, etc, starters};
 use crate::experiment::names::{BIN_FOLDER, RUNTIME_FOLDER};
 use crate::process::protocol::{Caps, Setup};
-use crate::process::{Finished, Job, Launcher};
+use crate::process::{Finished, Job, Launcher, Watcher};
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::files::remove_folder;
@@ -120,6 +120,18 @@ impl Cell<'_> {
     ///
     /// The error means that the harness failed, whatever the script would have done.
     pub fn run(&self, script: &str, arguments: &[&str], stdin: &[u8], seconds: f64) -> Result<Finished> {
+        self.run_watched(script, arguments, stdin, seconds, &|_| false)
+    }
+
+    /// As `run`, with a `watcher` that can stop the script.
+    pub fn run_watched(
+        &self,
+        script: &str,
+        arguments: &[&str],
+        stdin: &[u8],
+        seconds: f64,
+        watcher: Watcher,
+    ) -> Result<Finished> {
         let mut job = self.job.clone().arg(script).arg("bash").args(arguments);
         job.request.max_seconds = seconds;
         let mut started = self.launcher.borrow_mut();
@@ -128,7 +140,7 @@ impl Cell<'_> {
                 Some(launcher) => launcher,
                 None => started.insert(self.start()?),
             };
-            launcher.run(&job, stdin)
+            launcher.run_watched(&job, stdin, watcher)
         })?;
         if let Some(end) = finished.background_end {
             finished.stderr.extend(format!("\n[Before this command, all background processes were {end}]").bytes());

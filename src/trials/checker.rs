@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::check_copy::CheckCopy;
+use crate::experiment::names::REPLY_FILE;
 use crate::experiment::operation::FileStore;
 use crate::experiment::plan::{CheckProof, Planned};
 use crate::experiment::suite::Limits;
@@ -11,7 +12,7 @@ use crate::process::End;
 use crate::process::programs::Python;
 use crate::sandbox::{Grant, Sandbox};
 use crate::util::cancel::Cancel;
-use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::error::{Error, ErrorKind, IoContext, Result};
 use crate::util::files::{check_room, new_root};
 use crate::util::text::clip;
 use crate::util::tree::Tree;
@@ -19,6 +20,8 @@ use crate::workspace::{Task, make_bin};
 
 /// The end of the output is kept, where test runners put their summary.
 const KEPT_OUTPUT: usize = 2000;
+/// Holds the path of a file with the agent's last message.
+const REPLY_VARIABLE: &str = "SKILLGAUGE_REPLY";
 const SCRIPT: &str = r#"exec 2>&1; BASH_SCRIPT=$1; shift; eval "$BASH_SCRIPT""#;
 
 pub struct Checker<'a> {
@@ -34,11 +37,17 @@ impl Checker<'_> {
     /// Checks a copy of what an agent left, if its case has a check. The error is a fault of the harness.
     ///
     /// `harness_paths` are the paths in the workspace that the harness asked for or put there.
-    pub fn check(&self, task: &Task, workspace: &Path, harness_paths: &[&str]) -> Result<Option<CheckResult>> {
+    pub fn check(
+        &self,
+        task: &Task,
+        workspace: &Path,
+        harness_paths: &[&str],
+        reply: &[u8],
+    ) -> Result<Option<CheckResult>> {
         let Some(check) = task.check() else { return Ok(None) };
         let tests = task.store.tree(&check.files);
         let fill = |copy: &Path| CheckCopy { workspace, fixture: task.fixture(), tests, harness_paths }.fill(copy);
-        self.run(check, task.cases[0].input_bytes(), fill).map(Some)
+        self.run(check, task.cases[0].input_bytes(), reply, fill).map(Some)
     }
 
     /// Refuses a plan with a check that would pass with no work done, or fail with the work done right.
@@ -51,7 +60,10 @@ impl Checker<'_> {
 
     fn prove(&self, proof: &CheckProof, store: &FileStore) -> Result<()> {
         let run_on = |solution: &Tree| {
-            self.run(&proof.check, &proof.input, |copy| {
+            // A solution gives its reply as a dispatched agent does.
+            let mut solution = solution.clone();
+            let reply = solution.remove(REPLY_FILE).map(|file| file.bytes).unwrap_or_default();
+            self.run(&proof.check, &proof.input, &reply, |copy| {
                 proof.untouched.write(copy)?;
                 solution.write(copy)?;
                 store.tree(&proof.check.files).write(copy)
@@ -62,8 +74,17 @@ impl Checker<'_> {
         };
 
         let before = run_on(&Tree::default())?;
-        if before.passed() {
-            return Err(refusal("the check passes before any work is done; make it test the task", &before));
+        if before.passed() && !proof.check.passes_untouched && !proof.has_other_grader {
+            let problem = "the check passes before any work is done; make it test the task, or set \
+                           `check_passes_untouched = true` if it tests what the agent must not do";
+            return Err(refusal(problem, &before));
+        }
+        if !before.passed() && proof.check.passes_untouched {
+            let problem = format!(
+                "the check fails before any work is done ({}); mend it, or remove `check_passes_untouched`",
+                before.end
+            );
+            return Err(refusal(&problem, &before));
         }
         if let Some(solution) = &proof.solution {
             let after = run_on(solution)?;
@@ -80,13 +101,25 @@ impl Checker<'_> {
     }
 
     /// Runs the check in a fresh folder, which `fill` has filled.
-    fn run(&self, check: &Check, input: &[u8], fill: impl Fn(&Path) -> Result<()>) -> Result<CheckResult> {
+    fn run(
+        &self,
+        check: &Check,
+        input: &[u8],
+        reply: &[u8],
+        fill: impl Fn(&Path) -> Result<()>,
+    ) -> Result<CheckResult> {
         let root = new_root(self.scratch)?;
         let copy = root.path().join("check");
         make_bin(&copy, self.python)?;
         fill(&copy)?;
         let grant = Grant { memory_mib: Some(self.limits.memory_mib), cancel: self.cancel.clone(), ..Grant::default() };
-        let cell = self.sandbox.cell(root.path(), "check", grant)?;
+        let mut cell = self.sandbox.cell(root.path(), "check", grant)?;
+        // It is beside the copy, where nothing that the agent left can stand in for it.
+        let (home, home_inside) = cell.home();
+        let reply_file = home.with_file_name(REPLY_FILE);
+        std::fs::write(&reply_file, reply).cannot("write", &reply_file)?;
+        let reply_inside = home_inside.with_file_name(REPLY_FILE).display().to_string();
+        cell.job.request.environment.insert(REPLY_VARIABLE.into(), reply_inside);
         let finished = cell.run(SCRIPT, &[&check.command], input, self.limits.check_seconds)?;
         if finished.end == End::Cancelled {
             return Err(Error::new(ErrorKind::Cancelled, "the run was stopped"));

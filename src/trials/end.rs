@@ -6,10 +6,12 @@ use super::answer_schema::{Validator, validate};
 use super::assess::{Observed, assess};
 use super::checker::Checker;
 use crate::experiment::declared_step::DeclaredStep;
+use crate::experiment::names::REPLY_FILE;
 use crate::record::Row;
 use crate::record::trajectory::Trajectory;
 use crate::util::error::Result;
-use crate::workspace::{Task, TrialOutputs};
+use crate::util::tree::File;
+use crate::workspace::{Surveyor, Task, TrialOutputs};
 
 /// How the trials of one run are graded.
 pub struct Grading<'a> {
@@ -37,14 +39,24 @@ pub struct StoppedTrial<'a> {
 /// After an error `row` is as it was, and the trial must not be scored. The error's kind is `UnusableAnswer` if the
 /// validator refused the answer; any other error is from a check that could not be run.
 pub fn end_trial(grading: &Grading, trial: &StoppedTrial, row: &mut Row) -> Result<TrialOutputs> {
-    let StoppedTrial { task, workspace, .. } = *trial;
-    validate(grading.validator, task, workspace)?;
+    let StoppedTrial { task, workspace, harness_paths, .. } = *trial;
+    let answer_in_reply = validate(grading.validator, task, workspace, trial.reply)?;
+    let mut outputs = TrialOutputs::take(workspace, task, trial.reply, harness_paths);
+    if let Some(answer) = answer_in_reply {
+        outputs.files.insert(task.answer_name(0).into(), File::plain(answer));
+    }
+
+    // Only an agent that was asked to save its reply can give it in a file.
+    let was_asked_to_save = harness_paths.contains(&REPLY_FILE);
+    let saved_reply = if was_asked_to_save { outputs.read_file(REPLY_FILE) } else { None };
+    let reply = saved_reply.as_deref().unwrap_or(trial.reply.as_bytes());
     let check = match grading.checker {
-        Some(checker) => checker.check(task, workspace, trial.harness_paths)?,
+        Some(checker) => checker.check(task, workspace, harness_paths, reply)?,
         None => None,
     };
 
-    let mut outputs = TrialOutputs::take(workspace, task, trial.reply, trial.harness_paths);
+    let surveyor = Surveyor { workspace, outputs: &outputs, harness_paths };
+    row.survey = surveyor.survey(task, !reply.trim_ascii().is_empty()).map(Box::new);
     row.notes = std::mem::take(&mut outputs.notes);
     row.left_out = std::mem::take(&mut outputs.left_out);
     row.lost_files = outputs.lost_files;

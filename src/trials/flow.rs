@@ -5,6 +5,7 @@ use crate::experiment::arm::Arm;
 use crate::experiment::operation::OperationName;
 use crate::experiment::plan::{Cases, Planned, Trial, name_trials};
 use crate::grading::comparison::AnswerComparison;
+use crate::grading::{Criterion, Score, Source};
 use crate::record::{CaseResult, EndedBy, Ending, Row, Run};
 use crate::util::error::{Error, Result};
 use crate::util::named::unknown;
@@ -75,9 +76,14 @@ fn not_reached(trial: &Trial, cases: &Cases, cause: &Row, reason: String) -> Res
     // It counts against the model that failed.
     row.model = cause.model.clone();
     for case in cases.of(trial)? {
+        // The first score makes the grade `missing`, and no other criterion was met either.
         let mut scores = Vec::new();
-        if case.is_graded() {
-            scores.push(AnswerComparison::bare(Grade::Missing).into_score());
+        for Criterion { with_skill_only, .. } in case.criteria_by(Source::Program) {
+            if scores.is_empty() && case.is_graded() {
+                scores.push(AnswerComparison::bare(Grade::Missing).into_score());
+            } else {
+                scores.push(Score { with_skill_only, ..Score::pass_if(false, "the step was not reached") });
+            }
         }
         row.cases.push(CaseResult { id: case.id.clone(), scores });
     }

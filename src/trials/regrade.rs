@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use crate::experiment::names::REPLY_FILE;
 use crate::experiment::plan::{Cases, Trial};
 use crate::record::{CaseResult, Row, Run, Writer};
 use crate::trials::assess::{Observed, assess};
+use crate::trials::flow::task_as_given;
 use crate::util::error::{Error, Result};
 use crate::workspace::Task;
 
@@ -36,16 +38,26 @@ pub fn reassess(run: &Run, cases: &Cases, trial: &Trial, old: &Row) -> Result<Ro
         return Ok(row);
     }
     let folder = run.trial_folder(trial);
-    let task = Task::bare(trial, cases)?;
+    // Only a survey is read against what earlier steps wrote.
+    let task = if old.survey.is_some() { task_as_given(run, cases, trial)? } else { Task::bare(trial, cases)? };
     let trajectory = folder.trajectory()?;
+    let mut graded_files = Vec::new();
     for (index, result) in old.cases.iter().enumerate() {
-        if result.had_answer() && run.left_file(trial, &task.answer_name(index)).is_none() {
-            let files = folder.files();
-            return Err(Error::damaged_run(format!(
-                "an answer that was graded is gone from {}; restore it",
-                files.display()
-            )));
+        if result.had_answer() {
+            graded_files.push(("an answer", task.answer_name(index)));
         }
+    }
+    if let Some(survey) = &old.survey
+        && old.redacted.is_empty()
+    {
+        graded_files.extend(survey.kept_paths().map(|path| ("a file", path.to_owned())));
+        if survey.has_reply {
+            graded_files.push(("a reply", REPLY_FILE.to_owned()));
+        }
+    }
+    if let Some((what, _)) = graded_files.iter().find(|(_, path)| run.left_file(trial, path).is_none()) {
+        let files = folder.files();
+        return Err(Error::damaged_run(format!("{what} that was graded is gone from {}; restore it", files.display())));
     }
     if old.audit.is_some() && trajectory.is_none() {
         let path = folder.trajectory_path();

@@ -1,8 +1,7 @@
 //! Shows where two outputs part, although each is one long line.
 
-use std::time::Duration;
-
-use similar::{ChangeTag, TextDiff};
+use similar::algorithms::{Capture, Compact, Replace, myers};
+use similar::{ChangeTag, DiffOp, group_diff_ops};
 
 use crate::util::text::{clip, visible};
 
@@ -28,10 +27,9 @@ pub fn diff(expected: &[u8], actual: &[u8]) -> String {
 fn changed_elements(expected: &str, actual: &str) -> Vec<String> {
     let expected = elements(expected);
     let actual = elements(actual);
-    let changes = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&expected, &actual);
     let mut lines = Vec::new();
-    for edit in changes.grouped_ops(1).iter().flatten() {
-        for change in changes.iter_changes(edit) {
+    for edit in group_diff_ops(edits(&expected, &actual), 1).iter().flatten() {
+        for change in edit.iter_changes(&expected, &actual) {
             let sign = match change.tag() {
                 ChangeTag::Delete => '-',
                 ChangeTag::Insert => '+',
@@ -41,6 +39,13 @@ fn changed_elements(expected: &str, actual: &str) -> Vec<String> {
         }
     }
     lines
+}
+
+/// The steps from `old` to `new`. `similar`'s shorter calls choose an algorithm as they run, and so compile all five.
+pub fn edits(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
+    let mut steps = Compact::new(Replace::new(Capture::new()), old, new);
+    let Ok(()) = myers::diff(&mut steps, old, 0..old.len(), new, 0..new.len());
+    steps.into_inner().into_inner().into_ops()
 }
 
 /// The offset of the first differing byte, with what surrounds it on each side.

@@ -12,6 +12,10 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum ErrorKind {
     /// A flag, or a file that the user wrote, cannot be used.
     Input,
+    /// A skill has no cases at all, which is not the same as having some that cannot be read.
+    NoCases,
+    /// A skill's cases are sound, but each needs something that a trial cannot be given.
+    AllSkipped,
     /// A saved run has lost a file, or one of its files has been changed.
     DamagedRun,
     /// The machine failed: it lacks a program or a sandbox, or a file could not be read or written.

@@ -13,7 +13,7 @@ use crate::experiment::names::RUNTIME_FOLDER;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::files::remove_folder;
 pub use links::target_in_copy;
-pub use outputs::TrialOutputs;
+pub use outputs::{Surveyor, TrialOutputs};
 pub use stager::{Stager, make_bin};
 pub use task::Task;
 

@@ -13,7 +13,7 @@ use crate::experiment::skills::{self, Skill};
 use crate::experiment::suite::Suite;
 use crate::experiment::variant::Variant;
 use crate::load::files::git_exclusions;
-use crate::load::other_skills::OtherSkills;
+use crate::load::other_skills::{OtherSkills, library_label};
 use crate::process::programs::{Programs, Python};
 use crate::util::error::{IoContext, Result};
 use crate::util::files::{check_room, remove_folder};
@@ -23,7 +23,7 @@ use crate::util::random::Random;
 pub struct Stager {
     /// The skills that are measured.
     skills: BTreeMap<(Variant, OperationName), Skill>,
-    other_skills: OtherSkills,
+    pub other_skills: OtherSkills,
     pub library_folder: Option<PathBuf>,
     seed: u64,
     pub python: Option<Python>,
@@ -70,12 +70,9 @@ impl Stager {
 
     /// The hash of every skill that a trial can be given.
     pub fn hashes(&self) -> BTreeMap<String, String> {
-        let mut hashes = BTreeMap::new();
+        let mut hashes = self.other_skills.hashes();
         for (label, skill) in self.labelled_skills() {
             hashes.insert(label, skill.files.hash());
-        }
-        for skill in self.other_skills.all() {
-            hashes.insert(library_label(skill), skill.files.hash());
         }
         hashes
     }
@@ -146,10 +143,6 @@ impl Stager {
         check_room(&workspace)?;
         Ok(workspace)
     }
-}
-
-fn library_label(skill: &Skill) -> String {
-    format!("library/{}", skill.name)
 }
 
 fn measured_skills(

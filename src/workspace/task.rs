@@ -1,5 +1,7 @@
 //! What an agent is given in one trial. `prompt.rs` has what it is told.
 
+use std::borrow::Cow;
+
 use crate::experiment::arm::Delivery;
 use crate::experiment::cases::Case;
 use crate::experiment::operation::{Definition, FileStore, Tool};
@@ -83,6 +85,16 @@ impl<'a> Task<'a> {
         }
         for (name, file) in self.received.iter() {
             files.insert(name.clone(), file.clone());
+        }
+        files
+    }
+
+    /// The fixture, with the given files laid over it.
+    pub fn starting_files(&self) -> Cow<'a, Tree> {
+        let mut files = Cow::Borrowed(self.fixture());
+        let given = self.given_files();
+        if !given.is_empty() {
+            files.to_mut().lay_over(given);
         }
         files
     }

@@ -6,6 +6,11 @@ use skillgauge::internal::record::CaseResult;
 fn causes(operation: Operation, input: &str, answer: Option<&str>) -> String {
     let case = Case::built_in("a".into(), operation, input.into());
     let work = Work {
+        may_lack_reply: false,
+        workspace: None,
+        activity: None,
+        turns: None,
+        finished: None,
         input: case.input_bytes(),
         answer: answer.map(str::as_bytes),
         answer_bytes_lost: false,

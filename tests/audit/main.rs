@@ -1,5 +1,6 @@
 //! The audit, the diagnosis of wrong answers, and imports.
 
+mod assertions;
 mod diagnosis;
 mod import;
 #[path = "../cli/support.rs"]

@@ -227,3 +227,38 @@ fn evals_json_is_checked_too_and_an_unreadable_one_is_no_pass() {
     scratch.write("demo/evals/evals.json", "{");
     warns(&scratch, &[("evals/evals.json:1", "leaks are not checked")]);
 }
+
+#[test]
+fn the_keys_that_clients_add_are_known_and_their_values_are_checked() {
+    let with = |yaml: &str| with_skill(format!("---\nname: demo\ndescription: Does a thing.\n{yaml}\n---\n"));
+    let known =
+        "argument-hint: [file]\nuser-invocable: true\ndisallowed-tools: Write\nwhen_to_use: Always.\ncontext: fork";
+    warns(&with(known), &[]);
+    for (yaml, part) in [
+        ("disable-model-invocation: yes", "neither `true` nor `false`"),
+        ("when_to_use: [Here, There]", "write it as text"),
+        ("argument_hint: FILE", "did you mean `argument-hint`"),
+        ("disallowed_tools: Write", "did you mean `disallowed-tools`"),
+        ("unallowed-tools: Write", "under `metadata`"),
+    ] {
+        warns(&with(yaml), &[("SKILL.md:4", part)]);
+    }
+}
+
+#[test]
+fn a_script_in_a_variable_is_not_run_directly() {
+    for (code, wanted) in
+        [("RUN=\"python3 scripts/a.py\"", &[][..]), ("NAME='a b' scripts/a.py", &[("SKILL.md:6", "is run directly")])]
+    {
+        let scratch = with_skill(format!("{HEAD}```sh\n{code}\n```\n"));
+        scratch.write("demo/scripts/a.py", "#!/usr/bin/env python3\n");
+        warns(&scratch, wanted);
+    }
+}
+
+#[test]
+fn an_empty_file_of_cases_is_warned_of() {
+    let scratch = with_skill(HEAD);
+    scratch.write("demo/evals/queries.json", "");
+    warns(&scratch, &[("evals/queries.json:1", "this file is empty")]);
+}

@@ -104,3 +104,16 @@ fn version_2_opens_whole() {
     let report = scratch.run("report run").exits(0).says("3/6").says("python: 3.11.2");
     report.says("scripted-mini").says("model error: 1, refused: 1, output-tokens limit: 1");
 }
+
+#[test]
+fn the_versions_of_a_stored_evaluation_still_count() {
+    let scratch = copy_of("v2");
+    scratch.run("regrade eval").exits(0).says("0 trials changed");
+    let report = scratch.run("report eval").exits(0).says("Against the previous version (version-1)");
+    report.says("the score was 58% after it and 100% before").says("Reused 2 trials of the baseline");
+
+    let next = "eval poet --out eval --trials 1 --agent openai:scripted --dry-run";
+    scratch.run(next).exits(0).says("There is nothing left to run.");
+    scratch.write("poet/SKILL.md", scratch.read("poet/SKILL.md") + "Be brief.\n");
+    scratch.run(next).exits(0).says("At least 3 and at most 3 trials");
+}

@@ -4,10 +4,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use skillgauge::internal::grading::GraderKind;
+use skillgauge::internal::grading::kinds::assertions::Assertions;
 
 use crate::support::{Ran, Scratch, files_under};
 
 pub const SUITE: &str = "adder/evals/suite.toml";
+pub const EVALS: &str = "adder/evals/evals.json";
 pub const SKILL: &str = "---\nname: adder\ndescription: Adds up numbers.\n---\n\nAdd them.\n";
 
 /// A scratch folder with the skill `adder`.
@@ -26,6 +29,11 @@ pub struct Staged {
 }
 
 impl Scratch {
+    /// Writes a skill whose name is that of its `folder`.
+    pub fn skill(&self, folder: &str) {
+        self.write(&format!("{folder}/SKILL.md"), SKILL.replace("adder", folder.rsplit('/').next().unwrap()));
+    }
+
     #[track_caller]
     pub fn stage(&self, arguments: &str) -> Staged {
         let _ = std::fs::remove_dir_all(self.path("run"));
@@ -71,6 +79,18 @@ impl Staged {
     #[track_caller]
     pub fn case(&self, id: &str) -> &Value {
         self.cases.iter().find(|case| case["id"] == id).unwrap()
+    }
+
+    /// The statements that a judge is given for a case.
+    pub fn statements(&self, id: &str) -> Vec<&str> {
+        let items = self.case(id)["criteria"]["assertions"].as_array().into_iter().flatten();
+        items.map(|item| item.as_str().or(item["text"].as_str()).unwrap()).collect()
+    }
+
+    /// What a program checks of a case, as a report would put it.
+    pub fn checks(&self, id: &str) -> Vec<String> {
+        let assertions: Option<Assertions> = serde_json::from_value(self.case(id)["assertions"].clone()).unwrap();
+        assertions.unwrap_or_default().criteria().into_iter().map(|criterion| criterion.text).collect()
     }
 
     #[track_caller]

@@ -1,9 +1,8 @@
 use serde_json::json;
 
-use crate::author::{SUITE, author};
+use crate::author::{EVALS, SUITE, author};
 use crate::support::Ran;
 
-const EVALS: &str = "adder/evals/evals.json";
 const TRIGGERS: &str =
     r#"[{"id": 1, "query": "Add.", "should_trigger": true}, {"query": "Sing.", "should_trigger": false}]"#;
 
@@ -40,13 +39,17 @@ fn the_forms_that_other_tools_write_all_load() {
     assert!(staged.prompt("b", "none").contains("Print {input} and {inputs}.\n\nFiles: app, assets/logo.svg\n"));
     assert!(case["expected"].is_null() && case["check"].is_null());
     assert_eq!(case["criteria"]["expected_output"], "Prose.");
-    assert_eq!(case["criteria"]["assertions"][0], r#"{"type":"contains","value":"a b"}"#);
+    assert_eq!(case["assertions"][0]["test"]["pattern"]["text"], "a b");
 
     assert_eq!(staged.files("3", "none"), "a.py a.txt");
     assert_eq!(staged.case("3")["criteria"]["expected_output"], "This.\nThat.");
     assert_eq!(staged.levels("evals-4", "request"), "negative");
     assert_eq!(staged.levels("5", "request"), "trigger");
-    staged.ran.says("is for \"summer\", but the skill is \"adder\"").says("evals.json: check, name.");
+    staged
+        .ran
+        .says("is for \"summer\", but the skill is \"adder\"")
+        .says("evals.json: name.")
+        .says("not scored: `check`.");
 }
 
 #[test]
@@ -58,8 +61,7 @@ fn a_folder_brings_its_trigger_sets_and_a_file_stands_alone() {
     scratch.write("adder/evals/triggers.json", "");
     let staged = scratch.stage("adder");
     assert_eq!(staged.ids(), "load-1 load-2");
-    let ran = staged.ran.says("results.json is not read").says("triggers.json is not read");
-    assert!(!ran.stderr.contains("sample.json"));
+    staged.ran.says("results.json, sample.json, triggers.json (empty).");
     scratch.run("dispatch adder --mode none").exits(2).says("no mode has one");
 
     scratch.write(EVALS, r#"[{"id": 1, "prompt": "Sum.", "expected": "Prose."}]"#);
@@ -106,19 +108,18 @@ fn a_bad_file_is_refused_with_its_line() {
             (r#"{"evals": []}"#, 1, "no cases"),
             (r#"|{"evals": [|{"prompt": "a"},|]}"#, 4, "broken JSON"),
             (r#"{"evals": [|{"prompt": "a"#, 2, "broken JSON"),
-            (r#"{"tests": [{"prompt": "a"}]}"#, 1, "no `evals`"),
+            (r#"{"results": [{"prompt": "a"}]}"#, 1, "no `evals`"),
             (r#"{|"evals": {"prompt": "a"}}"#, 2, "must be a list"),
             (r#"{"evals": [|"a"]}"#, 2, "must be an object"),
             (r#"{"evals": [|{"prompt": "a"},|{"id": 2}]}"#, 3, "no `prompt`"),
-            (r#"{"evals": [|{"prompt": " "}]}"#, 2, "no `prompt`"),
             (r#"{"evals": [{|"prompt": ["a"]}]}"#, 2, "must be a string"),
             (r#"{"evals": [{"prompt": "a",|"asertions": []}]}"#, 2, "did you mean `assertions`"),
-            (r#"{"evals": [{"prompt": "a",|"should-trigger": false}]}"#, 2, "did you mean `should_trigger`"),
+            (r#"{"evals": [{"prompt": "a",|"should_triger": false}]}"#, 2, "did you mean `should_trigger`"),
             (r#"{"evals": [|{"id": 1, "prompt": "a"},|{"id": "1", "prompt": "b"}]}"#, 3, "evals.json:2; rename one"),
             (r#"{"evals": [{"prompt": "a", "files": [|"absent.csv"]}]}"#, 2, "mend the path"),
             (r#"{"evals": [{"prompt": "a", "files": [|"../private.txt"]}]}"#, 2, "leaves the skill's folder"),
             (r#"{"evals": [{"prompt": "a", "files": [|"evals"]}]}"#, 2, "would show agents"),
-            (r#"{"evals": [{"prompt": "a", "files": [|{"path": "b"}]}]}"#, 2, "no `content`"),
+            (r#"{"evals": [{"prompt": "a", "files": [|{"path": "b"}]}]}"#, 2, "`path` names \"b\", which is not in"),
         ],
     );
     scratch.write(EVALS, r#"{"evals": [{"prompt": "a"}]}"#);

@@ -51,29 +51,22 @@ fn a_file_that_is_found_is_kept_within_the_skill_too() {
 }
 
 #[test]
-fn agents_are_given_no_answers_and_no_second_skill() {
+fn agents_are_given_no_answers() {
     let scratch = author();
     for path in
         ["app/tests/right.txt", "answered/answer.json", "fed/input.json", "ours/.agents/a", "old/a.txt", "../tests/a"]
     {
         scratch.write(&format!("adder/evals/{path}"), path);
     }
-    scratch.write("adder/evals/copy/notes.md", SKILL);
-    scratch.write("adder/evals/named/.claude/skills/adder/SKILL.md", "An older one.");
     scratch.write("adder/evals/new/a.txt", "");
-    scratch.write("adder/rows.jsonl", r#"{"prompt":"a"}"#);
     std::fs::create_dir(scratch.path("adder/evals/empty")).unwrap();
     scratch.refuses(
         SUITE,
         &[
-            ("[[case]]|prompt = 'a'|fixture = 'copy'", 3, "hold the skill, at notes.md"),
-            ("[[case]]|prompt = 'a'|fixture = 'named'", 3, "hold the skill"),
-            ("[[case]]|prompt = 'a'|files = ['SKILL.md']", 3, "hold the skill"),
             ("[[case]]|prompt = 'a'|files = ['suite.toml']", 3, "would show agents the suite"),
             ("[[case]]|prompt = 'a'|fixture = 'app'|check = 'false'|check_files = 'app/tests'", 3, "`check_files`"),
             ("[[case]]|prompt = 'a'|fixture = 'app'|check = 'false'|solution = 'app'", 3, "`solution`"),
             ("[[case]]|prompt = 'a'|check = 'false'|check_files = '../tests'", 1, "the skill would show agents"),
-            ("datasets = ['rows.jsonl']", 1, "the skill would show agents a dataset"),
             ("[[case]]|prompt = 'a'|check = 'false'|check_files = 'empty'", 4, "empty folder"),
             ("[[case]]|prompt = 'a'|fixture = 'answered'|expected = 1", 1, "which the agent is to write"),
             ("[[case]]|prompt = 'a'|fixture = 'fed'|input = 1", 1, "another `input_file`"),

@@ -330,7 +330,7 @@ fn a_refusal_names_the_key_that_the_author_wrote() {
         "adder/evals/triggers.json",
         &[
             (r#"[{"query": 7, "should_trigger": true}]"#, 1, "`query` must be"),
-            (r#"[{"query": " ", "should_trigger": true}]"#, 1, "no `query`"),
+            (r#"[{"should_trigger": true}]"#, 1, "no `query`"),
             (r#"[{"query": "a", "should_trigger": true, "input_files": ["absent"]}]"#, 1, "`input_files` names"),
             (r#"[{"query": "a", "should_trigger": true, "eval_id": []}]"#, 1, "`eval_id` must be"),
             (r#"{"queries": {"should_trigger": true}}"#, 1, "`queries` must be"),

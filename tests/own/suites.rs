@@ -219,7 +219,6 @@ fn a_bad_setting_is_refused_with_its_line() {
             ("|answer_file = 'input.json'", 2, "two names"),
             ("|answer_file = '../a'", 2, "without folders"),
             ("|input_file = 'started'", 2, "skillgauge uses"),
-            ("reference = 'cat'|check = 'false'", 2, "graded in one way"),
             ("|system = 'Read {input}.'|[[case]]|prompt = 'a'", 2, "cannot use {input}"),
         ],
     );
@@ -241,7 +240,7 @@ fn a_bad_case_is_refused_with_its_line() {
             ("[[case]]|prompt = 'a'|should_trigger = false|expected = 1", 4, "never used"),
             ("prompt = 'a'|[[case]]|should_trigger = false", 2, "its own `prompt`"),
             ("[[case]]|prompt = 'a'|[[case]]|prompt = 'a'|should_trigger = false", 3, "opposite"),
-            ("[[case]]|prompt = 'a'|expected = 1|check = 'false'", 4, "graded in one way"),
+            ("[[case]]|prompt = 'a'|expected = 1|check_passes_untouched = true", 4, "add `check`"),
             ("[[case]]|prompt = 'a'|solution = 'x'", 3, "add `check`"),
             ("|check_files = '.'|[[case]]|prompt = 'a'", 2, "add `check`"),
             ("|prompt = 'Add {input}.'|[[case]]", 2, "has no `input`"),

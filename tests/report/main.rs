@@ -10,6 +10,7 @@ mod made_up;
 mod objections;
 mod page;
 mod simulations;
+mod small_suites;
 #[allow(dead_code)]
 #[path = "../cli/support.rs"]
 mod support;

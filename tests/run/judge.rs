@@ -74,16 +74,19 @@ fn act(scratch: &Scratch, folder: &str, script: impl Fn(&Value) -> Option<String
 }
 
 #[test]
-fn scores_have_a_section_of_their_own_and_change_nothing_else() {
-    let (scratch, server) = (ran(SUITE, "--trials 3"), Server::start(judging));
-    let others = || {
-        ["report run --format csv", "report run --format junit", "compare run run"].map(|line| scratch.run(line).stdout)
+fn scores_have_a_section_of_their_own_and_change_no_pass_rate_or_gate() {
+    let scratch = ran(SUITE, "--trials 3");
+    let server = Server::start(judging);
+    let unjudged_parts = || {
+        let junit = scratch.run("report run --format junit").stdout;
+        let totals = junit.lines().nth(1).unwrap().to_owned();
+        let report = report(&scratch);
+        json!([report["cells"], report["comparisons"], totals, scratch.run("compare run run").status])
     };
-    let (before, others_before) = (report(&scratch), others());
+    let before = unjudged_parts();
     judge(&scratch, &server, "").exits(0).says("openai:scripted assertions skill 100% 34-100% yes 2 6");
-    let mut after = report(&scratch);
-    assert_eq!(after.as_object_mut().unwrap().remove("judged").unwrap()["label"], "model-labelled");
-    assert_eq!((after, others()), (before, others_before));
+    assert_eq!(report(&scratch)["judged"]["label"], "model-labelled");
+    assert_eq!(unjudged_parts(), before);
 
     // Half of one case's assertions and none of the other's: each case weighs the same.
     assert_eq!(find(&scratch, "scores", "assertions", "none")["mean"], 0.25);

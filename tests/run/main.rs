@@ -4,8 +4,10 @@ mod agent;
 mod checks;
 mod conditions;
 mod draft;
+mod early_end;
 mod edits;
 mod endings;
+mod eval;
 mod evals;
 mod factors;
 mod faults;
@@ -23,12 +25,15 @@ mod providers;
 mod real_clis;
 mod resume;
 mod sandbox;
+mod second_pass;
 mod server;
+mod several_graders;
 mod shards;
 mod slurm;
 #[path = "../cli/support.rs"]
 #[allow(dead_code, reason = "it is shared with other test programs")]
 mod support;
+mod typed_assertions;
 mod ungraded;
 mod wire;
 mod world;

@@ -121,6 +121,23 @@ fn check_endings(agent: &'static str) {
     }
 }
 
+/// The model would go on for ever after the load.
+fn check_trigger(agent: &'static str) {
+    let harness = offline(move |request| {
+        let [load, (shell, arguments)] = calls(agent);
+        let key = if arguments["cmd"].is_string() { "cmd" } else { "command" };
+        let wait = json!({key: format!("sleep 1; echo {}", request.number), "description": "Wait"});
+        if request.results.is_empty() { call(load.0, load.1) } else { call(shell, wait) }
+    });
+    let scratch = &harness.scratch;
+    scratch.write("skill/SKILL.md", "---\nname: toposort-tasks\ndescription: Orders tasks.\n---\nSort them.\n");
+    scratch.write("skill/evals/triggers.json", r#"[{"query": "Order these.", "should_trigger": true}]"#);
+    let line = format!("eval skill --agent {agent}:scripted --base-url {} --key-variable MADE_UP", harness.server.url);
+    Ran::of(scratch.command(&line).env("MADE_UP", KEY)).exits(0).says("Loaded 1 of 1 times");
+    let results = harness.server.requests().iter().map(|request| request.results.len()).max();
+    assert!(results <= Some(2), "{results:?}");
+}
+
 /// The server is at a URL in a provider's own form, and a header's value is a secret.
 fn check_connection(agent: &'static str) {
     const SECRET: &str = "made-up-header-0123456789";
@@ -163,6 +180,12 @@ macro_rules! real {
             #[ignore = "needs the CLI; run `make live-agents`"]
             fn ends_as_the_table_says() {
                 super::check_endings($agent);
+            }
+
+            #[test]
+            #[ignore = "needs the CLI; run `make live-agents`"]
+            fn ends_a_trigger_at_the_load() {
+                super::check_trigger($agent);
             }
 
             #[test]

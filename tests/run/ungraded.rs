@@ -79,7 +79,7 @@ fn no_format_shows_a_rate_but_each_shows_triggers_and_costs() {
 
     for format in ["text", "markdown", "html"] {
         let text = report(&scratch, format).replace("&#x2f;", "/");
-        assert!(["No pass rate", "ungraded", "1/2 (9-91%)", "tokens"].iter().all(|part| text.contains(part)), "{text}");
+        assert!(["need a judge", "ungraded", "1/2 (9-91%)", "tokens"].iter().all(|part| text.contains(part)), "{text}");
         assert!(!text.contains("0/0") && !text.contains("0/1 (") && !text.contains("Ship "), "{format}");
     }
     let junit = report(&scratch, "junit");

@@ -1,7 +1,10 @@
 //! Gives an agent's program one trial, and works out why it stopped.
 
+use std::cell::OnceCell;
+
 use super::CliAgent;
-use super::launch::{MAX_EVENT_BYTES, SETUP_SECONDS, TrialValues};
+use super::launch::{MAX_EVENT_BYTES, TrialValues};
+use super::watch::EventWatcher;
 use crate::agent::ending::TurnEnd;
 use crate::agent::transcript::{self, Transcript};
 use crate::agent::{Assignment, Attempt, Stop};
@@ -9,8 +12,8 @@ use crate::experiment::operation::Tool;
 use crate::experiment::skills::Skill;
 use crate::experiment::skills::front_matter::{self, Field};
 use crate::process::{End, Finished};
-use crate::record::Limit;
 use crate::record::trajectory::{Speaker, Trajectory};
+use crate::record::{Limit, Usage};
 use crate::sandbox::Cell;
 use crate::util::error::Error;
 use crate::util::files::read_within;
@@ -51,7 +54,8 @@ impl CliAgent {
         Attempt { stop, raw_reason, trajectory, usage, seconds, retries, retry_reasons: Default::default(), events }
     }
 
-    /// What the program prints is read into `transcript`.
+    /// What the program prints is read into `transcript`. One that is stopped at an early end counts as having
+    /// finished.
     fn set_up_and_run(
         &self,
         assignment: &Assignment,
@@ -66,7 +70,7 @@ impl CliAgent {
         self.prepare(cell, &values).map_err(fault)?;
 
         if !self.profile.setup.is_empty() {
-            let setup = self.run_program(cell, &self.profile.setup, &values, "", SETUP_SECONDS).map_err(fault)?;
+            let setup = self.run_briefly(cell, &self.profile.setup, &values).map_err(fault)?;
             match setup.end {
                 End::Exit(0) => {}
                 End::Cancelled => return Ok(setup),
@@ -74,8 +78,30 @@ impl CliAgent {
             }
         }
 
-        let mut finished =
-            self.run_program(cell, &self.profile.arguments, &values, prompt, limits.seconds).map_err(fault)?;
+        let mut opening = transcript.trajectory.clone();
+        opening.set_workspace(&cell.workspace().to_string_lossy());
+        let watcher = EventWatcher {
+            format: self.profile.events,
+            early_end: assignment.early_end,
+            opening,
+            decision: OnceCell::new(),
+        };
+        let has_seen_enough = |output: &[u8]| watcher.has_seen_enough(output);
+        let mut finished = self
+            .run_program(cell, &self.profile.arguments, &values, prompt, limits.seconds, &has_seen_enough)
+            .map_err(fault)?;
+        if finished.end == End::Cancelled
+            && let (Some(decision), Some(format)) = (watcher.decision.get(), self.profile.events)
+        {
+            finished.stdout.truncate(decision.output_length);
+            transcript::read(format, &String::from_utf8_lossy(&finished.stdout), transcript);
+            // Programs give their totals when they end, and a part of the tokens must not pass for all.
+            let Usage { turns, tool_calls, .. } = transcript.usage;
+            transcript.usage = Usage { turns, tool_calls, ..Usage::default() };
+            transcript.end = Some(TurnEnd { raw_reason: Some(decision.reason.into()), ..TurnEnd::finished() });
+            return Ok(Finished { end: End::Exit(0), ..finished });
+        }
+
         if let Some(event) = self.event_from_log_file(cell) {
             let line_break = if finished.stdout.ends_with(b"\n") { "" } else { "\n" };
             finished.stdout.extend(format!("{line_break}{event}\n").into_bytes());

@@ -7,7 +7,7 @@ use minijinja::{Value, context};
 use super::CliAgent;
 use crate::agent::connection::{Address, variable};
 use crate::experiment::names::BIN_FOLDER;
-use crate::process::{End, Finished};
+use crate::process::{End, Finished, Watcher};
 use crate::sandbox::{Cell, Grant, Sandbox, SandboxKind};
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::files::new_root;
@@ -16,7 +16,7 @@ use crate::util::text::clip;
 
 pub const MAX_EVENT_BYTES: usize = 256 << 20;
 /// The time that the program gets to give its version, or to set itself up.
-pub const SETUP_SECONDS: f64 = 120.0;
+const SETUP_SECONDS: f64 = 120.0;
 
 /// The values for a profile's templates that differ from trial to trial.
 pub struct TrialValues<'a> {
@@ -37,7 +37,7 @@ impl CliAgent {
         self.render_arguments(&self.profile.arguments, &values)?;
         self.render_arguments(&self.profile.setup, &values)?;
 
-        let finished = self.run_program(&cell, &self.profile.version_arguments, &values, "", SETUP_SECONDS)?;
+        let finished = self.run_briefly(&cell, &self.profile.version_arguments, &values)?;
         let output = String::from_utf8_lossy(&finished.stdout);
         if finished.end == End::Exit(0)
             && let Some(first_line) = output.trim().lines().next()
@@ -130,6 +130,11 @@ impl CliAgent {
         Ok(())
     }
 
+    /// Runs the program for something other than a trial's work.
+    pub(super) fn run_briefly(&self, cell: &Cell, argument_templates: &[String], values: &Value) -> Result<Finished> {
+        self.run_program(cell, argument_templates, values, "", SETUP_SECONDS, &|_| false)
+    }
+
     pub(super) fn run_program(
         &self,
         cell: &Cell,
@@ -137,12 +142,13 @@ impl CliAgent {
         values: &Value,
         stdin: &str,
         seconds: f64,
+        watcher: Watcher,
     ) -> Result<Finished> {
         let arguments = self.render_arguments(argument_templates, values)?;
         let mut command = vec![self.program.name.as_str()];
         command.extend(arguments.iter().map(String::as_str));
         // Some programs read standard input only if it is a pipe.
-        cell.run(r#"exec "$@" < <(cat)"#, &command, stdin.as_bytes(), seconds)
+        cell.run_watched(r#"exec "$@" < <(cat)"#, &command, stdin.as_bytes(), seconds, watcher)
     }
 
     /// An argument that comes out empty is left out.

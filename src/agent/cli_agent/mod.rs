@@ -7,6 +7,7 @@ mod attempt;
 mod installed;
 mod launch;
 mod network;
+mod watch;
 
 use super::Connection;
 use super::connection::{Access, Address, Key, variable};

@@ -15,16 +15,19 @@ use super::lookalikes::Lookalikes;
 use super::paths::{file_name, is_outside, resolve, skill_name_in};
 use super::shell::{UNKNOWN, WriteMode};
 use crate::experiment::names::SKILL_FILE;
+use crate::grading::activity::SkillLoad;
 use crate::record::finding::{Load, OutsideRead};
 use crate::record::trajectory::{Step, ToolCall, Trajectory};
-use outcome::CallResult;
-pub use outcome::Outcome;
+pub use outcome::{CallResult, Outcome};
+pub use tools::{PATH_KEYS, script_of};
 
 /// What the tool calls show.
 #[derive(Default)]
 pub struct Facts {
     /// The first load of each skill, in order.
     pub loads: Vec<Load>,
+    /// The same loads, by their calls.
+    pub load_calls: Vec<SkillLoad>,
     pub runs: Vec<CodeRun>,
     pub outside_reads: Vec<OutsideRead>,
     /// The last step at which the agent typed out an answer file.
@@ -68,6 +71,8 @@ struct Replay<'a> {
     folder: String,
     /// The step of the tool call that is being replayed.
     step: usize,
+    /// That call's place among all of the trial's calls.
+    position: usize,
     /// What that call returned.
     result: CallResult,
 }
@@ -82,11 +87,13 @@ pub fn gather_facts(trajectory: &Trajectory, target: &Target) -> Facts {
         lookalikes: target.lookalikes.clone(),
         folder: String::new(),
         step: 0,
+        position: 0,
         result: CallResult::default(),
     };
     for step in &trajectory.steps {
         for call in step.calls() {
             replay.replay_call(step, call);
+            replay.position += 1;
         }
     }
     replay.facts
@@ -122,6 +129,7 @@ impl Replay<'_> {
         if is_definite && is_new {
             let right = self.target.skill_name.as_deref() == Some(name);
             self.facts.loads.push(Load { skill: name.into(), step: self.step, right });
+            self.facts.load_calls.push(SkillLoad { skill: name.into(), position: self.position });
         }
     }
 

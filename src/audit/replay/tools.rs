@@ -1,4 +1,4 @@
-//! What each agent's tools do, as far as the audit cares.
+//! What each kind of tool does, as far as the audit cares.
 
 use serde_json::Value;
 
@@ -6,39 +6,11 @@ use super::{Content, Replay};
 use crate::audit::code::Code;
 use crate::audit::paths::resolve;
 use crate::audit::shell::WriteMode;
+use crate::grading::tool_kind::ToolKind;
 use crate::record::trajectory::ToolCall;
 
-enum ToolKind {
-    Shell,
-    LoadSkill,
-    Read,
-    Search,
-    Write,
-    Edit,
-    /// Codex's report of the files that it changed.
-    FileChange,
-    /// It can neither run code nor do the task out of sight.
-    Harmless,
-    Unknown,
-}
-
-impl ToolKind {
-    fn of(call: &ToolCall) -> Self {
-        match call.function_name.to_lowercase().as_str() {
-            "bash" | "shell" | "run_shell_command" | "command_execution" | "exec_command" | "bash_command"
-            | "execute_bash" => Self::Shell,
-            "load_skill" | "skill" | "activate_skill" => Self::LoadSkill,
-            "read" | "read_file" | "view" => Self::Read,
-            "glob" | "grep" | "ls" | "list" | "list_directory" | "search_file_content" | "grep_search" => Self::Search,
-            "write" | "write_file" => Self::Write,
-            "edit" | "multiedit" | "replace" => Self::Edit,
-            "file_change" => Self::FileChange,
-            "todowrite" | "todoread" | "write_todos" | "update_plan" | "think" | "memory" | "invalid"
-            | "web_search" | "websearch" | "webfetch" => Self::Harmless,
-            _ => Self::Unknown,
-        }
-    }
-}
+/// What agents call the argument that names a file or a folder.
+pub const PATH_KEYS: [&str; 5] = ["path", "file_path", "filePath", "absolute_path", "dir_path"];
 
 /// Agents have different names for the same argument. This is the text under the first of `keys` that has one.
 fn text_argument<'a>(call: &'a ToolCall, keys: &[&str]) -> Option<&'a str> {
@@ -47,21 +19,21 @@ fn text_argument<'a>(call: &'a ToolCall, keys: &[&str]) -> Option<&'a str> {
 
 impl Replay<'_> {
     pub(super) fn apply_tool(&mut self, call: &ToolCall) {
-        let path = text_argument(call, &["path", "file_path", "filePath", "absolute_path", "dir_path"]);
+        let path = text_argument(call, &PATH_KEYS);
         // A refused call did nothing, but one with a path may still be an attempt to read outside the workspace.
         if call.is_malformed() || (self.result.was_refused() && path.is_none()) {
             return;
         }
         let has_failed = self.result.has_failed();
-        match (ToolKind::of(call), path) {
+        match (ToolKind::of(&call.function_name), path) {
             (ToolKind::Shell, _) => self.apply_shell_tool(call),
             (ToolKind::LoadSkill, _) if !has_failed => self.apply_load_tool(call),
             (ToolKind::Read, Some(path)) => self.apply_read_tool(path),
-            (ToolKind::Search, Some(path)) => self.note_read(path),
+            (ToolKind::ListFiles | ToolKind::SearchFiles, Some(path)) => self.note_read(path),
             (ToolKind::Write, Some(path)) if !has_failed => self.apply_write_tool(call, path),
             (ToolKind::Edit, Some(path)) if !has_failed => self.edit(path),
             (ToolKind::FileChange, _) => self.apply_file_change(call),
-            (ToolKind::Unknown, _) if !has_failed => self.facts.has_unseen_work = true,
+            (ToolKind::Delegate | ToolKind::Unknown, _) if !has_failed => self.facts.has_unseen_work = true,
             _ => {}
         }
     }
@@ -119,7 +91,7 @@ impl Replay<'_> {
 }
 
 /// What a shell tool was asked to run, which it is given as one text or as a list of words.
-fn script_of(call: &ToolCall) -> Option<String> {
+pub fn script_of(call: &ToolCall) -> Option<String> {
     match ["command", "cmd", "keystrokes"].iter().find_map(|key| call.arguments.get(*key))? {
         Value::String(script) => Some(script.clone()),
         Value::Array(words) => Some(shlex::try_join(words.iter().filter_map(Value::as_str)).unwrap_or_default()),

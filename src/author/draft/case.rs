@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::grading::kinds::criteria::{Criteria, Rubric};
+use crate::grading::kinds::criteria::{Criteria, Rubric, Statement};
 use crate::util::error::json_problem;
 use crate::util::text::clip;
 use crate::util::tree::{File, Tree, is_plain_path};
@@ -74,7 +74,10 @@ impl DraftedCase {
         if !is_negative {
             criteria = Criteria {
                 expected_output: fields.expected_output.filter(|text| !text.trim().is_empty()),
-                assertions: without_repeats(fields.assertions.unwrap_or_default()),
+                assertions: without_repeats(fields.assertions.unwrap_or_default())
+                    .into_iter()
+                    .map(Statement::new)
+                    .collect(),
                 rubric: fields.rubric.unwrap_or_default().into_iter().map(Question::into_rubric).collect(),
             };
             if criteria.assertions.is_empty() && criteria.rubric.is_empty() {
@@ -93,11 +96,8 @@ impl DraftedCase {
 
 impl Question {
     fn into_rubric(self) -> Rubric {
-        Rubric {
-            name: self.name.unwrap_or_else(|| self.question.clone()),
-            question: self.question,
-            levels: self.levels.unwrap_or_default(),
-        }
+        let name = self.name.unwrap_or_else(|| self.question.clone());
+        Rubric::new(name, self.question, self.levels.unwrap_or_default())
     }
 }
 

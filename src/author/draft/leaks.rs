@@ -36,7 +36,7 @@ impl<'a> LeakDetector<'a> {
     /// `artifact` is empty if the case has none.
     pub fn first_leak(&self, case: &DraftedCase, artifact: &Tree) -> Option<String> {
         let criteria = &case.criteria;
-        let answers = criteria.expected_output.iter().chain(&criteria.assertions);
+        let answers = criteria.expected_output.iter().chain(criteria.assertion_texts());
         if let Some(leak) = self.leak_in(&case.prompt, case, &self.prompt_passages, answers) {
             return Some(format!("the prompt {leak}"));
         }
@@ -117,7 +117,7 @@ impl<'a> LeakDetector<'a> {
 
 /// Every text that a judge would be given.
 fn texts_of(criteria: &Criteria) -> Vec<&String> {
-    let mut texts: Vec<_> = criteria.expected_output.iter().chain(&criteria.assertions).collect();
+    let mut texts: Vec<_> = criteria.expected_output.iter().chain(criteria.assertion_texts()).collect();
     for rubric in &criteria.rubric {
         texts.extend(rubric.levels.values());
         texts.push(&rubric.question);

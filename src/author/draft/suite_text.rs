@@ -49,7 +49,8 @@ fn write_case(out: &mut String, KeptCase { id, artifact, case }: &KeptCase) -> f
         write_pair(out, "expected_output", &lines_or_quoted(text))?;
     }
     if !case.criteria.assertions.is_empty() {
-        write_pair(out, "assertions", &array_with_an_item_a_line(&case.criteria.assertions)?)?;
+        let texts: Vec<_> = case.criteria.assertion_texts().cloned().collect();
+        write_pair(out, "assertions", &array_with_an_item_a_line(&texts)?)?;
     }
     for rubric in &case.criteria.rubric {
         write_rubric(out, rubric)?;

@@ -235,7 +235,13 @@ fn is_separator(character: char) -> bool {
 
 /// The path of the program that `command` starts directly, if it does.
 fn program_started_by(command: &str, kind: MentionKind) -> Option<&str> {
-    let mut words = command.split_whitespace().skip_while(|word| *word == "$" || word.contains('='));
+    // A path within a variable's quoted value, as in `RUN="python3 scripts/a.py"`, starts nothing.
+    let mut is_in_value = false;
+    let mut words = command.split_whitespace().skip_while(|word| {
+        let is_assignment = is_in_value || word.contains('=');
+        is_in_value ^= is_assignment && word.matches(['"', '\'']).count() % 2 == 1;
+        is_assignment || *word == "$"
+    });
     let program = words.next().filter(|word| word.contains('/'))?;
     let has_arguments = words.next().is_some_and(|word| word.starts_with(['<', '"']) || word.starts_with("--"));
     // With none of these signs, it is only a file's name in a sentence or a listing.

@@ -3,19 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use memchr::memmem;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::DiffTag;
 
 use super::Warning;
 use crate::experiment::cases::Case;
-use crate::experiment::names::{EVALS_FILE, EVALS_FOLDER, SUITE_FILE};
+use crate::experiment::names::{EVALS_FILE, EVALS_FOLDER, SKILL_FILE, SUITE_FILE};
 use crate::experiment::operation::FileStore;
 use crate::experiment::plan::CheckProof;
 use crate::experiment::skills::Skill;
-use crate::load::{LoadedCases, LoadedSuite};
-use crate::util::encoding::{decode, decode_lossy};
-use crate::util::error::Result;
-use crate::util::text::line_after;
+use crate::load::passages::{Squeezed, copied_criteria, squeeze};
+use crate::load::skill_folder::skill_file;
+use crate::load::{LoadedCases, LoadedSuite, leave_out_cases};
+use crate::util::diff::edits;
+use crate::util::encoding::decode;
+use crate::util::error::{ErrorKind, Result};
+use crate::util::text::some_of;
 
 /// Shorter texts turn up by chance. These count characters other than white space.
 const SHORTEST_ANSWER: usize = 12;
@@ -26,6 +28,10 @@ const SHORTEST_OTHER: usize = 32;
 pub struct Secrets {
     /// What each secret is, by its text without white space.
     descriptions: BTreeMap<String, String>,
+    /// The cases whose criteria are secrets too.
+    cases: Vec<Case>,
+    /// Where the skill holds those cases. Agents do not get them, so they give nothing away.
+    case_paths: BTreeSet<String>,
 }
 
 impl Secrets {
@@ -44,26 +50,38 @@ impl Secrets {
 
     /// A warning for each secret in each of the skill's files.
     pub(crate) fn leaks(&self, skill: &Skill) -> Vec<Warning> {
-        if self.descriptions.is_empty() {
+        if self.descriptions.is_empty() && self.cases.is_empty() {
             return Vec::new();
         }
+        let mut files = skill.files.clone();
+        leave_out_cases(&mut files, &self.case_paths);
         let mut warnings = Vec::new();
-        for (path, file) in skill.files.iter() {
-            let text = decode_lossy(&file.bytes);
-            let squeezed = squeeze(&text);
+        for (path, file) in files.iter() {
+            let text = Squeezed::of(&file.bytes);
             for (secret, description) in &self.descriptions {
-                if let Some(start) = memmem::find(squeezed.as_bytes(), secret.as_bytes()) {
+                if let Some(line) = text.line_of(secret) {
                     let message = format!("this gives away {description}; change the skill or the case");
-                    warnings.push(Warning::new(path, line_following(&squeezed[..start], &text), message));
+                    warnings.push(Warning::new(path, line, message));
                 }
+            }
+        }
+        for (path, copy) in copied_criteria(&files, &self.cases) {
+            // A description of a good result is both an answer and a criterion.
+            if !warnings.iter().any(|warning| warning.file == Path::new(&path) && warning.line == copy.line) {
+                let ids: Vec<_> = copy.case_ids.iter().map(|id| format!("{id:?}")).collect();
+                let message =
+                    format!("this holds the criteria of case {}; move it to evals/, or reword it", some_of(&ids));
+                warnings.push(Warning::new(&path, copy.line, message));
             }
         }
         warnings
     }
 
     fn add_suite(&mut self, suite: &str) -> Result<()> {
-        let LoadedCases { cases, store, proofs, .. } = LoadedSuite::read(suite)?.cases(None)?;
+        let LoadedCases { cases, store, proofs, case_paths_in_skills, .. } = LoadedSuite::read(suite)?.cases(None)?;
         self.add_cases(&cases, &store);
+        self.cases.extend(cases);
+        self.case_paths.extend(case_paths_in_skills);
         for proof in &proofs {
             self.add_solution(proof);
         }
@@ -79,7 +97,7 @@ impl Secrets {
             let old_lines: Vec<_> = old_text.lines().collect();
             let new_lines: Vec<_> = new_text.lines().collect();
             let description = format!("the solution in {path} for the case at {}", proof.place);
-            for change in capture_diff_slices(Algorithm::Myers, &old_lines, &new_lines) {
+            for change in edits(&old_lines, &new_lines) {
                 if change.tag() != DiffTag::Equal {
                     let passage = new_lines[change.new_range()].concat();
                     self.add(passage.as_bytes(), SHORTEST_OTHER, description.clone());
@@ -125,20 +143,45 @@ impl Secrets {
     }
 }
 
-/// The leaks from whatever cases the skill's `evals/` holds, and a warning if they cannot be read.
+/// The leaks from whatever cases the skill has, and a warning if they cannot be read.
 pub fn check_against_evals(skill: &Skill, folder: &Path) -> Vec<Warning> {
     let mut secrets = Secrets::default();
-    let mut warnings = Vec::new();
-    for name in [SUITE_FILE, EVALS_FILE] {
-        let path = folder.join(EVALS_FOLDER).join(name);
-        if path.exists()
-            && let Err(error) = secrets.add_suite(&path.to_string_lossy())
+    let mut warnings = empty_files(folder);
+    let evals = folder.join(EVALS_FOLDER);
+    let has = |name: &str| evals.join(name).exists();
+    let main_file = [SUITE_FILE, EVALS_FILE].into_iter().find(|name| has(name));
+    // A relative path could be taken for the name of a built-in suite.
+    let whole_skill = if evals.is_dir() { evals.clone() } else { skill_file(folder).unwrap_or_default() };
+    let mut sources = vec![(whole_skill, main_file)];
+    if has(SUITE_FILE) && has(EVALS_FILE) {
+        sources.push((evals.join(EVALS_FILE), Some(EVALS_FILE)));
+    }
+    for (path, name) in sources {
+        if let Err(error) = secrets.add_suite(&path.to_string_lossy())
+            && error.kind() != ErrorKind::NoCases
         {
-            let message = format!("leaks are not checked, since {error}");
-            warnings.push(Warning::new(&format!("{EVALS_FOLDER}/{name}"), 1, message));
+            let file = name.map_or(SKILL_FILE.into(), |name| format!("{EVALS_FOLDER}/{name}"));
+            warnings.push(Warning::new(&file, 1, format!("leaks are not checked, since {error}")));
         }
     }
     warnings.extend(secrets.leaks(skill));
+    warnings
+}
+
+/// A warning for each file in `evals/` that could hold cases and has nothing in it.
+fn empty_files(folder: &Path) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for entry in folder.join(EVALS_FOLDER).read_dir().into_iter().flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let is_data = [".json", ".jsonl", ".yaml", ".yml"].iter().any(|extension| name.ends_with(extension));
+        if is_data && entry.metadata().is_ok_and(|metadata| metadata.len() == 0) {
+            warnings.push(Warning::new(
+                &format!("{EVALS_FOLDER}/{name}"),
+                1,
+                "this file is empty; fill it, or remove it",
+            ));
+        }
+    }
     warnings
 }
 
@@ -154,21 +197,4 @@ fn answer_of(case: &Case) -> Option<String> {
 fn is_label(answer: &str, cases: &[&Case]) -> bool {
     let is_word = answer.chars().all(|character| character.is_alphanumeric() || "-_\"".contains(character));
     is_word && cases.iter().map(|case| case.content()).collect::<BTreeSet<_>>().len() > 1
-}
-
-/// The text without its white space and backslashes.
-fn squeeze(text: &str) -> String {
-    text.chars().filter(|character| survives_squeezing(*character)).collect()
-}
-
-/// Backslashes go too, so that an answer is also found inside a string.
-fn survives_squeezing(character: char) -> bool {
-    !character.is_whitespace() && character != '\\'
-}
-
-/// The line of `text` that has the character which comes next after `squeezed_start`.
-fn line_following(squeezed_start: &str, text: &str) -> usize {
-    let mut survivors = text.char_indices().filter(|(_, character)| survives_squeezing(*character));
-    let offset = survivors.nth(squeezed_start.chars().count()).map_or(0, |(offset, _)| offset);
-    line_after(&text[..offset])
 }

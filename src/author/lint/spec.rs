@@ -8,6 +8,30 @@ use crate::util::named::nearest;
 use crate::util::text::{clip, line_after};
 
 const KEYS: [&str; 6] = ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
+/// What Claude Code, Cursor, VS Code and OpenClaw read besides. The specification lacks them, and other agents pass
+/// over them.
+const CLIENT_KEYS: [&str; 19] = [
+    "when_to_use",
+    "argument-hint",
+    "arguments",
+    "disable-model-invocation",
+    "user-invocable",
+    "disallowed-tools",
+    "model",
+    "effort",
+    "context",
+    "agent",
+    "background",
+    "hooks",
+    "paths",
+    "globs",
+    "shell",
+    "homepage",
+    "command-dispatch",
+    "command-tool",
+    "command-arg-mode",
+];
+const FLAG_KEYS: [&str; 2] = ["disable-model-invocation", "user-invocable"];
 
 /// The most characters that a key's value may have, if there is a limit.
 fn length_limit(key: &str) -> Option<usize> {
@@ -108,6 +132,9 @@ fn field_problems(field: &Field, folder_name: &str) -> Vec<String> {
     if key.is_empty() {
         return Vec::new();
     }
+    if CLIENT_KEYS.contains(&key) {
+        return client_key_problem(field).into_iter().collect();
+    }
     if !KEYS.contains(&key) {
         return vec![unknown_key_problem(key)];
     }
@@ -124,8 +151,28 @@ fn field_problems(field: &Field, folder_name: &str) -> Vec<String> {
     }
 }
 
+fn client_key_problem(field: &Field) -> Option<String> {
+    let key = field.key.as_str();
+    let is_plain_flag = field.text().is_some_and(|text| ["true", "false"].contains(&text.to_lowercase().as_str()));
+    if FLAG_KEYS.contains(&key) && !is_plain_flag {
+        return Some(format!(
+            "`{key}` is neither `true` nor `false`, so agents differ on what it means; write one of them"
+        ));
+    }
+    if key == "when_to_use" && field.text().is_none() {
+        return Some(
+            "`when_to_use` is a list or a map, and skillgauge tells a model only text; write it as text".into(),
+        );
+    }
+    None
+}
+
 fn unknown_key_problem(key: &str) -> String {
-    match nearest(key, &KEYS) {
+    // Short words are all near each other, as `mode` is to `model`.
+    let known: Vec<_> = KEYS.into_iter().chain(CLIENT_KEYS.into_iter().filter(|key| key.len() > 7)).collect();
+    // A key that starts in another way may be the opposite of a known one, as `unallowed-tools` is.
+    let start = |key: &str| key.to_lowercase().chars().next();
+    match nearest(key, &known).filter(|near| start(near) == start(key)) {
         Some(near) => format!("the specification has no key `{key}`; did you mean `{near}`?"),
         None => format!("the specification has no key `{key}`; unless your agent reads it, move it under `metadata`"),
     }

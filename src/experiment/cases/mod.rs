@@ -12,10 +12,12 @@ use super::operation::OperationName;
 use super::request::Role;
 use crate::contract::decode::decode;
 use crate::contract::{ContractError, Operation};
+use crate::grading::kinds::KINDS;
+use crate::grading::kinds::assertions::Assertions;
 use crate::grading::kinds::check::Check;
 use crate::grading::kinds::criteria::Criteria;
 use crate::grading::kinds::reference::Reference;
-use crate::grading::{Grader, Source};
+use crate::grading::{Criterion, Grader, Source};
 use crate::util::raw_json;
 use crate::util::tree::TreeId;
 
@@ -102,7 +104,7 @@ impl Case {
 
     /// Whether a program can say that it passed.
     pub fn is_graded(&self) -> bool {
-        self.graders_by(Source::Program).next().is_some()
+        self.graders.iter().any(Grader::bears_on_grade)
     }
 
     /// Whether a program looks at more than an answer's bytes, as a check does.
@@ -110,12 +112,29 @@ impl Case {
         self.graders_by(Source::Program).any(|grader| !grader.kind().expects_answer)
     }
 
+    /// Whether its graders must know more of the workspace than the kept files show.
+    pub fn needs_survey(&self) -> bool {
+        self.assertions().is_some() || self.check().is_some_and(|check| check.passes_untouched)
+    }
+
     pub fn needs_reply(&self) -> bool {
         self.graders.iter().any(|grader| grader.kind().reads_reply)
     }
 
+    /// They come in the order of their kinds, which is the order in which a run stores them and their scores.
     pub fn graders_by(&self, source: Source) -> impl Iterator<Item = &Grader> {
-        self.graders.iter().filter(move |grader| grader.kind().source == source)
+        let kinds = KINDS.iter().filter(move |kind| kind.source == source);
+        kinds.flat_map(|kind| self.graders.iter().filter(|grader| grader.key() == kind.key))
+    }
+
+    /// What each score from `source` is about. A program's are in the order of a row's scores, and a model's in that of
+    /// a judge's.
+    pub fn criteria_by(&self, source: Source) -> Vec<Criterion> {
+        self.graders_by(source).flat_map(Grader::criteria).collect()
+    }
+
+    pub fn assertions(&self) -> Option<&Assertions> {
+        self.graders.iter().find_map(|grader| if let Grader::Assertions(list) = grader { Some(list) } else { None })
     }
 
     pub fn check(&self) -> Option<&Check> {

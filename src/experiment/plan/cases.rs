@@ -8,7 +8,7 @@ use crate::experiment::operation::{FileStore, OperationName};
 use crate::util::error::{Error, Result};
 
 /// The cases of a plan, with the operations and files that they use.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Cases {
     by_operation_and_id: BTreeMap<(OperationName, String), Case>,
     pub store: FileStore,

@@ -2,6 +2,7 @@
 
 mod arms;
 mod cases;
+mod evaluation;
 mod trials;
 
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,7 @@ use crate::grading::kinds::check::Check;
 use crate::util::tree::{Tree, TreeId};
 pub use arms::count_trials;
 pub use cases::Cases;
+pub use evaluation::Evaluation;
 pub use trials::{link_steps, name_trials, plan};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,6 +49,12 @@ pub struct Plan {
     /// The whole plan, if this one is a shard's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub part_of: Option<Whole>,
+    /// A line for each of the author's cases that is not run, with its id and the reason.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped_cases: Vec<String>,
+    /// If `eval` made it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evaluation: Option<Evaluation>,
 }
 
 /// What a run is for.
@@ -62,7 +70,7 @@ pub enum Purpose {
 
 impl Plan {
     pub fn new(suite: Suite, trials: Vec<Trial>) -> Self {
-        Self { suite, trials, part_of: None }
+        Self { suite, trials, part_of: None, skipped_cases: Vec::new(), evaluation: None }
     }
 
     pub fn purpose(&self) -> Purpose {
@@ -93,6 +101,8 @@ pub struct CheckProof {
     pub untouched: Tree,
     /// With these files laid over that workspace, the check must pass.
     pub solution: Option<Tree>,
+    /// Whether another program scores the case too, so that the check need not be what tests the task.
+    pub has_other_grader: bool,
 }
 
 /// A plan with its cases, before it is saved.

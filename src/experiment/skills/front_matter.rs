@@ -69,7 +69,8 @@ pub fn text_of(text: &str, key: &str) -> Option<String> {
 
 /// Whether a model is to know of the skill only when the user asks for it by name.
 pub fn is_for_users_only(text: &str) -> bool {
-    text_of(text, "disable-model-invocation").is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    let value = text_of(text, "disable-model-invocation").unwrap_or_default();
+    ["true", "yes", "on", "1"].contains(&value.to_lowercase().as_str())
 }
 
 /// The description, or the line and the reason why agents would find none.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::grading::{Evidence, GraderKind, Measure, Score, Work};
+use crate::grading::{Criterion, Evidence, GraderKind, Measure, Score, Work};
 use crate::process::End;
 use crate::util::tree::TreeId;
 
@@ -12,13 +12,23 @@ pub struct Check {
     pub command: String,
     /// Laid over the workspace first. The agent never sees them.
     pub files: Option<TreeId>,
+    /// Whether it tests that something was not done, so that it is meant to pass before any work.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub passes_untouched: bool,
 }
 
 impl GraderKind for Check {
     const IS_CASE_KEY: bool = false;
-    const READS_REPLY: bool = false;
+
+    fn criteria(&self) -> Vec<Criterion> {
+        vec![Criterion::plain("the check passes")]
+    }
 
     fn grade(&self, work: &Work) -> Vec<Score> {
+        // Otherwise an agent that did nothing would be the best at every "must not".
+        if self.passes_untouched && work.produced_nothing() {
+            return vec![check_score(None)];
+        }
         vec![check_score(work.check.cloned())]
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::contract::ContractError;
 use crate::grading::comparison::AnswerComparison;
 use crate::grading::diagnosis::diagnose_form;
-use crate::grading::{GraderKind, Score, Work};
+use crate::grading::{Criterion, GraderKind, Score, Work};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Expected(pub String);
@@ -17,6 +17,10 @@ impl GraderKind for Expected {
 
     fn expected_answer(&self, _input: &[u8]) -> Option<Result<String, ContractError>> {
         Some(Ok(self.0.clone()))
+    }
+
+    fn criteria(&self) -> Vec<Criterion> {
+        vec![Criterion::plain("the answer is exact")]
     }
 
     fn grade(&self, work: &Work) -> Vec<Score> {

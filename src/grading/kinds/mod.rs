@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use super::{GraderKind, Score, Source, Work};
+use super::{Criterion, GraderKind, Score, Source, Work};
 use crate::contract::ContractError;
 
 /// Declares each kind's module, and makes it a variant of `Grader`.
@@ -42,6 +42,12 @@ macro_rules! register_graders {
                 }
             }
 
+            pub fn criteria(&self) -> Vec<Criterion> {
+                match self {
+                    $($(#[$condition])* Self::$kind(grader) => grader.criteria(),)+
+                }
+            }
+
             pub fn grade(&self, work: &Work) -> Vec<Score> {
                 match self {
                     $($(#[$condition])* Self::$kind(grader) => grader.grade(work),)+
@@ -58,6 +64,7 @@ register_graders! {
     expected::Expected,
     check::Check,
     criteria::Criteria,
+    assertions::Assertions,
     #[cfg(test)] reply_contains::ReplyContains,
 }
 
@@ -78,6 +85,13 @@ pub fn case_kinds() -> impl Iterator<Item = &'static Kind> {
 }
 
 impl Grader {
+    /// Whether it has a part in its case's grade: a program gives its scores, and not all of them are only shown.
+    pub fn bears_on_grade(&self) -> bool {
+        let kind = self.kind();
+        kind.expects_answer
+            || (kind.source == Source::Program && self.criteria().iter().any(|criterion| !criterion.with_skill_only))
+    }
+
     pub fn kind(&self) -> &'static Kind {
         KINDS.iter().find(|kind| kind.key == self.key()).expect("one list makes both the graders and their kinds")
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::contract::{ContractError, Operation, reference};
 use crate::grading::comparison::AnswerComparison;
 use crate::grading::diagnosis::{Cause, diagnose};
-use crate::grading::{GraderKind, Score, Work};
+use crate::grading::{Criterion, GraderKind, Score, Work};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reference(pub Operation);
@@ -17,6 +17,10 @@ impl GraderKind for Reference {
 
     fn expected_answer(&self, input: &[u8]) -> Option<Result<String, ContractError>> {
         Some(reference(self.0, input))
+    }
+
+    fn criteria(&self) -> Vec<Criterion> {
+        vec![Criterion::plain("the answer is exact")]
     }
 
     fn grade(&self, work: &Work) -> Vec<Score> {

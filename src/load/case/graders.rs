@@ -1,4 +1,4 @@
-//! Finds how a case is graded: by a check or an exact answer at each step, and by the graders that it names.
+//! Finds how a case is graded: by a check, an exact answer or both at each step, and by the graders that it names.
 
 use std::collections::BTreeMap;
 
@@ -16,16 +16,17 @@ use crate::load::fields::Fields;
 use crate::load::files::git_exclusions;
 use crate::load::gather::Gatherer;
 use crate::load::node::Node;
+use crate::load::remarks::Remark;
 use crate::load::rows::Row;
 use crate::load::scope::Scope;
-use crate::load::step::{ONE_GRADER, Step};
+use crate::load::step::Step;
 use crate::util::diff::first_difference;
 use crate::util::error::{Error, Result, json_problem};
 use crate::util::tree::{File, Tree};
 
 /// The keys by which a case says how a program is to grade it.
 pub fn grading_keys() -> Vec<&'static str> {
-    let mut keys = vec!["expected", "check", "check_files", "solution"];
+    let mut keys = vec!["expected", "check", "check_files", "check_passes_untouched", "solution"];
     keys.extend(case_kinds().map(|kind| kind.key));
     keys
 }
@@ -50,15 +51,31 @@ impl<'a> GradingTables<'a> {
         self.case?.get(key)
     }
 
-    /// One of the keys that make up a check. A case that states its answer gets none of them from the step.
+    /// Whether the step asks for a check and an exact answer together. Otherwise a case that states only one of the two
+    /// has that in place of the step's grader.
+    fn step_has_both(&self) -> bool {
+        self.step.has("check") && self.step.has("reference")
+    }
+
+    /// One of the keys that make up a check.
     fn check_setting(&self, key: &str) -> Option<ScopedNode<'a>> {
         if let Some(node) = self.of_case(key) {
             return Some(ScopedNode { node, scope: self.case_scope });
         }
-        if self.of_case("expected").is_some() {
+        if self.of_case("expected").is_some() && self.of_case("check").is_none() && !self.step_has_both() {
             return None;
         }
         Some(ScopedNode { node: self.step.get(key)?, scope: self.suite_scope })
+    }
+
+    /// The step's word is about the step's own check, and not about one that a case has in its place.
+    fn check_passes_untouched(&self) -> Result<bool> {
+        let key = "check_passes_untouched";
+        let table = match self.case {
+            Some(case) if case.has_any(&[key, "check"]) => case,
+            _ => self.step,
+        };
+        Ok(table.flag(key)?.unwrap_or_default())
     }
 }
 
@@ -72,9 +89,10 @@ enum ReferenceAnswer {
 }
 
 impl Gatherer<'_> {
-    /// The criteria for a judge, and then the graders that the case asks for by their kinds' keys.
+    /// The criteria for a judge and the assertions for a program, and then the graders that the case asks for by their
+    /// kinds' keys.
     pub(super) fn named_graders(
-        &self,
+        &mut self,
         row: &Row,
         is_task: bool,
         parameters: &BTreeMap<String, String>,
@@ -88,8 +106,16 @@ impl Gatherer<'_> {
         let criteria = criteria::read(&tables, row.dialect, fill_parameters)?;
 
         let mut graders = Vec::new();
-        if !criteria.is_empty() {
-            graders.push(Grader::Criteria(criteria));
+        self.remarks.extend(criteria.remarks);
+        if !criteria.judged.is_empty() {
+            graders.push(Grader::Criteria(criteria.judged));
+        }
+        if !criteria.checked.0.is_empty() {
+            if is_task {
+                graders.push(Grader::Assertions(criteria.checked));
+            } else {
+                self.remarks.add(Remark::NegativeWithAssertions, &row.id);
+            }
         }
         for kind in case_kinds() {
             if let Some(node) = row.fields.get(kind.key) {
@@ -101,44 +127,59 @@ impl Gatherer<'_> {
         Ok(graders)
     }
 
-    /// The grader for the step's check or its answer, if it has either. `case` is given only for the last step.
-    pub(super) fn check_or_answer(
+    /// The graders for the step's answer and its check, as far as it has them. `case` is given only for the last step,
+    /// as are the case's `named_graders`.
+    pub(super) fn answer_and_check(
         &mut self,
         pending: &mut PendingCase,
         step: &Step,
         case: Option<&Fields>,
-        has_named_graders: bool,
-    ) -> Result<Option<Grader>> {
+        named_graders: &[Grader],
+    ) -> Result<Vec<Grader>> {
         let tables =
             GradingTables { case, case_scope: &pending.row.scope, step: &step.fields, suite_scope: &self.author.scope };
         let stated = tables.of_case("expected");
-        if stated.is_some()
-            && let Some(check) = tables.of_case("check")
-        {
-            return Err(check.error(ONE_GRADER));
-        }
-        if let Some(command) = tables.check_setting("check") {
-            let check = self.check(command.node, &tables, pending, step)?;
-            return Ok(Some(Grader::Check(check)));
-        }
-        if let Some(node) = tables.of_case("solution").or(tables.of_case("check_files")) {
-            return Err(node.error(format!("is for a check, and {} has none; add `check`", pending.subject)));
-        }
+        let Some(command) = tables.check_setting("check") else {
+            let keys_of_check = ["solution", "check_files", "check_passes_untouched"];
+            if let Some(node) = keys_of_check.into_iter().find_map(|key| tables.of_case(key)) {
+                return Err(node.error(format!("is for a check, and {} has none; add `check`", pending.subject)));
+            }
+            return Ok(Vec::from_iter(self.answer(pending, step, stated, !named_graders.is_empty())?));
+        };
 
-        let has_other_grader = stated.is_some() || has_named_graders;
-        let computed = self.reference_answer(pending, step, has_other_grader)?;
+        let mut proof = self.check(command.node, &tables, pending, step)?;
+        let mut graders = Vec::new();
+        if stated.is_some() || tables.step_has_both() {
+            graders.extend(self.answer(pending, step, stated, true)?);
+        }
+        proof.has_other_grader = graders.iter().chain(named_graders).any(Grader::bears_on_grade);
+        graders.push(Grader::Check(proof.check.clone()));
+        self.loaded.proofs.push(proof);
+        Ok(graders)
+    }
+
+    /// The grader for the answer that the case has `stated`, or that the step's reference gives.
+    fn answer(
+        &mut self,
+        pending: &mut PendingCase,
+        step: &Step,
+        stated: Option<&Node>,
+        has_other_grader: bool,
+    ) -> Result<Option<Grader>> {
+        let computed = self.reference_answer(pending, step, has_other_grader || stated.is_some())?;
         let answer = right_answer(stated, computed)?;
         pending.record_outputs(step, answer.as_deref())?;
         Ok(answer.map(|answer| Grader::Expected(Expected(answer))))
     }
 
-    /// Makes the check whose command is in `node`, and keeps what is needed to prove that it tests something.
-    fn check(&mut self, node: &Node, tables: &GradingTables, pending: &PendingCase, step: &Step) -> Result<Check> {
+    /// Makes the check whose command is in `node`, with what is needed to prove that it tests something.
+    fn check(&mut self, node: &Node, tables: &GradingTables, pending: &PendingCase, step: &Step) -> Result<CheckProof> {
         let command = node.text()?;
         self.commands.list(node, &command);
         let tests = self.secret_folder(tables, "check_files", pending)?;
         let solution = self.secret_folder(tables, "solution", pending)?;
-        let check = Check { command, files: tests.map(|tests| self.loaded.store.add(tests)) };
+        let passes_untouched = tables.check_passes_untouched()?;
+        let check = Check { command, files: tests.map(|tests| self.loaded.store.add(tests)), passes_untouched };
 
         let mut untouched = pending.files.clone();
         untouched.lay_over(git_exclusions(&pending.files, &[]));
@@ -149,14 +190,14 @@ impl Gatherer<'_> {
         }
         let place = tables.of_case("check").map_or(&pending.row.fields.place, |node| &node.place);
         let input = pending.right_contents.get(&step.definition.input_file).cloned().unwrap_or_default();
-        self.loaded.proofs.push(CheckProof {
+        Ok(CheckProof {
             place: place.to_string(),
-            check: check.clone(),
+            check,
             input: input.into_bytes(),
             untouched,
             solution,
-        });
-        Ok(check)
+            has_other_grader: false,
+        })
     }
 
     fn secret_folder(&mut self, tables: &GradingTables, key: &str, pending: &PendingCase) -> Result<Option<Tree>> {

@@ -1,6 +1,7 @@
 //! Turns one written case into a case for each step.
 
 mod graders;
+mod own_pages;
 mod refusals;
 mod workspace;
 
@@ -16,6 +17,7 @@ use crate::experiment::cases::{Case, one_item_a_line};
 use crate::util::error::Result;
 use crate::util::tree::{Tree, TreeId};
 use graders::grading_keys;
+pub use own_pages::OwnPages;
 use workspace::Workspace;
 
 /// A case on its way through the steps.
@@ -64,10 +66,8 @@ impl Gatherer<'_> {
             let is_last = index + 1 == author.steps.len();
             if is_task && row.dialect.rules().uses_answer_or_check {
                 let case_fields = is_last.then_some(&row.fields);
-                let has_named_graders = is_last && !named_graders.is_empty();
-                if let Some(grader) = self.check_or_answer(&mut pending, step, case_fields, has_named_graders)? {
-                    case.graders.push(grader);
-                }
+                let named_graders = if is_last { &named_graders[..] } else { &[] };
+                case.graders = self.answer_and_check(&mut pending, step, case_fields, named_graders)?;
             }
             if is_last {
                 case.graders.append(&mut named_graders);

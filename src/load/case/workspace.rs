@@ -1,12 +1,14 @@
 //! The files that a case starts with: its repository, then its fixture, then the files that it lists.
 
+use super::OwnPages;
 use crate::experiment::names::{RESERVED_IN_WORKSPACE, SKILL_FILE};
 use crate::load::attachments::attach;
 use crate::load::gather::Gatherer;
+use crate::load::remarks::Remark;
 use crate::load::rows::Row;
 use crate::load::step::Step;
 use crate::util::error::Result;
-use crate::util::tree::{File, Tree};
+use crate::util::tree::Tree;
 
 pub struct Workspace {
     pub files: Tree,
@@ -28,14 +30,19 @@ impl Gatherer<'_> {
 
         let mut prompt = row.fields.text("prompt")?;
         let request = prompt.clone().unwrap_or_else(|| all_requests(&author.steps));
-        let unmentioned = attach(&row.fields.items("files"), &row.scope, &request, &mut self.folders, &mut files)?;
+        let mut unmentioned = attach(&row.fields.items("files"), &row.scope, &request, &mut self.folders, &mut files)?;
+        for page in self.own_pages.take_from(&mut files) {
+            self.remarks.add(Remark::SkillPages, page);
+        }
+        unmentioned.retain(|name| files.has(name));
         if !unmentioned.is_empty()
+            && row.dialect.rules().lists_files
             && let Some(prompt) = &mut prompt
         {
             *prompt = format!("{}\n\nFiles: {}", prompt.trim_end(), unmentioned.join(", "));
         }
 
-        if let Some(problem) = problem_with(&files, &author.steps) {
+        if let Some(problem) = problem_with(&files, &self.own_pages) {
             let node = row.fields.first_of(&["fixture", "repository", "files"]).or(suite_fixture);
             return Err(node.map_or(&row.fields.place, |node| &node.place).error(problem));
         }
@@ -51,16 +58,11 @@ fn all_requests(steps: &[Step]) -> String {
 }
 
 /// Why `files` cannot be given to an agent.
-fn problem_with(files: &Tree, steps: &[Step]) -> Option<String> {
-    // A link can give a skill's folder its name.
-    let linked = files.links.keys().flat_map(|link| [link.clone(), format!("{link}/{SKILL_FILE}")]);
-    let linked: Vec<_> = linked.filter_map(|path| files.open(&path).map(|file| (path, file))).collect();
-    for (path, file) in files.iter().chain(linked.iter().map(|(path, file)| (path, *file))) {
-        if steps.iter().any(|step| is_copy_of_skill(file, step) || is_named_as_skill(path, step)) {
-            return Some(format!(
-                "the case's files hold the skill, at {path}, so every arm would have it; leave it out"
-            ));
-        }
+fn problem_with(files: &Tree, own_pages: &OwnPages) -> Option<String> {
+    // A link can give a folder the skill's name, and then it is not plain what to leave out.
+    let mut linked = files.links.keys().flat_map(|link| [link.clone(), format!("{link}/{SKILL_FILE}")]);
+    if let Some(path) = linked.find(|path| files.open(path).is_some() && own_pages.skill_folder_of(path).is_some()) {
+        return Some(format!("the case's files hold the skill, at {path}, so every arm would have it; leave it out"));
     }
     if let Some(path) = files.paths().find(|path| RESERVED_IN_WORKSPACE.contains(&top_name(path))) {
         return Some(format!("the case's files have {path}, a name that skillgauge uses in workspaces; rename it"));
@@ -69,19 +71,6 @@ fn problem_with(files: &Tree, steps: &[Step]) -> Option<String> {
         return Some(format!("the case's files have {path} as both a file and a folder; rename one"));
     }
     None
-}
-
-/// Whether `file` is the SKILL.md of any variant of the step's skill.
-fn is_copy_of_skill(file: &File, step: &Step) -> bool {
-    let mut skill_files = step.skills.iter().filter_map(|(_, skill)| skill.files.get(SKILL_FILE));
-    skill_files.any(|skill_file| skill_file.bytes == file.bytes)
-}
-
-/// Whether `path` is a SKILL.md in a folder that has the name of the step's skill.
-fn is_named_as_skill(path: &str, step: &Step) -> bool {
-    let mut names = path.rsplit('/');
-    let is_skill_file = names.next().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_FILE));
-    is_skill_file && step.uses_skill() && names.next() == Some(&step.definition.skill_name)
 }
 
 /// The file or folder at the top of the workspace that is or holds `path`.

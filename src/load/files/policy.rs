@@ -60,6 +60,7 @@ pub enum Origin {
 pub enum Reason {
     Suite,
     OldSuite,
+    Cases,
     Results,
     ForRuns,
     Credentials,
@@ -82,6 +83,7 @@ impl Reason {
         match self {
             Self::Suite => "the suite",
             Self::OldSuite => "a copy of the suite",
+            Self::Cases => "the cases",
             Self::Results => "earlier results",
             Self::ForRuns => "an empty folder for runs",
             Self::Credentials => "may hold credentials; a case can list a file under `files`",

@@ -16,6 +16,9 @@ use crate::experiment::names::{EVALS_FILE, EVALS_FOLDER, MANIFEST_FILE, OPERATIO
 
 /// A report is known by this many of its first bytes.
 const HEAD_BYTES: usize = 1000;
+const REPORT_TITLES: [&str; 2] = ["Which packaging to ship", "Does the skill help?"];
+/// The first sentence on whether a skill helps has one of these.
+const ANSWER_PARTS: [&str; 3] = [" points (95% interval ", ": nothing has been scored.", " compared with no skill, "];
 /// skill-creator keeps its results in `NAME-workspace/iteration-N/`.
 const WORKSPACE_SUFFIX: &str = "-workspace";
 const ITERATION_PREFIX: &str = "iteration-";
@@ -100,16 +103,24 @@ fn children(folder: &Path) -> impl Iterator<Item = PathBuf> {
 /// Each form of report is known by how it starts, and by what else its first lines hold.
 pub fn is_report(bytes: &[u8]) -> bool {
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(HEAD_BYTES)]);
-    let is_html = head.starts_with("<!doctype html>") && head.contains("<title>Which packaging to ship</title>");
+    let has_title = REPORT_TITLES.iter().any(|title| head.contains(&format!("<title>{title}</title>")));
+    let is_html = head.starts_with("<!doctype html>") && has_title;
     let is_junit = head.starts_with("<?xml ") && head.contains("<testsuites name=\"skillgauge\" ");
     let is_json = head.starts_with('{') && head.contains("\n  \"break_points\": [");
     let is_csv = head.starts_with("agent,model,operation,prompting,library,request,");
     is_html || is_junit || is_json || is_csv || is_prose_report(&head)
 }
 
-/// Text and Markdown open with the number of trials. A document that quotes a report does not.
+/// Text and Markdown open with the answer, or with the number of trials. A document that quotes a report does not.
 fn is_prose_report(head: &str) -> bool {
-    let prose = head.strip_prefix("# Which packaging to ship\n\n").unwrap_or(head);
+    let after_title = REPORT_TITLES.iter().find_map(|title| head.trim_start_matches(['#', ' ']).strip_prefix(title));
+    let prose = after_title.map_or(head, str::trim_start);
+    if let Some((_about, answer)) = prose.lines().next().and_then(|line| line.split_once(": "))
+        && ["The skill", "Against ", "Of "].iter().any(|start| answer.starts_with(start))
+        && ANSWER_PARTS.iter().any(|part| answer.contains(part))
+    {
+        return true;
+    }
     let after_number = prose.trim_start_matches(|character: char| character.is_ascii_digit());
     after_number.starts_with(" scored trial") && head.contains("at its lower bound; costs within ")
 }

@@ -9,6 +9,7 @@ use crate::experiment::arm::Arm;
 use crate::grading::comparison::AnswerComparison;
 use crate::grading::diagnosis::Cause;
 use crate::grading::kinds::check::{CheckResult, check_score};
+use crate::grading::survey::Survey;
 use crate::grading::{Evidence, Measure, Score, Source, StepStatus};
 use crate::record::finding::{Audit, Load, Method, OutsideRead};
 use crate::record::{CaseResult, EndedBy, Ending, Limit, Row, Timing, Usage};
@@ -58,6 +59,10 @@ pub struct StoredRow {
     lost_files: usize,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     redacted: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    survey: Option<Box<Survey>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    reused_from: Option<String>,
 }
 
 fn is_zero(count: &usize) -> bool {
@@ -94,6 +99,8 @@ impl From<Row> for StoredRow {
             left_out: row.left_out,
             lost_files: row.lost_files,
             redacted: row.redacted,
+            survey: row.survey,
+            reused_from: row.reused_from,
         }
     }
 }
@@ -131,6 +138,8 @@ impl From<StoredRow> for Row {
             left_out: stored.left_out,
             lost_files: stored.lost_files,
             redacted: stored.redacted,
+            survey: stored.survey,
+            reused_from: stored.reused_from,
         }
     }
 }
@@ -147,6 +156,9 @@ struct StoredCaseResult {
     difference: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     check: Option<CheckResult>,
+    /// Whether one of several graders is a check that was not run. The grade alone says so of a sole grader.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    check_not_run: bool,
     /// The grade of the answer alone, where the other scores give the case another.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     answer_grade: Option<Grade>,
@@ -160,6 +172,8 @@ struct StoredScore {
     value: Option<f64>,
     source: Source,
     note: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    with_skill_only: bool,
 }
 
 impl From<CaseResult> for StoredCaseResult {
@@ -171,21 +185,34 @@ impl From<CaseResult> for StoredCaseResult {
             causes: Vec::new(),
             difference: None,
             check: None,
+            check_not_run: false,
             answer_grade: None,
             other_scores: Vec::new(),
         };
-        for Score { measure, value, source, evidence } in result.scores {
+        let has_several_scores = result.scores.len() > 1;
+        for Score { measure, value, source, evidence, with_skill_only } in result.scores {
             match evidence {
                 Evidence::Answer(answer) => {
                     stored.answer_grade = (answer.grade != grade).then_some(answer.grade);
                     stored.causes = answer.causes;
                     stored.difference = answer.difference;
                 }
-                Evidence::Check(check) => stored.check = check,
-                Evidence::Note(note) => stored.other_scores.push(StoredScore { measure, value, source, note }),
+                Evidence::Check(check) => {
+                    stored.check_not_run = check.is_none() && has_several_scores;
+                    stored.check = check;
+                }
+                Evidence::Note(note) => {
+                    stored.other_scores.push(StoredScore { measure, value, source, note, with_skill_only })
+                }
                 // A row has no field for this evidence, but the score must not be lost with it.
                 Evidence::Transcript { .. } | Evidence::DeclaredStep { .. } | Evidence::Judgment(_) => {
-                    stored.other_scores.push(StoredScore { measure, value, source, note: String::new() });
+                    stored.other_scores.push(StoredScore {
+                        measure,
+                        value,
+                        source,
+                        note: String::new(),
+                        with_skill_only,
+                    });
                 }
             }
         }
@@ -200,13 +227,14 @@ impl From<StoredCaseResult> for CaseResult {
         let grade = stored.answer_grade.unwrap_or(stored.grade);
         if matches!(grade, Grade::Exact | Grade::Equivalent | Grade::Wrong | Grade::Missing) {
             scores.push(AnswerComparison { grade, causes: stored.causes, difference: stored.difference }.into_score());
-        } else if stored.check.is_some() {
+        }
+        if stored.check.is_some() || stored.check_not_run {
             scores.push(check_score(stored.check));
-        } else if grade != Grade::Ungraded && stored.other_scores.is_empty() {
+        } else if scores.is_empty() && grade != Grade::Ungraded && stored.other_scores.is_empty() {
             scores.push(Score::by_program(Measure::Pass, Some(grade.is_pass()), Evidence::Check(None)));
         }
-        for StoredScore { measure, value, source, note } in stored.other_scores {
-            scores.push(Score { measure, value, source, evidence: Evidence::Note(note) });
+        for StoredScore { measure, value, source, note, with_skill_only } in stored.other_scores {
+            scores.push(Score { measure, value, source, evidence: Evidence::Note(note), with_skill_only });
         }
         Self { id: stored.id, scores }
     }

@@ -33,6 +33,12 @@ impl<'a> Entry<'a> {
         !self.is_scored() && !self.skipped
     }
 
+    /// Whether it is of an older version that `eval` added, only to compare the skill with.
+    pub fn is_from_history(&self) -> bool {
+        let evaluation = self.run.manifest.plan.evaluation.as_ref();
+        evaluation.is_some_and(|evaluation| evaluation.earlier_versions.contains_key(&self.trial.arm.mode))
+    }
+
     pub fn is_out_of_room(&self) -> bool {
         self.row.is_some_and(|row| row.ending.is_out_of_room())
     }
@@ -98,6 +104,11 @@ impl<'a> Entry<'a> {
     /// Whether this is `other` again, in a copy of its run or in a merged one.
     pub(super) fn is_duplicate_of(&self, other: &Self) -> bool {
         let is_timed = self.row.is_some_and(|row| row.timing.is_some());
+        let is_reused = |entry: &Self| entry.row.is_some_and(|row| row.reused_from.is_some());
+        if is_reused(self) || is_reused(other) {
+            let timing = |entry: &Self| entry.row.map(|row| row.timing);
+            return self.trial == other.trial && self.cases == other.cases && timing(self) == timing(other);
+        }
         self.trial == other.trial
             && self.cases == other.cases
             && self.row == other.row

@@ -41,6 +41,8 @@ pub struct Data<'a> {
     pub conditions: RunConditions,
     /// Whether any case is checked, so that a pass need not be an exact answer.
     pub has_checks: bool,
+    /// The agents for which several models answered within one run.
+    mixed_agents: BTreeSet<&'a str>,
     steps_before: HashMap<OperationName, usize>,
     /// The index into `case_names`, by the hash of a case's operation and content.
     case_numbers: HashMap<[u8; 32], usize>,
@@ -156,6 +158,7 @@ impl<'a> Data<'a> {
     fn sort_into_arms(&mut self, entries: Vec<Entry<'a>>, duplicates: &HashSet<usize>) {
         self.duplicates = duplicates.len();
         let models = NamedModels::of(&entries);
+        self.mixed_agents = models.mixes().map(|(agent, _)| agent).collect();
         let mut runs_seen = HashSet::new();
         for entry in entries.into_iter().filter(|entry| !duplicates.contains(&entry.number)) {
             if runs_seen.insert(entry.run_index) {
@@ -184,6 +187,17 @@ impl<'a> Data<'a> {
         let mut series: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (key, entries) in &self.arms {
             series.entry(key.series()).or_default().extend(entries);
+        }
+        series
+    }
+
+    /// The key's arm over all sizes, and over all the models that answered for its agent within one run. A comparison
+    /// that left out the trials of a fallback model could hide failures.
+    pub fn whole_arm(&self, key: &Key) -> Series {
+        let mut series = key.series();
+        let agent = &mut series.setting.agent;
+        if agent.name.as_deref().is_some_and(|name| self.mixed_agents.contains(name)) {
+            agent.model = None;
         }
         series
     }
@@ -232,10 +246,10 @@ impl<'a> NamedModels<'a> {
         Self(models)
     }
 
-    /// The first agent for which several models answered within one run, with those models.
-    pub fn first_mix(&self) -> Option<(&'a str, &BTreeSet<&'a str>)> {
-        let mut mixes = self.0.iter().filter(|(_, models)| models.len() > 1);
-        mixes.find_map(|(&(_, agent), models)| Some((agent.as_deref()?, models)))
+    /// The agents for which several models answered within one run, with those models.
+    pub fn mixes(&self) -> impl Iterator<Item = (&'a str, &BTreeSet<&'a str>)> {
+        let mixes = self.0.iter().filter(|(_, models)| models.len() > 1);
+        mixes.filter_map(|(&(_, agent), models)| Some((agent.as_deref()?, models)))
     }
 
     /// A row that names no model stays with its run's only one. Otherwise a trial that failed before it could name

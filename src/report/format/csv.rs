@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 
 use super::json::{JsonCell, rounded};
+use super::json_effect::MODEL_LABELLED;
+use crate::experiment::variant::Variant;
 use crate::report::Report;
 use crate::report::cell::Cell;
 use crate::report::cost::Cost;
@@ -32,9 +34,28 @@ fn write(report: &Report) -> csv::Result<Vec<u8>> {
         row["steps"] = all_steps(cell);
         row["conditions"] = conditions.join(" ").into();
         row["warnings"] = warnings.join(" ").into();
+        add_effect(&mut row, cell, report);
         writer.write_record(pointers.iter().map(|pointer| field(row.pointer(pointer))))?;
     }
     Ok(writer.into_inner().map_err(|error| error.into_error())?)
+}
+
+/// These figures are of the cell's arm over all sizes.
+fn add_effect(row: &mut Value, cell: &Cell, report: &Report) {
+    if let Some(judged) = &report.effects.judged
+        && let Some(score) = judged.of_arm(&report.data.whole_arm(&cell.key))
+    {
+        row["judged"] = rounded(&json!({ "score": score, "by": judged.judge, "label": MODEL_LABELLED }));
+    }
+    let against = |mode| report.effects.of_arm(report.data.whole_arm(&cell.key)).find(|effect| effect.against == mode);
+    if let Some(effect) = against(Variant::NONE) {
+        row["effect"] = json!(effect.decision);
+        row["lift"] = rounded(&effect.lift);
+        row["lift_interval"] = rounded(&effect.interval);
+    }
+    if let Some(edit) = against(Variant::PREVIOUS) {
+        row["edit"] = rounded(&json!({ "effect": edit.decision, "lift": edit.lift }));
+    }
 }
 
 /// The trials that ended at a limit which has no column of its own.
@@ -76,6 +97,9 @@ fn pointers() -> Vec<String> {
     add("/endings", &["other_limits", "passing_faults", "fatal_faults", "retried_requests"]);
     add("/steps", &StepCounts::COLUMNS);
     add("", &["conditions", "warnings"]);
+    add("/judged", &["score", "by", "label"]);
+    add("", &["effect", "lift", "lift_interval/0", "lift_interval/1"]);
+    add("/edit", &["effect", "lift"]);
     pointers
 }
 

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::json_effect::JsonEffect;
 use crate::grading::Measure;
 use crate::grading::diagnosis::Cause;
 use crate::record::ConditionKind;
@@ -14,8 +15,9 @@ use crate::report::cell::{Cell, Failures, Repeats, TrialCounts};
 use crate::report::comparison::Comparison;
 use crate::report::cost::{Cost, Spread};
 use crate::report::discovery::Discovery;
+use crate::report::effect::grid::Grid;
 use crate::report::endings::{EndingKind, Endings, LIMITS, Reason};
-use crate::report::judged::{ArmScore, Counts, Fault, Judged, Judgment, is_blind, is_blind_to};
+use crate::report::judged::{ArmScore, Counts, Fault, Judged, Judgment};
 use crate::report::key::{Factor, Key, Series};
 use crate::report::ladder::{BreakPoint, Crossover};
 use crate::report::leaderboard::Standing;
@@ -57,6 +59,8 @@ struct JsonReport<'a> {
     min_pass: f64,
     margin: f64,
     conditions: Vec<JsonDifference<'a>>,
+    effects: Vec<JsonEffect<'a>>,
+    grid: &'a Grid,
     verdicts: &'a [Verdict],
     warnings: &'a [Warning],
     cells: Vec<JsonCell<'a>>,
@@ -78,6 +82,8 @@ impl<'a> JsonReport<'a> {
             min_pass: report.options.min_pass,
             margin: report.options.margin,
             conditions: JsonDifference::all(report),
+            effects: report.effects.list.iter().map(JsonEffect::new).collect(),
+            grid: &report.effects.grid,
             verdicts: &report.verdicts,
             warnings: &report.warnings,
             cells: report.cells.iter().map(JsonCell::new).collect(),
@@ -278,7 +284,11 @@ impl<'a> JsonJudged<'a> {
         Self {
             label: "model-labelled",
             scores: judged.scores.iter().map(JsonJudgedScore::new).collect(),
-            differences: judged.comparisons.iter().map(JsonJudgedComparison::new).collect(),
+            differences: judged
+                .comparisons
+                .iter()
+                .map(|comparison| JsonJudgedComparison::new(comparison, judged))
+                .collect(),
             judgments: &judged.judgments,
             faults: &judged.faults,
         }
@@ -305,7 +315,7 @@ impl<'a> JsonJudgedScore<'a> {
             judge: &score.judge,
             measure: JsonMeasure::new(&score.measure),
             arm: &score.arm,
-            blind: is_blind(&score.measure),
+            blind: score.blind,
             mean: score.mean,
             interval: score.interval,
             cases: score.cases,
@@ -326,12 +336,12 @@ struct JsonJudgedComparison<'a> {
 }
 
 impl<'a> JsonJudgedComparison<'a> {
-    fn new(comparison: &'a Comparison) -> Self {
+    fn new(comparison: &'a Comparison, judged: &Judged) -> Self {
         Self {
             judge: comparison.judge.as_deref(),
             measure: JsonMeasure::new(&comparison.measure),
             figures: JsonComparison::new(comparison),
-            blind: is_blind_to(comparison),
+            blind: judged.is_blind_to(comparison),
             complete: comparison.complete,
         }
     }

@@ -5,6 +5,7 @@
 use quick_xml::se::{QuoteLevel, Serializer};
 use serde::Serialize;
 
+use super::json_effect::MODEL_LABELLED;
 use crate::contract::grade::Grade;
 use crate::experiment::request::Role;
 use crate::grading::Measure;
@@ -12,6 +13,7 @@ use crate::record::{CaseResult, Ending, Row};
 use crate::report::Report;
 use crate::report::cell::Cell;
 use crate::report::data::Entry;
+use crate::report::effect::judged::JudgedTrial;
 use crate::report::endings::{EndingKind, shortened, why_unfinished};
 use crate::report::measure::holds;
 use crate::report::steps::StepCounts;
@@ -120,7 +122,7 @@ impl TestSuites {
         let mut suites = Vec::new();
         for (cell, entries) in report.all_cells().zip(entries_of_each) {
             let name = xml_text(&labels.arm_name(&cell.key));
-            let tests: Vec<_> = entries.iter().flat_map(|entry| test_cases(&name, entry)).collect();
+            let tests: Vec<_> = entries.iter().flat_map(|entry| test_cases(&name, entry, report)).collect();
             suites.push(TestSuite {
                 totals: Totals::of(name, &tests),
                 properties: Properties::of(cell, report),
@@ -146,6 +148,16 @@ impl Properties {
                 properties.add("verdict", verdict.finding);
                 properties.add("verdict.text", &verdict.text);
             }
+        }
+        for effect in report.effects.of_arm(report.data.whole_arm(&cell.key)) {
+            properties.add(&format!("effect.{}", effect.against), effect.decision);
+            properties.add(&format!("effect.{}.text", effect.against), effect.text());
+        }
+        if let Some(judged) = &report.effects.judged
+            && let Some(score) = judged.of_arm(&report.data.whole_arm(&cell.key))
+        {
+            properties.add("judged.score", format!("{score:.3}"));
+            properties.add("judged.by", format!("{} ({MODEL_LABELLED})", judged.judge));
         }
         for warning in &report.warnings {
             properties.add(&format!("warning.{}", warning.code), &warning.text);
@@ -187,7 +199,7 @@ impl Totals {
 }
 
 /// A test for each of the trial's cases, which share its time. A trial without cases is one test.
-fn test_cases(suite_name: &str, entry: &Entry) -> Vec<TestCase> {
+fn test_cases(suite_name: &str, entry: &Entry, report: &Report) -> Vec<TestCase> {
     let trial = entry.trial;
     let count = trial.cases.len().max(1);
     let timing = entry.row.and_then(|row| row.timing);
@@ -198,7 +210,7 @@ fn test_cases(suite_name: &str, entry: &Entry) -> Vec<TestCase> {
             suite_name: suite_name.to_owned(),
             name: xml_text(&format!("{subject} ({})", trial.id)),
             seconds: timing.map(|timing| format!("{:.3}", timing.seconds / count as f64)),
-            problem: problem(entry, index),
+            problem: with_judged(problem(entry, index), entry, report),
         });
     }
     tests
@@ -216,6 +228,35 @@ fn problem(entry: &Entry, index: usize) -> Option<Problem> {
             Some(why) => format!("it is not known whether the skill would have loaded; {why}").as_str().into(),
             None => "it is not known whether the skill was loaded".into(),
         })),
+    }
+}
+
+/// Adds what a judge made of the trial to what the programs did. A run that `eval` did not make has tests that others
+/// may already rely on, so there the judge changes none unless the report asks for that.
+fn with_judged(by_programs: Option<Problem>, entry: &Entry, report: &Report) -> Option<Problem> {
+    let judged = report.effects.judged.as_ref().and_then(|judged| judged.of_trial(entry));
+    let (Some(judged), Some(_)) = (judged, entry.row) else { return by_programs };
+    let JudgedTrial { passed, failed, open } = judged;
+    let mut said = format!("{MODEL_LABELLED}: {passed} of {} passed", passed + failed.len() + open);
+    if *open > 0 {
+        said += &format!(", and {open} unknown");
+    }
+    for criterion in failed {
+        said += &format!("; failed: {}", shortened(criterion));
+    }
+
+    let counts = report.options.counts_judged || entry.run.manifest.plan.evaluation.is_some();
+    match by_programs {
+        Some(Problem::Failure(message)) => Some(Problem::Failure(format!("{}; {said}", message.text).as_str().into())),
+        Some(Problem::Skipped(_)) if !counts => {
+            Some(Problem::Skipped(format!("{said}; --judged counts that").as_str().into()))
+        }
+        _ if !counts => by_programs,
+        _ if !failed.is_empty() => Some(Problem::Failure(said.as_str().into())),
+        _ if *open > 0 => Some(Problem::Skipped(said.as_str().into())),
+        // A program that could not tell is not overruled.
+        _ if entry.has_graded_cases => by_programs,
+        _ => None,
     }
 }
 

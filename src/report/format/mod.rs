@@ -4,11 +4,13 @@
 //! line in `render`. `--format` and its help take their values from `Format`. A format for people can be built from
 //! `Opening` and `sections`, as `prose` is.
 //!
-//! A saved report can hold answers, so `is_report` in `load/left_out.rs` must recognise the format too.
+//! A saved report can hold answers, so `is_report` in `load/files/results.rs` must recognise the format too.
 
+mod answer;
 mod csv;
 mod html;
 mod json;
+mod json_effect;
 mod junit;
 mod opening;
 mod prose;

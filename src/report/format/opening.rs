@@ -4,12 +4,16 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::answer::Answer;
 use crate::report::Report;
 use crate::report::table::percent;
+use crate::report::verdict::Finding;
 use crate::util::text::{count, visible};
 
 #[derive(Serialize)]
 pub struct Opening {
+    pub title: &'static str,
+    pub answers: Vec<Answer>,
     pub summary: String,
     /// Sentences on the conditions that differ. They come before any figure.
     pub differences: Vec<String>,
@@ -35,10 +39,21 @@ impl From<Advice> for [String; 2] {
 impl Opening {
     pub fn of(report: &Report) -> Self {
         Self {
+            title: Self::title(report),
+            answers: Answer::all(report),
             summary: visible(&summary(report)),
             differences: report.condition_differences(),
             verdicts: advice(report),
             warnings: report.warnings.iter().map(|warning| visible(&warning.text)).collect(),
+        }
+    }
+
+    pub fn title(report: &Report) -> &'static str {
+        let has_packagings = report.cells.iter().any(|cell| cell.key.mode.is_packaging());
+        if has_packagings || report.effects.list.is_empty() {
+            "Which packaging to ship"
+        } else {
+            "Does the skill help?"
         }
     }
 }
@@ -54,7 +69,7 @@ fn summary(report: &Report) -> String {
         percent(report.options.margin),
     );
     if report.judged.is_some() {
-        summary += " Model-labelled scores have their own tables, and are in no verdict.";
+        summary += " Model-labelled scores are in no pass rate.";
     }
     summary
 }
@@ -64,6 +79,10 @@ fn advice(report: &Report) -> Vec<Advice> {
     let has_both_kinds_of_case = report.verdicts.iter().any(|verdict| verdict.sized != report.verdicts[0].sized);
     let mut advice = Vec::new();
     for verdict in &report.verdicts {
+        // Such a verdict has only the words of the answer.
+        if verdict.finding == Finding::NoData && report.effects.is_about(&verdict.setting) {
+            continue;
+        }
         let mut about = visible(&labels.name(&verdict.setting));
         if has_both_kinds_of_case {
             about += if verdict.sized { ", generated cases" } else { ", fixed cases" };

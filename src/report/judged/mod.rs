@@ -1,4 +1,4 @@
-//! Judged scores. They are model-labelled, and no other figure is made from them.
+//! Judged scores. They are model-labelled, and enter no pass rate.
 
 mod tally;
 
@@ -12,7 +12,7 @@ use super::key::{Factor, Key, Series};
 use super::measure::Scale;
 use crate::experiment::operation::HarnessJob;
 use crate::grading::Measure;
-use crate::grading::judgment::{Finding, Question};
+use crate::grading::judgment::Finding;
 use crate::judge::round::Round;
 use crate::judge::{Item, JudgingStatus};
 use crate::record::Run;
@@ -21,10 +21,19 @@ pub use tally::Counts;
 use tally::Tally;
 
 pub struct Judged {
+    /// Any that `eval` was given comes first.
+    pub judges: Vec<JudgeName>,
     pub scores: Vec<ArmScore>,
     pub comparisons: Vec<Comparison>,
     pub judgments: Vec<Judgment>,
     pub faults: Vec<Fault>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct JudgeName {
+    pub name: String,
+    /// What the report calls it.
+    pub label: String,
 }
 
 /// What one judge gave one arm on one measure.
@@ -35,6 +44,8 @@ pub struct ArmScore {
     /// On the measure's `Scale`, as is the interval. Each case weighs the same.
     pub mean: Option<f64>,
     pub interval: Option<[f64; 2]>,
+    /// False if the judge saw a transcript, which shows the arm, for any of this measure's findings in any arm.
+    pub blind: bool,
     pub cases: usize,
     pub trials: Counts,
 }
@@ -43,6 +54,9 @@ pub struct ArmScore {
 #[derive(Serialize)]
 pub struct Judgment {
     pub judge: String,
+    /// The number of the trial's entry.
+    #[serde(skip)]
+    pub entry: usize,
     pub trial: String,
     pub case: String,
     pub arm: Series,
@@ -57,21 +71,20 @@ pub struct Fault {
     pub times: usize,
 }
 
-/// Whether a judge can score this measure without learning the arm. A transcript shows the skill.
-pub fn is_blind(measure: &Measure) -> bool {
-    *measure != Measure::Adherence
-}
-
-/// Whether the judge could not tell the two arms apart. It has to read the request.
-pub fn is_blind_to(comparison: &Comparison) -> bool {
-    is_blind(&comparison.measure) && !matches!(comparison.factor, Factor::Request | Factor::Operation)
-}
-
 impl Judged {
+    /// Whether the judge could not tell the two arms apart. It has to read the request.
+    pub fn is_blind_to(&self, comparison: &Comparison) -> bool {
+        let is_of_it =
+            |score: &&ArmScore| score.measure == comparison.measure && Some(&score.judge) == comparison.judge.as_ref();
+        self.scores.iter().filter(is_of_it).all(|score| score.blind)
+            && !matches!(comparison.factor, Factor::Request | Factor::Operation)
+    }
+
     /// `None` if no run has been judged.
     pub fn of(data: &Data) -> Result<Option<Self>> {
         let rounds_by_run: Vec<_> = data.runs.iter().map(|run| Round::all(&run.folder)).collect::<Result<_>>()?;
-        let judges = Judge::all(rounds_by_run.iter().flatten());
+        let of_eval = data.runs.iter().filter_map(|run| run.manifest.plan.evaluation.as_ref()?.judge.as_deref());
+        let judges = Judge::all(of_eval.collect(), rounds_by_run.iter().flatten());
         if judges.is_empty() {
             return Ok(None);
         }
@@ -88,8 +101,10 @@ impl Judged {
                 }
             }
         }
+        let names =
+            judges.iter().map(|judge| JudgeName { name: judge.name.into(), label: judge.label.clone() }).collect();
         let faults = judges.iter().flat_map(Judge::faults).collect();
-        Ok(Some(gathered.finish(faults, data)))
+        Ok(Some(gathered.finish(names, faults, data)))
     }
 }
 
@@ -113,13 +128,16 @@ struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    /// The judges of these rounds, in the order of their names.
-    fn all(rounds: impl Iterator<Item = &'a Round>) -> Vec<Self> {
-        let mut by_name: BTreeMap<&str, Vec<&Round>> = BTreeMap::new();
+    /// Those that `eval` was given, which may have had nothing to judge, and then the others of these rounds.
+    fn all(of_eval: BTreeSet<&'a str>, rounds: impl Iterator<Item = &'a Round>) -> Vec<Self> {
+        let mut by_name: BTreeMap<&str, Vec<&Round>> = of_eval.iter().map(|name| (*name, Vec::new())).collect();
         for round in rounds {
             by_name.entry(round.judge()).or_default().push(round);
         }
-        by_name.into_iter().map(|(name, rounds)| Self { name, label: label(name, &rounds), rounds }).collect()
+        let judges = by_name.into_iter().map(|(name, rounds)| Self { name, label: label(name, &rounds), rounds });
+        let mut judges = Vec::from_iter(judges);
+        judges.sort_by_key(|judge| !of_eval.contains(judge.name));
+        judges
     }
 
     fn scores_adherence(&self) -> bool {
@@ -171,6 +189,7 @@ impl Gathered {
         if let Some(scores) = item.scores() {
             self.judgments.push(Judgment {
                 judge: judge.label.clone(),
+                entry: entry.number,
                 trial: item.trial.id.clone(),
                 case: item.trial.cases[0].clone(),
                 arm: arm.clone(),
@@ -179,25 +198,28 @@ impl Gathered {
         }
     }
 
-    fn finish(self, faults: Vec<Fault>, data: &Data) -> Judged {
+    fn finish(self, judges: Vec<JudgeName>, faults: Vec<Fault>, data: &Data) -> Judged {
         let mut scores = Vec::new();
         let mut family = Vec::new();
         for ((judge, measure), tallies) in self.tallies {
+            let blind = measure != Measure::Adherence && !tallies.values().any(|tally| tally.saw_transcript);
             let mut samples = BTreeMap::new();
             for (arm, tally) in tallies {
-                scores.push(ArmScore::new(&judge, &measure, &arm, &tally));
+                scores.push(ArmScore::new(&judge, &measure, &arm, &tally, blind));
                 samples.insert(arm, tally.into_sample());
             }
             family.push(MeasuredArms { measure, judge: Some(judge), samples });
         }
         let mut judgments = self.judgments;
         judgments.sort_by(|a, b| (&a.judge, &a.case, &a.arm, &a.trial).cmp(&(&b.judge, &b.case, &b.arm, &b.trial)));
-        Judged { scores, comparisons: compare(&family, data), judgments, faults }
+        Judged { judges, scores, comparisons: compare(&family, data), judgments, faults }
     }
 }
 
 fn measures_of(item: &Item) -> BTreeSet<Measure> {
-    let mut measures: BTreeSet<_> = item.questions.questions.iter().map(Question::measure).collect();
+    let scored =
+        item.questions.questions.iter().zip(&item.criteria).filter(|(_, criterion)| !criterion.with_skill_only);
+    let mut measures: BTreeSet<_> = scored.map(|(question, _)| question.measure()).collect();
     // Adherence has no questions until the steps are derived, and its trials are counted all the same.
     if item.job == HarnessJob::JudgeAdherence {
         measures.insert(Measure::Adherence);
@@ -206,7 +228,7 @@ fn measures_of(item: &Item) -> BTreeSet<Measure> {
 }
 
 impl ArmScore {
-    fn new(judge: &str, measure: &Measure, arm: &Series, tally: &Tally) -> Self {
+    fn new(judge: &str, measure: &Measure, arm: &Series, tally: &Tally, blind: bool) -> Self {
         let scale = Scale::of(measure);
         Self {
             judge: judge.to_owned(),
@@ -214,6 +236,7 @@ impl ArmScore {
             arm: arm.clone(),
             mean: tally.mean().map(|mean| scale.value(mean)),
             interval: tally.interval().map(|ends| ends.map(|end| scale.value(end))),
+            blind,
             cases: tally.cases(),
             trials: tally.counts,
         }

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::grading::Measure;
+use crate::grading::judgment::Finding;
 use crate::judge::{Item, State};
 use crate::report::comparison::Sample;
 use crate::report::data::Entry;
-use crate::report::measure::{ScoredEntry, observations};
 use crate::report::stats::rate::{Observation, by_case, mean_of_cases};
 use crate::report::stats::wilson;
 
@@ -18,6 +18,8 @@ pub struct Counts {
     pub scored: usize,
     /// These are among the scored.
     pub produced_nothing: usize,
+    /// These are among the scored too. The judge could not tell the answer to one of their questions, or more.
+    pub cannot_tell: usize,
     pub names_skill: usize,
     pub unjudged: usize,
     /// These are among the unjudged.
@@ -43,15 +45,23 @@ impl Counts {
     }
 }
 
-/// A trial that has ended.
-enum Outcome {
-    Scored(Observation),
-    Unscored { case: usize, trial: usize },
+/// A trial that has ended, with the weights of its questions on one measure.
+#[derive(Default)]
+struct Outcome {
+    case: usize,
+    trial: usize,
+    /// The weight of the questions that have a score, and how much of it was earned.
+    known: f64,
+    earned: f64,
+    /// The weight of those that should have a score and have none.
+    missing: f64,
 }
 
 #[derive(Default)]
 pub struct Tally {
     pub counts: Counts,
+    /// Whether any finding came from a judge that saw the transcript.
+    pub saw_transcript: bool,
     outcomes: Vec<Outcome>,
     /// What the judge was asked about each case that has a trial that has ended.
     questions: BTreeMap<usize, BTreeSet<String>>,
@@ -65,22 +75,39 @@ impl Tally {
         }
         let case = entry.cases[0];
         self.questions.entry(case).or_default().insert(item.questions.to_json());
-        if let Some(judged_scores) = item.scores() {
-            let observed = observations(measure, [ScoredEntry { entry, judged_scores }]);
-            self.outcomes.extend(observed.into_iter().map(Outcome::Scored));
-        } else {
-            self.outcomes.push(Outcome::Unscored { case, trial: entry.number });
+        let mut outcome = Outcome { case, trial: entry.number, ..Outcome::default() };
+        let Some(scores) = item.scores() else {
+            self.outcomes.push(Outcome { missing: 1.0, ..outcome });
+            return;
+        };
+        for (score, criterion) in scores.iter().zip(&item.criteria) {
+            if score.measure != *measure || criterion.with_skill_only {
+                continue;
+            }
+            let finding = score.evidence.judgment();
+            self.saw_transcript |= finding.is_some_and(|finding| !finding.blind);
+            if let Some(value) = score.value {
+                outcome.known += criterion.weight;
+                outcome.earned += criterion.weight * value;
+            } else if finding.is_some_and(Finding::is_undecided) {
+                outcome.missing += criterion.weight;
+            }
         }
+        self.counts.cannot_tell += usize::from(outcome.missing > 0.0);
+        self.outcomes.push(outcome);
     }
 
-    /// A trial that has ended without a score gets the value `unscored`, or is left out if there is none.
+    /// A trial counts once, however many questions it was asked. A missing score gets the value `unscored`, or is left
+    /// out if there is none.
     fn observations(&self, unscored: Option<f64>) -> Vec<Observation> {
         let mut found = Vec::new();
-        for outcome in &self.outcomes {
-            match (outcome, unscored) {
-                (&Outcome::Scored(observation), _) => found.push(observation),
-                (&Outcome::Unscored { case, trial }, Some(value)) => found.push(Observation { case, trial, value }),
-                (Outcome::Unscored { .. }, None) => {}
+        for &Outcome { case, trial, mut known, mut earned, missing } in &self.outcomes {
+            if let Some(value) = unscored {
+                known += missing;
+                earned += missing * value;
+            }
+            if known > 0.0 {
+                found.push(Observation { case, trial, value: earned / known });
             }
         }
         found
@@ -111,7 +138,7 @@ impl Tally {
     pub fn into_sample(self) -> Sample {
         Sample {
             observations: self.observations(None),
-            lacks_scores: self.outcomes.iter().any(|outcome| matches!(outcome, Outcome::Unscored { .. })),
+            lacks_scores: self.outcomes.iter().any(|outcome| outcome.missing > 0.0),
             questions: self.questions,
         }
     }

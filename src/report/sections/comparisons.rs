@@ -37,8 +37,8 @@ pub fn lifts(report: &Report, labels: &Labels) -> Section {
     let note = if is_all_built_in {
         "Lift over in-prompt is what packaging adds. Lift over none is mostly the withheld specification."
     } else {
-        "Lift over none is all that the skill adds, with any rules that only it states. Lift over in-prompt is what \
-         packaging adds."
+        "What holds of other cases like these. Lift over none is all that the skill adds, with any rules that only it \
+         states. Lift over in-prompt is what packaging adds."
     };
     Section { id: "lifts", title: "Lift over the baselines", note, table }
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Section, comparisons};
 use crate::grading::Measure;
-use crate::report::judged::{ArmScore, Counts, Judged, is_blind, is_blind_to};
+use crate::report::judged::{ArmScore, Counts, Judged};
 use crate::report::labels::Labels;
 use crate::report::measure::Scale;
 use crate::report::table::{Table, known, percent_interval, tenths};
@@ -18,8 +18,9 @@ struct Exception {
     count: fn(&Counts) -> usize,
 }
 
-const EXCEPTIONS: [Exception; 7] = [
+const EXCEPTIONS: [Exception; 8] = [
     Exception { heading: "produced nothing", count: |counts| counts.produced_nothing },
+    Exception { heading: "cannot tell", count: |counts| counts.cannot_tell },
     Exception { heading: "name the skill", count: |counts| counts.names_skill },
     Exception { heading: "unjudged", count: |counts| counts.unjudged },
     Exception { heading: "changed", count: |counts| counts.changed },
@@ -42,16 +43,17 @@ pub fn scores(judged: &Judged, labels: &Labels) -> Section {
             score.arm.mode.to_string(),
             mean_text(score),
             interval_text(score),
-            yes_or_no(is_blind(&score.measure)),
+            yes_or_no(score.blind),
             score.cases.to_string(),
             score.trials.scored.to_string(),
         ];
         row.extend(exceptions.iter().map(|exception| (exception.count)(&score.trials).to_string()));
         table.row(labels.row(&score.arm.setting, row));
     }
-    let note = "A model's opinion, which is in no pass rate or verdict. A blind judge is not told the arm, though an \
-                answer may name the skill itself. Adherence cannot be blind, as a transcript shows the skill. \
-                A trial that produced nothing has the lowest score, and one with no score widens the interval.";
+    let note = "A model's opinion, which is in no pass rate. A blind judge is not told the arm, though an \
+                answer may name the skill itself. A judge that reads a transcript, which shows the skill, is not \
+                blind. A trial that produced nothing has the lowest score, and a missing score or a \"cannot tell\" \
+                widens the interval.";
     Section { id: "judged", title: "Judged scores (model-labelled)", note, table }
 }
 
@@ -63,11 +65,11 @@ pub fn differences(judged: &Judged, labels: &Labels) -> Section {
     for comparison in &judged.comparisons {
         let mut row = vec![known(comparison.judge.as_deref(), String::from), measure_name(&comparison.measure)];
         row.extend(comparisons::figures(comparison));
-        row.extend([yes_or_no(is_blind_to(comparison)), comparison.finding()]);
+        row.extend([yes_or_no(judged.is_blind_to(comparison)), comparison.finding()]);
         row.push(known(comparison.caution(), String::from));
         table.row(labels.row(&comparison.arm.setting, row));
     }
-    let note = "Paired on shared cases, in percentage points or a rubric's own. The p-values are corrected for every \
+    let note = "What holds of other cases like these. Paired on shared cases, in percentage points or a rubric's own. The p-values are corrected for every \
                 row of this table, and the intervals are not.";
     Section { id: "judged-differences", title: "Judged differences (model-labelled)", note, table }
 }

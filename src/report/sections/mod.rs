@@ -2,6 +2,7 @@
 
 mod cells;
 mod comparisons;
+mod effects;
 mod endings;
 mod judged;
 mod ladder;
@@ -14,6 +15,7 @@ use super::discovery;
 use super::labels::Labels;
 use super::table::{Table, bytes, fraction_with_interval, known};
 use crate::grading::Measure;
+pub use effects::Length;
 
 #[derive(Serialize)]
 pub struct Section {
@@ -27,9 +29,23 @@ impl Section {
     pub fn to_text(&self) -> String {
         format!("{}\n{}\n\n{}", self.title.to_uppercase(), self.note, self.table.to_text())
     }
+
+    /// `marks` start its heading.
+    pub fn to_markdown(&self, marks: &str) -> String {
+        format!("{marks} {}\n\n{}\n\n{}", self.title, self.note, self.table.to_markdown())
+    }
 }
 
-/// The sections that have something to show.
+/// The sections that go with the answer to whether a skill helps. The short form of a library's has no grid.
+pub fn answer_sections(report: &Report, length: Length) -> Vec<Section> {
+    let mut sections = vec![effects::skills(report), effects::rivals(report, length)];
+    if length == Length::Whole || !report.is_of_a_library() {
+        sections.push(effects::grid(report, length));
+    }
+    without_empty_parts(sections)
+}
+
+/// The other sections that have something to show.
 pub fn sections(report: &Report) -> Vec<Section> {
     let labels = &report.data.labels();
     let measured = without_empty_parts([

@@ -4,6 +4,7 @@ pub mod break_point;
 pub mod crossover;
 pub mod paired;
 pub mod rate;
+pub mod small_suite;
 
 use serde::Serialize;
 use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, StudentsT};

@@ -14,8 +14,9 @@ use super::Options;
 use super::cell::Cell;
 use super::comparison::Comparison;
 use super::data::Data;
+use super::effect::{Effect, Effects};
 use super::key::{Key, Setting};
-use super::table::{fraction_with_interval, percent};
+use super::table::{fraction_with_interval, percent, whole_percent};
 use crate::experiment::request::Role;
 use crate::experiment::variant::Variant;
 use crate::util::named::named_enum;
@@ -57,12 +58,19 @@ pub struct Verdict {
 }
 
 /// A verdict for each setting. Its fixed cases and its generated ones get one each.
-pub fn verdicts(data: &Data, cells: &[Cell], comparisons: &[Comparison], options: Options) -> Vec<Verdict> {
-    let evidence = &Evidence::new(data, comparisons, options.min_pass);
+pub fn verdicts(
+    data: &Data,
+    cells: &[Cell],
+    comparisons: &[Comparison],
+    effects: &Effects,
+    options: Options,
+) -> Vec<Verdict> {
+    let evidence = &Evidence::new(data, comparisons, effects, options.min_pass);
     let mut rungs_by_contest: BTreeMap<_, Rungs> = BTreeMap::new();
     for cell in cells {
         let setting = &cell.key.setting;
-        if cell.key.mode.has_skill() && !setting.request.has_role(Role::Trigger) {
+        let could_be_shipped = cell.key.mode.has_skill() && !data.arms[&cell.key][0].is_from_history();
+        if could_be_shipped && !setting.request.has_role(Role::Trigger) {
             let rungs = rungs_by_contest.entry((setting, cell.key.size.is_some())).or_default();
             rungs.entry(cell.key.size).or_default().push(cell);
         }
@@ -230,7 +238,13 @@ impl<'a> Contest<'a> {
         if tied.len() > 1 {
             standing += &format!(", level with {}", count(tied.len() - 1, "other"));
         }
-        let mut sentences = vec![format!("Not enough evidence. {standing}.")];
+        // An author's skill has had its answer on these cases, and this is about the bar.
+        let opening = if mode.is_packaging() || self.effects().is_empty() {
+            "Not enough evidence.".to_owned()
+        } else {
+            format!("A pass rate of {} on cases like these is not shown.", percent(min_pass))
+        };
+        let mut sentences = vec![format!("{opening} {standing}.")];
 
         let leader_cells = on_course.iter().flatten().filter(|cell| cell.key.mode == mode);
         let needed = leader_cells.filter_map(|cell| cell.pass_rate().needed_to_clear(min_pass));
@@ -261,24 +275,44 @@ impl<'a> Contest<'a> {
         })
     }
 
-    fn no_data(&self) -> Verdict {
-        let text = if self.rungs.values().flatten().any(|cell| cell.ungraded > 0) {
-            "No pass rate: no case that has ended has an expected answer or a check. Assertions and rubrics are \
-             scored by `judge`."
-        } else {
-            "No trial has been scored yet."
+    /// What is known of whether each of its variants helps.
+    fn effects(&self) -> Vec<&Effect> {
+        let arms: BTreeSet<_> =
+            self.rungs.values().flatten().map(|cell| self.evidence.data.whole_arm(&cell.key)).collect();
+        arms.into_iter().flat_map(|series| self.evidence.effects.of_arm(series)).collect()
+    }
+
+    fn why_no_effect(&self) -> String {
+        let Some(cell) = self.rungs.values().flatten().find(|cell| cell.ungraded > 0) else {
+            return "No trial has been scored yet.".into();
         };
-        let mut sentences = vec![text.to_owned()];
+        let judged = self.evidence.effects.judged.as_ref();
+        match judged.and_then(|judged| judged.of_arm(&self.evidence.data.whole_arm(&cell.key))) {
+            Some(score) => format!(
+                "{} scored {} (model-labelled). Whether it helps takes a baseline, which `skillgauge eval` runs.",
+                cell.key.mode,
+                whole_percent(score)
+            ),
+            None => "No program grades these cases. `skillgauge eval` has a judge score any assertions that they have."
+                .into(),
+        }
+    }
+
+    fn no_data(&self) -> Verdict {
+        let mut sentences: Vec<_> = self.effects().into_iter().map(Effect::text).collect();
+        if sentences.is_empty() {
+            sentences.push(self.why_no_effect());
+        }
         self.add_objections(&mut sentences, self.rungs.values().flatten().copied());
         self.verdict(Finding::NoData, &sentences)
     }
 
     /// The cell of the baseline that passed the most of such cases, if that is more than `leader` did.
     fn baseline_ahead(&self, leader: &Cell) -> Option<&'a Cell> {
-        let setting = self.setting.of_baselines();
+        let settings = self.setting.of_baselines();
         let rate = |cell: &Cell| cell.pass_rate().value().unwrap_or(0.0);
         let baselines = self.all_cells.iter().filter(|cell| {
-            !cell.key.mode.has_skill() && cell.key.size == leader.key.size && cell.key.setting == setting
+            !cell.key.mode.has_skill() && cell.key.size == leader.key.size && settings.contains(&cell.key.setting)
         });
         baselines.filter(|cell| rate(cell) > rate(leader)).max_by(|a, b| rate(a).total_cmp(&rate(b)))
     }

@@ -11,10 +11,12 @@ use crate::report::cell::Cell;
 use crate::report::comparison::Comparison;
 use crate::report::data::{Data, Entry};
 use crate::report::discovery::{false_activations, for_any_request};
+use crate::report::effect::Effects;
 use crate::report::key::{Agent, Key, Requests, Series, Setting};
 use crate::report::measure::{observations, rate};
 use crate::report::stats::paired::Difference;
 use crate::report::stats::rate::{Observation, Rate};
+use crate::report::stats::small_suite::Decision;
 use crate::report::table::{fraction_with_interval, points, points_interval};
 use crate::report::warning::trials::ended_before_any_load;
 use crate::util::named::named_enum;
@@ -89,8 +91,9 @@ impl Answers {
 
 /// All that a verdict rests on, beyond the cells.
 pub struct Evidence<'a> {
-    data: &'a Data<'a>,
+    pub data: &'a Data<'a>,
     pub comparisons: &'a [Comparison],
+    pub effects: &'a Effects,
     /// Each arm's entries, over all sizes.
     arms: BTreeMap<Series, Vec<&'a Entry<'a>>>,
     false_activations: BTreeMap<Series, Rate>,
@@ -100,7 +103,7 @@ pub struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(data: &'a Data, comparisons: &'a [Comparison], min_pass: f64) -> Self {
+    pub fn new(data: &'a Data, comparisons: &'a [Comparison], effects: &'a Effects, min_pass: f64) -> Self {
         let arms = data.series();
         let mut runs_of_models: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         for (key, entries) in &data.arms {
@@ -109,7 +112,7 @@ impl<'a> Evidence<'a> {
                 runs_of_models.entry(agent).or_default().extend(entries.iter().map(|entry| entry.run_index));
             }
         }
-        Self { data, comparisons, arms, false_activations: false_activations(data), runs_of_models, min_pass }
+        Self { data, comparisons, effects, arms, false_activations: false_activations(data), runs_of_models, min_pass }
     }
 
     /// The arm's entries at the sizes that meet `test`. A pending trial names no model, so where its run has several
@@ -161,6 +164,7 @@ impl<'a> Evidence<'a> {
         for yardstick in yardsticks(&series) {
             objections.extend(self.worse_than(&yardstick, &cell.key));
         }
+        objections.extend(self.judged_worse(&cell.key));
         objections.extend(self.not_loaded(&series));
         objections.extend(self.program_unused(&series));
         objections.extend(self.missed_triggers(&series));
@@ -201,6 +205,14 @@ impl<'a> Evidence<'a> {
 
     fn comparison(&self, series: &Series, against: Variant) -> Option<&Comparison> {
         self.comparisons.iter().find(|comparison| comparison.arm == *series && comparison.against.mode == against)
+    }
+
+    /// Passes do not make up for work that a judge is shown to find worse.
+    fn judged_worse(&self, key: &Key) -> Option<Objection> {
+        let mut effects = self.effects.of_arm(self.data.whole_arm(key));
+        let effect = effects.find(|effect| effect.judge.is_some() && effect.decision == Decision::Hurts)?;
+        let text = format!("With its model-labelled scores, {} does worse than {}.", key.mode, effect.other_side());
+        Some(Objection { ground: Ground::Worse, is_decisive: true, text })
     }
 
     /// Passes say nothing of a skill that was not used, unless it is shown that they are fewer without it.
@@ -298,8 +310,10 @@ impl<'a> Evidence<'a> {
 
 /// The arms that a variant must not do worse than: the baselines, and the previous version of an author's skill.
 fn yardsticks(series: &Series) -> Vec<Series> {
-    let baseline = |mode| Series { setting: series.setting.of_baselines(), mode };
-    let mut yardsticks = vec![baseline(Variant::NONE), baseline(Variant::IN_PROMPT)];
+    let mut yardsticks = Vec::new();
+    for setting in series.setting.of_baselines() {
+        yardsticks.extend([Variant::NONE, Variant::IN_PROMPT].map(|mode| Series { setting: setting.clone(), mode }));
+    }
     if series.mode == Variant::SKILL {
         yardsticks.push(Series { mode: Variant::PREVIOUS, ..series.clone() });
     }

@@ -4,7 +4,7 @@ mod consensus;
 mod pooled;
 pub mod trials;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -14,7 +14,7 @@ use crate::experiment::operation::{Definition, Tool};
 use crate::experiment::variant::Variant;
 use crate::record::{EndedBy, Ending, Row, RunKind, TimingSource};
 use crate::sandbox::SandboxKind;
-use crate::util::text::count;
+use crate::util::text::{clip, count, some_of};
 
 /// The share of an arm's attempts from which faults are many.
 const MANY_FAULTS: f64 = 0.1;
@@ -87,6 +87,7 @@ impl Warnings<'_> {
             "pending. The figures cover only the rest, and may change.",
         );
         self.add_for_trials("skipped", |entry| entry.skipped, "skipped, above a size at which the arm broke.");
+        self.add("cases-skipped", skipped_cases(self.data));
         self.add_count("duplicates", self.data.duplicates, "given more than once, and counted once.");
     }
 
@@ -229,6 +230,15 @@ pub fn partial_plan(data: &Data) -> Option<String> {
         shards.join(", "),
         count(plan.absent_trials, "trial")
     ))
+}
+
+fn skipped_cases(data: &Data) -> Option<String> {
+    let lines: BTreeSet<_> = data.runs.iter().flat_map(|run| &run.manifest.plan.skipped_cases).collect();
+    let shown: Vec<_> = lines.iter().map(|line| clip(line, 120)).collect();
+    if shown.is_empty() {
+        return None;
+    }
+    Some(format!("The figures leave out {} that could not be run: {}.", count(shown.len(), "case"), some_of(&shown)))
 }
 
 fn many_faults(data: &Data, cells: &[Cell]) -> Option<String> {

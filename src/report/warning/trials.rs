@@ -44,7 +44,7 @@ pub fn unrecorded_endings(data: &Data) -> Option<String> {
 /// A gateway that falls back to another model takes that trial out of the first model's figures.
 pub fn several_models(data: &Data) -> Option<String> {
     let named = NamedModels::of(data.all());
-    let (agent, models) = named.first_mix()?;
+    let (agent, models) = named.mixes().next()?;
     Some(format!(
         "Within one run, different models answered for {agent} ({}). Each has figures of its own, on only those trials \
          that it got.",

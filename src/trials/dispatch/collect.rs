@@ -15,6 +15,7 @@ use crate::trials::answer_schema::Validator;
 use crate::trials::checker::Checker;
 use crate::trials::end::{Grading, StoppedTrial, end_trial};
 use crate::trials::flow::task_as_given;
+use crate::trials::regrade::reassess;
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, Result};
 use crate::util::files::remove_folder;
@@ -154,6 +155,10 @@ fn record(
     };
     if let Some(report) = report {
         report.attach_to(&mut row);
+        // An assertion may be about how the agent ended, which only the report says.
+        if row.survey.is_some() {
+            row = reassess(run, cases, trial, &row)?;
+        }
     }
     if run.scored(trial) != Some(&row) {
         writer.append(row)?;
@@ -176,7 +181,7 @@ fn works_in_files(task: &Task) -> bool {
 
 /// The paths of the task's answers, if to write them is all of its work.
 fn answer_files(task: &Task, workspace: &Path) -> Option<Vec<PathBuf>> {
-    if !works_in_files(task) || task.check().is_some() || !task.cases.iter().all(|case| case.has_answer()) {
+    if !works_in_files(task) || !task.cases.iter().all(|case| case.has_answer() && !case.is_checked()) {
         return None;
     }
     Some((0..task.cases.len()).map(|index| workspace.join(task.answer_name(index))).collect())

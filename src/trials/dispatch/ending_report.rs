@@ -97,8 +97,9 @@ impl EndingReport {
             return Ok(self.as_fault(reason));
         }
         let task = task_as_given(run, cases, trial)?;
-        let Err(unusable) = validate(validator, &task, workspace) else { return Ok(self.clone()) };
-        if run.faults(trial) > 0 && !workspace.join(task.answer_name(0)).exists() {
+        let reply = self.reply.as_deref().unwrap_or_default();
+        let Err(unusable) = validate(validator, &task, workspace, reply) else { return Ok(self.clone()) };
+        if run.faults(trial) > 0 && reply.is_empty() && !workspace.join(task.answer_name(0)).exists() {
             return Err(Error::input(format!(
                 "trial {} has no answer since its last fault; give its prompt to a fresh sub-agent. \
                  If one has had it and wrote nothing, say so with --fault REASON",

@@ -9,7 +9,7 @@ use crate::experiment::cases::Case;
 use crate::experiment::skills::markdown::answer_blocks;
 use crate::experiment::suite::Suite;
 use crate::record::trajectory::{Speaker, Trajectory};
-use crate::record::{EndedBy, Ending, Run, Writer};
+use crate::record::{EndedBy, Ending, Row, Run, Writer};
 use crate::trials::dispatch::handouts;
 use crate::trials::regrade::reassess;
 use crate::util::encoding::read_text;
@@ -44,7 +44,7 @@ pub fn read_transcript(path: &Path, format: Option<Format>) -> Result<Transcript
     Ok(transcript)
 }
 
-/// Gives a dispatched trial its transcript, so that it can be audited. Its grades stay as they are.
+/// Gives a dispatched trial its transcript, so that it can be audited and its assertions about tools scored.
 pub fn attach(folder: &Path, id: &str, mut transcript: Transcript) -> Result<Run> {
     let mut writer = Writer::open(folder)?;
     let run = &writer.run;
@@ -65,10 +65,10 @@ pub fn attach(folder: &Path, id: &str, mut transcript: Transcript) -> Result<Run
     transcript.trajectory.set_workspace(&workspace.to_string_lossy());
     run.trial_folder(trial).keep_trajectory(&transcript.trajectory)?;
 
-    let mut row = reassess(run, &run.cases()?, trial, old)?;
+    let with_usage = Row { usage: transcript.usage.or(old.usage), ..old.clone() };
+    let mut row = reassess(run, &run.cases()?, trial, &with_usage)?;
     row.other_models = transcript.trajectory.other_models();
     row.model = row.model.or(transcript.trajectory.agent.model_name);
-    row.usage = transcript.usage.or(row.usage);
     writer.append(row)?;
     Ok(writer.run)
 }

@@ -90,7 +90,8 @@ impl Runner {
         saved.first_mismatch(&wanted).is_none()
     }
 
-    fn manifest(&self, planned: &Planned) -> Manifest {
+    /// What a run of `planned` would record, were it to start now.
+    pub fn manifest(&self, planned: &Planned) -> Manifest {
         let mut manifest = Manifest {
             sandbox: self.sandbox.kind,
             shortcomings: self.sandbox.shortcomings(),
@@ -99,6 +100,16 @@ impl Runner {
         };
         manifest.environment.extend(self.sandbox.facts());
         manifest
+    }
+
+    /// Refuses a plan with a check that would pass with no work done, or fail with the work done right.
+    pub fn prove_checks(&self, planned: &Planned) -> Result<()> {
+        self.checker(&planned.plan.suite.limits, &self.options.workspaces).prove_all(planned)
+    }
+
+    /// Saves a new run in `out`, and leaves its trials for `run`.
+    pub fn create(&self, planned: &Planned, out: &Path) -> Result<()> {
+        resume::open(out, self.manifest(planned), &planned.cases, &self.stager.progress).map(drop)
     }
 
     /// Starts the run in `out`, or resumes the one that is there. `spent_elsewhere` is what other runs have used of
@@ -113,7 +124,7 @@ impl Runner {
         let RunOptions { workspaces, jobs, budget, cancel, .. } = &self.options;
         let manifest = self.manifest(planned);
         check_apart(workspaces, out)?;
-        self.checker(&planned.plan.suite.limits, workspaces).prove_all(planned)?;
+        self.prove_checks(planned)?;
         let writer = resume::open(out, manifest, &planned.cases, &self.stager.progress)?;
         let pending = writer.run.pending().len();
         report(Event::Started { pending });

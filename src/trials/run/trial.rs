@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Runner;
-use crate::agent::{Assignment, Attempt, Secrets, Stop};
+use crate::agent::{Assignment, Attempt, EarlyEnd, Secrets, Stop};
+use crate::audit::{Target, why_loading_is_decided};
 use crate::experiment::plan::{Planned, Trial};
 use crate::experiment::variant::Variant;
 use crate::record::trajectory::Trajectory;
@@ -44,7 +45,11 @@ pub fn attempt(runner: &Runner, planned: &Planned, root: &Path, trial: &Trial, r
         ..Grant::default()
     };
     let mut cell = runner.sandbox.cell(root, &trial.id, agent.extend_grant(grant))?;
-    let mut attempt = agent.attempt(&Assignment { task: &task, limits: &suite.limits, cancel }, &mut cell);
+    let only_tests_loading = !trial.arm.is_task() && !task.cases.iter().any(|case| case.is_checked());
+    let target = only_tests_loading.then(|| Target::of_task(&task));
+    let is_decided = |trajectory: &Trajectory| why_loading_is_decided(trajectory, target.as_ref()?);
+    let early_end = only_tests_loading.then_some::<EarlyEnd>(&is_decided);
+    let mut attempt = agent.attempt(&Assignment { task: &task, limits: &suite.limits, cancel, early_end }, &mut cell);
 
     // The harness goes on to use a judge's or a drafter's answer, and what was written before a refusal is no answer.
     if attempt.stop == Stop::Refused && runner.options.validator.is_some() {

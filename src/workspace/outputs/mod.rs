@@ -1,6 +1,7 @@
 //! Takes what an agent left out of its workspace, trusting none of it.
 
 mod others;
+mod survey;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -17,6 +18,7 @@ use crate::util::files::read_within;
 use crate::util::text::{count, some_of};
 use crate::util::tree::{File, Mode, Tree};
 use others::{Change, Comparison, sort_by_worth};
+pub use survey::Surveyor;
 
 /// How much is kept of an agent's files.
 struct Allowance {
@@ -171,11 +173,8 @@ impl Collector<'_> {
     fn take_other_files(&mut self) {
         let allowance = if self.task.is_open_ended() { OPEN_ENDED_ALLOWANCE } else { BUILT_IN_ALLOWANCE };
         // A built-in operation's inputs have been dealt with.
-        let given = if self.task.is_open_ended() { self.task.given_files() } else { Tree::default() };
-        let mut start = Cow::Borrowed(self.task.fixture());
-        if !given.is_empty() {
-            start.to_mut().lay_over(given);
-        }
+        let start =
+            if self.task.is_open_ended() { self.task.starting_files() } else { Cow::Borrowed(self.task.fixture()) };
         let mut changes = Comparison { folder: self.workspace, start: &start, passed_over: &self.dealt_with }.changes();
         self.name_left_out(&changes.left_out, &start);
         self.note_loss(&changes.unread, "could not be read");

@@ -12,7 +12,7 @@ use crate::load::files::policy::{Entry, Reason, is_build_product};
 use crate::util::files::{read_file, read_within};
 use crate::util::tree::{Mode, Tree};
 
-const MAX_DEPTH: usize = 32;
+pub(super) const MAX_DEPTH: usize = 32;
 /// This much is kept of a history, because it says what the agent committed.
 const HISTORY_LOG: &str = "logs/HEAD";
 const MAX_LOG_BYTES: u64 = 1 << 20;

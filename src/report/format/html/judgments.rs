@@ -52,7 +52,7 @@ impl Judgments {
 
 impl ShownJudgment {
     fn new(judgment: &Judgment, labels: &Labels) -> Self {
-        let Judgment { judge, trial, case, arm, findings } = judgment;
+        let Judgment { judge, trial, case, arm, findings, .. } = judgment;
         let is_adherence = findings.iter().any(|finding| finding.question.measure() == Measure::Adherence);
         let kind = if is_adherence { ", adherence" } else { "" };
         let title = format!("{case}{kind} · {}, {} · {trial} · by {judge}", labels.name(&arm.setting), arm.mode);
@@ -66,9 +66,13 @@ impl ShownFinding {
         for citation in &finding.rejected {
             citations.push(format!("Not evidence, as it was not found. {}", citation_text(citation)));
         }
+        let mut question = one_line(&finding.question.text);
+        if !finding.blind && finding.question.measure() != Measure::Adherence {
+            question += " (judged with the transcript, so not blind)";
+        }
         Self {
             verdict: finding.verdict.as_str().map_or(finding.verdict.to_string(), String::from),
-            question: one_line(&finding.question.text),
+            question,
             reason: one_line(&finding.reason),
             citations,
         }

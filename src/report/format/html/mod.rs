@@ -20,7 +20,7 @@ use crate::report::cost::Cost;
 use crate::report::data::Entry;
 use crate::report::endings::why_unfinished;
 use crate::report::labels::Labels;
-use crate::report::sections::sections;
+use crate::report::sections::{Length, answer_sections, sections};
 use crate::report::steps::lapses;
 use crate::report::table::fraction_with_interval;
 use crate::util::error::Result;
@@ -62,6 +62,7 @@ pub fn render(report: &Report) -> Result<String> {
     let judgments = report.judged.as_ref().map(|judged| Judgments::of(judged, &labels));
     let values = context! {
         opening => TemplateValue::from_serialize(Opening::of(report)),
+        answer_sections => TemplateValue::from_serialize(answer_sections(report, Length::Whole)),
         sections => TemplateValue::from_serialize(sections(report)),
         judgments => TemplateValue::from_serialize(judgments),
         figures,

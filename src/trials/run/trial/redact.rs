@@ -78,4 +78,9 @@ pub fn redact_row(row: &mut Row, secrets: &Secrets) {
     for name in names {
         secrets.redact(name);
     }
+    if let Some(survey) = &mut row.survey {
+        survey.edit_paths(|path| {
+            secrets.redact(path);
+        });
+    }
 }

@@ -1,0 +1,200 @@
+//! `skillgauge eval`.
+
+mod dry_run;
+mod progress;
+mod subjects;
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use clap::builder::Resettable;
+use skillgauge::internal::author::eval::gate::{self, Requirement, Standing};
+use skillgauge::internal::author::eval::library::{Library, is_library};
+use skillgauge::internal::author::eval::{Evaluated, Means, Subject};
+use skillgauge::internal::judge::judging::Judge;
+use skillgauge::internal::load::LoadedSuite;
+use skillgauge::internal::process::programs::Programs;
+use skillgauge::internal::record::history::claim_for_eval;
+use skillgauge::internal::record::{Run, Spent};
+use skillgauge::internal::report::{DEFAULT_LIFT_MARGIN, Format, Options, Report};
+use skillgauge::internal::trials::run::RunOptions;
+use skillgauge::internal::util::error::Result;
+use skillgauge::internal::util::text::{shell_word, visible};
+use skillgauge::internal::workspace::check_apart;
+
+use crate::Status;
+use crate::agents::AgentFlags;
+use crate::factors::one_of;
+use crate::output;
+use crate::report::{lift_margin, share};
+use crate::running::{Running, Runtime, introduce};
+use crate::trials::Trials;
+use progress::Display;
+use subjects::Loaded;
+
+/// Say whether a skill helps: run its cases with it and without, judge them, and answer
+#[derive(Args)]
+#[command(
+    after_help = "\
+The same command again resumes. After an edit it measures the new version, and compares it with the last.
+
+Exit status: 0 done, and any gate is met; 1 a gate is not met; 3 faults or a stop keep the run from telling.
+
+Examples:\n  skillgauge eval my-skill --agent anthropic:MODEL\n  \
+skillgauge eval skills/ --agent claude-code --judge anthropic:MODEL --require no-regression --format markdown",
+    mut_arg("suite", |arg| arg.required(true).default_value(Resettable::Reset).value_name("PATH")
+        .help("A skill's folder, a folder of skills, or a suite of your own")),
+    mut_arg("out", |arg| arg.value_name("DIR").help("Folder for every version's run [default: outputs/eval-NAME]")),
+    mut_arg("trials", |arg| arg.help("The most rounds, each of which tries every case once in each arm [default: 5]")),
+    mut_arg("dry_run", |arg| arg.help("Show the least and most trials and the commands; run and write nothing")),
+    mut_arg("previous", |arg| arg.help("An older version to compare with [default: the last one measured]")),
+    mut_arg("shard", |arg| arg.hide(true)),
+    mut_arg("stop_when_broken", |arg| arg.hide(true)),
+    mut_arg("operation", |arg| arg.hide(true)),
+    mut_arg("negatives", |arg| arg.hide(true)),
+)]
+pub struct Eval {
+    /// The agent that scores prose assertions and rubrics [default: the first --agent]
+    #[arg(long, value_name = "AGENT")]
+    judge: Option<String>,
+    /// Exit 1 unless this holds (repeatable)
+    #[arg(long, value_delimiter = ',', value_parser = one_of(Requirement::ALL))]
+    require: Vec<Requirement>,
+    /// Exit 1 unless the skill scores at least this, such as 0.8 or 80
+    #[arg(long, value_name = "P", value_parser = share)]
+    min_score: Option<f64>,
+    /// A lift within this many points of zero is not worth having [default: 15]
+    #[arg(long, value_name = "POINTS", value_parser = lift_margin)]
+    lift_margin: Option<f64>,
+    /// Reuse no trial of an earlier version
+    #[arg(long)]
+    fresh: bool,
+    /// Text and markdown give the answer alone, and the others the whole report
+    #[arg(long, default_value = "text", value_parser = one_of(Format::ALL))]
+    format: Format,
+    #[command(flatten)]
+    running: Running,
+    #[command(flatten)]
+    pub trials: Trials,
+    #[command(flatten)]
+    agents: AgentFlags,
+}
+
+impl Eval {
+    pub fn run(self) -> Result<Status> {
+        let path = Path::new(&self.trials.suite);
+        let library = if is_library(path) { Some(Library::find(path)?) } else { None };
+        let loaded = self.load(library.as_ref())?;
+        if self.trials.dry_run {
+            return self.show_estimates(loaded);
+        }
+        let Loaded { out, subjects, names_in_library } = loaded;
+        check_apart(&self.trials.workspaces.folder(), &out)?;
+        let skills = subjects.len();
+        let evaluated = self.evaluate_all(subjects, &out, names_in_library)?;
+        self.answer(&evaluated, skills, &out)
+    }
+
+    fn margin(&self) -> f64 {
+        self.lift_margin.unwrap_or(DEFAULT_LIFT_MARGIN)
+    }
+
+    /// The settings of the judge's own runs. A limit that is tight for a task would only make it fail.
+    fn judge_suite(&self, suite: &LoadedSuite) -> LoadedSuite {
+        let mut judging = LoadedSuite::default();
+        judging.settings.limits.reply_tokens = suite.settings.limits.reply_tokens;
+        match &self.judge {
+            Some(judge) => judging.settings.agents.push(judge.clone()),
+            None => {
+                judging.settings.agents.extend(suite.settings.agents.first().cloned());
+                judging.folder = suite.folder.clone();
+            }
+        }
+        judging
+    }
+
+    /// The agents and the judge, any of which a flag's value may be for.
+    fn all_agents(&self, suite: &LoadedSuite) -> Vec<String> {
+        suite.settings.agents.iter().chain(&self.judge).cloned().collect()
+    }
+
+    fn run_options(&self, runtime: &Runtime, suite: &LoadedSuite, of: &LoadedSuite, out: &Path) -> Result<RunOptions> {
+        let agents = self.agents.agents(of, &self.all_agents(suite), self.running.jobs.into(), &runtime.handle)?;
+        let mut options = self.running.options_for(agents, runtime, &self.trials.workspaces)?;
+        options.secrets = [suite.secrets(), vec![out.into(), self.trials.suite.clone().into()]].concat();
+        Ok(options)
+    }
+
+    /// Every agent is set up before any trial, so that a missing key costs nothing.
+    fn evaluate_all(&self, subjects: Vec<Subject>, out: &Path, library: Option<Vec<String>>) -> Result<Vec<Evaluated>> {
+        let programs = Programs::beside_this_program()?;
+        let runtime = Runtime::start()?;
+        let first = subjects[0].suite();
+        introduce(&self.run_options(&runtime, first, first, out)?.agents);
+        let mut judge = None;
+        if let Some(suite) = subjects.iter().find(|subject| subject.needs_judge()).map(Subject::suite) {
+            let judging = self.judge_suite(suite);
+            let options = self.run_options(&runtime, suite, &judging, out)?;
+            if self.judge.is_some() {
+                introduce(&options.agents);
+            }
+            judge = Some(Judge::new(judging.settings, options, output::file_progress(&runtime.cancel), &programs)?);
+        }
+
+        let _lock = claim_for_eval(out, library)?;
+        let mut evaluated: Vec<Evaluated> = Vec::new();
+        for subject in subjects {
+            let display = Display::new(subject.name());
+            let means = Means {
+                options: self.run_options(&runtime, subject.suite(), subject.suite(), out)?,
+                judge: judge.as_ref(),
+                programs: &programs,
+                copying: output::file_progress(&runtime.cancel),
+                spent_elsewhere: evaluated.iter().map(|done| done.spent).fold(Spent::default(), Spent::and),
+                report: &|event| display.show(event),
+            };
+            evaluated.push(subject.evaluate(means)?);
+            if runtime.cancel.is_set() {
+                break;
+            }
+        }
+        Ok(evaluated)
+    }
+
+    /// `skills` is how many were to be evaluated.
+    fn answer(&self, evaluated: &[Evaluated], skills: usize, out: &Path) -> Result<Status> {
+        let runs: Vec<_> = evaluated.iter().map(|done| Run::open(&done.folder)).collect::<Result<_>>()?;
+        let report = Report::new(&runs, Options::default())?;
+        let mut findings = gate::check(&report.deciding_effects(), &self.require, self.min_score);
+        let stopped = evaluated.iter().rev().find_map(|done| done.stopped.as_deref());
+        let stopped = stopped.or((evaluated.len() < skills).then_some("it was interrupted"));
+        if stopped.is_some() {
+            findings.iter_mut().for_each(gate::Finding::allow_for_missing_trials);
+        }
+
+        let gates: Vec<_> = findings.iter().map(gate::Finding::sentence).collect();
+        match self.format {
+            Format::Text => output::write(&report.answer_as_text(&gates))?,
+            Format::Markdown => output::write(&report.answer_as_markdown(&gates))?,
+            format => {
+                output::write(&report.render(format)?)?;
+                gates.iter().for_each(|gate| output::note(visible(gate)));
+            }
+        }
+        match stopped {
+            Some(why) => output::note(format!("\nThe run stopped: {}. The same command resumes it.", visible(why))),
+            None => output::note(format!("\nFor all the figures: skillgauge report {}", shell_word(out))),
+        }
+        Ok(match findings.iter().map(|finding| finding.standing).max() {
+            Some(Standing::NotMet) => Status::CheckFailed,
+            Some(Standing::CannotTell) => Status::Incomplete,
+            _ if stopped.is_some() => Status::Incomplete,
+            _ => Status::Done,
+        })
+    }
+
+    /// It is named by the skill alone, so that the same command finds the earlier versions after an edit.
+    fn out(&self, name: &str) -> PathBuf {
+        self.trials.out.clone().unwrap_or_else(|| Path::new(output::RUNS_FOLDER).join(format!("eval-{name}")))
+    }
+}
