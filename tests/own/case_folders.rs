@@ -126,6 +126,27 @@ fn a_folder_may_have_a_checklist_or_a_rubric_in_place_of_graders() {
 }
 
 #[test]
+fn a_checklist_is_read_as_json_with_the_escapes_that_yaml_lacks() {
+    let scratch = crate::author::author();
+    scratch.write("adder/evals/one/task.md", "Add them.");
+    scratch.write("adder/evals/one/criteria.json", r#"{"checklist": [{"description": "Ends with \ud83c\udf89."}]}"#);
+    assert_eq!(scratch.stage("adder").statements("one"), ["Ends with 🎉."]);
+}
+
+#[test]
+fn a_broken_or_empty_checklist_is_refused_and_not_run_without_its_criteria() {
+    let scratch = crate::author::author();
+    scratch.write("adder/evals/one/task.md", "Add them.");
+    let rows = [
+        ("", 1, "is empty"),
+        ("// Sums|{}", 1, "JSON has no comments"),
+        (r#"{|"checklist": ["Adds."}"#, 2, "broken JSON"),
+        (r#"["Adds."]"#, 1, "keys and values"),
+    ];
+    scratch.refuses("adder/evals/one/criteria.json", &rows);
+}
+
+#[test]
 fn a_broken_page_is_refused_with_its_own_file_and_line() {
     let scratch = crate::author::author();
     scratch.write("adder/evals/one/prompt.md", "Add.");

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
+use super::document::Form;
 use crate::experiment::skills::markdown::split_front_matter;
 use crate::load::fields::Fields;
 use crate::load::files::read_cases_text;
@@ -15,7 +16,6 @@ use crate::util::error::{Error, Place, Result};
 use crate::util::text::line_after;
 
 const PROMPT_FILES: [&str; 2] = ["prompt.md", "task.md"];
-/// JSON is YAML too.
 const SETTINGS_FILES: [&str; 3] = ["case.yaml", "case.yml", "criteria.json"];
 const GRADERS_FOLDER: &str = "graders";
 /// The workspace starts with what this holds.
@@ -52,7 +52,7 @@ pub fn read(folder: &Path) -> Result<Fields> {
         }
     }
     if let Some(path) = settings_file {
-        for member in table(&path, &read_cases_text(&path)?, 1)?.iter() {
+        for member in settings(&path)?.iter() {
             if !row.has(&member.key) {
                 row.put(member.clone());
             }
@@ -73,6 +73,16 @@ pub fn read(folder: &Path) -> Result<Fields> {
         row.put(Node::made(&place, "name", &last_name(folder).into()));
     }
     Ok(row)
+}
+
+fn settings(path: &Path) -> Result<Fields> {
+    let file = path.display().to_string();
+    let text = read_cases_text(path)?;
+    if text.trim().is_empty() {
+        return Err(Error::at(&file, 1, "this file is empty; fill it in, or remove it"));
+    }
+    let form = Form::by_extension(path).expect("every settings file is JSON or YAML");
+    table(&file, &form.to_json(&file, text)?)
 }
 
 fn grader_files(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -121,26 +131,25 @@ impl Page {
             return Err(Error::at(path.display(), 1, problem));
         }
         let line_of = |rest: &str| line_after(&text[..text.len() - rest.len()]);
+        let file = path.display().to_string();
         Ok(Self {
-            front_matter: table(path, yaml, line_of(start) + 1)?,
+            front_matter: table(&file, &yaml::to_json(&file, yaml, line_of(start) + 1)?)?,
             body: body.trim().to_owned(),
             body_place: Place::new(path.display(), line_of(body.trim_start())),
         })
     }
 }
 
-/// The keys of YAML that starts on `first_line` of a file.
-fn table(path: &Path, yaml: &str, first_line: usize) -> Result<Fields> {
-    let file = path.display().to_string();
-    let place = Place::new(&file, 1);
-    let json = yaml::to_json(&file, yaml, first_line)?;
+/// The keys of the one object in `json`, which stands for all or part of `file`.
+fn table(file: &str, json: &str) -> Result<Fields> {
+    let place = Place::new(file, 1);
     if json.is_empty() {
         return Ok(Fields::empty(&place));
     }
     if json.trim_start().starts_with('{')
-        && let [object] = Node::from_json_rows(&file, &json, "case")?.as_slice()
+        && let [object] = Node::from_json_rows(file, json, "case")?.as_slice()
     {
         return Fields::of(object);
     }
-    Err(place.error("this must be one set of `key: value` lines"))
+    Err(place.error("this must be one set of keys and values; give each value a key"))
 }

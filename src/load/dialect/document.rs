@@ -35,6 +35,15 @@ impl Form {
             _ => None,
         }
     }
+
+    /// The text of a file in this form as JSON, with every value on the line that it had.
+    pub fn to_json(self, file: &str, text: String) -> Result<String> {
+        if self == Self::Yaml {
+            return yaml::to_json(file, &text, 1);
+        }
+        check_json(file, &text, self)?;
+        Ok(text)
+    }
 }
 
 pub struct Document {
@@ -55,12 +64,7 @@ impl Document {
         }
         let form = Form::by_extension(path).unwrap_or(Form::Json);
         let file = path.display().to_string();
-        let mut text = read_cases_text(path)?;
-        if form == Form::Yaml {
-            text = yaml::to_json(&file, &text, 1)?;
-        } else {
-            check_json(&file, &text, form)?;
-        }
+        let text = form.to_json(&file, read_cases_text(path)?)?;
         let nodes = Node::from_json_rows(&file, &text, "case")?;
         let is_one_object = text.trim_start().starts_with('{') && form != Form::JsonLines;
         match nodes.as_slice() {
