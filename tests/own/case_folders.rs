@@ -147,6 +147,19 @@ fn a_broken_or_empty_checklist_is_refused_and_not_run_without_its_criteria() {
 }
 
 #[test]
+fn a_rubric_is_the_same_with_any_line_ends_and_is_refused_if_empty() {
+    let scratch = crate::author::author();
+    scratch.write("adder/evals/one/prompt.md", "Add them.");
+    scratch.write("adder/evals/one/rubric.md", "A sum.\rNo working.\r\nBrief.\r");
+    assert_eq!(scratch.stage("adder").case("one")["criteria"]["expected_output"], "A sum.\nNo working.\nBrief.");
+
+    scratch.write("adder/evals/one/rubric.md", "\n");
+    let ran = scratch.run("dispatch adder --dry-run");
+    assert_eq!(ran.status, 2);
+    ran.says("one/rubric.md:1: this page of a case is empty");
+}
+
+#[test]
 fn a_broken_page_is_refused_with_its_own_file_and_line() {
     let scratch = crate::author::author();
     scratch.write("adder/evals/one/prompt.md", "Add.");

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::document::Form;
 use crate::experiment::skills::markdown::split_front_matter;
 use crate::load::fields::Fields;
-use crate::load::files::read_cases_text;
+use crate::load::files::{read_case_page, read_cases_text};
 use crate::load::node::Node;
 use crate::load::skill_folder::{last_name, visible_entries};
 use crate::load::yaml;
@@ -122,8 +122,7 @@ struct Page {
 
 impl Page {
     fn read(path: &Path) -> Result<Self> {
-        // A checkout's line ends must not change a prompt or a pattern.
-        let text = read_cases_text(path)?.replace("\r\n", "\n").replace('\r', "\n");
+        let text = read_case_page(path)?;
         let start = text.trim_start();
         let (yaml, body) = split_front_matter(start);
         if body.len() == start.len() && start.lines().next().is_some_and(|line| line.trim_end() == "---") {

@@ -15,12 +15,12 @@ use super::owner::{TestedSkill, names_under};
 use super::{Dialect, is_query, needs};
 use crate::load::criteria;
 use crate::load::fields::Fields;
-use crate::load::files::read_cases_text;
+use crate::load::files::read_case_page;
 use crate::load::node::Node;
 use crate::load::remarks::{Remark, Remarks};
 use crate::load::scope::Scope;
 use crate::load::skipped::Obstacle;
-use crate::util::error::Result;
+use crate::util::error::{Error, Result};
 
 /// The keys of which a misspelling is refused.
 const MAIN_KEYS: [&str; 8] =
@@ -158,7 +158,10 @@ impl<'a> Importer<'a> {
             Err(problem) if is_surely_path => return Err(node.error(problem)),
             _ => return Ok(node.clone()),
         };
-        let text = read_cases_text(&page)?.replace("\r\n", "\n");
+        let text = read_case_page(&page)?;
+        if text.trim().is_empty() {
+            return Err(Error::at(page.display(), 1, "this page of a case is empty; fill it in"));
+        }
         pages.push(page);
         Ok(Node::made(&node.place, &node.key, &text.trim().into()))
     }

@@ -50,3 +50,8 @@ pub fn read_cases_text(path: &Path) -> Result<String> {
     check_size(path)?;
     read_text(path)
 }
+
+/// The text of a page that holds part of a case. A checkout's line ends must not change a prompt or a pattern.
+pub fn read_case_page(path: &Path) -> Result<String> {
+    Ok(read_cases_text(path)?.replace("\r\n", "\n").replace('\r', "\n"))
+}
