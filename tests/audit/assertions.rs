@@ -129,12 +129,20 @@ fn absent(pattern: &str) -> Test {
     Test::FileAbsent { path: path(pattern) }
 }
 
+fn found_in(target: Target, pattern: TextPattern) -> Test {
+    Test::Text { target, pattern, wanted: Occurrences::Some }
+}
+
+fn missing_from(target: Target, pattern: TextPattern) -> Test {
+    Test::Text { target, pattern, wanted: Occurrences::None }
+}
+
 fn has(pattern: &str, source: &str) -> Test {
-    Test::contains(Target::Files(path(pattern)), regex(source))
+    found_in(Target::Files(path(pattern)), regex(source))
 }
 
 fn lacks(pattern: &str, source: &str) -> Test {
-    Test::lacks(Target::Files(path(pattern)), regex(source))
+    missing_from(Target::Files(path(pattern)), regex(source))
 }
 
 fn times(pattern: &str, source: &str, times: usize) -> Test {
@@ -146,11 +154,11 @@ fn call(tool: &str, input: &str) -> CallPattern {
 }
 
 fn used(tool: &str, input: &str) -> Test {
-    Test::tool_used(call(tool, input))
+    Test::ToolUsed { call: call(tool, input), min: 1, max: None }
 }
 
 fn unused(tool: &str, input: &str) -> Test {
-    Test::tool_not_used(call(tool, input))
+    Test::ToolUsed { call: call(tool, input), min: 0, max: Some(0) }
 }
 
 fn order(tools: &[&str]) -> Test {
@@ -177,8 +185,8 @@ fn files_are_seen_as_the_agent_left_them() {
         (times("**/*", "new", 3), YES),
         (times("**/*", "new", 2), NO),
         (times("**/*", "given", 1), YES),
-        (Test::contains(Target::NewPaths, regex(r"^out/deep/a\.md$")), YES),
-        (Test::contains(Target::NewPaths, regex("edited|reply")), NO),
+        (found_in(Target::NewPaths, regex(r"^out/deep/a\.md$")), YES),
+        (found_in(Target::NewPaths, regex("edited|reply")), NO),
     ]);
 }
 
@@ -191,7 +199,7 @@ fn the_skill_and_the_reply_are_not_among_the_files() {
         (exists("final-reply.txt"), NO),
     ]);
     let forger = Agent { script: "echo roses > final-reply.txt", reply: "", ..Agent::default() };
-    forger.scores(&[(Test::contains(Target::Reply, regex("roses")), NO)]);
+    forger.scores(&[(found_in(Target::Reply, regex("roses")), NO)]);
 }
 
 #[test]
@@ -209,7 +217,7 @@ fn a_file_that_is_not_kept_is_there_and_its_contents_are_unknown() {
         (absent("**/*.js"), NO),
         (lacks("a.docx", "bad"), UNKNOWN),
         (has("a.docx", "seen"), YES),
-        (Test::lacks(Target::NewPaths, regex("big")), UNKNOWN),
+        (missing_from(Target::NewPaths, regex("big")), UNKNOWN),
     ]);
     let (_, row) = agent.row(vec![Grader::Assertions(Assertions(vec![Assertion::new(exists("**/*.js"))]))]);
     assert!(row.survey.unwrap().paths.len() < 10);
@@ -218,8 +226,8 @@ fn a_file_that_is_not_kept_is_there_and_its_contents_are_unknown() {
 #[test]
 fn caches_and_packages_cast_no_doubt_on_a_search_of_the_work() {
     let script = "echo new > a.js; mkdir -p node_modules/a __pycache__; touch node_modules/a/b.js __pycache__/a.pyc";
-    let in_output = |source| Test::contains(Target::Output, regex(source));
-    let not_in_output = |source| Test::lacks(Target::Output, regex(source));
+    let in_output = |source| found_in(Target::Output, regex(source));
+    let not_in_output = |source| missing_from(Target::Output, regex(source));
     Agent { script, ..Agent::default() }.scores(&[
         (has("**/*.js", "other"), NO),
         (lacks("**/*", "other"), YES),
@@ -269,7 +277,7 @@ fn doing_nothing_meets_no_must_not() {
     Agent { reply: "", script: "touch made", ..Agent::default() }.scores(&tests.clone().map(|test| (test, YES)));
     Agent { reply: " \n", ..Agent::default() }.scores(&tests.map(|test| (test, NO)));
 
-    let polite = || Test::lacks(Target::Reply, regex("rude"));
+    let polite = || missing_from(Target::Reply, regex("rude"));
     let silent = || Agent { reply: "", script: "touch made", ..Agent::default() };
     Agent::default().scores(&[(polite(), YES)]);
     silent().scores(&[(polite(), NO)]);
@@ -332,8 +340,8 @@ fn a_load_is_a_use_of_skill_however_it_was_done() {
             (used("Skill", "my-plugin:clock"), NO),
             (unused("Skill", ""), NO),
             (order(&["Skill", "Bash"]), YES),
-            (Test::contains(Target::Transcript, regex("make verse|password")), NO),
-            (Test::contains(Target::Transcript, regex(r#""command":"ls""#)), YES),
+            (found_in(Target::Transcript, regex("make verse|password")), NO),
+            (found_in(Target::Transcript, regex(r#""command":"ls""#)), YES),
         ]);
         Agent::calling(&[ls(), load]).scores(&[(order(&["Skill", "Bash"]), NO)]);
     }
@@ -348,7 +356,7 @@ fn what_the_transcript_cannot_show_is_unknown() {
         unused("Bash", ""),
         order(&["Read", "Bash"]),
         Test::MaxTurns { max: 9 },
-        Test::lacks(Target::Transcript, regex("a")),
+        missing_from(Target::Transcript, regex("a")),
     ];
     let [mut partial, mut damaged] = [calls(&[]), calls(&[])];
     partial.mark_partial();
@@ -375,7 +383,7 @@ fn a_limit_is_no_orderly_finish() {
 
 #[test]
 fn each_score_has_its_criterion_and_one_that_needs_the_skill_is_only_shown() {
-    let says_done = Test::contains(Target::Reply, TextPattern::literal("Done", false).unwrap());
+    let says_done = found_in(Target::Reply, TextPattern::literal("Done", false).unwrap());
     let list = vec![
         Assertion { weight: 2.0, ..Assertion::new(says_done) },
         Assertion::new(used("Skill", "")),

@@ -41,14 +41,30 @@ pub struct Assertion {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Test {
     /// `contains`, `regex` and their `not_` forms.
-    Text { target: Target, pattern: TextPattern, wanted: Occurrences },
-    FileExists { path: PathPattern },
-    FileAbsent { path: PathPattern },
+    Text {
+        target: Target,
+        pattern: TextPattern,
+        wanted: Occurrences,
+    },
+    FileExists {
+        path: PathPattern,
+    },
+    FileAbsent {
+        path: PathPattern,
+    },
     /// `tool_used`, and with a `max` of 0 `tool_not_used`.
-    ToolUsed { call: CallPattern, min: usize, max: Option<usize> },
+    ToolUsed {
+        call: CallPattern,
+        min: usize,
+        max: Option<usize>,
+    },
     /// All of these calls were made, and the first of each came before the first of the next.
-    ToolOrder { calls: Vec<CallPattern> },
-    MaxTurns { max: usize },
+    ToolOrder {
+        calls: Vec<CallPattern>,
+    },
+    MaxTurns {
+        max: usize,
+    },
     /// The agent ended by itself: at no limit, and with no error or refusal.
     Finished,
 }
@@ -141,24 +157,6 @@ impl Assertion {
 }
 
 impl Test {
-    /// `contains` or `regex`, as the pattern is.
-    pub fn contains(target: Target, pattern: TextPattern) -> Self {
-        Self::Text { target, pattern, wanted: Occurrences::Some }
-    }
-
-    /// `not_contains` or `not_regex`, as the pattern is.
-    pub fn lacks(target: Target, pattern: TextPattern) -> Self {
-        Self::Text { target, pattern, wanted: Occurrences::None }
-    }
-
-    pub fn tool_used(call: CallPattern) -> Self {
-        Self::ToolUsed { call, min: 1, max: None }
-    }
-
-    pub fn tool_not_used(call: CallPattern) -> Self {
-        Self::ToolUsed { call, min: 0, max: Some(0) }
-    }
-
     /// The calls without which it cannot hold.
     fn required_calls(&self) -> &[CallPattern] {
         match self {
