@@ -34,7 +34,7 @@ test: build $(VENV)/ready ## Run all tests
 lint: $(VENV)/ready ## Run rustfmt, clippy, ruff and mypy
 	cargo fmt --check
 	@# `cargo fmt` misses what is in no target, and modules that a macro declares.
-	rustfmt --check --edition 2024 runners/kernel/bin/wasm.rs src/grading/kinds/*.rs
+	rustfmt --check --edition 2024 runners/kernel/bin/wasm.rs src/grading/kinds/*.rs src/grading/kinds/*/mod.rs
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
 	cargo fmt --check $(FUZZ)

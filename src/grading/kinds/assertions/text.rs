@@ -159,8 +159,8 @@ impl Search<'_> {
             }
         }
         if !has_file && let Some(path) = left_out {
- self.doubt = Some(format!("the run does not keep {path}"));
- }
+            self.doubt = Some(format!("the run does not keep {path}"));
+        }
         if !has_file && self.doubt.is_none() {
             return Err(Outcome::known(false, format!("there is no file {pattern}")));
         }
