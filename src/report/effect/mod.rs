@@ -102,15 +102,15 @@ pub struct WiderClaim {
 
 impl Effects {
     pub fn of(data: &Data, judged: Option<&Judged>, options: Options) -> Result<Self> {
+        let mut effects = Self::default();
+        if data.definitions.is_empty() {
+            return Ok(effects);
+        }
         let mut judges: Vec<_> = judged.iter().flat_map(|judged| &judged.judges).map(Some).collect();
         if judges.is_empty() {
             judges.push(None);
         }
         let contests = contests(data);
-        let mut effects = Self::default();
-        if data.definitions.is_empty() {
-            return Ok(effects);
-        }
         let labels = &labels_of(contests.iter().map(|contest| &contest.series.setting));
         for (position, judge) in judges.into_iter().enumerate() {
             let marked = marks::mark(data, judged, judge.map(|judge| judge.label.as_str()))?;
