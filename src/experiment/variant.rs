@@ -118,6 +118,11 @@ impl Variant {
         [Self::PREVIOUS, Self::LAST_GOOD, Self::OLD_LIBRARY].contains(&self)
     }
 
+    /// Whether it is the skill as it is today, in any packaging, and so is held against baselines and older versions.
+    pub fn is_contender(self) -> bool {
+        self.has_skill() && !self.is_older_version()
+    }
+
     pub fn has_skill(self) -> bool {
         !matches!(self, Self::Baseline(_))
     }

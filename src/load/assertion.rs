@@ -1,4 +1,4 @@
-//! Reads an assertion that a program checks, in skillgauge's own spelling. `dialect/assertions.rs` brings other
+//! Reads an assertion that a program checks, in skillgauge's own spelling. `dialect/assertions/` brings other
 //! tools' assertions into that spelling.
 
 use super::fields::Fields;

@@ -82,7 +82,7 @@ impl CaseCriteria {
         let mut statement = match prose(fields) {
             Some(prose) => Statement::new(prose.text()?),
             None => {
-                let kind = fields.get("type").and_then(|node| node.text().ok());
+                let kind = fields.first_text(&["type"]);
                 self.remarks.add(Remark::LeftToJudge, kind.map_or(item.json(), |kind| format!("type `{kind}`")));
                 Statement::new(item.json())
             }
@@ -109,7 +109,7 @@ fn prose(fields: &Fields) -> Option<&Node> {
 /// Whether it has one of the types that a program checks, or a misspelling of one. A table that has such a type and
 /// only describes what to look for is a statement.
 fn is_for_a_program(fields: &Fields) -> bool {
-    let Some(kind) = fields.get("type").and_then(|node| node.text().ok()) else { return false };
+    let Some(kind) = fields.first_text(&["type"]) else { return false };
     let Some(known) = nearest(&kind, &TYPES) else { return false };
     if strsim::damerau_levenshtein(&kind, known) > 1 {
         return false;

@@ -146,6 +146,11 @@ impl Fields {
         keys.iter().find_map(|key| self.get(key))
     }
 
+    /// The text of that member, if it is usable text. Other tools' keys may hold anything.
+    pub fn first_text(&self, keys: &[&str]) -> Option<String> {
+        self.first_of(keys)?.text().ok()
+    }
+
     /// `owner` is what the message calls this table.
     pub fn require(&self, key: &str, owner: &str) -> Result<&Node> {
         self.get(key).ok_or_else(|| self.place.error(format!("{owner} has no `{key}`; add one")))

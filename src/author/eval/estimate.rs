@@ -31,7 +31,7 @@ impl Subject<'_> {
     /// `agents` and `judge` have what the flags say of each.
     pub fn estimate(&self, agents: &BTreeMap<String, AgentSettings>, judge: &AgentSettings) -> Result<Estimate> {
         let most_rounds = self.settings.most_rounds;
-        let scored: Vec<_> = self.round(2, |arm| arm.mode.has_skill() && !arm.mode.is_older_version());
+        let scored: Vec<_> = self.round(2, |arm| arm.mode.is_contender());
         let arms: BTreeSet<_> = scored.iter().map(|trial| Arm { size: None, ..self.at_any_step(&trial.arm) }).collect();
         let batches: BTreeSet<_> = scored.iter().map(|trial| &trial.cases).collect();
         let cases: BTreeSet<_> = batches.iter().copied().flatten().collect();

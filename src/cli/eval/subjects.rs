@@ -65,7 +65,7 @@ impl Eval {
             settings.modes.retain(|mode| !mode.is_packaging());
             output::note("The skill's packagings are left out; --mode names those to measure.");
         }
-        if !settings.modes.iter().any(|mode| mode.has_skill() && !mode.is_older_version()) {
+        if !settings.modes.iter().any(|mode| mode.is_contender()) {
             return Err(Error::input("no mode has the skill that is to be measured; add --mode skill"));
         }
         if !settings.modes.contains(&Variant::NONE) {

@@ -1,6 +1,7 @@
 //! Keeps the skill's own pages out of a case's files, which the baseline gets too.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use crate::experiment::names::SKILL_FILE;
 use crate::experiment::skills::Skill;
@@ -76,5 +77,5 @@ impl<'a> OwnPages<'a> {
 }
 
 fn is_within_any(path: &str, tops: &[String]) -> bool {
-    tops.iter().any(|top| path.strip_prefix(top.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/')))
+    tops.iter().any(|top| Path::new(path).starts_with(top))
 }

@@ -29,21 +29,21 @@ pub fn load_tests(row: &Fields) -> Vec<LoadTest> {
 
 impl LoadTest {
     pub fn of(assertion: &Fields) -> Option<Self> {
-        let text = |keys: &[&str]| assertion.first_of(keys).and_then(|node| node.text().ok());
-        let kind = snake_case(&text(&["type"])?);
+        let kind = snake_case(&assertion.first_text(&["type"])?);
         let is_denied = has_phrase(&kind, &["not"]);
         match kind.replace("not_", "").as_str() {
             "skill_used" | "skill_invoked" | "skill_triggered" | "skill_activated" | "skill_loaded" => {
-                let skill = text(&["value", "skill"]).map_or(SkillInTest::Any, SkillInTest::Named);
+                let skill = assertion.first_text(&["value", "skill"]).map_or(SkillInTest::Any, SkillInTest::Named);
                 Some(Self { should_load: !is_denied, skill })
             }
-            "tool_used" if text(&["tool", "value", "name"])?.eq_ignore_ascii_case("skill") => {
+            "tool_used" if assertion.first_text(&["tool", "value", "name"])?.eq_ignore_ascii_case("skill") => {
                 let is_zero = |key: &str| assertion.get(key).and_then(Node::number).is_some_and(|number| number == "0");
                 // A limit on the number of loads says nothing of whether there should be one.
                 if is_zero("min") && !is_zero("max") {
                     return None;
                 }
-                let skill = text(&["input_match", "input"]).map_or(SkillInTest::Any, SkillInTest::Matched);
+                let skill =
+                    assertion.first_text(&["input_match", "input"]).map_or(SkillInTest::Any, SkillInTest::Matched);
                 Some(Self { should_load: !is_denied && !is_zero("max"), skill })
             }
             _ => None,

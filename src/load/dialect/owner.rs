@@ -97,7 +97,7 @@ impl TestedSkill {
         }
         // A tag or a slash command may be anything, so it counts only if it is a skill's name.
         let mut hints = names_under(&row, &["tags"]);
-        let request = row.first_of(REQUEST).and_then(|node| node.text().ok()).unwrap_or_default();
+        let request = row.first_text(REQUEST).unwrap_or_default();
         hints.extend(request.split_whitespace().take(1).filter(|word| word.starts_with('/')).map(str::to_owned));
         hints.retain(|hint| self.is_named(hint) || self.has_neighbour(hint));
         self.owner_among(hints)

@@ -33,7 +33,7 @@ pub fn contests<'a>(data: &'a Data<'a>) -> Vec<Contest<'a>> {
     }
 
     let mut contests = Vec::new();
-    for (series, &entry) in tasks.iter().filter(|(series, _)| is_contender(series.mode)) {
+    for (series, &entry) in tasks.iter().filter(|(series, _)| series.mode.is_contender()) {
         for mode in [Variant::NONE, Variant::IN_PROMPT, Variant::PREVIOUS, Variant::LAST_GOOD, Variant::OLD_LIBRARY] {
             if let Some(against) = tasks.keys().find(|other| other.mode == mode && is_held_against(series, other)) {
                 contests.push(Contest { series: series.clone(), against: against.clone(), entry });
@@ -48,16 +48,12 @@ pub fn contests<'a>(data: &'a Data<'a>) -> Vec<Contest<'a>> {
                 && other.setting.agent == series.setting.agent
         };
         let is_answered = tasks.keys().chain(contests.iter().map(|contest| &contest.series)).any(is_of_this_skill);
-        if is_contender(series.mode) && !is_answered {
+        if series.mode.is_contender() && !is_answered {
             contests.push(Contest { against: Series { mode: Variant::NONE, ..series.clone() }, series, entry });
         }
     }
     contests.sort_by(|a, b| a.series.cmp(&b.series));
     contests
-}
-
-fn is_contender(mode: Variant) -> bool {
-    mode.has_skill() && !mode.is_older_version()
 }
 
 fn is_held_against(series: &Series, other: &Series) -> bool {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::json_effect::JsonEffect;
+use super::json_effect::{JsonEffect, MODEL_LABELLED};
 use crate::grading::Measure;
 use crate::grading::diagnosis::Cause;
 use crate::record::ConditionKind;
@@ -282,7 +282,7 @@ struct JsonJudged<'a> {
 impl<'a> JsonJudged<'a> {
     fn new(judged: &'a Judged) -> Self {
         Self {
-            label: "model-labelled",
+            label: MODEL_LABELLED,
             scores: judged.scores.iter().map(JsonJudgedScore::new).collect(),
             differences: judged
                 .comparisons

@@ -37,7 +37,7 @@ pub fn compare_scores(data: &Data, fall: &str) -> Result<Option<ScoreChanges>> {
     let mut arms = Vec::new();
     for cases in marked.values() {
         let all: BTreeSet<_> = cases.iter().flat_map(|case| &case.trials).map(series_of).collect();
-        for series in all.into_iter().filter(|series| series.mode.has_skill() && !series.mode.is_older_version()) {
+        for series in all.into_iter().filter(|series| series.mode.is_contender()) {
             let is_of = |run, trial: &MarkedTrial| trial.entry.run_index == run && series_of(trial) == series;
             let pairs =
                 Pairs::of(cases, &|trial| is_of(NEW_RUN, trial), &|trial| is_of(OLD_RUN, trial), OtherModel::IsAllowed);

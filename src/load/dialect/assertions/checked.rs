@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::names::{Subject, TestName};
-use super::{Translator, number_in, scoring, text_of};
+use super::{Translator, number_in, scoring};
 use crate::load::assertion;
 use crate::load::criteria::PROSE_KEYS;
 use crate::load::fields::Fields;
@@ -94,7 +94,7 @@ impl Translator<'_> {
         }
         // With nothing to look for, the type is only a label on a statement.
         let has_operand = value.is_some() || name.subject == Subject::Ending || (!is_text && !settings.is_empty());
-        if !has_operand && let Some(text) = text_of(fields, &PROSE_KEYS) {
+        if !has_operand && let Some(text) = fields.first_text(&PROSE_KEYS) {
             self.add_statement(text, fields, item);
             return Ok(());
         }
@@ -181,7 +181,7 @@ fn read_options(
     if let Some(ignores_case) = flag("case_insensitive").or(flag("case_sensitive").map(|is_sensitive| !is_sensitive)) {
         settings.insert("ignore_case".into(), ignores_case.into());
     }
-    match text_of(fields, &["match"]).as_deref() {
+    match fields.first_text(&["match"]).as_deref() {
         None | Some("contains" | "all") => {}
         Some("not_contains") => name.is_denied = !name.is_denied,
         Some("any") => name.is_any = true,
@@ -196,10 +196,10 @@ fn read_options(
 /// Where an assertion looks, in native keys. A place that is not understood is passed on, to be refused.
 fn target(fields: &Fields) -> Option<(String, Value)> {
     let Some(node) = fields.get("target") else {
-        let is_about_work = text_of(fields, &["type"]).is_some_and(|kind| kind.starts_with("content"));
+        let is_about_work = fields.first_text(&["type"]).is_some_and(|kind| kind.starts_with("content"));
         return (is_about_work && !fields.has_any(&["path", "file"])).then(|| ("target".into(), "output".into()));
     };
-    if let Some(path) = Fields::of(node).ok().and_then(|target| text_of(&target, &["path"])) {
+    if let Some(path) = Fields::of(node).ok().and_then(|target| target.first_text(&["path"])) {
         return Some(("path".into(), path.into()));
     }
     let native = match node.text().unwrap_or_default().as_str() {

@@ -81,7 +81,7 @@ impl Translator<'_> {
             }
             return Ok(());
         }
-        let kind = text_of(&fields, &["type", "kind"]).unwrap_or_default();
+        let kind = fields.first_text(&["type", "kind"]).unwrap_or_default();
         let plain_kind = snake_case(&kind);
         if let Some(name) = TestName::of(&kind) {
             return self.add_typed(name, item, &fields);
@@ -104,8 +104,9 @@ impl Translator<'_> {
     /// Adds a table that has no type, or one that says nothing of how to score it.
     fn add_untyped(&mut self, item: &Node, fields: &Fields) -> Result<()> {
         let has_value = fields.has_any(&["value", "values", "pattern", "patterns"]);
-        let prose = text_of(fields, &PROSE_KEYS)
-            .or_else(|| text_of(fields, &["criterion", "statement", "expectation", "criteria"]));
+        let prose = fields
+            .first_text(&PROSE_KEYS)
+            .or_else(|| fields.first_text(&["criterion", "statement", "expectation", "criteria"]));
         if let Some(text) = prose
             && !has_value
         {
@@ -137,7 +138,7 @@ impl Translator<'_> {
                 self.push(member, json!(format!("{}: {}", member.shown_key(), member.text_or_json()?)));
             }
         } else if config.is_some() {
-            self.remarks.add(Remark::NotScored, format!("type `{}`", text_of(fields, &["type"]).unwrap_or_default()));
+            self.remarks.add(Remark::NotScored, format!("type `{}`", fields.first_text(&["type"]).unwrap_or_default()));
         } else {
             self.leave_to_judge(item, fields, None);
         }
@@ -152,7 +153,7 @@ impl Translator<'_> {
             self.remarks.add(Remark::AboutLoading, format!("{:?}", clip(&text, 50)));
         }
         let focus = fields.get("focus");
-        let file = focus.and_then(|node| text_of(&Fields::of(node).ok()?, &["path"]));
+        let file = focus.and_then(|node| Fields::of(node).ok()?.first_text(&["path"]));
         table.insert("text".into(), file.map_or(text.clone(), |path| format!("About the file {path}: {text}")).into());
         let is_about_trace = focus.is_some_and(|node| ["\"trace\"", "\"mock_calls\""].contains(&node.json().as_str()));
         if is_about_trace || fields.get("needs_transcript").is_some_and(|node| node.json() == "true") {
@@ -163,7 +164,7 @@ impl Translator<'_> {
 
     /// The judge is shown the table as it was written.
     fn leave_to_judge(&mut self, item: &Node, fields: &Fields, problem: Option<String>) {
-        let mut subject = text_of(fields, &["type", "kind"]).map_or(item.json(), |kind| format!("type `{kind}`"));
+        let mut subject = fields.first_text(&["type", "kind"]).map_or(item.json(), |kind| format!("type `{kind}`"));
         if let Some(problem) = problem {
             subject += &format!(" ({problem})");
         }
@@ -174,10 +175,6 @@ impl Translator<'_> {
     fn push(&mut self, written: &Node, assertion: Value) {
         self.assertions.push(Node::made(&written.place, "assertions", &assertion));
     }
-}
-
-fn text_of(fields: &Fields, keys: &[&str]) -> Option<String> {
-    fields.first_of(keys)?.text().ok()
 }
 
 /// The value of a key that takes a number, which may be in quotes.
@@ -194,7 +191,7 @@ fn scoring(fields: &Fields) -> Map<String, Value> {
     }
     if let Some(Ok(is_marked)) = fields.get("with_skill_only").map(Node::flag) {
         table.insert("with_skill_only".into(), is_marked.into());
-    } else if text_of(fields, &["arm"]).is_some_and(|arm| snake_case(&arm) == "with_only") {
+    } else if fields.first_text(&["arm"]).is_some_and(|arm| snake_case(&arm) == "with_only") {
         table.insert("with_skill_only".into(), true.into());
     }
     table
