@@ -1,6 +1,5 @@
 //! The built-in agent: ask the model, run its tool calls, and repeat.
 
-use std::collections::BTreeMap;
 use std::time::Instant;
 
 use minijinja::context;
@@ -147,16 +146,7 @@ fn new_attempt(system: &str, prompt: &str) -> Attempt {
     let mut trajectory = Trajectory::new("skillgauge", env!("CARGO_PKG_VERSION"), None);
     trajectory.push(Speaker::System, system);
     trajectory.push(Speaker::User, prompt);
-    Attempt {
-        stop: Stop::Finished,
-        raw_reason: None,
-        trajectory,
-        usage: Usage::nothing_yet(),
-        seconds: 0.0,
-        retries: 0,
-        retry_reasons: BTreeMap::new(),
-        events: None,
-    }
+    Attempt::new(Stop::Finished, trajectory, Usage::nothing_yet())
 }
 
 fn limit_reached(attempt: &Attempt, limits: &Limits) -> Option<Limit> {

@@ -9,16 +9,20 @@ const MAX_SIDE_PIXELS: usize = 8000;
 
 pub struct Image {
     pub media_type: &'static str,
-    pub base64: String,
+    pub bytes: Vec<u8>,
 }
 
 impl Image {
-    pub fn new(media_type: &'static str, bytes: &[u8]) -> Self {
-        Self { media_type, base64: base64::engine::general_purpose::STANDARD.encode(bytes) }
+    pub fn base64(&self) -> String {
+        base64::engine::general_purpose::STANDARD.encode(&self.bytes)
+    }
+
+    pub fn extension(&self) -> &str {
+        self.media_type.trim_start_matches("image/")
     }
 
     pub fn url(&self) -> String {
-        format!("data:{};base64,{}", self.media_type, self.base64)
+        format!("data:{};base64,{}", self.media_type, self.base64())
     }
 }
 

@@ -6,7 +6,7 @@
 //!   in a new format, it also needs a reader in `transcript/`. `cli_agent/` runs every profile.
 //!   The audit knows a CLI's tools by their names, which are in `grading/tool_kind.rs`.
 //! - **A model API** is a file in `protocol/`. `built_in.rs` runs the same loop and `toolbox/` over every API.
-//! - **A wholly new kind of agent** is a variant of `Driver` below. `Agent::new` picks it by name, and the compiler
+//! - **A wholly new kind of agent**, such as `relay/`, is a variant of `Driver` below. `Agent::new` picks it by name, and the compiler
 //!   points to each other method that needs it.
 //!
 //! Whatever the kind, the table in `ending/` decides what the end of a turn means.
@@ -20,6 +20,7 @@ mod image;
 mod json;
 mod profile;
 mod protocol;
+pub mod relay;
 mod request_limiter;
 mod retry;
 mod secret;
@@ -28,13 +29,16 @@ pub mod transcript;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::experiment::arm::agent_label;
 use crate::experiment::names::SKILLS_FOLDER;
 use crate::experiment::plan::Planned;
 use crate::experiment::suite::Limits;
+use crate::process::programs::Programs;
+use crate::record::relay::{RELAY_AGENT, Relay};
 use crate::record::trajectory::Trajectory;
-use crate::record::{AgentSettings, Ending, Limit, Usage};
+use crate::record::{AgentSettings, Ending, Limit, Relayed, Usage};
 use crate::sandbox::{Cell, Grant, Sandbox};
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, Result};
@@ -45,6 +49,7 @@ use cli_agent::CliAgent;
 pub use connection::Connection;
 use profile::Profile;
 use protocol::Protocol;
+use relay::{Line, RelayAgent};
 pub use secret::Secrets;
 
 pub struct Agent {
@@ -58,6 +63,8 @@ enum Driver {
     BuiltIn(Box<BuiltInAgent>),
     /// Another program, which a profile describes.
     Cli(Box<CliAgent>),
+    /// An orchestrator's sub-agents, with the built-in agent's tools.
+    Relay(RelayAgent),
 }
 
 /// The agents of a run, by the name that arms use.
@@ -69,6 +76,9 @@ pub struct Assignment<'a> {
     pub limits: &'a Limits,
     pub cancel: &'a Cancel,
     pub early_end: Option<EarlyEnd<'a>>,
+    /// The folder of the trial's run, and where it is to be offered if a sub-agent is to do it.
+    pub run: &'a Path,
+    pub relay: &'a Arc<Relay>,
 }
 
 /// Looks at what an agent has done so far, and gives a reason if the trial is to finish there.
@@ -87,6 +97,26 @@ pub struct Attempt {
     pub retry_reasons: BTreeMap<String, u32>,
     /// What the agent printed, if it is a CLI.
     pub events: Option<Vec<u8>>,
+    /// What passed, if it is a sub-agent, and the line to it, which is to be kept until the trial is saved.
+    pub relayed: Option<Relayed>,
+    pub line: Option<Line>,
+}
+
+impl Attempt {
+    fn new(stop: Stop, trajectory: Trajectory, usage: Usage) -> Self {
+        Self {
+            stop,
+            raw_reason: None,
+            trajectory,
+            usage,
+            seconds: 0.0,
+            retries: 0,
+            retry_reasons: BTreeMap::new(),
+            events: None,
+            relayed: None,
+            line: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -117,7 +147,7 @@ impl Stop {
 }
 
 impl Agent {
-    /// `name` is a protocol, a built-in profile or a profile's path from `folder`, then `:MODEL`.
+    /// `name` is a protocol, `relay`, a built-in profile or a profile's path from `folder`, then `:MODEL`.
     pub fn new(
         name: &str,
         folder: &Path,
@@ -133,6 +163,9 @@ impl Agent {
             settings.version = env!("CARGO_PKG_VERSION").into();
             let agent = BuiltInAgent::new(protocol, model, settings.effort.clone(), connection, runtime)?;
             Driver::BuiltIn(Box::new(agent))
+        } else if kind == RELAY_AGENT {
+            settings.version = env!("CARGO_PKG_VERSION").into();
+            Driver::Relay(RelayAgent::new(&settings)?)
         } else if let Some(profile) = Profile::load(kind, folder)? {
             settings.profile = Some(profile.hash.clone());
             let agent = CliAgent::new(&agent_label(kind), model, profile, settings.effort.as_deref(), &connection)?;
@@ -143,10 +176,16 @@ impl Agent {
         Ok(Self { settings, driver })
     }
 
+    /// Whether it is an orchestrator's sub-agents.
+    pub fn is_relay(&self) -> bool {
+        matches!(self.driver, Driver::Relay(_))
+    }
+
     /// Checks all that can be checked without calling the model.
-    pub fn check(&mut self, planned: &Planned, sandbox: &Sandbox) -> Result<()> {
+    pub fn check(&mut self, planned: &Planned, sandbox: &Sandbox, programs: &Programs) -> Result<()> {
         match &mut self.driver {
             Driver::BuiltIn(_) => {}
+            Driver::Relay(agent) => agent.find_program(programs)?,
             Driver::Cli(agent) => {
                 agent.check_plan(planned)?;
                 self.settings.version = agent.find_version(sandbox)?;
@@ -158,7 +197,7 @@ impl Agent {
     /// Where in a workspace the agent looks for skills.
     pub fn skills_folder(&self) -> &str {
         match &self.driver {
-            Driver::BuiltIn(_) => SKILLS_FOLDER,
+            Driver::BuiltIn(_) | Driver::Relay(_) => SKILLS_FOLDER,
             Driver::Cli(agent) => agent.skills_folder(),
         }
     }
@@ -166,7 +205,7 @@ impl Agent {
     /// Adds what the agent itself needs from the sandbox to what a trial is granted.
     pub fn extend_grant(&self, grant: Grant) -> Grant {
         match &self.driver {
-            Driver::BuiltIn(_) => grant,
+            Driver::BuiltIn(_) | Driver::Relay(_) => grant,
             Driver::Cli(agent) => agent.extend_grant(grant),
         }
     }
@@ -176,6 +215,7 @@ impl Agent {
         match &self.driver {
             Driver::BuiltIn(agent) => agent.secrets(),
             Driver::Cli(agent) => agent.secrets(),
+            Driver::Relay(agent) => &agent.secrets,
         }
     }
 
@@ -184,6 +224,7 @@ impl Agent {
         let addresses = match &self.driver {
             Driver::BuiltIn(agent) => vec![agent.address()],
             Driver::Cli(agent) => agent.addresses(),
+            Driver::Relay(_) => Vec::new(),
         };
         let mut servers: Vec<_> = addresses.iter().map(ToString::to_string).collect();
         for server in &mut servers {
@@ -192,21 +233,24 @@ impl Agent {
         servers
     }
 
-    pub fn attempt(&self, assignment: &Assignment, cell: &mut Cell) -> Attempt {
+    /// The error is for a trial that could not be set up, and so cost nothing.
+    pub fn attempt(&self, assignment: &Assignment, cell: &mut Cell) -> Result<Attempt> {
         let mut attempt = match &self.driver {
             Driver::BuiltIn(agent) => agent.attempt(assignment, cell),
             Driver::Cli(agent) => agent.attempt(assignment, cell),
+            Driver::Relay(agent) => agent.attempt(assignment, cell)?,
         };
         cell.end();
         attempt.trajectory.set_workspace(&cell.workspace().to_string_lossy());
         attempt.usage.cost_usd = self.settings.prices.and_then(|prices| prices.cost(&attempt.usage));
         attempt.trajectory.set_usage(&attempt.usage);
-        attempt
+        Ok(attempt)
     }
 }
 
 fn unknown_agent(kind: &str) -> Error {
     let mut known: Vec<_> = Protocol::ALL.iter().map(|protocol| protocol.name()).collect();
     known.extend(profile::BUILT_IN.map(|(name, _)| name));
+    known.push(RELAY_AGENT);
     Error::input(format!("{} (or give the path of a profile)", unknown("agent", kind, &known)))
 }

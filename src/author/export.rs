@@ -1,6 +1,6 @@
 //! Writes the ten built-in skills out, ready to use.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::contract::Operation;
 use crate::experiment::skills::{Skill, built_in};
@@ -19,19 +19,25 @@ pub fn export(
     let mut skills = Vec::new();
     for &packaging in packagings {
         for &operation in operations {
-            let skills_folder = folder.join(packaging.name());
-            let skill = built_in::skill(operation, packaging, programs)?;
-            if !force {
-                refuse_to_replace(&skill, &skills_folder)?;
-            }
-            skills.push((skills_folder, skill));
+            skills.push((folder.join(packaging.name()), built_in::skill(operation, packaging, programs)?));
+        }
+    }
+    write_skills(&skills, force)?;
+    Ok(skills.len())
+}
+
+/// Writes each skill into its folder of skills. Unless `force` is set, it changes no file that is there.
+pub(super) fn write_skills(skills: &[(PathBuf, Skill)], force: bool) -> Result<()> {
+    if !force {
+        for (skills_folder, skill) in skills {
+            refuse_to_replace(skill, skills_folder)?;
         }
     }
     // Writing comes last, so that a refusal leaves the folder as it was.
-    for (skills_folder, skill) in &skills {
+    for (skills_folder, skill) in skills {
         skill.write(skills_folder)?;
     }
-    Ok(skills.len())
+    Ok(())
 }
 
 /// Fails if writing the skill would change a file.

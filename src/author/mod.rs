@@ -7,4 +7,5 @@ pub mod eval;
 pub mod export;
 pub mod init;
 pub mod lint;
+pub mod orchestrator;
 pub mod pack;

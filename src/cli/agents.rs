@@ -15,7 +15,8 @@ use tokio::runtime::Handle;
 #[command(next_help_heading = "Agents (write AGENT=VALUE to set a value for one of several)")]
 pub struct AgentFlags {
     /// openai:MODEL, openai-responses:MODEL or anthropic:MODEL; or claude-code, codex, gemini, opencode,
-    /// letta or the path of a profile, each with an optional :MODEL (repeatable)
+    /// letta, the path of a profile, or relay for a coding agent's own sub-agents, each with an optional :MODEL
+    /// (repeatable)
     #[arg(long)]
     agent: Vec<String>,
     /// The model server, such as http://127.0.0.1:8080/v1 [default: $OPENAI_BASE_URL or $ANTHROPIC_BASE_URL]
@@ -105,7 +106,7 @@ impl AgentFlags {
 }
 
 pub fn no_agent() -> Error {
-    Error::input("no agent is named; pass one, such as --agent anthropic:MODEL")
+    Error::input("no agent is named; pass one, such as --agent anthropic:MODEL, or --agent relay for sub-agents")
 }
 
 /// The last of a flag's values that is written `AGENT=VALUE` for this agent, or else the last that names no agent.

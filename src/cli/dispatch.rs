@@ -1,10 +1,12 @@
 //! `skillgauge dispatch` and `skillgauge collect`.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::Status;
 use crate::factors::one_of;
 use crate::output;
+use crate::relay::Request;
 use crate::running::start_runtime;
 use crate::trials::{Trials, show_run};
 use clap::Args;
@@ -12,12 +14,12 @@ use skillgauge::internal::author::draft::answers;
 use skillgauge::internal::experiment::plan::Purpose;
 use skillgauge::internal::judge::verdict;
 use skillgauge::internal::process::programs::Programs;
-use skillgauge::internal::record::Run;
+use skillgauge::internal::record::{EndingReport, Run};
 use skillgauge::internal::sandbox::SandboxKind;
 use skillgauge::internal::trials::answer_schema::Validator;
 use skillgauge::internal::trials::dispatch::collect::{Collected, collect};
 use skillgauge::internal::trials::dispatch::hand_out::hand_out;
-use skillgauge::internal::trials::dispatch::{DISPATCH_FILE, EndingReport, dispatch};
+use skillgauge::internal::trials::dispatch::{DISPATCH_FILE, dispatch};
 use skillgauge::internal::util::cancel::Cancel;
 use skillgauge::internal::util::encoding::read_text;
 use skillgauge::internal::util::error::{Error, IoContext, Result};
@@ -77,14 +79,16 @@ impl Dispatch {
     }
 }
 
-/// Grade what dispatched sub-agents left; repeat it as answers arrive
+/// Report sub-agents that have returned, and get the next prompts: for --agent relay, or after `dispatch`
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  skillgauge collect outputs/first --ended t1f2e3d4c --model my-model --tokens 5200 --seconds 14"
-)]
+#[command(after_help = "\
+With a relay, exit status 3 means that its command is still running, and 2 that it has stopped or died.
+
+Examples:\n  skillgauge collect outputs/first --hand-out 4\n  \
+skillgauge collect outputs/first --ended t1f2e3d4c --model my-model --tokens 5200 --seconds 14")]
 pub struct Collect {
     run: PathBuf,
-    /// This trial's sub-agent has returned, so its grade is final (repeatable)
+    /// This trial's sub-agent has returned, so its grade is final. With a relay, its command can stand for its id (repeatable)
     #[arg(long, value_name = "TRIAL", value_delimiter = ',', num_args = 1..)]
     ended: Vec<String>,
     /// Ended trials as JSON Lines, with `trial` and the names of the flags below; - is standard input
@@ -93,6 +97,9 @@ pub struct Collect {
     /// In place of the tables, print the next prompts as JSON Lines, until N trials are out
     #[arg(long, value_name = "N")]
     hand_out: Option<usize>,
+    /// With a relay, wait this long at most for a prompt, and for a reported trial to be saved
+    #[arg(long, value_name = "S", default_value_t = 60)]
+    wait: u32,
     /// The sandbox for checks [default: the first of these that works, but never none]
     #[arg(long, value_parser = one_of(SandboxKind::ALL))]
     sandbox: Option<SandboxKind>,
@@ -133,6 +140,11 @@ const ABOUT_ENDED: &str = "About the --ended trial";
 impl Collect {
     pub fn run(self) -> Result<Status> {
         let reports = self.reports()?;
+        let wait = Duration::from_secs(self.wait.into());
+        let request = Request { folder: &self.run, reports: &reports, hand_out: self.hand_out, wait };
+        if let Some(status) = request.answer()? {
+            return Ok(status);
+        }
         let programs = Programs::beside_this_program()?;
         let Collected { run, new_steps, corrections } =
             collect(&self.run, &reports, self.sandbox, validator_for, &programs)?;

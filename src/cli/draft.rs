@@ -1,10 +1,12 @@
 //! `skillgauge draft`.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::Status;
 use crate::agents::AgentFlags;
 use crate::output;
+use crate::relay::with_relay;
 use crate::running::Running;
 use crate::trials::{Workspaces, as_started};
 use clap::Args;
@@ -13,6 +15,7 @@ use skillgauge::internal::experiment::arm::Arm;
 use skillgauge::internal::experiment::plan::{Planned, Trial};
 use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::process::programs::Programs;
+use skillgauge::internal::record::relay::Relay;
 use skillgauge::internal::record::{Run, RunKind, Spent};
 use skillgauge::internal::trials::dispatch::{DISPATCH_FILE, dispatch};
 use skillgauge::internal::trials::run::{Event, RunOptions, Runner};
@@ -64,7 +67,7 @@ impl Draft {
         if self.dispatch {
             self.dispatch_to_sub_agents(&spec, &planned, &stager)
         } else {
-            self.run_agent(&spec, &planned, stager, &suite)
+            with_relay(&spec.suite_folder, |relay| self.run_agent(&spec, &planned, stager, &suite, relay))
         }
     }
 
@@ -89,6 +92,7 @@ impl Draft {
         planned: &Planned,
         mut stager: Stager,
         suite: &LoadedSuite,
+        relay: &Arc<Relay>,
     ) -> Result<Status> {
         // The runner resumes by itself. This refuses a folder that holds another draft.
         spec.started_run(RunKind::Run, planned, &stager)?;
@@ -96,7 +100,7 @@ impl Draft {
             // The author's own cases would only be copied.
             secrets: vec![spec.skill_folder.clone()],
             validator: Some(answers::validate),
-            ..self.running.options(&self.agents, suite, &self.workspaces)?
+            ..self.running.options(&self.agents, suite, &self.workspaces, relay)?
         };
         stager.progress = output::file_progress(&options.cancel);
         let runner = Runner::new(planned, stager, options)?;
@@ -104,7 +108,7 @@ impl Draft {
         let ended = runner.run(planned, &run_folder, Spent::default(), &|event| match event {
             Event::Started { pending: 0 } => {}
             Event::Started { .. } => {
-                output::note(format!("Drafting in {}; sandbox: {}", run_folder.display(), runner.sandbox_kind()));
+                output::note(format!("Drafting in {}; {}", run_folder.display(), runner.isolation()));
             }
             Event::Recorded(row) if row.ending.is_fault() => {
                 output::note(format!("{}: fault ({})", row.trial, visible(&row.ending.reason().unwrap_or_default())));

@@ -2,14 +2,17 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::Status;
 use crate::agents::AgentFlags;
 use crate::output;
+use crate::relay::with_relay;
 use crate::running::Running;
 use crate::trials::Workspaces;
 use clap::Args;
 use indicatif::ProgressBar;
+use skillgauge::internal::agent::Agent;
 use skillgauge::internal::experiment::operation::HarnessJob;
 use skillgauge::internal::experiment::plan::Cases;
 use skillgauge::internal::judge::judging::{self, Judging, Progress};
@@ -18,6 +21,7 @@ use skillgauge::internal::judge::{Item, JudgingStatus, State, wants_second_pass}
 use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::record::history::run_meant_by;
+use skillgauge::internal::record::relay::Relay;
 use skillgauge::internal::record::{Row, Run, Spent};
 use skillgauge::internal::report::{Options, Report};
 use skillgauge::internal::trials::dispatch::DISPATCH_FILE;
@@ -49,6 +53,10 @@ pub struct Judge {
 
 impl Judge {
     pub fn run(self) -> Result<Status> {
+        with_relay(&self.run, |relay| self.judge_run(relay))
+    }
+
+    fn judge_run(&self, relay: &Arc<Relay>) -> Result<Status> {
         let run = Run::open(&run_meant_by(&self.run)?)?;
         let cases = run.cases()?;
         let programs = Programs::beside_this_program()?;
@@ -70,7 +78,7 @@ impl Judge {
                 self.hand_over(&judging, name)?;
                 name.clone()
             }
-            None => self.work(&judging)?,
+            None => self.work(&judging, relay)?,
         };
         let rounds = Round::all(&run.folder)?;
         let status = judging.status(&rounds, &judge)?;
@@ -95,12 +103,16 @@ impl Judge {
     }
 
     /// Has the agent judge, and returns the judge's name.
-    fn work(&self, judging: &Judging) -> Result<String> {
+    fn work(&self, judging: &Judging, relay: &Arc<Relay>) -> Result<String> {
         let suite = self.agents.apply(LoadedSuite::default())?;
         if suite.settings.agents.len() != 1 {
             return Err(Error::input("name one judge, such as --agent anthropic:MODEL, or pass --dispatch"));
         }
-        let options = self.running.options(&self.agents, &suite, &self.workspaces)?;
+        let options = self.running.options(&self.agents, &suite, &self.workspaces, relay)?;
+        // Even if nothing is left to judge, the orchestrator is to learn that this command has ended.
+        if options.agents.values().any(Agent::is_relay) {
+            relay.open()?;
+        }
         let bar = output::progress(0, "judgments");
         let copying = output::file_progress(&options.cancel);
         let options = RunOptions { secrets: vec![self.run.clone()], ..options };
@@ -138,12 +150,8 @@ fn note_what_is_left(status: &JudgingStatus, is_handed_over: bool) -> Status {
 
 fn show_progress(bar: &ProgressBar, progress: Progress) {
     match progress {
-        Progress::RoundStarted { folder, judgments, sandbox } => {
-            output::note(format!(
-                "Making {} in {}; sandbox: {sandbox}",
-                count(judgments, "judgment"),
-                folder.display()
-            ));
+        Progress::RoundStarted { folder, judgments, isolation } => {
+            output::note(format!("Making {} in {}; {isolation}", count(judgments, "judgment"), folder.display()));
             bar.reset();
             bar.set_length(judgments as u64);
         }

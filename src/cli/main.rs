@@ -15,6 +15,7 @@ mod import;
 mod judge;
 mod merge;
 mod output;
+mod relay;
 mod report;
 mod run;
 mod running;
@@ -55,6 +56,7 @@ enum Command {
     Import(import::Import),
     Dispatch(Box<dispatch::Dispatch>),
     Collect(dispatch::Collect),
+    InstallSkill(relay::InstallSkill),
     Judge(Box<judge::Judge>),
     Merge(merge::Merge),
     Report(report::Report),
@@ -100,6 +102,7 @@ fn main() -> ExitCode {
         Command::Import(command) => command.run(),
         Command::Dispatch(command) => command.run(),
         Command::Collect(command) => command.run(),
+        Command::InstallSkill(command) => command.run(),
         Command::Judge(command) => command.run(),
         Command::Merge(command) => command.run(),
         Command::Report(command) => command.run(),

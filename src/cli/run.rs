@@ -1,19 +1,24 @@
 //! `skillgauge run`, `regrade` and `doctor`.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::Status;
 use crate::agents::{AgentFlags, no_agent};
 use crate::factors::one_of;
 use crate::output;
+use crate::relay::{warn_of_installed_skills, with_relay};
 use crate::running::Running;
 use crate::trials::{Trials, show_run};
 use clap::Args;
 use indicatif::ProgressBar;
 use skillgauge::internal::author::doctor::doctor;
+use skillgauge::internal::experiment::plan::Planned;
+use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::record::history::run_meant_by;
+use skillgauge::internal::record::relay::Relay;
 use skillgauge::internal::record::{ConditionDifference, Row, Spent};
 use skillgauge::internal::report::table::Table;
 use skillgauge::internal::sandbox::{Sandbox, SandboxKind};
@@ -43,24 +48,25 @@ impl Run {
             return Err(no_agent());
         }
         let Some(planned) = self.trials.plan(&suite)? else { return Ok(Status::Done) };
-        let programs = Programs::beside_this_program()?;
-        let options = self.running.options(&self.agents, &suite, &self.trials.workspaces)?;
         let (out, planned) = self.trials.run_to_start_or_resume(planned);
+        with_relay(&out, |relay| self.run_trials(&suite, &planned, &out, relay))
+    }
+
+    fn run_trials(&self, suite: &LoadedSuite, planned: &Planned, out: &Path, relay: &Arc<Relay>) -> Result<Status> {
+        let programs = Programs::beside_this_program()?;
+        let options = self.running.options(&self.agents, suite, &self.trials.workspaces, relay)?;
+        warn_of_installed_skills(&options.agents, planned);
         let mut stager = Stager::new(&suite.settings, &planned.cases.store, &programs)?;
-        use_library_as_started(&mut stager, &out);
+        use_library_as_started(&mut stager, out);
         stager.progress = output::file_progress(&options.cancel);
-        std::fs::create_dir_all(&out).cannot("create", &out)?;
-        let secrets = [suite.secrets(), vec![out.clone()]].concat();
-        let runner = Runner::new(&planned, stager, RunOptions { secrets, ..options })?;
+        std::fs::create_dir_all(out).cannot("create", out)?;
+        let secrets = [suite.secrets(), vec![out.into()]].concat();
+        let runner = Runner::new(planned, stager, RunOptions { secrets, ..options })?;
         let bar = output::progress(0, "trials");
-        let ended = runner.run(&planned, &out, Spent::default(), &|event| match event {
+        let ended = runner.run(planned, out, Spent::default(), &|event| match event {
             Event::Started { pending } => {
                 let total = count(planned.plan.trials.len(), "trial");
-                output::note(format!(
-                    "Running {pending} of {total} in {}; sandbox: {}",
-                    out.display(),
-                    runner.sandbox_kind()
-                ));
+                output::note(format!("Running {pending} of {total} in {}; {}", out.display(), runner.isolation()));
                 show_sandbox_problems(runner.sandbox());
                 bar.set_length(pending as u64);
             }

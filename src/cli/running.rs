@@ -1,8 +1,11 @@
 //! The flags that `eval`, `run`, `judge` and `draft` share, which say how trials are run.
 
+use std::sync::Arc;
+
 use clap::Args;
-use skillgauge::internal::agent::Agents;
+use skillgauge::internal::agent::{Agent, Agents};
 use skillgauge::internal::load::LoadedSuite;
+use skillgauge::internal::record::relay::Relay;
 use skillgauge::internal::sandbox::SandboxKind;
 use skillgauge::internal::trials::run::{Budget, RunOptions};
 use skillgauge::internal::util::cancel::Cancel;
@@ -35,15 +38,27 @@ pub struct Running {
 
 impl Running {
     /// Sets up the suite's agents, and has a signal stop the run. The caller adds what is to stay secret.
-    pub fn options(&self, flags: &AgentFlags, suite: &LoadedSuite, workspaces: &Workspaces) -> Result<RunOptions> {
-        let runtime = Runtime::start()?;
+    pub fn options(
+        &self,
+        flags: &AgentFlags,
+        suite: &LoadedSuite,
+        workspaces: &Workspaces,
+        relay: &Arc<Relay>,
+    ) -> Result<RunOptions> {
+        let runtime = Runtime::start(relay)?;
         let agents = flags.agents(suite, &suite.settings.agents, self.jobs.into(), &runtime.handle)?;
         let options = self.options_for(agents, &runtime, workspaces)?;
-        introduce(&options.agents);
+        introduce(&options);
         Ok(options)
     }
 
     pub fn options_for(&self, agents: Agents, runtime: &Runtime, workspaces: &Workspaces) -> Result<RunOptions> {
+        if agents.values().any(Agent::is_relay) && (self.max_cost.is_some() || self.max_tokens.is_some()) {
+            return Err(Error::input(
+                "the relay sees no tokens, so it cannot keep --max-cost or --max-tokens; leave them out, and bound the \
+                 work with --trials and --trial-turns",
+            ));
+        }
         let lacks_prices = agents.values().any(|agent| agent.settings.prices.is_none());
         if self.max_cost.is_some_and(|most| most.is_nan() || lacks_prices) {
             return Err(Error::input(
@@ -59,13 +74,17 @@ impl Running {
             budget: Budget { max_cost: self.max_cost, max_tokens: self.max_tokens },
             cancel: runtime.cancel.clone(),
             validator: None,
+            relay: runtime.relay.clone(),
         })
     }
 }
 
-/// Says where each agent's key will go, before any request does.
-pub fn introduce(agents: &Agents) {
-    for (name, agent) in agents {
+/// Says where each agent's key will go, before any request does, and where sub-agents' prompts will.
+pub fn introduce(options: &RunOptions) {
+    if options.agents.values().any(Agent::is_relay) {
+        crate::relay::introduce(&options.relay, options.jobs);
+    }
+    for (name, agent) in &options.agents {
         let name = visible(name);
         for server in agent.servers() {
             output::note(format!("Server for {name}: {}", visible(&server)));
@@ -83,12 +102,14 @@ pub fn introduce(agents: &Agents) {
 pub struct Runtime {
     pub handle: tokio::runtime::Handle,
     pub cancel: Cancel,
+    relay: Arc<Relay>,
 }
 
 impl Runtime {
-    pub fn start() -> Result<Self> {
+    pub fn start(relay: &Arc<Relay>) -> Result<Self> {
         let cancel = Cancel::default();
-        Ok(Self { handle: start_runtime(&cancel).cannot("start", "the runtime".as_ref())?, cancel })
+        let handle = start_runtime(&cancel).cannot("start", "the runtime".as_ref())?;
+        Ok(Self { handle, cancel, relay: relay.clone() })
     }
 }
 

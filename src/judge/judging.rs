@@ -10,7 +10,6 @@ use crate::experiment::plan::Cases;
 use crate::experiment::suite::Suite;
 use crate::process::programs::Programs;
 use crate::record::{Row, Run, RunKind, Spent};
-use crate::sandbox::SandboxKind;
 use crate::trials::dispatch::dispatch;
 use crate::trials::run::{Event, RunOptions, Runner};
 use crate::util::error::{Error, Result};
@@ -51,7 +50,7 @@ pub enum Progress<'a> {
     RoundStarted {
         folder: &'a Path,
         judgments: usize,
-        sandbox: SandboxKind,
+        isolation: String,
     },
     Recorded(&'a Row),
     /// `stopped` says why judgments were left, if any were.
@@ -144,7 +143,7 @@ impl<'a> Judging<'a> {
                 Event::Started { pending } => report(Progress::RoundStarted {
                     folder: &folder,
                     judgments: pending,
-                    sandbox: runner.sandbox_kind(),
+                    isolation: runner.isolation(),
                 }),
                 Event::Recorded(row) => report(Progress::Recorded(row)),
             })?;

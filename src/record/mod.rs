@@ -5,11 +5,13 @@ mod conditions;
 pub mod copy;
 mod difference;
 mod ending;
+mod ending_report;
 pub mod finding;
 pub mod history;
 pub mod journal;
 
 pub mod prices;
+pub mod relay;
 mod row;
 mod run;
 mod skipped;
@@ -24,7 +26,8 @@ pub use case_result::CaseResult;
 pub use conditions::{Condition, ConditionKind, Conditions, Machine};
 pub use difference::ConditionDifference;
 pub use ending::{Ending, Limit};
-pub use row::{EndedBy, Row, Timing, TimingSource};
+pub use ending_report::EndingReport;
+pub use row::{EndedBy, Relayed, Row, Timing, TimingSource};
 pub use wire::manifest::{AgentSettings, Change, Hashes, Manifest, Merged, Origin, RunKind, first_change, timestamp};
 
 pub use run::Run;

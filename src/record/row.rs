@@ -61,6 +61,8 @@ pub struct Row {
     pub other_models: Vec<String>,
     pub usage: Usage,
     pub timing: Option<Timing>,
+    /// It is there if a sub-agent did the trial through the relay.
+    pub relayed: Option<Relayed>,
     /// Requests that were sent again after a passing error.
     pub retries: u32,
     /// How many of those had each reason. An agent CLI's are unknown.
@@ -87,6 +89,17 @@ pub struct Timing {
     pub source: TimingSource,
 }
 
+/// What passed through the relay in one trial.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Relayed {
+    /// The words and the input of the sub-agent's calls.
+    pub received_bytes: usize,
+    /// The pages and images that it was given.
+    pub sent_bytes: usize,
+    /// The pages that it never asked for. The transcript has them all the same.
+    pub unread_bytes: usize,
+}
+
 impl Row {
     /// A row that knows nothing yet but how the trial ended.
     pub fn new(trial: &Trial, ending: Ending, ended_by: EndedBy) -> Self {
@@ -104,6 +117,7 @@ impl Row {
             other_models: Vec::new(),
             usage: Usage::default(),
             timing: None,
+            relayed: None,
             retries: 0,
             retry_reasons: BTreeMap::new(),
             self_reported: None,

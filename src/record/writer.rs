@@ -58,10 +58,23 @@ impl Writer {
         Self::open_with(folder, |lock| try_lock(lock, folder))
     }
 
+    /// `None` if another process is changing the run.
+    pub fn open_if_free(folder: &Path) -> Result<Option<Self>> {
+        let lock = lock_file(folder)?;
+        if lock.try_lock().is_err() {
+            return Ok(None);
+        }
+        Self::open_locked(folder, lock).map(Some)
+    }
+
     fn open_with(folder: &Path, take: impl Fn(&File) -> Result<()>) -> Result<Self> {
         Manifest::read(folder)?;
         let lock = lock_file(folder)?;
         take(&lock)?;
+        Self::open_locked(folder, lock)
+    }
+
+    fn open_locked(folder: &Path, lock: File) -> Result<Self> {
         Ok(Self { run: Run::open(folder)?, journal: Journal::open(&folder.join(TRIALS_FILE))?, _lock: lock })
     }
 

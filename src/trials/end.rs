@@ -73,10 +73,9 @@ mod tests {
     use crate::contract::grade::Grade;
     use crate::load::LoadedSuite;
     use crate::process::programs::Programs;
-    use crate::record::Run;
+    use crate::record::{EndingReport, Run};
     use crate::trials::dispatch::collect::collect;
-    use crate::trials::dispatch::dispatch;
-    use crate::trials::dispatch::{EndingReport, handouts};
+    use crate::trials::dispatch::{dispatch, handouts};
     use crate::trials::regrade::regrade;
     use crate::workspace::Stager;
 

@@ -9,5 +9,6 @@ pub mod end;
 pub mod flow;
 pub mod import;
 pub mod regrade;
+pub mod relay;
 pub mod run;
 pub mod saved_files;

@@ -75,7 +75,7 @@ fn unlock_folders(path: &Path) {
 
 /// A private folder for one run's workspaces. Its name says nothing about them.
 pub fn new_root(parent: &Path) -> Result<TempDir> {
-    let root = new_private_folder(parent).cannot("make workspaces in", parent)?;
+    let root = new_private_folder(parent, "work-").cannot("make workspaces in", parent)?;
     #[cfg(target_os = "linux")]
     let _ = spread_out(root.path());
     Ok(root)
@@ -90,10 +90,11 @@ fn spread_out(folder: &Path) -> io::Result<()> {
     Ok(ioctl_setflags(&folder, ioctl_getflags(&folder)? | IFlags::TOPDIR)?)
 }
 
-fn new_private_folder(parent: &Path) -> io::Result<TempDir> {
+/// A folder with a random name, which no other user can enter.
+pub fn new_private_folder(parent: &Path, prefix: &str) -> io::Result<TempDir> {
     fs::create_dir_all(parent)?;
     let permissions = fs::Permissions::from_mode(OWNER_ONLY);
-    tempfile::Builder::new().prefix("work-").permissions(permissions).tempdir_in(parent.canonicalize()?)
+    tempfile::Builder::new().prefix(prefix).permissions(permissions).tempdir_in(parent.canonicalize()?)
 }
 
 /// Fails if the disk is so full that an agent's write could have failed through no fault of its own.

@@ -51,7 +51,7 @@ impl CliAgent {
             Cause::Harness(stop) => (stop, None),
         };
         let Transcript { trajectory, usage, retries, .. } = transcript;
-        Attempt { stop, raw_reason, trajectory, usage, seconds, retries, retry_reasons: Default::default(), events }
+        Attempt { raw_reason, seconds, retries, events, ..Attempt::new(stop, trajectory, usage) }
     }
 
     /// What the program prints is read into `transcript`. One that is stopped at an early end counts as having

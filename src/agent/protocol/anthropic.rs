@@ -44,7 +44,7 @@ fn result_block(call: &AnsweredCall) -> Value {
     let output = &call.output;
     let content = match &output.image {
         Some(image) => {
-            let source = json!({ "type": "base64", "media_type": image.media_type, "data": image.base64 });
+            let source = json!({ "type": "base64", "media_type": image.media_type, "data": image.base64() });
             json!([{ "type": "text", "text": output.text }, { "type": "image", "source": source }])
         }
         None => json!(output.text),

@@ -36,7 +36,7 @@ impl ToolOutput {
         Self { text: text.into(), is_error: false, image: None }
     }
 
-    fn error(problem: impl std::fmt::Display) -> Self {
+    pub fn error(problem: impl std::fmt::Display) -> Self {
         Self { text: format!("Error: {problem}"), is_error: true, image: None }
     }
 
@@ -108,7 +108,7 @@ impl<'a> Toolbox<'a> {
         if let Err(problem) = image::check_dimensions(&finished.stdout) {
             return Ok(ToolOutput::error(problem));
         }
-        let image = Some(Image::new(media_type, &finished.stdout));
+        let image = Some(Image { media_type, bytes: finished.stdout });
         Ok(ToolOutput { text: format!("{path} is an image ({media_type}, {size} bytes)."), is_error: false, image })
     }
 

@@ -36,7 +36,7 @@ pub struct DraftSpec {
     artifacts: Vec<Artifact>,
     /// How many tasks to ask for if there is no artifact.
     tasks: usize,
-    suite_folder: PathBuf,
+    pub suite_folder: PathBuf,
 }
 
 /// A finished piece of work, from which an agent works back to the request behind it.

@@ -14,7 +14,6 @@ use crate::process::programs::Programs;
 use crate::record::{Row, Run, Spent};
 use crate::report::stats::small_suite::Decision;
 use crate::report::{Effect, Options, Report};
-use crate::sandbox::Sandbox;
 use crate::trials::run::{self, RunOptions, Runner};
 use crate::util::error::Result;
 use crate::util::progress;
@@ -37,7 +36,7 @@ pub struct Means<'a> {
 pub enum Event<'a> {
     Opened {
         folder: &'a Path,
-        sandbox: &'a Sandbox,
+        runner: &'a Runner,
     },
     /// The saved trials were by another model than today's, so it starts again without them.
     ModelChanged,

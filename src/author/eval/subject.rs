@@ -75,6 +75,11 @@ impl<'a> Subject<'a> {
         &self.suite
     }
 
+    /// Its first round.
+    pub fn planned(&self) -> &Planned {
+        &self.planned
+    }
+
     pub fn needs_judge(&self) -> bool {
         self.planned.plan.trials.iter().any(|trial| self.is_judged(trial))
     }

@@ -58,7 +58,7 @@ impl<'a> VersionRun<'a> {
             version.add_trials(subject.round(1, |_| true));
             runner.create(&version.planned, &version.folder)?;
         }
-        report(Event::Opened { folder: &version.folder, sandbox: runner.sandbox() });
+        report(Event::Opened { folder: &version.folder, runner });
         Ok(version)
     }
 

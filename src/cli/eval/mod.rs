@@ -26,6 +26,7 @@ use crate::Status;
 use crate::agents::AgentFlags;
 use crate::factors::one_of;
 use crate::output;
+use crate::relay::{warn_of_installed_skills, with_relay};
 use crate::report::{lift_margin, share};
 use crate::running::{Running, Runtime, introduce};
 use crate::trials::Trials;
@@ -91,8 +92,10 @@ impl Eval {
         let Loaded { out, subjects, names_in_library } = loaded;
         check_apart(&self.trials.workspaces.folder(), &out)?;
         let skills = subjects.len();
-        let evaluated = self.evaluate_all(subjects, &out, names_in_library)?;
-        self.answer(&evaluated, skills, &out)
+        with_relay(&out, |relay| {
+            let evaluated = self.evaluate_all(subjects, &Runtime::start(relay)?, &out, names_in_library)?;
+            self.answer(&evaluated, skills, &out)
+        })
     }
 
     fn margin(&self) -> f64 {
@@ -126,17 +129,22 @@ impl Eval {
     }
 
     /// Every agent is set up before any trial, so that a missing key costs nothing.
-    fn evaluate_all(&self, subjects: Vec<Subject>, out: &Path, library: Option<Vec<String>>) -> Result<Vec<Evaluated>> {
+    fn evaluate_all(
+        &self,
+        subjects: Vec<Subject>,
+        runtime: &Runtime,
+        out: &Path,
+        library: Option<Vec<String>>,
+    ) -> Result<Vec<Evaluated>> {
         let programs = Programs::beside_this_program()?;
-        let runtime = Runtime::start()?;
         let first = subjects[0].suite();
-        introduce(&self.run_options(&runtime, first, first, out)?.agents);
+        introduce(&self.run_options(runtime, first, first, out)?);
         let mut judge = None;
         if let Some(suite) = subjects.iter().find(|subject| subject.needs_judge()).map(Subject::suite) {
             let judging = self.judge_suite(suite);
-            let options = self.run_options(&runtime, suite, &judging, out)?;
+            let options = self.run_options(runtime, suite, &judging, out)?;
             if self.judge.is_some() {
-                introduce(&options.agents);
+                introduce(&options);
             }
             judge = Some(Judge::new(judging.settings, options, output::file_progress(&runtime.cancel), &programs)?);
         }
@@ -145,8 +153,10 @@ impl Eval {
         let mut evaluated: Vec<Evaluated> = Vec::new();
         for subject in subjects {
             let display = Display::new(subject.name());
+            let options = self.run_options(runtime, subject.suite(), subject.suite(), out)?;
+            warn_of_installed_skills(&options.agents, subject.planned());
             let means = Means {
-                options: self.run_options(&runtime, subject.suite(), subject.suite(), out)?,
+                options,
                 judge: judge.as_ref(),
                 programs: &programs,
                 copying: output::file_progress(&runtime.cancel),

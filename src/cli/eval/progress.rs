@@ -21,14 +21,14 @@ impl Display {
 
     pub fn show(&self, event: Event) {
         match event {
-            Event::Opened { folder, sandbox } => {
+            Event::Opened { folder, runner } => {
                 self.note(format!(
-                    "Evaluating {} in {}; sandbox: {}",
+                    "Evaluating {} in {}; {}",
                     self.skill,
                     visible(&folder.to_string_lossy()),
-                    sandbox.kind
+                    runner.isolation()
                 ));
-                self.bar.suspend(|| show_sandbox_problems(sandbox));
+                self.bar.suspend(|| show_sandbox_problems(runner.sandbox()));
             }
             Event::ModelChanged => {
                 self.note(

@@ -12,7 +12,7 @@ use crate::grading::kinds::check::{CheckResult, check_score};
 use crate::grading::survey::Survey;
 use crate::grading::{Evidence, Measure, Score, Source, StepStatus};
 use crate::record::finding::{Audit, Load, Method, OutsideRead};
-use crate::record::{CaseResult, EndedBy, Ending, Limit, Row, Timing, Usage};
+use crate::record::{CaseResult, EndedBy, Ending, Limit, Relayed, Row, Timing, Usage};
 use crate::util::named::named_enum;
 
 named_enum! {
@@ -45,6 +45,8 @@ pub struct StoredRow {
     other_models: Vec<String>,
     usage: Usage,
     timing: Option<Timing>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    relayed: Option<Relayed>,
     #[serde(default)]
     retries: u32,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -92,6 +94,7 @@ impl From<Row> for StoredRow {
             other_models: row.other_models,
             usage: row.usage,
             timing: row.timing,
+            relayed: row.relayed,
             retries: row.retries,
             retry_reasons: row.retry_reasons,
             self_reported: row.self_reported,
@@ -131,6 +134,7 @@ impl From<StoredRow> for Row {
             other_models: stored.other_models,
             usage: stored.usage,
             timing: stored.timing,
+            relayed: stored.relayed,
             retries: stored.retries,
             retry_reasons: stored.retry_reasons,
             self_reported: stored.self_reported,

@@ -16,6 +16,7 @@ use crate::grading::judgment::Finding;
 use crate::judge::round::Round;
 use crate::judge::{Item, JudgingStatus};
 use crate::record::Run;
+use crate::record::relay::NOT_ENFORCED;
 use crate::util::error::Result;
 pub use tally::Counts;
 use tally::Tally;
@@ -159,17 +160,25 @@ impl<'a> Judge<'a> {
     }
 }
 
-/// A judge's name, with the models that its verdicts came from where the name does not say.
+/// A judge's name, with the models that its verdicts came from where the name does not say. A judge on the relay was
+/// only asked to keep to what it was shown.
 fn label(name: &str, rounds: &[&Round]) -> String {
-    let mut models = BTreeSet::new();
+    let mut rows = Vec::new();
     for round in rounds {
-        let rows = round.run.trials().iter().filter_map(|trial| round.run.scored(trial));
-        models.extend(rows.filter_map(|row| row.model.as_deref()));
+        rows.extend(round.run.trials().iter().filter_map(|trial| round.run.scored(trial)));
     }
+    let models: BTreeSet<_> = rows.iter().filter_map(|row| row.model.as_deref()).collect();
     let models = Vec::from_iter(models).join(", ");
     // In a name, the model follows a colon, and is last or followed by a comma.
     let is_in_name = format!("{name},").contains(&format!(":{models},"));
-    if models.is_empty() || is_in_name { name.into() } else { format!("{name} ({models})") }
+    let mut remarks = Vec::new();
+    if !models.is_empty() && !is_in_name {
+        remarks.push(models.as_str());
+    }
+    if rows.iter().any(|row| row.relayed.is_some()) {
+        remarks.push(NOT_ENFORCED);
+    }
+    if remarks.is_empty() { name.into() } else { format!("{name} ({})", remarks.join("; ")) }
 }
 
 /// What the judges have said so far.

@@ -112,6 +112,7 @@ fn preface(data: &Data) -> Vec<String> {
     }
     let warnings = [
         trials::shortcomings,
+        trials::relayed,
         trials::refusals,
         trials::unrecorded_endings,
         trials::other_models,

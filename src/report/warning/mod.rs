@@ -12,6 +12,7 @@ use super::cell::Cell;
 use super::data::{Data, Entry};
 use crate::experiment::operation::{Definition, Tool};
 use crate::experiment::variant::Variant;
+use crate::record::relay::RELAY_AGENT;
 use crate::record::{EndedBy, Ending, Row, RunKind, TimingSource};
 use crate::sandbox::SandboxKind;
 use crate::util::text::{clip, count, some_of};
@@ -174,6 +175,13 @@ impl Warnings<'_> {
             "ended only by an answer being there. It may still change, and trials that left none are not counted, \
              which flatters the rates. Report each return with `collect --ended`.",
         );
+        self.add("relayed", trials::relayed(self.data));
+        self.add_for_attempts(
+            "pages-unread",
+            |_, row| row.relayed.is_some_and(|relayed| relayed.unread_bytes > 0),
+            "left pages of some output unread, which the built-in agent would have been shown. If that was a skill, \
+             only a part of it was tried.",
+        );
         self.add_for_attempts(
             "dispatched",
             |entry, _| is_dispatched(entry),
@@ -208,7 +216,7 @@ impl Warnings<'_> {
         );
         self.add_for_attempts(
             "model-unnamed",
-            |_, row| row.arm.agent.is_none() && row.model.is_none(),
+            |_, row| row.model.is_none() && row.arm.agent.as_deref().is_none_or(|agent| agent == RELAY_AGENT),
             "named no model. Such a trial counts for its run's only named model, or else for one \"unnamed model\".",
         );
     }

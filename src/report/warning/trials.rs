@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::experiment::request::Role;
 use crate::grading::Measure;
+use crate::record::relay::NOT_ENFORCED;
 use crate::record::{Ending, Row, RunKind};
 use crate::report::data::{Data, Entry, NamedModels};
 use crate::report::measure::holds;
@@ -19,6 +20,23 @@ pub fn shortcomings(data: &Data) -> Option<String> {
         return None;
     }
     Some(format!("The sandbox may have failed work that succeeds for users. {}", sentences.join(" ")))
+}
+
+pub fn relayed(data: &Data) -> Option<String> {
+    relayed_among(data.all())
+}
+
+/// What has to be said wherever the results of sub-agents on the relay are shown.
+pub fn relayed_among<'a>(entries: impl Iterator<Item = &'a Entry<'a>>) -> Option<String> {
+    let trials = entries.filter(|entry| entry.row.is_some_and(|row| row.relayed.is_some())).count();
+    if trials == 0 {
+        return None;
+    }
+    Some(format!(
+        "{} ran on sub-agents, through the relay: {NOT_ENFORCED}. A sub-agent has tools and skills of its own, and \
+         what it does with those is not seen.",
+        count(trials, "trial")
+    ))
 }
 
 pub fn refusals(data: &Data) -> Option<String> {

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::restage::Restager;
-use super::{EndingReport, HARNESS_FILES, Handout, handouts};
+use super::{HARNESS_FILES, Handout, handouts};
 use crate::experiment::arm::Delivery;
 use crate::experiment::names::{ACCOUNT_FILE, SKILLS_FOLDER, START_MARKER};
 use crate::experiment::plan::{Cases, Purpose, Trial};
 use crate::process::programs::{Programs, Python};
-use crate::record::{EndedBy, Ending, Row, Run, Timing, TimingSource, Writer};
+use crate::record::{EndedBy, Ending, EndingReport, Row, Run, Timing, TimingSource, Writer};
 use crate::sandbox::{Sandbox, SandboxKind};
 use crate::trials::answer_schema::Validator;
 use crate::trials::checker::Checker;
@@ -60,7 +60,7 @@ pub fn collect(
         let trial = writer.run.trial(&report.trial)?;
         needs_sandbox |= report.fault.is_none() && Task::bare(trial, &cases)?.check().is_some();
         if let Some(earlier) = writer.run.settled(trial) {
-            corrections.extend(report.corrections(earlier));
+            corrections.extend(report.corrections(&EndingReport::figures_in(earlier)));
         }
     }
 

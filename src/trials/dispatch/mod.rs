@@ -1,7 +1,7 @@
 //! Hands trials to an orchestrator's sub-agents.
 
+mod accept;
 pub mod collect;
-mod ending_report;
 pub mod hand_out;
 mod restage;
 
@@ -20,8 +20,6 @@ use crate::trials::checker::Checker;
 use crate::util::error::{Error, IoContext, Place, Result};
 use crate::util::files::new_root;
 use crate::workspace::{Stager, Task, check_apart};
-
-pub use ending_report::EndingReport;
 
 pub const DISPATCH_FILE: &str = "dispatch.jsonl";
 /// What a sub-agent writes for the harness, and not for its task.

@@ -8,15 +8,17 @@ mod worker;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::agent::Agents;
+use crate::agent::{Agent, Agents};
 use crate::experiment::plan::Planned;
 use crate::experiment::suite::Limits;
+use crate::record::relay::{NOT_ENFORCED, Relay};
 use crate::record::{AgentSettings, Conditions, Manifest, Row, Run, RunKind, Spent};
 use crate::sandbox::{Sandbox, SandboxKind};
 use crate::trials::answer_schema::Validator;
 use crate::trials::checker::Checker;
+use crate::trials::relay::record_figures;
 use crate::util::cancel::Cancel;
 use crate::util::error::Result;
 use crate::workspace::{Stager, check_apart};
@@ -39,6 +41,8 @@ pub struct RunOptions {
     pub cancel: Cancel,
     /// For a run whose answers the harness itself goes on to read.
     pub validator: Option<Validator>,
+    /// Where trials are offered to sub-agents, if those are among the agents. Every run is within its folder.
+    pub relay: Arc<Relay>,
 }
 
 /// The one way to start a run, be it an experiment, a round of judging or a draft.
@@ -66,7 +70,7 @@ impl Runner {
     pub fn new(planned: &Planned, stager: Stager, mut options: RunOptions) -> Result<Self> {
         let sandbox = Sandbox::choose(options.sandbox, stager.python.as_ref(), &options.secrets, &stager.programs)?;
         for agent in options.agents.values_mut() {
-            agent.check(planned, &sandbox)?;
+            agent.check(planned, &sandbox, &stager.programs)?;
         }
         Ok(Self { stager, sandbox, options })
     }
@@ -75,8 +79,21 @@ impl Runner {
         &self.sandbox
     }
 
-    pub fn sandbox_kind(&self) -> SandboxKind {
-        self.sandbox.kind
+    /// How its trials are kept apart, in a few words. A sub-agent is in no sandbox, though its calls run in one.
+    pub fn isolation(&self) -> String {
+        let sandbox = format!("sandbox: {}", self.sandbox.kind);
+        let sub_agents = format!("sub-agents: {NOT_ENFORCED}");
+        if !self.uses_relay() {
+            sandbox
+        } else if self.options.agents.values().all(Agent::is_relay) {
+            sub_agents
+        } else {
+            format!("{sub_agents}; other agents' {sandbox}")
+        }
+    }
+
+    fn uses_relay(&self) -> bool {
+        self.options.agents.values().any(Agent::is_relay)
     }
 
     /// What a run records of each agent.
@@ -121,11 +138,14 @@ impl Runner {
         spent_elsewhere: Spent,
         report: &(dyn Fn(Event) + Sync),
     ) -> Result<Ended> {
-        let RunOptions { workspaces, jobs, budget, cancel, .. } = &self.options;
+        let RunOptions { workspaces, jobs, budget, cancel, relay, .. } = &self.options;
         let manifest = self.manifest(planned);
         check_apart(workspaces, out)?;
         self.prove_checks(planned)?;
         let writer = resume::open(out, manifest, &planned.cases, &self.stager.progress)?;
+        if self.uses_relay() {
+            relay.open()?;
+        }
         let pending = writer.run.pending().len();
         report(Event::Started { pending });
         let scratch = Scratch::new(out, workspaces, *jobs)?;
@@ -142,7 +162,12 @@ impl Runner {
         });
         // The scratch files go while the run is still locked.
         drop(scratch);
-        Ok(schedule.into_inner().unwrap_or_else(PoisonError::into_inner).finish())
+        let mut ended = schedule.into_inner().unwrap_or_else(PoisonError::into_inner).finish();
+        if relay.is_open() {
+            record_figures(relay, &relay.lock()?)?;
+            ended.run = Run::open(out)?;
+        }
+        Ok(ended)
     }
 
     fn checker<'a>(&'a self, limits: &'a Limits, scratch: &'a Path) -> Checker<'a> {

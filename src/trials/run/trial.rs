@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Runner;
+use crate::agent::relay::Line;
 use crate::agent::{Assignment, Attempt, EarlyEnd, Secrets, Stop};
 use crate::audit::{Target, why_loading_is_decided};
 use crate::experiment::plan::{Planned, Trial};
@@ -29,10 +30,18 @@ pub struct TrialResult {
     outputs: TrialOutputs,
     /// The files that are saved with a key taken out, as the agent left them. They are for a flow's later steps.
     pub unredacted: BTreeMap<String, Vec<u8>>,
+    _line: Option<Line>,
 }
 
 /// The error is for a trial that could not be set up, and so cost nothing.
-pub fn attempt(runner: &Runner, planned: &Planned, root: &Path, trial: &Trial, received: Tree) -> Result<TrialResult> {
+pub fn attempt(
+    runner: &Runner,
+    planned: &Planned,
+    out: &Path,
+    root: &Path,
+    trial: &Trial,
+    received: Tree,
+) -> Result<TrialResult> {
     let suite = &planned.plan.suite;
     let cancel = &runner.options.cancel;
     let agent = &runner.options.agents[trial.arm.agent.as_deref().unwrap_or_default()];
@@ -49,7 +58,9 @@ pub fn attempt(runner: &Runner, planned: &Planned, root: &Path, trial: &Trial, r
     let target = only_tests_loading.then(|| Target::of_task(&task));
     let is_decided = |trajectory: &Trajectory| why_loading_is_decided(trajectory, target.as_ref()?);
     let early_end = only_tests_loading.then_some::<EarlyEnd>(&is_decided);
-    let mut attempt = agent.attempt(&Assignment { task: &task, limits: &suite.limits, cancel, early_end }, &mut cell);
+    let relay = &runner.options.relay;
+    let assignment = Assignment { task: &task, limits: &suite.limits, cancel, early_end, run: out, relay };
+    let mut attempt = agent.attempt(&assignment, &mut cell)?;
 
     // The harness goes on to use a judge's or a drafter's answer, and what was written before a refusal is no answer.
     if attempt.stop == Stop::Refused && runner.options.validator.is_some() {
@@ -61,6 +72,7 @@ pub fn attempt(runner: &Runner, planned: &Planned, root: &Path, trial: &Trial, r
         model: attempt.trajectory.agent.model_name.clone(),
         other_models: attempt.trajectory.other_models(),
         usage: attempt.usage,
+        relayed: attempt.relayed,
         retries: attempt.retries,
         retry_reasons: std::mem::take(&mut attempt.retry_reasons),
         timing: Some(Timing { seconds: (attempt.seconds * 1e4).round() / 1e4, source: TimingSource::Runner }),
@@ -91,8 +103,8 @@ pub fn attempt(runner: &Runner, planned: &Planned, root: &Path, trial: &Trial, r
 
     let has_spent_nothing = attempt.stop == Stop::Cancelled && !row.usage.has_tool_calls();
     let row = if has_spent_nothing { None } else { Some(row) };
-    let Attempt { stop, trajectory, events, .. } = attempt;
-    let mut result = TrialResult { stop, row, trajectory, events, outputs, unredacted: BTreeMap::new() };
+    let Attempt { stop, trajectory, events, line, .. } = attempt;
+    let mut result = TrialResult { stop, row, trajectory, events, outputs, unredacted: BTreeMap::new(), _line: line };
     if !agent.secrets().is_empty() {
         result.redact(&task.definition.outputs, agent.secrets());
     }
@@ -166,9 +178,9 @@ impl TrialResult {
     pub fn give_up(&mut self, trial: &Trial, error: &Error) {
         if let Some(row) = self.row.take_if(|row| !row.ending.is_fault()) {
             let reason = format!("it ended, but could not be saved: {error}");
-            let Row { model, other_models, usage, retries, retry_reasons, timing, .. } = row;
+            let Row { model, other_models, usage, retries, retry_reasons, timing, relayed, .. } = row;
             let fault = Row::new(trial, Ending::Fault(reason.clone()), EndedBy::Runner);
-            self.row = Some(Row { model, other_models, usage, retries, retry_reasons, timing, ..fault });
+            self.row = Some(Row { model, other_models, usage, retries, retry_reasons, timing, relayed, ..fault });
             self.stop = Stop::Fault(reason);
         }
     }

@@ -44,7 +44,8 @@ impl Worker<'_> {
             Readiness::NotReached(row) => (self.report)(Event::Recorded(&row)),
             Readiness::Ready(received) => {
                 let trial = &self.planned.plan.trials[index];
-                let mut result = trial::attempt(self.runner, self.planned, self.scratch.root(), trial, received)?;
+                let mut result =
+                    trial::attempt(self.runner, self.planned, self.out, self.scratch.root(), trial, received)?;
                 if self.save(index, &mut result).is_ok()
                     && let Some(row) = &result.row
                 {

@@ -1,24 +1,14 @@
 //! What an orchestrator says of a sub-agent that has ended.
 
-use std::path::Path;
-
-use serde::{Deserialize, Deserializer, de};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Value, json};
 
-use super::Handout;
-use crate::experiment::arm::Delivery;
-use crate::experiment::plan::{Cases, Trial};
-use crate::record::{EndedBy, Ending, Limit, Row, Run, Timing, TimingSource};
-use crate::trials::answer_schema::{Validator, validate};
-use crate::trials::flow::task_as_given;
+use super::{EndedBy, Ending, Limit, Row, Timing, TimingSource};
 use crate::util::error::{Error, Result, json_problem};
 use crate::util::json_rows;
 
-const REPEATED_FAULT: &str =
-    "that fault is already recorded, and repeating it would wipe the retry; give a new one a reason of its own";
-
 /// The orchestrator's word that a sub-agent has ended, with whatever it knows about it.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EndingReport {
     pub trial: String,
@@ -52,75 +42,42 @@ impl EndingReport {
         Ok(reports)
     }
 
-    /// Refuses a report that cannot be true of its trial, or that would lose a result.
-    pub(super) fn check(&self, run: &Run, trial: &Trial, handout: &Handout) -> Result<()> {
-        let is_settled = run.settled(trial).is_some();
-        let is_fault = self.fault.is_some();
-        let endings = [&self.fault, &self.limit, &self.refused, &self.model_error].into_iter().flatten().count();
-        let lacks_answers = self.reply.is_none() && endings == 0;
+    /// How many of `fault`, `limit`, `refused` and `model_error` it gives.
+    pub fn endings(&self) -> usize {
+        [&self.fault, &self.limit, &self.refused, &self.model_error].into_iter().flatten().count()
+    }
+
+    /// Refuses a report that cannot be true of any trial.
+    pub fn check_alone(&self) -> Result<()> {
         let problem = if self.seconds.is_some_and(|seconds| !seconds.is_finite() || seconds < 0.0) {
             "seconds must be a number that is not negative"
-        } else if endings > 1 {
+        } else if self.endings() > 1 {
             "give only one of fault, limit, refused and model_error"
-        } else if is_fault && is_settled {
-            "it has already ended and been scored, so it cannot be run again"
-        } else if self.fault.as_ref().is_some_and(|reason| run.fault_reasons(trial).contains(&reason)) {
-            REPEATED_FAULT
-        } else if !is_fault && !is_settled && !handout.workspace.is_dir() {
-            "its workspace is gone, which is not the agent's failure; report it with --fault to get a new one"
-        } else if trial.arm.delivery == Delivery::Conversation && !is_settled && lacks_answers {
-            "its answers are in the sub-agent's last message; give that with --reply FILE"
         } else {
             return Ok(());
         };
         Err(Error::input(format!("trial {}: {problem}", self.trial)))
     }
 
-    /// The same report, made into a fault if the validator refuses the answer in `workspace`.
-    pub(super) fn validated(
-        &self,
-        run: &Run,
-        cases: &Cases,
-        workspace: &Path,
-        validator: Option<Validator>,
-    ) -> Result<Self> {
-        let trial = run.trial(&self.trial)?;
-        if self.fault.is_some() || run.settled(trial).is_some() {
-            return Ok(self.clone());
+    /// The figures that earlier reports have put into `row`.
+    pub fn figures_in(row: &Row) -> Self {
+        let reported_timing = row.timing.filter(|timing| timing.source == TimingSource::Orchestrator);
+        Self {
+            model: row.model.clone(),
+            tokens: row.usage.total_tokens,
+            tool_calls: row.usage.tool_calls,
+            seconds: reported_timing.map(|timing| timing.seconds),
+            ..Self::default()
         }
-        // What a judge or a drafter wrote before it refused is no answer.
-        if let Some(words) = self.refused.as_ref().filter(|_| validator.is_some()) {
-            let reason = format!("the model refused: {words}");
-            if run.fault_reasons(trial).contains(&&reason) {
-                return Err(Error::input(format!("trial {}: {REPEATED_FAULT}", trial.id)));
-            }
-            return Ok(self.as_fault(reason));
-        }
-        let task = task_as_given(run, cases, trial)?;
-        let reply = self.reply.as_deref().unwrap_or_default();
-        let Err(unusable) = validate(validator, &task, workspace, reply) else { return Ok(self.clone()) };
-        if run.faults(trial) > 0 && reply.is_empty() && !workspace.join(task.answer_name(0)).exists() {
-            return Err(Error::input(format!(
-                "trial {} has no answer since its last fault; give its prompt to a fresh sub-agent. \
-                 If one has had it and wrote nothing, say so with --fault REASON",
-                trial.id
-            )));
-        }
-        Ok(self.as_fault(unusable.to_string()))
-    }
-
-    fn as_fault(&self, reason: String) -> Self {
-        Self { fault: Some(reason), limit: None, refused: None, model_error: None, ..self.clone() }
     }
 
     /// A sentence for each of an earlier report's figures that this one replaces.
-    pub(super) fn corrections(&self, earlier: &Row) -> Vec<String> {
-        let reported_timing = earlier.timing.filter(|timing| timing.source == TimingSource::Orchestrator);
+    pub fn corrections(&self, earlier: &Self) -> Vec<String> {
         let figures = [
             ("model", json!(earlier.model), json!(self.model)),
-            ("tokens", json!(earlier.usage.total_tokens), json!(self.tokens)),
-            ("tool calls", json!(earlier.usage.tool_calls), json!(self.tool_calls)),
-            ("seconds", json!(reported_timing.map(|timing| timing.seconds)), json!(self.seconds)),
+            ("tokens", json!(earlier.tokens), json!(self.tokens)),
+            ("tool calls", json!(earlier.tool_calls), json!(self.tool_calls)),
+            ("seconds", json!(earlier.seconds), json!(self.seconds)),
         ];
         let mut corrections = Vec::new();
         for (name, old, new) in figures {
@@ -131,13 +88,18 @@ impl EndingReport {
         corrections
     }
 
-    /// Puts what it knows into `row`, which keeps what the report leaves out.
-    pub(super) fn attach_to(&self, row: &mut Row) {
-        row.ended_by = EndedBy::Orchestrator;
+    /// Puts into `row` what nobody but the orchestrator can know.
+    pub fn attach_own_knowledge(&self, row: &mut Row) {
         row.model = self.model.clone().or(row.model.take());
         row.usage.total_tokens = self.tokens.or(row.usage.total_tokens);
-        row.usage.tool_calls = self.tool_calls.or(row.usage.tool_calls);
         row.self_reported = self.account.clone().or(row.self_reported.take());
+    }
+
+    /// Puts all that it knows into `row`, which keeps what the report leaves out.
+    pub fn attach_to(&self, row: &mut Row) {
+        self.attach_own_knowledge(row);
+        row.ended_by = EndedBy::Orchestrator;
+        row.usage.tool_calls = self.tool_calls.or(row.usage.tool_calls);
         if let Some(seconds) = self.seconds {
             row.timing = Some(Timing { seconds, source: TimingSource::Orchestrator });
         }

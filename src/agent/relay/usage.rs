@@ -1,0 +1,62 @@
+//! The built-in agent's tools as a command line: how a sub-agent is told to call each, and what a call then means.
+
+use minijinja::context;
+use serde_json::{Value, json};
+
+use super::wire::Call;
+use crate::agent::toolbox::ToolSpec;
+use crate::experiment::operation::Tool;
+use crate::util::template::render;
+use crate::workspace::Task;
+
+/// What stands for the system prompt. `command` is the program, as it is typed.
+pub fn instructions(task: &Task, offered: &[ToolSpec], command: &str) -> String {
+    let mut tools = Vec::new();
+    for spec in offered {
+        tools.push(context! { usage => usage(spec), description => spec.description });
+    }
+    let how_to_load =
+        if task.allows(Tool::LoadSkill) { "run `load_skill` with its name" } else { "read the file at its location" };
+    let system = task.system();
+    let values = context! {
+        command,
+        tools,
+        catalog => task.catalog(how_to_load),
+        system => system.as_deref().map(str::trim),
+    };
+    render(include_str!("../../../templates/prompt/relay.md"), values)
+}
+
+/// What follows the program's path. The here-documents do not end at `EOF`, which a script is likely to use itself.
+pub fn usage(spec: &ToolSpec) -> &'static str {
+    match spec.tool {
+        Tool::Bash => "bash <<'END_OF_INPUT'\nSCRIPT\nEND_OF_INPUT",
+        Tool::ReadFile => "read_file PATH [--offset BYTES]",
+        Tool::WriteFile => "write_file PATH [--append] <<'END_OF_INPUT'\nCONTENT\nEND_OF_INPUT",
+        Tool::LoadSkill if spec.parameters["properties"].get("args").is_some() => "load_skill NAME [ARGUMENTS]",
+        Tool::LoadSkill => "load_skill NAME",
+    }
+}
+
+/// The arguments that the built-in agent would have given for the same call. `None` if it does not fit its usage.
+pub fn arguments(call: &Call) -> Option<Value> {
+    let words: Vec<_> = call.words.iter().map(String::as_str).collect();
+    let input = str::from_utf8(&call.input).ok()?;
+    match words[..] {
+        ["bash"] => Some(json!({ "command": input })),
+        ["read_file", path] => Some(json!({ "path": path })),
+        ["read_file", path, offset] | ["read_file", path, "--offset", offset] => {
+            Some(json!({ "path": path, "offset": offset.parse::<u64>().ok()? }))
+        }
+        ["write_file", path, "--append"] | ["write_file", "--append", path] => {
+            Some(json!({ "path": path, "content": input, "append": true }))
+        }
+        ["write_file", path] if path != "--append" => Some(json!({ "path": path, "content": input })),
+        ["load_skill", name] => Some(json!({ "name": name })),
+        ["load_skill", name, arguments] => Some(json!({ "name": name, "args": arguments })),
+        ["load_skill", name, ref arguments @ ..] => {
+            Some(json!({ "name": name, "args": shlex::try_join(arguments.iter().copied()).ok()? }))
+        }
+        _ => None,
+    }
+}

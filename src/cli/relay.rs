@@ -1,0 +1,164 @@
+//! The relay on the command line: what `eval`, `run`, `judge` and `draft` do for it, its part of `collect`, and
+//! `install-skill`.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use skillgauge::internal::agent::{Agent, Agents};
+use skillgauge::internal::author::orchestrator::{SKILLS_FOLDERS, install, installed_copies};
+use skillgauge::internal::experiment::plan::Planned;
+use skillgauge::internal::record::relay::{CommandState, RELAY_FILE, Relay};
+use skillgauge::internal::record::{EndingReport, Manifest, Run, RunKind};
+use skillgauge::internal::trials::relay::{
+    HandedOut, close, hand_out, is_about_the_relay, take_reports, wait_for_command,
+};
+use skillgauge::internal::util::error::{Error, Result};
+use skillgauge::internal::util::text::{count, shell_word, some_of, visible};
+
+use crate::Status;
+use crate::output;
+
+/// How long a request for prompts allows for a command that was started just before it.
+const START_UP: Duration = Duration::from_secs(10);
+
+/// Does a command's `work` with a relay in `out`, which is opened only if an agent needs it. The orchestrator is then
+/// told how the command ended.
+pub fn with_relay(out: &Path, work: impl FnOnce(&Arc<Relay>) -> Result<Status>) -> Result<Status> {
+    let relay = Arc::new(Relay::at(out));
+    let result = work(&relay);
+    let closed = close(&relay, *result.as_ref().unwrap_or(&Status::Incomplete) as u8);
+    let status = result?;
+    closed?;
+    Ok(status)
+}
+
+pub fn introduce(relay: &Relay, jobs: usize) {
+    output::note(format!(
+        "Prompts for sub-agents will appear in {}. Give each to a fresh one. To be handed the next:\n  \
+         skillgauge collect {} --hand-out {jobs}",
+        visible(&relay.folder.join(RELAY_FILE).to_string_lossy()),
+        shell_word(&relay.folder)
+    ));
+}
+
+/// Sub-agents inherit their orchestrator's skills, in the arm that is to have none too.
+pub fn warn_of_installed_skills(agents: &Agents, planned: &Planned) {
+    if !agents.values().any(Agent::is_relay) {
+        return;
+    }
+    let definitions = planned.plan.suite.operations.iter().flat_map(|name| planned.cases.store.definition(*name));
+    let skills: BTreeSet<_> = definitions.map(|definition| &definition.skill_name).collect();
+    for copy in skills.into_iter().flat_map(|skill| installed_copies(skill)) {
+        output::note(visible(&format!(
+            "warning: the skill is installed at {}, so sub-agents may have it in every arm, and use it unseen. Move it \
+             while it is measured, and start your coding agent again.",
+            copy.display()
+        )));
+    }
+}
+
+/// What `collect` is asked to do.
+pub struct Request<'a> {
+    pub folder: &'a Path,
+    pub reports: &'a [EndingReport],
+    pub hand_out: Option<usize>,
+    pub wait: Duration,
+}
+
+impl Request<'_> {
+    /// `None` if the request is not for a relay, but for a dispatched run.
+    pub fn answer(&self) -> Result<Option<Status>> {
+        let relay = Relay::at(self.folder);
+        let now = Instant::now();
+        let deadline = now + self.wait;
+        let is_dispatched = Manifest::read(self.folder).is_ok_and(|manifest| manifest.kind == RunKind::Dispatch);
+        if !is_dispatched && self.reports.is_empty() && self.hand_out.is_some() {
+            wait_for_command(&relay, deadline.min(now + START_UP))?;
+        }
+        if !relay.exists() || (is_dispatched && !self.is_for_the_judge(&relay)?) {
+            return Ok(None);
+        }
+
+        for warning in take_reports(&relay, self.reports, deadline)? {
+            output::note(format!("warning: {}", visible(&warning)));
+        }
+        let handed = match self.hand_out {
+            Some(most) => hand_out(&relay, most, deadline)?,
+            None => hand_out(&relay, 0, now)?,
+        };
+        for offer in &handed.offers {
+            output::line(serde_json::json!(offer))?;
+        }
+        self.conclude(&handed).map(Some)
+    }
+
+    /// A dispatched run has a relay if it has been judged through one.
+    fn is_for_the_judge(&self, relay: &Relay) -> Result<bool> {
+        match self.reports.first() {
+            Some(report) => is_about_the_relay(relay, &report.trial),
+            None => Ok(self.hand_out.is_some() && Run::open(self.folder)?.pending().is_empty()),
+        }
+    }
+
+    fn conclude(&self, handed: &HandedOut) -> Result<Status> {
+        let folder = self.folder.display();
+        let status = match handed.command {
+            CommandState::Running => {
+                note_what_is_out(handed);
+                return Ok(Status::Incomplete);
+            }
+            CommandState::Exited(status) if status == Status::Done as u8 => Status::Done,
+            CommandState::Exited(status) if status == Status::CheckFailed as u8 => Status::CheckFailed,
+            CommandState::Exited(_) => {
+                return Err(Error::input(format!(
+                    "the command that worked on {folder} stopped before its end, and its output says why. Repeat it \
+                     to resume"
+                )));
+            }
+            CommandState::Died => {
+                return Err(Error::input(format!(
+                    "the command that worked on {folder} has died. No trial that had ended is lost; repeat the \
+                     command to resume"
+                )));
+            }
+        };
+        output::note(format!("The command has ended with status {}, and its output has the result.", status as u8));
+        Ok(status)
+    }
+}
+
+fn note_what_is_out(handed: &HandedOut) {
+    let commands: Vec<_> = handed.still_out.iter().map(|offer| visible(&offer.command)).collect();
+    let out = count(commands.len() + handed.offers.len(), "trial");
+    if handed.offers.is_empty() && !commands.is_empty() {
+        output::note(format!("No new prompt; {out} out: {}. Report each sub-agent that returns.", some_of(&commands)));
+    } else {
+        output::note(format!("The command is running; {out} out."));
+    }
+}
+
+/// Teach your coding agent to measure skills on its own sub-agents, with no API key
+#[derive(Args)]
+#[command(after_help = "Examples:\n  skillgauge install-skill\n  skillgauge install-skill ~/.claude/skills")]
+pub struct InstallSkill {
+    /// Folders of skills [default: .agents/skills and .claude/skills, here]
+    #[arg(value_name = "DIR")]
+    folders: Vec<PathBuf>,
+    /// Replace a copy that differs
+    #[arg(long)]
+    force: bool,
+}
+
+impl InstallSkill {
+    pub fn run(self) -> Result<Status> {
+        let folders = if self.folders.is_empty() { SKILLS_FOLDERS.map(PathBuf::from).into() } else { self.folders };
+        for skill in install(&folders, self.force)? {
+            output::line(skill.display())?;
+        }
+        output::note("Start your coding agent again, and tell it: measure the skill in PATH");
+        Ok(Status::Done)
+    }
+}
