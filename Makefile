@@ -58,7 +58,7 @@ live-agents: build ## Try the five real agent CLIs against a scripted server (ne
 perf-runner: build target/inspect/ready ## Time `skillgauge run` beside Inspect AI (needs Linux)
 	INSPECT_PYTHON=$(abspath target/inspect)/bin/python cargo bench --locked --bench runner
 
-live-llama: build ## Drive a real model server (needs micromamba, jq and PYTHON=python3.12)
+live-llama: build $(VENV)/ready ## Drive a real model server (needs micromamba, jq and PYTHON=python3.12)
 	SKILLGAUGE=$(BIN)/skillgauge live/llama
 
 live-slurm: build ## Run a job array on a one-node Slurm of its own (needs root, slurm-wlm and jq)
@@ -83,6 +83,8 @@ clean: ## Remove what was built; runs under outputs/ stay
 $(VENV)/ready: requirements-dev.txt
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --requirement $<
+	@# Only its validator is used, which needs neither Python 3.12 nor any of its dependencies but pydantic.
+	$(VENV)/bin/pip install --quiet --no-deps --no-compile --ignore-requires-python harbor==0.26.0
 	touch $@
 
 target/inspect/ready:

@@ -16,7 +16,7 @@ use skillgauge::internal::trials::relay::{
     HandedOut, close, hand_out, is_about_the_relay, take_reports, wait_for_command,
 };
 use skillgauge::internal::util::error::{Error, Result};
-use skillgauge::internal::util::text::{count, shell_word, some_of, visible};
+use skillgauge::internal::util::text::{count, shell_word, visible};
 
 use crate::Status;
 use crate::output;
@@ -134,7 +134,7 @@ fn note_what_is_out(handed: &HandedOut) {
     let commands: Vec<_> = handed.still_out.iter().map(|offer| visible(&offer.command)).collect();
     let out = count(commands.len() + handed.offers.len(), "trial");
     if handed.offers.is_empty() && !commands.is_empty() {
-        output::note(format!("No new prompt; {out} out: {}. Report each sub-agent that returns.", some_of(&commands)));
+        output::note(format!("No new prompt; {out} out: {}. Report each sub-agent that returns.", commands.join(", ")));
     } else {
         output::note(format!("The command is running; {out} out."));
     }

@@ -13,6 +13,9 @@ fn every_block_that_needs_no_model_runs() {
     let scratch = Scratch::new();
     Ran::of(scratch.program("sh").args(["-ec", &script]).env("PATH", path)).exits(0).says("word-count script 3/3");
 
+    assert!(scratch.path(".agents/skills/orchestrate-trials/SKILL.md").exists());
+
+    scratch.run("dispatch word-count --out outputs/by-sub-agents").exits(0);
     let handouts = scratch.rows("outputs/by-sub-agents/dispatch.jsonl");
     for handout in handouts.iter().filter(|handout| handout["mode"] == "script") {
         scratch.act(handout, "python3 .agents/skills/word-count/scripts/*.py < text.txt > counts.txt");

@@ -23,6 +23,7 @@ mod own_answers;
 mod profiles;
 mod providers;
 mod real_clis;
+mod relay;
 mod resume;
 mod sandbox;
 mod second_pass;
