@@ -125,7 +125,12 @@ impl Request<'_> {
                 )));
             }
         };
-        output::note(format!("The command has ended with status {}, and its output has the result.", status as u8));
+        // A command that fails before its first trial leaves the status of the one before it.
+        output::note(format!(
+            "No command is running in {folder}. The last that ran trials there ended with status {}. Read the output \
+             of the one that you started: it has the result, or says why there is none.",
+            status as u8
+        ));
         Ok(status)
     }
 }

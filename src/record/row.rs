@@ -91,11 +91,14 @@ pub struct Timing {
 
 /// What passed through the relay in one trial.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Relayed {
     /// The words and the input of the sub-agent's calls.
     pub received_bytes: usize,
     /// The pages and images that it was given.
     pub sent_bytes: usize,
+    /// The pages that it asked for with `more`.
+    pub later_pages: usize,
     /// The pages that it never asked for. The transcript has them all the same.
     pub unread_bytes: usize,
 }

@@ -56,8 +56,8 @@ impl Pages {
         ))
     }
 
-    pub fn show_next(&mut self) -> Option<String> {
-        self.show(self.last_shown + 1)
+    pub fn next_number(&self) -> usize {
+        self.last_shown + 1
     }
 
     pub fn unread_bytes(&self) -> usize {

@@ -17,6 +17,8 @@ use crate::sandbox::Cell;
 use crate::util::error::Result;
 
 const NEVER_STARTED: &str = "the sub-agent returned without running `start`; see that it may run its command";
+const ENOUGH: &str =
+    "That was all that the user needed, so the task has ended. Nothing went wrong, and no reply is wanted. Stop now.";
 const NO_REPLY: &str = "the sub-agent returned without `reply`";
 
 pub struct Session<'a> {
@@ -82,8 +84,8 @@ impl<'a> Session<'a> {
         let next = match words[..] {
             ["start"] => Next::GoOn(Answer::new(Status::Done, self.start())),
             _ if self.started.is_none() => mistake(format!("run `{} start` first", self.command)),
-            ["more"] => page_or_mistake(self.pages.show_next()),
-            ["more", number] => page_or_mistake(number.parse().ok().and_then(|number| self.pages.show(number))),
+            ["more"] => self.more(Some(self.pages.next_number())),
+            ["more", number] => self.more(number.parse().ok()),
             [] | ["start" | "more" | "help" | "--help" | "-h", ..] => {
                 mistake(format!("`{} start` shows the task and the commands again", self.command))
             }
@@ -108,6 +110,14 @@ impl<'a> Session<'a> {
         let task = self.assignment.task;
         let instructions = usage::instructions(task, self.toolbox.offered(), &self.command);
         self.pages.add(&format!("{instructions}\n\nThe user's task:\n\n{}", task.prompt()))
+    }
+
+    fn more(&mut self, number: Option<usize>) -> Next {
+        let Some(page) = number.and_then(|number| self.pages.show(number)) else {
+            return mistake("there is no such page");
+        };
+        self.relayed.later_pages += 1;
+        Next::GoOn(Answer::new(Status::Done, page))
     }
 
     fn reply(&mut self, message: &str) -> Next {
@@ -136,8 +146,7 @@ impl<'a> Session<'a> {
         }
         if let Some(reason) = self.assignment.early_end.and_then(|early_end| early_end(&self.trajectory)) {
             self.raw_reason = Some(reason.into());
-            let answer = Answer::new(Status::Done, "The user needs nothing more, and the task has ended. Stop now.");
-            return Ok(Next::End(Stop::Finished, answer));
+            return Ok(Next::End(Stop::Finished, Answer::new(Status::Done, ENOUGH)));
         }
 
         let mut text = output.text;
@@ -198,13 +207,6 @@ impl<'a> Session<'a> {
 /// For a call that is no use of a tool, and so takes no turn.
 pub fn mistake(problem: impl std::fmt::Display) -> Next {
     Next::GoOn(Answer::new(Status::Failed, ToolOutput::error(problem).text))
-}
-
-fn page_or_mistake(page: Option<String>) -> Next {
-    match page {
-        Some(page) => Next::GoOn(Answer::new(Status::Done, page)),
-        None => mistake("there is no such page"),
-    }
 }
 
 fn end_at_limit(limit: Limit) -> Next {

@@ -12,7 +12,6 @@ use crate::report::effect::Effect;
 use crate::report::effect::grid::Remark;
 use crate::report::key::Setting;
 use crate::report::stats::small_suite::Decision;
-use crate::report::warning::trials::{relayed, relayed_among};
 use crate::util::text::{count, visible};
 
 #[derive(Serialize)]
@@ -74,7 +73,6 @@ impl Answer {
             facts.push(format!("If the scores hold, `eval --trials {rounds}` would decide more of them."));
         }
         facts.extend(effects.iter().find_map(|effect| effect.judged_by()));
-        facts.extend(relayed(&report.data));
         facts.extend(reuse(report, None));
         let finding = format!("Of {} compared with no skill, {}.", count(effects.len(), "skill"), parts.join("; "));
         Some(Self { about: "library".into(), findings: vec![finding], facts }.made_visible())
@@ -99,7 +97,6 @@ fn facts(report: &Report, effects: &[Effect]) -> Vec<String> {
     facts.extend(first.extra_costs());
     facts.push(first.loading());
     facts.extend(first.judged_by());
-    facts.extend(relayed_among(report.data.all().filter(|entry| is_of(setting, &entry.trial.arm))));
     facts.extend(reuse(report, Some(setting)));
 
     let rows = report.effects.grid.rows.iter().filter(|row| row.setting == *setting);
@@ -117,7 +114,7 @@ fn facts(report: &Report, effects: &[Effect]) -> Vec<String> {
 fn reuse(report: &Report, setting: Option<&Setting>) -> Option<String> {
     let mut by_mode: BTreeMap<Variant, usize> = BTreeMap::new();
     let mut times = BTreeSet::new();
-    let is_of_it = |arm: &Arm| setting.is_none_or(|own| is_of(own, arm));
+    let is_of_it = |arm: &Arm| setting.is_none_or(|own| arm.operation == own.operation && arm.agent == own.agent.name);
     for entry in report.data.all().filter(|entry| is_of_it(&entry.trial.arm)) {
         if let Some(made) = entry.row.and_then(|row| row.reused_from.as_ref()) {
             *by_mode.entry(entry.trial.arm.mode).or_default() += 1;
@@ -134,11 +131,6 @@ fn reuse(report: &Report, setting: Option<&Setting>) -> Option<String> {
         by_mode.into_iter().rev().map(|(mode, n)| format!("{} of {}", count(n, "trial"), side(mode))).collect();
     let day = made.get(..10).unwrap_or(made);
     Some(format!("Reused {}. The oldest are from {day}{age}; --fresh runs them again.", parts.join(", ")))
-}
-
-/// Whether the arm has the setting's skill and agent.
-fn is_of(setting: &Setting, arm: &Arm) -> bool {
-    arm.operation == setting.operation && arm.agent == setting.agent.name
 }
 
 fn rough_age(age: Duration) -> String {

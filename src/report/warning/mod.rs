@@ -177,6 +177,12 @@ impl Warnings<'_> {
         );
         self.add("relayed", trials::relayed(self.data));
         self.add_for_attempts(
+            "paged",
+            |_, row| row.relayed.is_some_and(|relayed| relayed.later_pages > 0),
+            "had to ask the relay for further pages of a long output. Each can take a reply of the model, so their \
+             seconds and tokens are higher than a user's would be.",
+        );
+        self.add_for_attempts(
             "pages-unread",
             |_, row| row.relayed.is_some_and(|relayed| relayed.unread_bytes > 0),
             "left pages of some output unread, which the built-in agent would have been shown. If that was a skill, \

@@ -22,20 +22,12 @@ pub fn shortcomings(data: &Data) -> Option<String> {
     Some(format!("The sandbox may have failed work that succeeds for users. {}", sentences.join(" ")))
 }
 
-pub fn relayed(data: &Data) -> Option<String> {
-    relayed_among(data.all())
-}
-
 /// What has to be said wherever the results of sub-agents on the relay are shown.
-pub fn relayed_among<'a>(entries: impl Iterator<Item = &'a Entry<'a>>) -> Option<String> {
-    let trials = entries.filter(|entry| entry.row.is_some_and(|row| row.relayed.is_some())).count();
-    if trials == 0 {
-        return None;
-    }
+pub fn relayed(data: &Data) -> Option<String> {
+    let trials = some_trials(data, |entry| entry.row.is_some_and(|row| row.relayed.is_some()))?;
     Some(format!(
-        "{} ran on sub-agents, through the relay: {NOT_ENFORCED}. A sub-agent has tools and skills of its own, and \
-         what it does with those is not seen.",
-        count(trials, "trial")
+        "{trials} ran on sub-agents, through the relay: {NOT_ENFORCED}. A sub-agent has tools and skills of its own, and \
+         what it does with those is not seen."
     ))
 }
 

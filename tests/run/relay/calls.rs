@@ -33,7 +33,10 @@ fn a_trial_is_recorded_audited_and_graded_and_never_called_sandboxed() {
     assert!(row["timing"]["seconds"].as_f64().unwrap() > 0.0);
     let sent: usize = [early, start, skill, listing, last].iter().map(|ran| ran.stdout.len()).sum();
     let received = format!("bashtouch earlystartload_skilltoposort-tasksbash{SCRIPT}; lsreplySorted.\n").len();
-    assert_eq!(row["relayed"], json!({"received_bytes": received, "sent_bytes": sent, "unread_bytes": 0}));
+    assert_eq!(
+        row["relayed"],
+        json!({"received_bytes": received, "sent_bytes": sent, "later_pages": 0, "unread_bytes": 0})
+    );
     assert_eq!(agent.trajectory()["steps"][4]["message"], "Sorted.");
 
     let ran = running.ended().exits(0).says("sub-agents: recorded, not enforced");
@@ -158,7 +161,8 @@ fn long_output_comes_in_pages_and_what_is_left_unread_is_reported() {
     agent.reply();
     assert_eq!([&agent.row()["relayed"]["unread_bytes"], &agent.row()["usage"]["turns"]], [100, 4]);
     running.ended().exits(0);
-    scratch.run("report run").says("1 trial left pages of some output unread");
+    assert_eq!(agent.row()["relayed"]["later_pages"], 6);
+    scratch.run("report run").says("1 trial had to ask the relay for").says("1 trial left pages of some output unread");
 }
 
 #[test]
