@@ -12,7 +12,6 @@ use crate::running::Running;
 use crate::trials::Workspaces;
 use clap::Args;
 use indicatif::ProgressBar;
-use skillgauge::internal::agent::Agent;
 use skillgauge::internal::experiment::operation::HarnessJob;
 use skillgauge::internal::experiment::plan::Cases;
 use skillgauge::internal::judge::judging::{self, Judging, Progress};
@@ -110,9 +109,7 @@ impl Judge {
         }
         let options = self.running.options(&self.agents, &suite, &self.workspaces, relay)?;
         // Even if nothing is left to judge, the orchestrator is to learn that this command has ended.
-        if options.agents.values().any(Agent::is_relay) {
-            relay.open()?;
-        }
+        options.open_relay()?;
         let bar = output::progress(0, "judgments");
         let copying = output::file_progress(&options.cancel);
         let options = RunOptions { secrets: vec![self.run.clone()], ..options };

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use skillgauge::internal::agent::{Agent, Agents};
 use skillgauge::internal::author::orchestrator::{SKILLS_FOLDERS, install, installed_copies};
 use skillgauge::internal::experiment::plan::Planned;
 use skillgauge::internal::record::relay::{CommandState, RELAY_FILE, Relay};
@@ -15,6 +14,7 @@ use skillgauge::internal::record::{EndingReport, Manifest, Run, RunKind};
 use skillgauge::internal::trials::relay::{
     HandedOut, close, hand_out, is_about_the_relay, take_reports, wait_for_command,
 };
+use skillgauge::internal::trials::run::RunOptions;
 use skillgauge::internal::util::error::{Error, Result};
 use skillgauge::internal::util::text::{count, shell_word, visible};
 
@@ -23,6 +23,8 @@ use crate::output;
 
 /// How long a request for prompts allows for a command that was started just before it.
 const START_UP: Duration = Duration::from_secs(10);
+/// The same for a dispatched run that has ended. Only `judge` can have been started on it, which has little to load.
+const JUDGES_START_UP: Duration = Duration::from_secs(2);
 
 /// Does a command's `work` with a relay in `out`, which is opened only if an agent needs it. The orchestrator is then
 /// told how the command ended.
@@ -45,8 +47,8 @@ pub fn introduce(relay: &Relay, jobs: usize) {
 }
 
 /// Sub-agents inherit their orchestrator's skills, in the arm that is to have none too.
-pub fn warn_of_installed_skills(agents: &Agents, planned: &Planned) {
-    if !agents.values().any(Agent::is_relay) {
+pub fn warn_of_installed_skills(options: &RunOptions, planned: &Planned) {
+    if !options.uses_relay() {
         return;
     }
     let definitions = planned.plan.suite.operations.iter().flat_map(|name| planned.cases.store.definition(*name));
@@ -75,10 +77,14 @@ impl Request<'_> {
         let now = Instant::now();
         let deadline = now + self.wait;
         let is_dispatched = Manifest::read(self.folder).is_ok_and(|manifest| manifest.kind == RunKind::Dispatch);
-        if !is_dispatched && self.reports.is_empty() && self.hand_out.is_some() {
-            wait_for_command(&relay, deadline.min(now + START_UP))?;
+        if is_dispatched && !self.may_be_for_a_judge(&relay)? {
+            return Ok(None);
         }
-        if !relay.exists() || (is_dispatched && !self.is_for_the_judge(&relay)?) {
+        if self.reports.is_empty() && self.hand_out.is_some() {
+            let start_up = if is_dispatched { JUDGES_START_UP } else { START_UP };
+            wait_for_command(&relay, deadline.min(now + start_up))?;
+        }
+        if !relay.exists() {
             return Ok(None);
         }
 
@@ -95,10 +101,10 @@ impl Request<'_> {
         self.conclude(&handed).map(Some)
     }
 
-    /// A dispatched run has a relay if it has been judged through one.
-    fn is_for_the_judge(&self, relay: &Relay) -> Result<bool> {
+    /// A dispatched run has a relay if it is judged through one.
+    fn may_be_for_a_judge(&self, relay: &Relay) -> Result<bool> {
         match self.reports.first() {
-            Some(report) => is_about_the_relay(relay, &report.trial),
+            Some(report) => Ok(relay.exists() && is_about_the_relay(relay, &report.trial)?),
             None => Ok(self.hand_out.is_some() && Run::open(self.folder)?.pending().is_empty()),
         }
     }
@@ -139,7 +145,10 @@ fn note_what_is_out(handed: &HandedOut) {
     let commands: Vec<_> = handed.still_out.iter().map(|offer| visible(&offer.command)).collect();
     let out = count(commands.len() + handed.offers.len(), "trial");
     if handed.offers.is_empty() && !commands.is_empty() {
-        output::note(format!("No new prompt; {out} out: {}. Report each sub-agent that returns.", commands.join(", ")));
+        output::note(format!(
+            "No new prompt; {out} out: {}. Report each sub-agent that returns, and with --fault any command that has none.",
+            commands.join(", ")
+        ));
     } else {
         output::note(format!("The command is running; {out} out."));
     }

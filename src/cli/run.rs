@@ -19,7 +19,7 @@ use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::record::history::run_meant_by;
 use skillgauge::internal::record::relay::Relay;
-use skillgauge::internal::record::{ConditionDifference, Row, Spent};
+use skillgauge::internal::record::{ConditionDifference, Manifest, Row, RunKind, Spent, check_free};
 use skillgauge::internal::report::table::Table;
 use skillgauge::internal::sandbox::{Sandbox, SandboxKind};
 use skillgauge::internal::trials::regrade::regrade;
@@ -55,7 +55,11 @@ impl Run {
     fn run_trials(&self, suite: &LoadedSuite, planned: &Planned, out: &Path, relay: &Arc<Relay>) -> Result<Status> {
         let programs = Programs::beside_this_program()?;
         let options = self.running.options(&self.agents, suite, &self.trials.workspaces, relay)?;
-        warn_of_installed_skills(&options.agents, planned);
+        warn_of_installed_skills(&options, planned);
+        // To prove the checks can take long. A folder that is to be refused is left as it is.
+        if Manifest::read(out).is_ok_and(|saved| saved.kind == RunKind::Run) || check_free(out).is_ok() {
+            options.open_relay()?;
+        }
         let mut stager = Stager::new(&suite.settings, &planned.cases.store, &programs)?;
         use_library_as_started(&mut stager, out);
         stager.progress = output::file_progress(&options.cancel);

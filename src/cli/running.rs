@@ -81,7 +81,7 @@ impl Running {
 
 /// Says where each agent's key will go, before any request does, and where sub-agents' prompts will.
 pub fn introduce(options: &RunOptions) {
-    if options.agents.values().any(Agent::is_relay) {
+    if options.uses_relay() {
         crate::relay::introduce(&options.relay, options.jobs);
     }
     for (name, agent) in &options.agents {
@@ -102,7 +102,7 @@ pub fn introduce(options: &RunOptions) {
 pub struct Runtime {
     pub handle: tokio::runtime::Handle,
     pub cancel: Cancel,
-    relay: Arc<Relay>,
+    pub relay: Arc<Relay>,
 }
 
 impl Runtime {

@@ -3,6 +3,7 @@
 //! `relay.jsonl` is for anyone to read. Beside it, `.relay/` has a ticket for each of its rows, a lock that the running
 //! command holds, and that command's exit status once it has one. No result depends on them.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -27,6 +28,11 @@ const STATE_FOLDER: &str = ".relay";
 const LOCK_FILE: &str = "lock";
 const RUNNING_FILE: &str = "running";
 const STATUS_FILE: &str = "status";
+
+/// Whether an entry of a folder is one of the relay's, which are there before the run is.
+pub fn is_relay_file(name: &OsStr) -> bool {
+    name == RELAY_FILE || name == STATE_FOLDER
+}
 
 /// A row of `relay.jsonl`.
 #[derive(Clone, Serialize, Deserialize)]

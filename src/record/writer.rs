@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::history::holds_evaluations;
 use super::journal::Journal;
+use super::relay::is_relay_file;
 use super::{Manifest, Row, Run, TRIALS_FILE};
 use crate::experiment::names::{CASES_FILE, MANIFEST_FILE, RUN_MARKER};
 use crate::experiment::plan::{Cases, Plan};
@@ -111,8 +112,9 @@ fn try_lock(lock: &File, folder: &Path) -> Result<()> {
 pub fn check_free(folder: &Path) -> Result<()> {
     let entries = match fs::read_dir(folder) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(()),
-        entries => entries.cannot("use as a run's folder", folder)?.count(),
+        entries => entries.cannot("use as a run's folder", folder)?,
     };
+    let entries = entries.flatten().filter(|entry| !is_relay_file(&entry.file_name())).count();
     let has_rows = fs::metadata(folder.join(TRIALS_FILE)).is_ok_and(|file| file.len() > 0);
     let cut_short = folder.join(LOCK_FILE).exists() && !folder.join(MANIFEST_FILE).exists() && !has_rows;
     if holds_evaluations(folder) {

@@ -84,6 +84,12 @@ impl<'a> Running<'a> {
         }
     }
 
+    /// Waits until a command in some workspace has made this file.
+    fn wait_for_file(&self, name: &str) {
+        let entries = || walkdir::WalkDir::new(self.scratch.path("tmp")).into_iter().flatten();
+        wait_until(|| entries().any(|entry| entry.file_name() == name));
+    }
+
     fn signal(&self, signal: rustix::process::Signal) {
         rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal).unwrap();
     }

@@ -106,6 +106,13 @@ impl Line {
                 Next::GoOn(answer) => caller.answer(&answer)?,
                 Next::End(stop, answer) => {
                     self.last_call = Some((caller, answer));
+                    // A fault may have been reported while the call ran on into the time limit.
+                    if matches!(stop, Stop::Limit(_))
+                        && let Some(reason) = self.relay.ticket(self.ticket)?.report.and_then(|report| report.fault)
+                    {
+                        self.is_ended_by_report = true;
+                        return Ok(Stop::Fault(reason));
+                    }
                     return Ok(stop);
                 }
             }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::gate::outcome;
 use super::subject::Subject;
@@ -19,6 +20,9 @@ use crate::util::error::Result;
 use crate::util::progress;
 use crate::util::text::{count, some_of};
 use crate::workspace::Stager;
+
+/// How long an orchestrator is given to say which model its sub-agents are, where the answer depends on that.
+const WAIT_FOR_MODEL: Duration = Duration::from_secs(120);
 
 /// What an evaluation works with.
 pub struct Means<'a> {
@@ -94,7 +98,8 @@ impl VersionRun<'_> {
     fn run_all(&mut self, programs: &Programs, spent_elsewhere: Spent) -> Result<End> {
         loop {
             let cut_short = self.finish_planned_trials(programs, spent_elsewhere)?;
-            let runs = [Run::open(&self.folder)?];
+            let patience = if cut_short.is_some() { Duration::ZERO } else { WAIT_FOR_MODEL };
+            let runs = [self.runner.wait_for_reports(&self.folder, patience, can_compare_models)?];
             let [run] = &runs;
             let spent = run.spent.and(self.spent_on_judging()?);
             let ended = |stopped| Ok(End::Evaluated(Evaluated { folder: self.folder.clone(), stopped, spent }));
@@ -190,6 +195,15 @@ impl VersionRun<'_> {
         }
         trials
     }
+}
+
+/// A sub-agent's model is reported only after its trial has ended. If reused trials name theirs, a new one has to as
+/// well before anything is decided, or a better model would be taken for a better skill.
+fn can_compare_models(run: &Run) -> bool {
+    let rows = run.trials().iter().filter_map(|trial| run.scored(trial));
+    let named = rows.filter(|row| row.relayed.is_some() && row.model.is_some());
+    let (reused, new): (Vec<&Row>, Vec<&Row>) = named.partition(|row| row.reused_from.is_some());
+    reused.is_empty() || !new.is_empty()
 }
 
 /// Whether an agent's new trials name a model that none of its reused ones does.

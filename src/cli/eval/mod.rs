@@ -138,7 +138,9 @@ impl Eval {
     ) -> Result<Vec<Evaluated>> {
         let programs = Programs::beside_this_program()?;
         let first = subjects[0].suite();
-        introduce(&self.run_options(runtime, first, first, out)?);
+        let options = self.run_options(runtime, first, first, out)?;
+        introduce(&options);
+        let mut uses_relay = options.uses_relay();
         let mut judge = None;
         if let Some(suite) = subjects.iter().find(|subject| subject.needs_judge()).map(Subject::suite) {
             let judging = self.judge_suite(suite);
@@ -146,15 +148,19 @@ impl Eval {
             if self.judge.is_some() {
                 introduce(&options);
             }
+            uses_relay |= options.uses_relay();
             judge = Some(Judge::new(judging.settings, options, output::file_progress(&runtime.cancel), &programs)?);
         }
 
         let _lock = claim_for_eval(out, library)?;
+        if uses_relay {
+            runtime.relay.open()?;
+        }
         let mut evaluated: Vec<Evaluated> = Vec::new();
         for subject in subjects {
             let display = Display::new(subject.name());
             let options = self.run_options(runtime, subject.suite(), subject.suite(), out)?;
-            warn_of_installed_skills(&options.agents, subject.planned());
+            warn_of_installed_skills(&options, subject.planned());
             let means = Means {
                 options,
                 judge: judge.as_ref(),

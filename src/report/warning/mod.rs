@@ -176,6 +176,7 @@ impl Warnings<'_> {
              which flatters the rates. Report each return with `collect --ended`.",
         );
         self.add("relayed", trials::relayed(self.data));
+        self.add("reused-model-unknown", trials::reused_of_unknown_model(self.data));
         self.add_for_attempts(
             "paged",
             |_, row| row.relayed.is_some_and(|relayed| relayed.later_pages > 0),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::experiment::request::Role;
 use crate::grading::Measure;
-use crate::record::relay::NOT_ENFORCED;
+use crate::record::relay::{NOT_ENFORCED, RELAY_AGENT};
 use crate::record::{Ending, Row, RunKind};
 use crate::report::data::{Data, Entry, NamedModels};
 use crate::report::measure::holds;
@@ -28,6 +28,19 @@ pub fn relayed(data: &Data) -> Option<String> {
     Some(format!(
         "{trials} ran on sub-agents, through the relay: {NOT_ENFORCED}. A sub-agent has tools and skills of its own, and \
          what it does with those is not seen."
+    ))
+}
+
+/// Where the agent is only called `relay`, nothing but the orchestrator's word tells one model from another.
+pub fn reused_of_unknown_model(data: &Data) -> Option<String> {
+    let is_of_bare_relay = |entry: &Entry| entry.trial.arm.agent.as_deref() == Some(RELAY_AGENT);
+    let mut rows = data.all().filter(|entry| is_of_bare_relay(entry)).filter_map(|entry| entry.row);
+    let knows_todays = rows.any(|row| row.reused_from.is_none() && row.model.is_some());
+    let may_differ = |row: &Row| row.reused_from.is_some() && (row.model.is_none() || !knows_todays);
+    let trials = some_trials(data, |entry| is_of_bare_relay(entry) && entry.row.is_some_and(may_differ))?;
+    Some(format!(
+        "Nothing shows that the same model made the {trials} reused from earlier versions. If it did not, the lift may \
+         be the model's: pass --fresh, and name the agent relay:MODEL."
     ))
 }
 

@@ -4,6 +4,7 @@
 //! until the run is free. The running command takes them after each round, and `collect` does once that has exited.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use crate::record::Writer;
 use crate::record::relay::{Relay, Ticket, Tickets};
@@ -17,6 +18,11 @@ pub fn close(relay: &Relay, status: u8) -> Result<()> {
     let tickets = relay.lock()?;
     record_figures(relay, &tickets)?;
     tickets.close(status)
+}
+
+/// Whether some sub-agent that has worked on the run in `folder` has yet to be reported.
+pub fn awaits_reports(relay: &Relay, tickets: &Tickets, folder: &Path) -> Result<bool> {
+    Ok(tickets.all()?.iter().any(|ticket| ticket.report.is_none() && relay.run_of(ticket) == folder))
 }
 
 /// The figures for a run that another process is changing wait for the next time.

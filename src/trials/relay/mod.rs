@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 
 use crate::record::relay::{CommandState, Offer, Relay, TicketState};
 use crate::util::error::Result;
-pub use figures::{close, record_figures};
+pub use figures::{awaits_reports, close, record_figures};
 pub use reports::{is_about_the_relay, take_reports};
 
 /// How often the tickets are read while there is something to wait for.
-const POLL: Duration = Duration::from_millis(100);
+pub const POLL: Duration = Duration::from_millis(100);
 
 /// How things stand after a request for prompts.
 pub struct HandedOut {

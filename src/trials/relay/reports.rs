@@ -71,12 +71,10 @@ fn ticket_for<'a>(report: &EndingReport, all: &'a [Ticket], relay: &Relay) -> Re
         let file = relay.folder.join(RELAY_FILE);
         return Err(Error::input(format!("no row of {} has the trial or the command {name:?}", file.display())));
     };
-    let has_same_fault = |ticket: &&Ticket| ticket.report.as_ref().is_some_and(|old| old.fault == report.fault);
-    let may_be_repeated = report.fault.is_some() && attempts.iter().any(has_same_fault);
     let unreported: Vec<_> = attempts.iter().filter(|ticket| ticket.report.is_none()).collect();
     match unreported[..] {
         [] => Ok(last),
-        [only] if !may_be_repeated => Ok(only),
+        [only] if attempts.len() == 1 || only.state != TicketState::Open => Ok(only),
         _ => {
             let commands: Vec<_> = attempts.iter().map(|ticket| ticket.offer.command.as_str()).collect();
             Err(Error::input(format!(

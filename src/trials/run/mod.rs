@@ -9,6 +9,7 @@ mod worker;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use crate::agent::{Agent, Agents};
 use crate::experiment::plan::Planned;
@@ -18,7 +19,7 @@ use crate::record::{AgentSettings, Conditions, Manifest, Row, Run, RunKind, Spen
 use crate::sandbox::{Sandbox, SandboxKind};
 use crate::trials::answer_schema::Validator;
 use crate::trials::checker::Checker;
-use crate::trials::relay::record_figures;
+use crate::trials::relay::{POLL, awaits_reports, record_figures};
 use crate::util::cancel::Cancel;
 use crate::util::error::Result;
 use crate::workspace::{Stager, check_apart};
@@ -43,6 +44,17 @@ pub struct RunOptions {
     pub validator: Option<Validator>,
     /// Where trials are offered to sub-agents, if those are among the agents. Every run is within its folder.
     pub relay: Arc<Relay>,
+}
+
+impl RunOptions {
+    pub fn uses_relay(&self) -> bool {
+        self.agents.values().any(Agent::is_relay)
+    }
+
+    /// Shows an orchestrator, if there is one, that the command is running. `Runner::run` does so at the latest.
+    pub fn open_relay(&self) -> Result<()> {
+        if self.uses_relay() { self.relay.open() } else { Ok(()) }
+    }
 }
 
 /// The one way to start a run, be it an experiment, a round of judging or a draft.
@@ -83,17 +95,13 @@ impl Runner {
     pub fn isolation(&self) -> String {
         let sandbox = format!("sandbox: {}", self.sandbox.kind);
         let sub_agents = format!("sub-agents: {NOT_ENFORCED}");
-        if !self.uses_relay() {
+        if !self.options.uses_relay() {
             sandbox
         } else if self.options.agents.values().all(Agent::is_relay) {
             sub_agents
         } else {
             format!("{sub_agents}; other agents' {sandbox}")
         }
-    }
-
-    fn uses_relay(&self) -> bool {
-        self.options.agents.values().any(Agent::is_relay)
     }
 
     /// What a run records of each agent.
@@ -143,9 +151,7 @@ impl Runner {
         check_apart(workspaces, out)?;
         self.prove_checks(planned)?;
         let writer = resume::open(out, manifest, &planned.cases, &self.stager.progress)?;
-        if self.uses_relay() {
-            relay.open()?;
-        }
+        self.options.open_relay()?;
         let pending = writer.run.pending().len();
         report(Event::Started { pending });
         let scratch = Scratch::new(out, workspaces, *jobs)?;
@@ -168,6 +174,26 @@ impl Runner {
             ended.run = Run::open(out)?;
         }
         Ok(ended)
+    }
+
+    /// The run in `out`, once it `is_enough` or every sub-agent on it has been reported. An orchestrator need not
+    /// report, so this waits no longer than `patience`.
+    pub fn wait_for_reports(&self, out: &Path, patience: Duration, is_enough: fn(&Run) -> bool) -> Result<Run> {
+        let RunOptions { relay, cancel, .. } = &self.options;
+        let deadline = Instant::now() + patience;
+        loop {
+            let mut may_learn_more = false;
+            if relay.is_open() {
+                let tickets = relay.lock()?;
+                record_figures(relay, &tickets)?;
+                may_learn_more = awaits_reports(relay, &tickets, out)?;
+            }
+            let run = Run::open(out)?;
+            if !may_learn_more || is_enough(&run) || cancel.is_set() || Instant::now() >= deadline {
+                return Ok(run);
+            }
+            cancel.sleep(POLL);
+        }
     }
 
     fn checker<'a>(&'a self, limits: &'a Limits, scratch: &'a Path) -> Checker<'a> {

@@ -48,6 +48,39 @@ fn eval_reaches_an_answer_with_its_rounds_and_judgments_in_one_file() {
 }
 
 #[test]
+fn a_better_model_is_not_taken_for_a_better_skill_though_it_is_reported_after_the_last_reply() {
+    let scratch = poet("[[case]]\nprompt = 'Write.'\nassertions = [{ type = 'contains', value = 'roses' }]\n");
+    let line = "eval poet --out out --trials 1";
+    // Each of these rows' sub-agents replies, and only then are they all reported.
+    let in_one_batch = |running: &Running, rows: std::ops::Range<usize>, reply: &str, flags: &str| {
+        let agents: Vec<_> = rows.map(|row| running.sub_agent(row).started()).collect();
+        for agent in &agents {
+            agent.send("reply", reply).exits(0);
+        }
+        let commands: Vec<_> = agents.iter().map(|agent| agent.command.as_str()).collect();
+        running.collect(&format!("--ended {} {flags}", commands.join(" ")));
+    };
+    let edit =
+        |body: &str| scratch.write("poet/SKILL.md", format!("---\nname: poet\ndescription: Verse.\n---\n{body}"));
+    let running = Running::start(&scratch, line, "out");
+    in_one_batch(&running, 0..2, "Mud.", "--model weak");
+    running.ended().exits(0);
+
+    edit("Second.");
+    let running = Running::start(&scratch, line, "out");
+    in_one_batch(&running, 2..3, "Red roses.", "--model strong");
+    // The skill, no skill, and the earlier version.
+    in_one_batch(&running, 3..6, "Red roses.", "--model strong");
+    let ran = running.ended().exits(0).says("Another model answers").says("100% with it and 100% without");
+    assert!(!ran.stdout.contains("Nothing shows that the same model"));
+
+    edit("Third.");
+    let running = Running::start(&scratch, line, "out");
+    in_one_batch(&running, 6..7, "Red roses.", "");
+    running.ended().exits(0).says("Nothing shows that the same model made the");
+}
+
+#[test]
 fn a_gate_that_is_not_met_reaches_the_orchestrator() {
     let scratch = poet("[[case]]\nprompt = 'Write.'\nassertions = [{ type = 'contains', value = 'lilies' }]\n");
     let running = Running::start(&scratch, "eval poet --out out --min-score 50 --trials 1", "out");
@@ -67,7 +100,6 @@ fn judge_scores_a_dispatched_run_and_an_unusable_verdict_goes_to_a_fresh_sub_age
     scratch.run(&format!("collect run --ended {}", trials.join(" "))).exits(0);
 
     let running = Running::start(&scratch, "judge run", "run");
-    running.sub_agent(0);
     let is_first = Cell::new(true);
     let ran = running.orchestrate(|agent| {
         if is_first.replace(false) {

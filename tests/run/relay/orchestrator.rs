@@ -90,9 +90,10 @@ fn a_fault_is_not_scored_and_the_trial_comes_again_in_a_fresh_workspace() {
     let second = next(&fault);
     assert_eq!(second.trial, first.trial);
     running.collect(&fault).exits(2).says("offered more than once");
+    running.collect(&format!("--ended {} --tokens 6", first.trial)).exits(2).says(&second.command);
 
     // One that never saw its task says nothing of its arm.
-    let third = next(&format!("--ended {}", second.trial)).started();
+    let third = next(&format!("--ended {}", second.command)).started();
     third.call("read_file answer.json").exits(1);
     third.solve();
     running.ended().exits(0);
@@ -100,6 +101,32 @@ fn a_fault_is_not_scored_and_the_trial_comes_again_in_a_fresh_workspace() {
     assert_eq!(rows[0]["reason"], "overloaded");
     assert!(rows[1]["reason"].as_str().unwrap().contains("without running `start`"));
     assert_eq!((rows.len(), &rows[2]["usage"]["total_tokens"]), (3, &Value::Null));
+    // Once it has ended, its id can do no harm.
+    scratch.run(&format!("collect run --ended {} --tokens 9", third.trial)).exits(0);
+    assert_eq!(third.row()["usage"]["total_tokens"], 9);
+}
+
+#[test]
+fn a_fault_stands_though_the_last_call_runs_on_into_the_time_limit() {
+    let scratch = scratch_with_case();
+    let running = Running::one_case(&scratch, "--trial-seconds 8");
+    let agent = running.sub_agent(0).started();
+    std::thread::scope(|scope| {
+        scope.spawn(|| agent.send("bash", "touch begun; sleep 600"));
+        running.wait_for_file("begun");
+        running.collect(&format!("--ended {} --fault crashed", agent.trial)).exits(3);
+    });
+    assert_eq!([&agent.row()["outcome"], &agent.row()["reason"]], ["fault", "crashed"]);
+}
+
+#[test]
+fn a_command_that_is_still_proving_its_checks_counts_as_running() {
+    for command in ["run", "eval"] {
+        let scratch = poet("[[case]]\nprompt = 'Write.'\ncheck = 'touch begun; sleep 600'\n");
+        let running = Running::start(&scratch, &format!("{command} poet --out run"), "run");
+        running.wait_for_file("begun");
+        running.collect("--hand-out 1 --wait 0").exits(3).says("The command is running");
+    }
 }
 
 #[test]

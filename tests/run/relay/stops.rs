@@ -3,13 +3,7 @@
 use rustix::process::Signal;
 
 use super::{ONE_CASE, Running, scratch_with_case};
-use crate::support::{files_under, wait_until};
-
-/// Waits until a command of some trial has made this file in its workspace.
-fn wait_for_file(running: &Running, name: &str) {
-    let entries = || walkdir::WalkDir::new(running.scratch.path("tmp")).into_iter().flatten();
-    wait_until(|| entries().any(|entry| entry.file_name() == name));
-}
+use crate::support::files_under;
 
 #[test]
 fn after_a_kill_calls_fail_no_ended_trial_is_lost_and_the_same_command_resumes() {
@@ -20,7 +14,7 @@ fn after_a_kill_calls_fail_no_ended_trial_is_lost_and_the_same_command_resumes()
     busy.call("start").exits(0);
     std::thread::scope(|scope| {
         let call = scope.spawn(|| busy.send("bash", "touch begun; sleep 600"));
-        wait_for_file(&running, "begun");
+        running.wait_for_file("begun");
         done.solve();
         running.signal(Signal::KILL);
         call.join().unwrap().exits(3).says("The program that runs this task has stopped");
@@ -67,7 +61,7 @@ fn a_call_that_is_killed_is_still_recorded_and_the_trial_goes_on() {
     scratch.write("script", "touch begun; sleep 1; echo late > begun");
     let script = std::fs::File::open(scratch.path("script")).unwrap();
     let mut call = std::process::Command::new(&agent.command).arg("bash").stdin(script).spawn().unwrap();
-    wait_for_file(&running, "begun");
+    running.wait_for_file("begun");
     call.kill().unwrap();
     call.wait().unwrap();
     assert_eq!(agent.call("read_file begun").exits(0).stdout, "late\n");
@@ -95,7 +89,7 @@ fn a_second_command_is_refused_and_does_not_disturb_the_first() {
     let scratch = scratch_with_case();
     let running = Running::one_case(&scratch, "");
     let agent = running.sub_agent(0);
-    scratch.run(&format!("{ONE_CASE} --agent relay")).exits(2).says("another process is working on run");
+    scratch.run(&format!("{ONE_CASE} --agent relay")).exits(2).says("another process is offering trials in run");
     running.collect("--hand-out 1").exits(3).says(&agent.command);
     agent.solve();
     running.ended().exits(0);
