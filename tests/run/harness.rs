@@ -11,6 +11,23 @@ pub struct Harness {
     pub server: Server,
 }
 
+/// Writes the one case, whose answer is `ANSWER`.
+pub fn write_case(scratch: &Scratch) {
+    scratch.write(
+        "cases.jsonl",
+        r#"{"id":"pair","operation":"toposort","input":[{"id":1,"deps":[2]},{"id":2}],"expected":["2","1"]}"#,
+    );
+}
+
+/// A command that is to be started without waiting for it.
+pub fn in_background(scratch: &Scratch, line: &str) -> std::process::Command {
+    let mut command = std::process::Command::new(crate::support::skillgauge());
+    command.args(shlex::split(line).unwrap()).current_dir(scratch.path(""));
+    // With another path it could choose another sandbox than the command that resumes it.
+    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("TMPDIR", scratch.path("tmp"));
+    command
+}
+
 pub fn bash(command: &str) -> Reply {
     call("bash", json!({"command": command}))
 }
@@ -49,10 +66,7 @@ impl Harness {
     }
 
     pub fn in_scratch(scratch: Scratch, script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
-        scratch.write(
-            "cases.jsonl",
-            r#"{"id":"pair","operation":"toposort","input":[{"id":1,"deps":[2]},{"id":2}],"expected":["2","1"]}"#,
-        );
+        write_case(&scratch);
         Self { scratch, server: Server::start(script) }
     }
 
@@ -78,10 +92,7 @@ impl Harness {
 
     /// Starts a run without waiting for it.
     pub fn spawn(&self, protocol: &str, flags: &str) -> std::process::Child {
-        let mut command = std::process::Command::new(crate::support::skillgauge());
-        command.args(shlex::split(&self.line(protocol, flags)).unwrap()).current_dir(self.scratch.path(""));
-        // With another path it could choose another sandbox than the command that resumes it.
-        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("TMPDIR", self.scratch.path("tmp"));
+        let mut command = in_background(&self.scratch, &self.line(protocol, flags));
         command.stdout(std::process::Stdio::null()).stderr(std::process::Stdio::null()).spawn().unwrap()
     }
 

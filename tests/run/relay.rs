@@ -6,22 +6,19 @@ mod orchestrator;
 mod stops;
 
 use std::fs::File;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 
 use serde_json::Value;
 
-use crate::harness::ANSWER;
-use crate::support::{Ran, Scratch, skillgauge, wait_until};
+use crate::harness::{ANSWER, in_background, write_case};
+use crate::support::{Ran, Scratch, wait_until};
 
 /// One case of toposort, whose answer is `ANSWER`, in the mode `script`.
 const ONE_CASE: &str = "run --operation toposort --dataset cases.jsonl --mode script --out run";
 
 fn scratch_with_case() -> Scratch {
     let scratch = Scratch::new();
-    scratch.write(
-        "cases.jsonl",
-        r#"{"id":"pair","operation":"toposort","input":[{"id":1,"deps":[2]},{"id":2}],"expected":["2","1"]}"#,
-    );
+    write_case(&scratch);
     scratch
 }
 
@@ -34,10 +31,8 @@ struct Running<'a> {
 
 impl<'a> Running<'a> {
     fn start(scratch: &'a Scratch, line: &str, out: &'a str) -> Self {
-        let mut command = Command::new(skillgauge());
-        command.args(shlex::split(line).unwrap()).args(["--agent", "relay"]).current_dir(scratch.path(""));
-        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
-        command.env("TMPDIR", scratch.path("tmp")).env("HOME", scratch.path("home"));
+        let mut command = in_background(scratch, line);
+        command.args(["--agent", "relay"]).env("HOME", scratch.path("home"));
         let log = |name| File::create(scratch.path(name)).unwrap();
         let child = command.stdin(Stdio::null()).stdout(log("stdout")).stderr(log("stderr")).spawn().unwrap();
         Self { scratch, out, child }
