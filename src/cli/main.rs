@@ -12,6 +12,7 @@ mod eval;
 mod examples;
 mod factors;
 mod import;
+mod install_skill;
 mod judge;
 mod merge;
 mod output;
@@ -56,7 +57,7 @@ enum Command {
     Import(import::Import),
     Dispatch(Box<dispatch::Dispatch>),
     Collect(dispatch::Collect),
-    InstallSkill(relay::InstallSkill),
+    InstallSkill(install_skill::InstallSkill),
     Judge(Box<judge::Judge>),
     Merge(merge::Merge),
     Report(report::Report),

@@ -1,13 +1,11 @@
-//! The relay on the command line: what `eval`, `run`, `judge` and `draft` do for it, its part of `collect`, and
-//! `install-skill`.
+//! The relay on the command line: what `eval`, `run`, `judge` and `draft` do for it, and its part of `collect`.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use clap::Args;
-use skillgauge::internal::author::orchestrator::{SKILLS_FOLDERS, install, installed_copies};
+use skillgauge::internal::author::orchestrator::installed_copies;
 use skillgauge::internal::experiment::plan::Planned;
 use skillgauge::internal::record::relay::{CommandState, RELAY_FILE, Relay};
 use skillgauge::internal::record::{EndingReport, Manifest, Run, RunKind};
@@ -151,28 +149,5 @@ fn note_what_is_out(handed: &HandedOut) {
         ));
     } else {
         output::note(format!("The command is running; {out} out."));
-    }
-}
-
-/// Teach your coding agent to measure skills on its own sub-agents, with no API key
-#[derive(Args)]
-#[command(after_help = "Examples:\n  skillgauge install-skill\n  skillgauge install-skill ~/.claude/skills")]
-pub struct InstallSkill {
-    /// Folders of skills [default: .agents/skills and .claude/skills, here]
-    #[arg(value_name = "DIR")]
-    folders: Vec<PathBuf>,
-    /// Replace a copy that differs
-    #[arg(long)]
-    force: bool,
-}
-
-impl InstallSkill {
-    pub fn run(self) -> Result<Status> {
-        let folders = if self.folders.is_empty() { SKILLS_FOLDERS.map(PathBuf::from).into() } else { self.folders };
-        for skill in install(&folders, self.force)? {
-            output::line(skill.display())?;
-        }
-        output::note("Start your coding agent again, and tell it: measure the skill in PATH");
-        Ok(Status::Done)
     }
 }
