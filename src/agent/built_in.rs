@@ -10,7 +10,6 @@ use super::ending::Meaning;
 use super::protocol::{AnsweredCall, Conversation, Protocol, Reply};
 use super::toolbox::Toolbox;
 use super::{Assignment, Attempt, Connection, Secrets, Stop};
-use crate::experiment::operation::Tool;
 use crate::experiment::suite::Limits;
 use crate::record::trajectory::{Speaker, Step, Trajectory};
 use crate::record::{Limit, Usage};
@@ -132,11 +131,10 @@ impl BuiltInAgent {
 }
 
 fn system_prompt(task: &Task) -> String {
-    let how_to_load =
-        if task.allows(Tool::LoadSkill) { "call `load_skill` with its name" } else { "read the file at its location" };
+    let catalog = task.catalog(Some("call `load_skill` with its name"));
     render(
         include_str!("../../templates/prompt/system.md"),
-        context! { catalog => task.catalog(how_to_load), system => task.system().as_deref().map(str::trim) },
+        context! { catalog, system => task.system().as_deref().map(str::trim) },
     )
 }
 

@@ -6,8 +6,8 @@
 //!   in a new format, it also needs a reader in `transcript/`. `cli_agent/` runs every profile.
 //!   The audit knows a CLI's tools by their names, which are in `grading/tool_kind.rs`.
 //! - **A model API** is a file in `protocol/`. `built_in.rs` runs the same loop and `toolbox/` over every API.
-//! - **A wholly new kind of agent**, such as `relay/`, is a variant of `Driver` below. `Agent::new` picks it by name, and the compiler
-//!   points to each other method that needs it.
+//! - **A wholly new kind of agent**, such as `relay/`, is a variant of `Driver` below. `Agent::new` picks it by name,
+//!   and the compiler points to each other method that needs it.
 //!
 //! Whatever the kind, the table in `ending/` decides what the end of a turn means.
 

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use super::export::write_skills;
-use crate::experiment::names::SKILL_FILE;
+use crate::experiment::names::{SKILL_FILE, SKILLS_FOLDER};
 use crate::experiment::skills::Skill;
 use crate::util::error::Result;
 use crate::util::tree::{File, Tree};
 
 /// Where coding agents look for skills, in a project and in the user's home. Each of them reads one of these.
-pub const SKILLS_FOLDERS: [&str; 2] = [".agents/skills", ".claude/skills"];
+pub const SKILLS_FOLDERS: [&str; 2] = [SKILLS_FOLDER, ".claude/skills"];
 
 const NAME: &str = "orchestrate-trials";
 

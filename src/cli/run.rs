@@ -57,8 +57,8 @@ impl Run {
         let options = self.running.options(&self.agents, suite, &self.trials.workspaces, relay)?;
         warn_of_installed_skills(&options, planned);
         // To prove the checks can take long. A folder that is to be refused is left as it is.
-        if Manifest::read(out).is_ok_and(|saved| saved.kind == RunKind::Run) || check_free(out).is_ok() {
-            options.open_relay()?;
+        if options.uses_relay() && can_run_in(out) {
+            relay.open()?;
         }
         let mut stager = Stager::new(&suite.settings, &planned.cases.store, &programs)?;
         use_library_as_started(&mut stager, out);
@@ -87,6 +87,11 @@ impl Run {
         let why = visible(&ended.stopped.unwrap_or_default());
         show_run(&ended.run, &format!("The run stopped: {why}. The same command resumes it."))
     }
+}
+
+/// Whether `out` is free, or holds a run that `run` made.
+fn can_run_in(out: &Path) -> bool {
+    Manifest::read(out).is_ok_and(|saved| saved.kind == RunKind::Run) || check_free(out).is_ok()
 }
 
 pub fn show_sandbox_problems(sandbox: &Sandbox) {
@@ -124,8 +129,7 @@ impl Regrade {
     pub fn run(self) -> Result<Status> {
         let (run, changed) = regrade(&run_meant_by(&self.run)?)?;
         output::note(format!("{} changed.", count(changed, "trial")));
-        let scored = run.trials().iter().filter_map(|trial| run.scored(trial));
-        let redacted = scored.filter(|row| !row.redacted.is_empty()).count();
+        let redacted = run.scored_rows().filter(|row| !row.redacted.is_empty()).count();
         if redacted > 0 {
             let trials = count(redacted, "trial");
             output::note(format!("Not graded again: {trials} whose files were saved with a key taken out."));

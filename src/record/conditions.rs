@@ -183,7 +183,7 @@ impl Run {
     /// For each agent, the models that its scored trials name.
     fn models(&self) -> Vec<Condition> {
         let mut by_agent: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
-        for row in self.trials().iter().filter_map(|trial| self.scored(trial)) {
+        for row in self.scored_rows() {
             for model in row.model.iter().chain(&row.other_models) {
                 by_agent.entry(&row.arm.agent).or_default().insert(model);
             }

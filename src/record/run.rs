@@ -112,7 +112,12 @@ impl Run {
         self.rows.get(&trial.id).filter(|row| !row.ending.is_fault())
     }
 
-    /// That row, if the trial is known to have ended, so that its files can change no more.
+    /// The rows of all its scored trials, in the plan's order.
+    pub fn scored_rows(&self) -> impl Iterator<Item = &Row> {
+        self.trials().iter().filter_map(|trial| self.scored(trial))
+    }
+
+    /// The row that scores `trial`, if that is known to have ended, so that its files can change no more.
     pub fn settled(&self, trial: &Trial) -> Option<&Row> {
         self.scored(trial).filter(|row| row.ended_by != EndedBy::Answer)
     }

@@ -156,12 +156,17 @@ impl Task<'_> {
         is_forced || self.request().split_whitespace().any(|word| word.trim_end_matches(['.', ',', ':']) == command)
     }
 
-    /// The list of the skills that the model is offered, if there are any.
-    pub fn catalog(&self, how_to_load: &str) -> Option<String> {
+    /// The list of the skills that the model is offered, if there are any. `with_tool` is how to tell an agent that
+    /// has `load_skill` to use it.
+    pub fn catalog(&self, with_tool: Option<&str>) -> Option<String> {
         let offered = self.offered_skills();
         if offered.is_empty() {
             return None;
         }
+        let how_to_load = match with_tool {
+            Some(words) if self.allows(Tool::LoadSkill) => words,
+            _ => "read the file at its location",
+        };
         let mut skills = Vec::new();
         for skill in offered {
             let location = format!("{SKILLS_FOLDER}/{}/{SKILL_FILE}", skill.name);
@@ -180,7 +185,7 @@ impl Task<'_> {
             account => ACCOUNT_FILE,
             reply => needs_reply.then_some(REPLY_FILE),
             bin => BIN_FOLDER,
-            catalog => self.catalog("read the file at its location"),
+            catalog => self.catalog(None),
             task => self.prompt_with_system(),
         };
         render(include_str!("../../templates/prompt/dispatch.md"), values)

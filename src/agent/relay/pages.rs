@@ -1,5 +1,7 @@
 //! Cuts what a sub-agent is shown into pages that its own shell tool will not clip.
 
+use crate::util::text::count;
+
 /// Some coding agents keep only 10 KiB or 256 lines of a command's output. These leave room for the last line.
 const PAGE_BYTES: usize = 8000;
 const PAGE_LINES: usize = 200;
@@ -46,11 +48,10 @@ impl Pages {
             return Some(page.text.clone());
         }
         let (line_end, place) = if page.text.ends_with('\n') { ("", "") } else { ("\n", ", in the same line") };
-        let pages = if page.following == 1 { "page" } else { "pages" };
         Some(format!(
-            "{}{line_end}[This output goes on{place}, for {} more {pages}. To read on, run: {} more {}]",
+            "{}{line_end}[This output goes on{place}, for {}. To read on, run: {} more {}]",
             page.text,
-            page.following,
+            count(page.following, "more page"),
             self.command,
             number + 1
         ))

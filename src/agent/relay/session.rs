@@ -26,6 +26,8 @@ pub struct Session<'a> {
     toolbox: Toolbox<'a>,
     /// The program, as it is typed.
     command: String,
+    /// What `start` prints.
+    opening: String,
     pages: Pages,
     trajectory: Trajectory,
     started: Option<Instant>,
@@ -48,11 +50,14 @@ impl<'a> Session<'a> {
         let toolbox = Toolbox::new(cell, assignment.task, assignment.limits.command_seconds);
         let mut trajectory = Trajectory::new(RELAY_AGENT, env!("CARGO_PKG_VERSION"), None);
         trajectory.set_workspace(&cell.workspace().to_string_lossy());
-        trajectory.push(Speaker::System, &usage::instructions(assignment.task, toolbox.offered(), &command));
-        trajectory.push(Speaker::User, &assignment.task.prompt());
+        let instructions = usage::instructions(assignment.task, toolbox.offered(), &command);
+        let prompt = assignment.task.prompt();
+        trajectory.push(Speaker::System, &instructions);
+        trajectory.push(Speaker::User, &prompt);
         Self {
             assignment,
             toolbox,
+            opening: format!("{instructions}\n\nThe user's task:\n\n{prompt}"),
             pages: Pages::new(&command),
             command,
             trajectory,
@@ -107,9 +112,7 @@ impl<'a> Session<'a> {
             return first_page;
         }
         self.started = Some(Instant::now());
-        let task = self.assignment.task;
-        let instructions = usage::instructions(task, self.toolbox.offered(), &self.command);
-        self.pages.add(&format!("{instructions}\n\nThe user's task:\n\n{}", task.prompt()))
+        self.pages.add(&self.opening)
     }
 
     fn more(&mut self, number: Option<usize>) -> Next {

@@ -15,13 +15,11 @@ pub fn instructions(task: &Task, offered: &[ToolSpec], command: &str) -> String 
     for spec in offered {
         tools.push(context! { usage => usage(spec), description => spec.description });
     }
-    let how_to_load =
-        if task.allows(Tool::LoadSkill) { "run `load_skill` with its name" } else { "read the file at its location" };
     let system = task.system();
     let values = context! {
         command,
         tools,
-        catalog => task.catalog(how_to_load),
+        catalog => task.catalog(Some("run `load_skill` with its name")),
         system => system.as_deref().map(str::trim),
     };
     render(include_str!("../../../templates/prompt/relay.md"), values)

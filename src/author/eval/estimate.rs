@@ -104,8 +104,7 @@ impl UsualCosts {
                 }
             }
             for Round { run, .. } in Round::all(&run.folder)? {
-                let rows = run.trials().iter().filter_map(|trial| run.scored(trial));
-                costs.of_judgments.extend(rows.filter_map(|row| cost(row, &run, judge.prices)));
+                costs.of_judgments.extend(run.scored_rows().filter_map(|row| cost(row, &run, judge.prices)));
             }
         }
         Ok(costs)

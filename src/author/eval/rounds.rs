@@ -200,15 +200,14 @@ impl VersionRun<'_> {
 /// A sub-agent's model is reported only after its trial has ended. If reused trials name theirs, a new one has to as
 /// well before anything is decided, or a better model would be taken for a better skill.
 fn can_compare_models(run: &Run) -> bool {
-    let rows = run.trials().iter().filter_map(|trial| run.scored(trial));
-    let named = rows.filter(|row| row.relayed.is_some() && row.model.is_some());
+    let named = run.scored_rows().filter(|row| row.relayed.is_some() && row.model.is_some());
     let (reused, new): (Vec<&Row>, Vec<&Row>) = named.partition(|row| row.reused_from.is_some());
     reused.is_empty() || !new.is_empty()
 }
 
 /// Whether an agent's new trials name a model that none of its reused ones does.
 fn has_outlived_its_model(run: &Run) -> bool {
-    let rows = run.trials().iter().filter_map(|trial| run.scored(trial)).filter(|row| row.model.is_some());
+    let rows = run.scored_rows().filter(|row| row.model.is_some());
     let (reused, new): (Vec<&Row>, Vec<&Row>) = rows.partition(|row| row.reused_from.is_some());
     let mut old_models: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     for row in reused {

@@ -6,7 +6,7 @@ use crate::experiment::cases::Case;
 use crate::experiment::operation::OperationName;
 use crate::experiment::plan::Cases;
 use crate::grading::judgment::Finding;
-use crate::grading::{Criterion, Measure, Source};
+use crate::grading::{Criterion, Source};
 use crate::report::data::{Data, Entry};
 use crate::report::judged::Judged;
 use crate::report::key::Series;
@@ -76,8 +76,7 @@ pub type MarkedCases<'a> = BTreeMap<OperationName, Vec<MarkedCase<'a>>>;
 pub fn mark<'a>(data: &'a Data<'a>, judged: Option<&Judged>, judge: Option<&str>) -> Result<MarkedCases<'a>> {
     let mut findings: HashMap<usize, &[Finding]> = HashMap::new();
     for judgment in judged.iter().flat_map(|judged| &judged.judgments) {
-        let is_adherence = judgment.findings.iter().any(|finding| finding.question.measure() == Measure::Adherence);
-        if Some(judgment.judge.as_str()) == judge && !is_adherence {
+        if Some(judgment.judge.as_str()) == judge && !judgment.is_of_adherence() {
             findings.insert(judgment.entry, &judgment.findings);
         }
     }

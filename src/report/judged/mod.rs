@@ -64,6 +64,13 @@ pub struct Judgment {
     pub findings: Vec<Finding>,
 }
 
+impl Judgment {
+    /// Whether it holds the trial to the skill's steps, and not to its case's criteria.
+    pub fn is_of_adherence(&self) -> bool {
+        self.findings.iter().any(|finding| finding.question.measure() == Measure::Adherence)
+    }
+}
+
 /// The attempts at a judgment that failed for one reason.
 #[derive(Serialize)]
 pub struct Fault {
@@ -163,10 +170,7 @@ impl<'a> Judge<'a> {
 /// A judge's name, with the models that its verdicts came from where the name does not say. A judge on the relay was
 /// only asked to keep to what it was shown.
 fn label(name: &str, rounds: &[&Round]) -> String {
-    let mut rows = Vec::new();
-    for round in rounds {
-        rows.extend(round.run.trials().iter().filter_map(|trial| round.run.scored(trial)));
-    }
+    let rows: Vec<_> = rounds.iter().flat_map(|round| round.run.scored_rows()).collect();
     let models: BTreeSet<_> = rows.iter().filter_map(|row| row.model.as_deref()).collect();
     let models = Vec::from_iter(models).join(", ");
     // In a name, the model follows a colon, and is last or followed by a comma.

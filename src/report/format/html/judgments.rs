@@ -53,8 +53,7 @@ impl Judgments {
 impl ShownJudgment {
     fn new(judgment: &Judgment, labels: &Labels) -> Self {
         let Judgment { judge, trial, case, arm, findings, .. } = judgment;
-        let is_adherence = findings.iter().any(|finding| finding.question.measure() == Measure::Adherence);
-        let kind = if is_adherence { ", adherence" } else { "" };
+        let kind = if judgment.is_of_adherence() { ", adherence" } else { "" };
         let title = format!("{case}{kind} · {}, {} · {trial} · by {judge}", labels.name(&arm.setting), arm.mode);
         Self { title: one_line(&title), findings: findings.iter().map(ShownFinding::new).collect() }
     }
