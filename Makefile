@@ -51,6 +51,7 @@ perf: build ## Run the benchmarks behind docs/performance.md (needs jq)
 	cargo bench --locked --bench operations
 	cargo bench --locked --bench targets
 	cargo bench --locked --bench report
+	cargo bench --locked --bench environment
 
 live-agents: build ## Try the five real agent CLIs against a scripted server (needs micromamba)
 	live/agents

@@ -1,7 +1,7 @@
 //! One command: receiving it, starting it, and stopping it at a limit.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::io::{self, BufReader, Read, Seek};
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -18,14 +18,16 @@ use crate::{Spawn, TICK, is_timeout};
 
 /// Returns when the command's own process has ended. What it started in the background goes on, unless it was stopped.
 pub fn run(
-    control: &UnixStream,
+    request: &Request,
+    reader: BufReader<&UnixStream>,
     stdout: OwnedFd,
     stderr: OwnedFd,
     spawn: &Spawn,
     caps: Option<Caps>,
     tree: &mut Tree,
 ) -> io::Result<Report> {
-    let (request, stdin) = receive(control)?;
+    let control = *reader.get_ref();
+    let stdin = receive_stdin(request, reader)?;
     let mut command = Command::new(&request.program);
     command.args(&request.arguments).env_clear().envs(&request.environment).current_dir(&request.folder);
     command.stdin(stdin).stderr(stderr);
@@ -60,11 +62,7 @@ pub fn run(
 }
 
 /// The command's standard input is a real file, as with `< input.json`.
-fn receive(control: &UnixStream) -> io::Result<(Request, File)> {
-    let mut reader = BufReader::new(control);
-    let mut line = String::new();
-    reader.read_line(&mut line)?;
-    let request: Request = serde_json::from_str(&line)?;
+fn receive_stdin(request: &Request, reader: impl Read) -> io::Result<File> {
     #[cfg(target_os = "linux")]
     let mut stdin = File::from(rustix::fs::memfd_create("stdin", rustix::fs::MemfdFlags::CLOEXEC)?);
     #[cfg(not(target_os = "linux"))]
@@ -73,7 +71,7 @@ fn receive(control: &UnixStream) -> io::Result<(Request, File)> {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
     stdin.rewind()?;
-    Ok((request, stdin))
+    Ok(stdin)
 }
 
 /// In the child, just before it becomes the command.

@@ -5,13 +5,17 @@ mod tree;
 #[cfg(target_os = "linux")]
 mod walls;
 
-use std::io::{self, BufRead, BufReader};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{SocketAddr, TcpListener};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Command, ExitCode};
 use std::time::Duration;
 
-use skillgauge::internal::process::protocol::{Caps, Channels, End, Ready, Reply, Setup, Walls, write_line};
+use skillgauge::internal::process::protocol::{
+    Caps, Channels, End, Order, Ready, Reply, Setup, Walls, send_descriptors, write_line,
+};
 use tree::Tree;
 
 /// How often the time limit and the caps are checked.
@@ -67,13 +71,23 @@ fn serve(socket: &UnixStream, spawn: &Spawn, caps: Option<Caps>, tree: &mut Tree
     let mut background_end: Option<End> = None;
     loop {
         match Channels::receive(socket) {
-            Ok(Some(Channels { control, stdout, stderr })) => {
-                let ran = command::run(&control, stdout, stderr, spawn, caps, tree);
+            Ok(Some(channels)) => {
+                let mut reader = BufReader::new(&channels.control);
+                let ran = match read_order(&mut reader) {
+                    Ok(Order::Listen(address)) => {
+                        listen(address, channels)?;
+                        continue;
+                    }
+                    Ok(Order::Run(request)) => {
+                        command::run(&request, reader, channels.stdout, channels.stderr, spawn, caps, tree)
+                    }
+                    Err(error) => Err(error),
+                };
                 let mut reply: Reply = ran.map_err(|error| error.to_string());
                 if let Ok(report) = &mut reply {
                     report.background_end = background_end.take();
                 }
-                write_line(&control, &reply)?;
+                write_line(&channels.control, &reply)?;
             }
             Ok(None) => return Ok(()),
             Err(error) if is_timeout(&error) => {
@@ -86,6 +100,19 @@ fn serve(socket: &UnixStream, spawn: &Spawn, caps: Option<Caps>, tree: &mut Tree
             }
             Err(error) => return Err(error),
         }
+    }
+}
+
+fn read_order(reader: &mut impl BufRead) -> io::Result<Order> {
+    let mut line = String::new();
+    reader.read_line(&mut line)?;
+    Ok(serde_json::from_str(&line)?)
+}
+
+fn listen(address: SocketAddr, channels: Channels) -> io::Result<()> {
+    match TcpListener::bind(address) {
+        Ok(listener) => send_descriptors(&channels.control, &[listener.as_fd()]),
+        Err(error) => write!(File::from(channels.stderr), "{error}"),
     }
 }
 

@@ -16,7 +16,6 @@ use crate::record::{Limit, Usage};
 use crate::sandbox::Cell;
 use crate::util::error::Result;
 use crate::util::template::render;
-use crate::workspace::Task;
 
 /// A prompt under this many bytes cannot be what overflows a context.
 const SHORT_PROMPT_BYTES: usize = 8000;
@@ -50,8 +49,8 @@ impl BuiltInAgent {
     }
 
     pub fn attempt(&self, assignment: &Assignment, cell: &Cell) -> Attempt {
-        let toolbox = Toolbox::new(cell, assignment.task, assignment.limits.command_seconds);
-        let system = system_prompt(assignment.task);
+        let toolbox = Toolbox::new(cell, assignment);
+        let system = system_prompt(assignment);
         let prompt = assignment.task.prompt();
         let mut conversation = Conversation {
             protocol: self.protocol,
@@ -107,11 +106,17 @@ impl BuiltInAgent {
             // No call is run from a reply that is not whole.
             _ => false,
         };
+        conversation.history.extend(reply.history_items);
         if !goes_on {
+            if reply.end.meaning == Meaning::Finished
+                && let Some(answer) = assignment.hear_user(&mut attempt.trajectory)?
+            {
+                conversation.add_user(&answer);
+                return Ok(());
+            }
             attempt.raw_reason = reply.end.raw_reason.clone();
             return Err(reply.end.stop());
         }
-        conversation.history.extend(reply.history_items);
 
         let mut answered = Vec::new();
         for call in &reply.calls {
@@ -130,11 +135,13 @@ impl BuiltInAgent {
     }
 }
 
-fn system_prompt(task: &Task) -> String {
+fn system_prompt(assignment: &Assignment) -> String {
+    let task = assignment.task;
+    let has_user = assignment.user.is_some();
     let catalog = task.catalog(Some("call `load_skill` with its name"));
     render(
         include_str!("../../templates/prompt/system.md"),
-        context! { catalog, system => task.system().as_deref().map(str::trim) },
+        context! { catalog, has_user, system => task.system().as_deref().map(str::trim) },
     )
 }
 

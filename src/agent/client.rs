@@ -11,11 +11,11 @@ use super::ending::{Meaning, TurnEnd};
 use super::protocol::{Conversation, Protocol, Reply};
 use super::request_limiter::RequestLimiter;
 use super::retry::{ServerAdvice, wait_before_retry};
-use super::secret::Secrets;
 use super::{Attempt, Connection, Stop};
 use crate::record::{Limit, Usage};
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, Result};
+use crate::util::secret::Secrets;
 
 const MAX_BODY_BYTES: usize = 64 << 20;
 

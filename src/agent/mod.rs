@@ -23,7 +23,6 @@ mod protocol;
 pub mod relay;
 mod request_limiter;
 mod retry;
-mod secret;
 mod toolbox;
 pub mod transcript;
 
@@ -37,12 +36,13 @@ use crate::experiment::plan::Planned;
 use crate::experiment::suite::Limits;
 use crate::process::programs::Programs;
 use crate::record::relay::{RELAY_AGENT, Relay};
-use crate::record::trajectory::Trajectory;
+use crate::record::trajectory::{Speaker, Trajectory};
 use crate::record::{AgentSettings, Ending, Limit, Relayed, Usage};
 use crate::sandbox::{Cell, Grant, Sandbox};
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, Result};
 use crate::util::named::unknown;
+pub use crate::util::secret::Secrets;
 use crate::workspace::Task;
 use built_in::BuiltInAgent;
 use cli_agent::CliAgent;
@@ -50,7 +50,7 @@ pub use connection::Connection;
 use profile::Profile;
 use protocol::Protocol;
 use relay::{Line, RelayAgent};
-pub use secret::Secrets;
+pub use toolbox::Servers;
 
 pub struct Agent {
     pub settings: AgentSettings,
@@ -76,6 +76,8 @@ pub struct Assignment<'a> {
     pub limits: &'a Limits,
     pub cancel: &'a Cancel,
     pub early_end: Option<EarlyEnd<'a>>,
+    pub user: Option<User<'a>>,
+    pub servers: &'a Arc<Servers>,
     /// The folder of the trial's run, and where it is to be offered if a sub-agent is to do it.
     pub run: &'a Path,
     pub relay: &'a Arc<Relay>,
@@ -83,6 +85,21 @@ pub struct Assignment<'a> {
 
 /// Looks at what an agent has done so far, and gives a reason if the trial is to finish there.
 pub type EarlyEnd<'a> = &'a dyn Fn(&Trajectory) -> Option<&'static str>;
+
+/// Says what the user answers to the agent's latest reply, if anything. The error ends the trial.
+pub type User<'a> = &'a dyn Fn(&Trajectory) -> std::result::Result<Option<String>, Stop>;
+
+impl Assignment<'_> {
+    /// The user's next turn, which is added to `trajectory`. `None` means that the agent's reply was its last.
+    fn hear_user(&self, trajectory: &mut Trajectory) -> std::result::Result<Option<String>, Stop> {
+        let Some(user) = self.user else { return Ok(None) };
+        let answer = user(trajectory)?;
+        if let Some(answer) = &answer {
+            trajectory.push(Speaker::User, answer);
+        }
+        Ok(answer)
+    }
+}
 
 pub struct Attempt {
     pub stop: Stop,
@@ -181,15 +198,28 @@ impl Agent {
         matches!(self.driver, Driver::Relay(_))
     }
 
-    /// Checks all that can be checked without calling the model.
-    pub fn check(&mut self, planned: &Planned, sandbox: &Sandbox, programs: &Programs) -> Result<()> {
+    /// Refuses a plan that asks for something which it cannot do.
+    pub fn check_plan(&self, planned: &Planned) -> Result<()> {
+        match &self.driver {
+            Driver::BuiltIn(_) | Driver::Relay(_) => Ok(()),
+            Driver::Cli(agent) => agent.check_plan(planned),
+        }
+    }
+
+    /// Checks that it can work with the image and the network of `grant`. `scratch` is for a workspace.
+    pub fn check_in(&self, sandbox: &Sandbox, grant: &Grant, scratch: &Path) -> Result<()> {
+        match &self.driver {
+            Driver::BuiltIn(_) | Driver::Relay(_) => Ok(()),
+            Driver::Cli(agent) => agent.check_in(sandbox, grant, scratch),
+        }
+    }
+
+    /// Finds the programs that it needs, and sees that they start. It calls no model.
+    pub fn find_programs(&mut self, sandbox: &Sandbox, programs: &Programs) -> Result<()> {
         match &mut self.driver {
             Driver::BuiltIn(_) => {}
             Driver::Relay(agent) => agent.find_program(programs)?,
-            Driver::Cli(agent) => {
-                agent.check_plan(planned)?;
-                self.settings.version = agent.find_version(sandbox)?;
-            }
+            Driver::Cli(agent) => self.settings.version = agent.find_version(sandbox, programs)?,
         }
         Ok(())
     }
@@ -233,14 +263,17 @@ impl Agent {
         servers
     }
 
-    /// The error is for a trial that could not be set up, and so cost nothing.
+    /// What the agent started in `cell` is left running. The error is for a trial that could not be set up, and so cost
+    /// nothing.
     pub fn attempt(&self, assignment: &Assignment, cell: &mut Cell) -> Result<Attempt> {
         let mut attempt = match &self.driver {
             Driver::BuiltIn(agent) => agent.attempt(assignment, cell),
             Driver::Cli(agent) => agent.attempt(assignment, cell),
             Driver::Relay(agent) => agent.attempt(assignment, cell)?,
         };
-        cell.end();
+        if let Some(fault) = assignment.servers.fault() {
+            attempt.stop = Stop::Fault(fault.clone());
+        }
         attempt.trajectory.set_workspace(&cell.workspace().to_string_lossy());
         attempt.usage.cost_usd = self.settings.prices.and_then(|prices| prices.cost(&attempt.usage));
         attempt.trajectory.set_usage(&attempt.usage);

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use crate::agent::connection::UsualVariables;
 use crate::agent::transcript::Format;
+use crate::experiment::environment::Host;
 use crate::experiment::names::SKILLS_FOLDER;
 use crate::util::encoding::read_text;
 use crate::util::error::{Error, Result};
@@ -29,27 +30,27 @@ pub const BUILT_IN: [(&str, &str); 5] = [
 const SAME_AS_EARLIER: [(&str, &str); 5] = [
     // claude-code
     (
-        "136aae6e9f29f57233c06a37e1557a1c6867f9a7097719cc73ce659b84f9fe79",
+        "5bb26adbe0dc4563aa9538ac0a3cba9f6e2c33db01dee23e61e079a7a681d207",
         "4fef640f20ab8e4fa876006ae1d2e2320de6fb9d4e284f83a443c03883e6a517",
     ),
     // codex
     (
-        "d9b6c345c53c8b267fd47fbd6472c61d401d75edf5236099745c7ef74b4a63a8",
+        "68c3827e0d0b3565f60ecce21cc7ff7c77157fae0e24e6b9452a0e38a60888fc",
         "1b4cd57e961dcf65a7daf5feb297524805a87c0037a1f4bcc62a695e2146e428",
     ),
     // gemini
     (
-        "e11e23f108beb7cc8ba92612fceb25e0b566a92958e4d2827aac517d86cec252",
+        "f9ccc6e5377e1e4336e6a8b0866e48a254dc1b5a149e8f04aa447f904b605d03",
         "a53cf5b61866b42e16952ec047a970157cb9ae1d5b8bdaa8af098c88cf4c1217",
     ),
     // opencode
     (
-        "270e176f0e60a39dfbfc7f3d49e3a13749d9d8de8e6cb89ac9a03b6d796d0500",
+        "71dcd7418e3299f0c2738f191790798e087848c7966acd0d276b5be6a0b57db3",
         "bbb178c360fd4b6ac36ff46003dfbf5b506658523a9aa87a0f88ec85c1f935ef",
     ),
     // letta
     (
-        "4e9be098f051db8f30bb421622a3b1eb57c7909279826407601047c3d1043d60",
+        "25374f9dabdc67d60c34a18e24d397e0336e15677c8f598e001366c945b6c041",
         "a3dd97985e8f4c501ae4897a31684db7ea1092a2fce9b08984d96e3ea162d89a",
     ),
 ];
@@ -61,6 +62,8 @@ named_enum! {
         BaseUrl,
         Effort,
         Headers,
+        Toolboxes,
+        Resume,
     }
 }
 
@@ -92,6 +95,10 @@ pub struct Profile {
     headers_variable: Option<String>,
     #[serde(default)]
     pub own_url_variables: Vec<String>,
+    #[serde(default)]
+    pub model_hosts: Vec<Host>,
+    #[serde(default)]
+    pub resumed_usage_is_total: bool,
     #[serde(default)]
     pub refuses_query: bool,
     #[serde(default)]

@@ -23,8 +23,17 @@ pub fn activity(trajectory: &Trajectory, target: &Target) -> Option<Activity> {
         }
         for call in step.calls() {
             let result = CallResult::of(step, call);
-            let was_refused = call.is_malformed() || result.was_refused();
             let kind = ToolKind::of(&call.function_name);
+            let mut calls = vec![call.clone()];
+            calls.extend(calls_within(call));
+            let of_toolbox = calls.iter().find(|call| ToolKind::of(&call.function_name) == ToolKind::OfToolbox);
+            // A toolbox's own errors can look like refusals, but its tool has run.
+            let is_turned_down = if of_toolbox.is_some() { result.was_not_approved() } else { result.was_refused() };
+            let was_refused = call.is_malformed() || is_turned_down;
+            if let Some(call) = of_toolbox {
+                let output = result.output.as_deref().unwrap_or_default();
+                activity.toolbox_text += &format!("{} {}\n{output}\n", call.function_name, json!(call.arguments));
+            }
             activity.may_hide_calls |= kind == ToolKind::Delegate && !was_refused;
 
             let line = json!({ "type": "tool_use", "name": call.function_name, "input": call.arguments });
@@ -36,7 +45,7 @@ pub fn activity(trajectory: &Trajectory, target: &Target) -> Option<Activity> {
                 activity.text += &format!("{output}\n");
             }
 
-            for call in [call.clone()].into_iter().chain(calls_within(call)) {
+            for call in calls {
                 let inputs = inputs(&call, trajectory.workspace());
                 activity.calls.push(Call { tool: call.function_name, position, inputs, was_refused });
             }

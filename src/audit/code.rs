@@ -63,7 +63,7 @@ impl Recognizer {
         {
             block = Some(shown);
         }
-        let shipped_path = match (&target.skill_name, &target.program) {
+        let shipped_path = match (target.skill_names.first(), &target.program) {
             (Some(skill), Some(path)) => Some(format!("{skill}/{path}")),
             _ => None,
         };

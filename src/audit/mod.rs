@@ -8,6 +8,7 @@ mod code;
 mod loading_test;
 mod lookalikes;
 mod method;
+mod missing;
 mod paths;
 mod replay;
 mod shell;
@@ -46,6 +47,7 @@ pub fn audit(trajectory: &Trajectory, arm: &Arm, target: &Target, declared: &[De
         method_step: shown_method.map(|shown| shown.step),
         steps: applicable_steps.map(|step| steps::score(step, declared, arm, trajectory)).collect(),
         outside_reads: facts.outside_reads,
+        missing: missing::missing_dependencies(trajectory, target),
     };
     Audited { findings, followed_mode }
 }

@@ -1,9 +1,10 @@
 //! What the audit must know of an arm's skill.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::lookalikes::Lookalikes;
-use crate::experiment::names::SKILL_FILE;
+use crate::experiment::names::{SHARED_FOLDER, SKILL_FILE};
 use crate::experiment::operation::{Definition, FileStore};
 use crate::experiment::skills::markdown::code_blocks;
 use crate::experiment::skills::{self, built_in};
@@ -13,8 +14,14 @@ use crate::workspace::Task;
 
 #[derive(Default)]
 pub struct Target {
-    /// `None` if the arm has no skill.
-    pub skill_name: Option<String>,
+    /// The arm's own skill, if it has one. A Harbor task can have several.
+    pub skill_names: Vec<String>,
+    /// The skills that it needs, to load which is neither right nor wrong.
+    pub companions: Vec<String>,
+    /// The programs of an author's skill and of its companions, each by its path within its skill or plugin.
+    pub own_programs: BTreeSet<String>,
+    /// The names by which those could import each other.
+    pub own_modules: BTreeSet<String>,
     /// The shipped program's path within the skill.
     pub program: Option<String>,
     /// The program that an inline-code skill holds.
@@ -29,6 +36,17 @@ pub struct Target {
 impl Target {
     pub fn of_task(task: &Task) -> Self {
         let mut target = Self::new(task.definition, task.trial.arm.mode, task.store);
+        if task.definition.has_skills_by_case {
+            target.skill_names = task.measured_skills().into_iter().map(String::from).collect();
+        }
+        if let Some(files) = task.definition.skills.get(&task.trial.arm.mode).map(|id| task.store.tree(id)) {
+            let case = task.case().map_or("", |case| &case.id);
+            let folders: Vec<_> = target.skill_names.iter().map(|name| format!("{case}/{name}/")).collect();
+            target.add_programs(files, if task.definition.has_skills_by_case { &folders } else { &[] });
+            for companion in task.store.environment.companions.values() {
+                target.add_programs(task.store.tree(companion), &[]);
+            }
+        }
         for (path, file) in task.fixture().iter().chain(task.received.iter()) {
             target.lookalikes.add_file(path, &file.bytes);
         }
@@ -38,12 +56,29 @@ impl Target {
         target
     }
 
+    /// Adds the programs among a skill's `files`. If there are `folders`, each is a skill, and other files do not count.
+    fn add_programs(&mut self, files: &Tree, folders: &[String]) {
+        for (path, file) in files.iter() {
+            let within = folders.iter().find_map(|folder| path.strip_prefix(folder));
+            let Some(path) = within.or(folders.is_empty().then_some(path)) else { continue };
+            let path = path.strip_prefix(SHARED_FOLDER).map_or(path, |shared| shared.trim_start_matches('/'));
+            if skills::is_program(path, file) {
+                self.own_programs.insert(path.to_owned());
+                self.own_modules.extend(skills::module_names(path).map(String::from));
+            }
+        }
+    }
+
     /// For a trial whose case is not known.
     pub fn new(definition: &Definition, variant: Variant, store: &FileStore) -> Self {
-        let mut target = Self { answer_stem: answer_stem(definition), ..Self::default() };
+        let mut target = Self {
+            answer_stem: answer_stem(definition),
+            companions: store.environment.companions.keys().cloned().collect(),
+            ..Self::default()
+        };
         if let Some(stored) = definition.skills.get(&variant) {
             let files = store.tree(stored);
-            target.skill_name = Some(definition.skill_name.clone());
+            target.skill_names.push(definition.skill_name.clone());
             if let Some(packaging) = variant.packaging() {
                 target.program = skills::program(files, packaging).map(Into::into);
             }
@@ -54,7 +89,7 @@ impl Target {
             && variant.has_skill()
         {
             target.is_built_in = true;
-            target.skill_name = Some(definition.skill_name.clone());
+            target.skill_names.push(definition.skill_name.clone());
             if let Some(packaging) = variant.packaging() {
                 target.program = packaging.program_path(operation);
             }
@@ -66,7 +101,7 @@ impl Target {
     }
 
     pub fn has_skill(&self) -> bool {
-        self.skill_name.is_some()
+        !self.skill_names.is_empty()
     }
 
     /// Whether `variant` prescribes a way of working that can be told from others.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use minijinja::context;
 use toml_writer::{ToTomlValue, TomlStringBuilder};
 
+use super::needs::Needs;
 use crate::experiment::names::{EVALS_FILE, EVALS_FOLDER, PACKAGINGS_FOLDER, SUITE_FILE};
 use crate::experiment::skills::{Skill, program};
 use crate::experiment::variant::{Packaging, Variant};
@@ -20,7 +21,7 @@ use crate::util::text::{clip, shell_word, single_spaced, visible};
 pub fn init(folder: &Path) -> Result<PathBuf> {
     let folder = folder_of(folder);
     let evals = folder.join(EVALS_FOLDER);
-    let text = suite_text(&read_skill(folder)?, &evals);
+    let text = suite_text(&read_skill(folder)?, folder, &evals);
 
     let path = evals.join(SUITE_FILE);
     fs::create_dir_all(&evals).cannot("create", &evals)?;
@@ -35,7 +36,9 @@ pub fn init(folder: &Path) -> Result<PathBuf> {
     Ok(path)
 }
 
-fn suite_text(skill: &Skill, evals: &Path) -> String {
+fn suite_text(skill: &Skill, folder: &Path, evals: &Path) -> String {
+    let needs = Needs::of(skill, folder);
+    let remarks = [needs.advice_on_guesses(), needs.advice_on_programs()];
     let purpose = purpose(&skill.description);
     let values = context! {
         name => visible(&skill.name),
@@ -43,6 +46,8 @@ fn suite_text(skill: &Skill, evals: &Path) -> String {
         has_evals => evals.join(EVALS_FILE).is_file(),
         has_triggers => has_trigger_set(evals),
         reference => reference_command(skill).map(|command| toml_string(&command)),
+        environment => needs.suite_lines(),
+        remarks => remarks.iter().flatten().map(|remark| visible(remark)).collect::<Vec<_>>(),
         prompt => toml_string(&format!("Do this for {{input}}: {purpose}")),
         starter => toml_string(&format!("Make up a small example and do this for it: {purpose}")),
     };

@@ -7,5 +7,6 @@ pub mod eval;
 pub mod export;
 pub mod init;
 pub mod lint;
+pub mod needs;
 pub mod orchestrator;
 pub mod pack;

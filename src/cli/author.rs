@@ -7,6 +7,7 @@ use crate::output;
 use clap::Args;
 use skillgauge::internal::author::init::init;
 use skillgauge::internal::author::lint::{Secrets, find_skills, lint};
+use skillgauge::internal::author::needs::Needs;
 use skillgauge::internal::author::pack::{Outcome, pack};
 use skillgauge::internal::load::files::left_out_note;
 use skillgauge::internal::load::packagings::GivenPrograms;
@@ -14,7 +15,7 @@ use skillgauge::internal::load::skill_folder::{folder_of, read_skill};
 use skillgauge::internal::util::error::{Error, Result};
 use skillgauge::internal::util::text::{count, shell_word, visible};
 
-/// Check skills: the Agent Skills rules, links, executable bits and leaked answers
+/// Check skills: the Agent Skills rules, links, executable bits and leaked answers; and say what each needs
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgauge lint .agents/skills --strict")]
 pub struct Lint {
@@ -67,6 +68,12 @@ impl LintTally {
         self.warnings += warnings.len();
         for warning in warnings {
             output::line(visible(&format!("warning: {warning}")))?;
+        }
+        // To need something is no fault, so --strict does not count it.
+        let needs = read_skill(folder).map(|skill| Needs::of(&skill, folder)).unwrap_or_default();
+        if !needs.list.is_empty() {
+            output::note(visible(&format!("{} needs {}.", folder.display(), needs.summary())));
+            needs.advice().iter().for_each(|line| output::note(visible(&format!("  {line}"))));
         }
         Ok(())
     }

@@ -19,11 +19,11 @@ use skillgauge::internal::sandbox::SandboxKind;
 use skillgauge::internal::trials::answer_schema::Validator;
 use skillgauge::internal::trials::dispatch::collect::{Collected, collect};
 use skillgauge::internal::trials::dispatch::hand_out::hand_out;
-use skillgauge::internal::trials::dispatch::{DISPATCH_FILE, dispatch};
+use skillgauge::internal::trials::dispatch::{DISPATCH_FILE, dispatch, skip_what_needs_a_sandbox};
 use skillgauge::internal::util::cancel::Cancel;
 use skillgauge::internal::util::encoding::read_text;
 use skillgauge::internal::util::error::{Error, IoContext, Result};
-use skillgauge::internal::util::text::{count, shell_word, visible};
+use skillgauge::internal::util::text::{count, shell_word, some_of, visible};
 use skillgauge::internal::workspace::Stager;
 
 /// Prepare trials for an orchestrator's sub-agents
@@ -45,7 +45,12 @@ impl Dispatch {
                 "the suite names agents, but a dispatched trial's agent is the orchestrator's; remove `agents`, or use `run`",
             ));
         }
-        let Some(planned) = self.trials.plan(&suite)? else { return Ok(Status::Done) };
+        let Some(mut planned) = self.trials.plan(&suite)? else { return Ok(Status::Done) };
+        let skipped = skip_what_needs_a_sandbox(&mut planned)?;
+        if !skipped.is_empty() {
+            let ids = visible(&some_of(&skipped));
+            output::note(format!("Skipped the cases that need more than files, which --agent relay can run: {ids}."));
+        }
         let programs = Programs::beside_this_program()?;
         let mut stager = Stager::new(&suite.settings, &planned.cases.store, &programs)?;
         let cancel = Cancel::default();

@@ -113,14 +113,10 @@ impl Factors {
     pub fn suite(&self, name: &str) -> Result<LoadedSuite> {
         let mut suite =
             if self.dataset.is_empty() { LoadedSuite::read(name)? } else { LoadedSuite::read_for_other_cases(name)? };
-        match &mut suite.author {
-            Some(author) if self.skip_bad_cases => author.bad_cases = BadCases::Skip,
-            Some(author) => author.bad_cases = BadCases::OfferToSkip,
-            None if self.skip_bad_cases => {
-                return Err(Error::input("--skip-bad-cases is for your own skill; give its folder, as in `run SKILL`"));
-            }
-            None => {}
+        if self.skip_bad_cases && suite.is_built_in() {
+            return Err(Error::input("--skip-bad-cases is for your own skill; give its folder, as in `run SKILL`"));
         }
+        suite.set_bad_cases(if self.skip_bad_cases { BadCases::Skip } else { BadCases::OfferToSkip });
         if let Some(note) = passed_over_folder(name) {
             output::note(note);
         }

@@ -7,6 +7,7 @@ mod completions;
 mod contract;
 mod dispatch;
 mod draft;
+mod environment;
 mod eval;
 #[cfg(test)]
 mod examples;

@@ -6,14 +6,16 @@ use std::sync::Arc;
 
 use crate::Status;
 use crate::agents::{AgentFlags, no_agent};
+use crate::environment::EnvironmentFlags;
 use crate::factors::one_of;
 use crate::output;
 use crate::relay::{warn_of_installed_skills, with_relay};
-use crate::running::Running;
+use crate::running::{Running, Runtime, introduce};
 use crate::trials::{Trials, show_run};
 use clap::Args;
 use indicatif::ProgressBar;
 use skillgauge::internal::author::doctor::doctor;
+use skillgauge::internal::author::needs::warn_of_missing;
 use skillgauge::internal::experiment::plan::Planned;
 use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::process::programs::Programs;
@@ -39,23 +41,39 @@ pub struct Run {
     pub trials: Trials,
     #[command(flatten)]
     agents: AgentFlags,
+    #[command(flatten)]
+    environment: EnvironmentFlags,
 }
 
 impl Run {
     pub fn run(self) -> Result<Status> {
-        let suite = self.agents.apply(self.trials.suite()?)?;
+        let suite = self.agents.apply(self.environment.apply(self.trials.suite()?))?;
         if suite.settings.agents.is_empty() && !self.trials.dry_run {
             return Err(no_agent());
         }
+        if self.trials.dry_run {
+            self.environment.list_grants()?;
+        }
         let Some(planned) = self.trials.plan(&suite)? else { return Ok(Status::Done) };
         let (out, planned) = self.trials.run_to_start_or_resume(planned);
-        with_relay(&out, |relay| self.run_trials(&suite, &planned, &out, relay))
+        with_relay(&out, |relay| self.run_trials(&suite, planned, &out, relay))
     }
 
-    fn run_trials(&self, suite: &LoadedSuite, planned: &Planned, out: &Path, relay: &Arc<Relay>) -> Result<Status> {
+    fn run_options(&self, suite: &LoadedSuite, relay: &Arc<Relay>) -> Result<RunOptions> {
+        let runtime = Runtime::start(relay)?;
+        let jobs = self.running.jobs;
+        let all_names: Vec<_> = suite.settings.agents.iter().chain(&self.environment.played_by).cloned().collect();
+        let agents = self.agents.agents(suite, &all_names, jobs.into(), &runtime.handle)?;
+        let player = self.environment.player(&self.agents, &all_names, jobs, &runtime)?;
+        let options = self.running.options_for(agents, player, &runtime, &self.trials.workspaces)?;
+        Ok(RunOptions { permissions: self.environment.permissions()?, ..options })
+    }
+
+    fn run_trials(&self, suite: &LoadedSuite, mut planned: Planned, out: &Path, relay: &Arc<Relay>) -> Result<Status> {
         let programs = Programs::beside_this_program()?;
-        let options = self.running.options(&self.agents, suite, &self.trials.workspaces, relay)?;
-        warn_of_installed_skills(&options, planned);
+        let options = self.run_options(suite, relay)?;
+        introduce(&options);
+        warn_of_installed_skills(&options, &planned);
         // To prove the checks can take long. A folder that is to be refused is left as it is.
         if options.uses_relay() && can_run_in(out) {
             relay.open()?;
@@ -65,9 +83,11 @@ impl Run {
         stager.progress = output::file_progress(&options.cancel);
         std::fs::create_dir_all(out).cannot("create", out)?;
         let secrets = [suite.secrets(), vec![out.into()]].concat();
-        let runner = Runner::new(planned, stager, RunOptions { secrets, ..options })?;
+        let mut runner = Runner::new(&planned, stager, RunOptions { secrets, ..options })?;
+        runner.provide(&mut planned, suite.bad_cases())?;
+        warn_of_missing(suite, &planned, &runner)?;
         let bar = output::progress(0, "trials");
-        let ended = runner.run(planned, out, Spent::default(), &|event| match event {
+        let ended = runner.run(&planned, out, Spent::default(), &|event| match event {
             Event::Started { pending } => {
                 let total = count(planned.plan.trials.len(), "trial");
                 output::note(format!("Running {pending} of {total} in {}; {}", out.display(), runner.isolation()));

@@ -7,10 +7,11 @@ use skillgauge::internal::agent::{Agent, Agents};
 use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::record::relay::Relay;
 use skillgauge::internal::sandbox::SandboxKind;
+use skillgauge::internal::sandbox::environment::Permissions;
 use skillgauge::internal::trials::run::{Budget, RunOptions};
 use skillgauge::internal::util::cancel::Cancel;
 use skillgauge::internal::util::error::{Error, IoContext, Result};
-use skillgauge::internal::util::text::visible;
+use skillgauge::internal::util::text::{visible, visible_lines};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::Status;
@@ -47,19 +48,27 @@ impl Running {
     ) -> Result<RunOptions> {
         let runtime = Runtime::start(relay)?;
         let agents = flags.agents(suite, &suite.settings.agents, self.jobs.into(), &runtime.handle)?;
-        let options = self.options_for(agents, &runtime, workspaces)?;
+        let options = self.options_for(agents, Agents::new(), &runtime, workspaces)?;
         introduce(&options);
         Ok(options)
     }
 
-    pub fn options_for(&self, agents: Agents, runtime: &Runtime, workspaces: &Workspaces) -> Result<RunOptions> {
-        if agents.values().any(Agent::is_relay) && (self.max_cost.is_some() || self.max_tokens.is_some()) {
+    /// `player` is the agent that is to play users, if one has been named.
+    pub fn options_for(
+        &self,
+        agents: Agents,
+        player: Agents,
+        runtime: &Runtime,
+        workspaces: &Workspaces,
+    ) -> Result<RunOptions> {
+        let all = || agents.values().chain(player.values());
+        if all().any(Agent::is_relay) && (self.max_cost.is_some() || self.max_tokens.is_some()) {
             return Err(Error::input(
                 "the relay sees no tokens, so it cannot keep --max-cost or --max-tokens; leave them out, and bound the \
                  work with --trials and --trial-turns",
             ));
         }
-        let lacks_prices = agents.values().any(|agent| agent.settings.prices.is_none());
+        let lacks_prices = all().any(|agent| agent.settings.prices.is_none());
         if self.max_cost.is_some_and(|most| most.is_nan() || lacks_prices) {
             return Err(Error::input(
                 "--max-cost needs a number, and --price for each agent: prices are never guessed",
@@ -67,6 +76,9 @@ impl Running {
         }
         Ok(RunOptions {
             agents,
+            player,
+            permissions: Permissions::default(),
+            announce: |text| output::note(visible_lines(text)),
             sandbox: self.sandbox,
             secrets: Vec::new(),
             workspaces: workspaces.folder(),
@@ -84,7 +96,7 @@ pub fn introduce(options: &RunOptions) {
     if options.uses_relay() {
         crate::relay::introduce(&options.relay, options.jobs);
     }
-    for (name, agent) in &options.agents {
+    for (name, agent) in options.agents.iter().chain(&options.player) {
         let name = visible(name);
         for server in agent.servers() {
             output::note(format!("Server for {name}: {}", visible(&server)));

@@ -16,7 +16,7 @@ use skillgauge::internal::load::other_skills::OtherSkills;
 use skillgauge::internal::load::{LoadedCases, LoadedSuite};
 use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::record::{Run, wire};
-use skillgauge::internal::report::{case_table, mode_table, plan_table};
+use skillgauge::internal::report::{Missing, case_table, mode_table, plan_table};
 use skillgauge::internal::trials::flow::only_step;
 use skillgauge::internal::trials::saved_files::with_saved_files;
 use skillgauge::internal::util::error::Result;
@@ -232,9 +232,13 @@ pub fn gather(suite: &LoadedSuite, dry_run: bool) -> Result<LoadedCases> {
         return Ok(loaded);
     }
     for command in &loaded.commands {
-        let side = if command.sandboxed { "in the sandbox" } else { "outside the sandbox" };
         let text = visible_lines(command.text.trim()).replace('\n', "\n    ");
-        output::line(format!("{}: `{}` runs {side}:\n    {text}\n", visible(&command.place), command.key))?;
+        output::line(format!(
+            "{}: `{}` {}:\n    {text}\n",
+            visible(&command.place),
+            command.key,
+            visible(&command.manner)
+        ))?;
     }
     Ok(loaded)
 }
@@ -245,6 +249,9 @@ pub fn show_run(run: &Run, advice: &str) -> Result<Status> {
         Purpose::Judging => return crate::judge::show_round(run),
         Purpose::Drafting => return crate::draft::show(run),
         Purpose::Measuring => {}
+    }
+    if let Some(missing) = Missing::in_rows(run.scored_rows()) {
+        output::note(visible(&missing.text()));
     }
     output::line(format!("{}\n\n{}", mode_table(run).to_text(), case_table(run).to_text()))?;
     match run.pending().len() {

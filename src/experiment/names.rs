@@ -8,6 +8,11 @@ pub const SKILL_FILE: &str = "SKILL.md";
 /// Where an author keeps cases and answers. It is never part of what an agent gets.
 pub const EVALS_FOLDER: &str = "evals";
 
+/// Among a stored skill's files, this holds what the skill uses of its plugin. It is staged above the skills.
+pub const SHARED_FOLDER: &str = ".plugin-root";
+/// Holds the path of the folder in which those files are staged.
+pub const PLUGIN_ROOT_VARIABLE: &str = "CLAUDE_PLUGIN_ROOT";
+
 // In a skill's `evals/`.
 
 pub const SUITE_FILE: &str = "suite.toml";
@@ -44,3 +49,13 @@ pub const ACCOUNT_FILE: &str = "account.txt";
 pub const REPLY_FILE: &str = "final-reply.txt";
 /// Names in a workspace that are not a case's to use.
 pub const RESERVED_IN_WORKSPACE: [&str; 4] = [HARNESS_FOLDER, START_MARKER, ACCOUNT_FILE, REPLY_FILE];
+
+/// For a case's `prepare`, this holds the path of a copy of the folder in which the cases are.
+pub const SUITE_FOLDER_VARIABLE: &str = "SUITE_DIR";
+
+// In a Harbor task's container.
+
+pub const TESTS_FOLDER: &str = "/tests";
+pub const SOLUTION_FOLDER: &str = "/solution";
+/// Among a solution's files, the script that runs it with its variables.
+pub const SOLUTION_START: &str = ".start";

@@ -8,6 +8,8 @@ pub struct Activity {
     pub loads: Vec<SkillLoad>,
     /// What the agent said, its calls and their results. The text of a skill that it loaded is left out.
     pub text: String,
+    /// The part of that text which is calls of toolboxes and their results.
+    pub toolbox_text: String,
     /// Whether a sub-agent may have made calls that are not listed.
     pub may_hide_calls: bool,
     /// Whether a skill may have been loaded out of sight.

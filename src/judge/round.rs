@@ -157,7 +157,7 @@ impl Round {
         let trial =
             self.about(request).find(|trial| trial.cases == [&*request.id] && self.run.settled(trial).is_some())?;
         let task = Task::bare(trial, &self.cases).ok()?;
-        Some((self.run.left_file(trial, &task.answer_name(0))?, task.fixture()))
+        Some((self.run.left_file(trial, &task.answer_name(0))?, task.unprepared_files()))
     }
 
     /// The ids of the requests that it has yet to answer.

@@ -240,7 +240,7 @@ impl<'a> JudgingStatus<'a> {
     /// `None` if the trial has not ended. Otherwise `item` learns its faults, and whether the work names the skill.
     fn grounds(&self, task: &Task, item: &mut Item) -> Result<Option<Grounds>> {
         let Some(row) = self.run.settled(task.trial) else { return Ok(None) };
-        let work = SavedWork::read(self.run, task.trial, row)?;
+        let work = SavedWork::read(self.run, task, row)?;
         let any_request = JudgmentRequest::new(item.job, &task.trial.id, &[]);
         item.faults = self.attempts(&any_request).map(|(round, attempt)| round.faults(attempt)).sum();
         item.names_skill = work.mentions(&task.definition.skill_name);
@@ -250,7 +250,8 @@ impl<'a> JudgingStatus<'a> {
     /// The transcript as a judge is shown it, if it is whole.
     fn transcript(&self, trial: &Trial) -> Result<Option<String>> {
         let trajectory = self.run.trial_folder(trial).trajectory()?;
-        Ok(trajectory.filter(Trajectory::is_whole).as_ref().map(workspace::transcript))
+        let has_user = Task::bare(trial, self.cases)?.setting().user.is_some();
+        Ok(trajectory.filter(Trajectory::is_whole).map(|whole| workspace::transcript(&whole, has_user)))
     }
 
     /// Whether the transcript ends with a reply that is no longer among the trial's files.
@@ -299,7 +300,7 @@ impl<'a> JudgingStatus<'a> {
         let (State::Wanted { request, asked, .. }, Some(row)) = (&item.state, self.run.settled(item.trial)) else {
             unreachable!("only a trial that has ended is wanted")
         };
-        let work = SavedWork::read(self.run, item.trial, row)?;
+        let work = SavedWork::read(self.run, &Task::bare(item.trial, self.cases)?, row)?;
         let is_blind = item.job == HarnessJob::JudgeCriteria && !request.is_second_pass;
         let transcript = if is_blind { None } else { self.transcript(item.trial)? };
         if item.job == HarnessJob::JudgeCriteria && (work.is_nothing() || self.has_lost_reply(item.trial, &work)?) {

@@ -18,24 +18,34 @@ use crate::trials::flow::task_as_given;
 use crate::util::error::Result;
 use crate::util::hash::{digest, hex};
 use crate::util::tree::{File, Mode, Tree, link};
-use crate::workspace::TrialOutputs;
+use crate::workspace::{Task, TrialOutputs};
 
 /// With what is added to it, a name this long still fits a file system.
 const LONGEST_PATH: usize = 240;
+const CONVERSATION_FILE: &str = "conversation.txt";
 
 /// What a trial left, as the run keeps it.
 pub struct SavedWork {
     files: BTreeMap<PathBuf, File>,
     links_and_folders: Tree,
     notes: Vec<String>,
+    /// All that the agent and the user said to each other, if the case has a user who answers.
+    conversation: Option<String>,
 }
 
 impl SavedWork {
-    pub fn read(run: &Run, trial: &Trial, row: &Row) -> Result<Self> {
+    pub fn read(run: &Run, task: &Task, row: &Row) -> Result<Self> {
+        let trial = task.trial;
+        let trajectory = if task.setting().user.is_some() { run.trial_folder(trial).trajectory()? } else { None };
         let TrialOutputs { mut files, links_and_folders, .. } = run.trial_folder(trial).kept_files()?;
         // A file manager leaves these when a user looks at the run.
         files.retain(|path, _| !path.file_name().and_then(|name| name.to_str()).is_some_and(is_litter));
-        Ok(Self { files, links_and_folders, notes: row.notes.clone() })
+        Ok(Self {
+            files,
+            links_and_folders,
+            notes: row.notes.clone(),
+            conversation: trajectory.as_ref().map(conversation),
+        })
     }
 
     pub fn is_nothing(&self) -> bool {
@@ -59,7 +69,9 @@ impl SavedWork {
 
     fn names_and_contents(&self) -> impl Iterator<Item = &[u8]> {
         let files = self.files.iter().flat_map(|(path, file)| [path.as_os_str().as_bytes(), &file.bytes]);
-        files.chain(self.links_and_folders.links.iter().flat_map(|(path, target)| [path.as_bytes(), target.as_bytes()]))
+        files
+            .chain(self.links_and_folders.links.iter().flat_map(|(path, target)| [path.as_bytes(), target.as_bytes()]))
+            .chain(self.conversation.as_ref().map(String::as_bytes))
     }
 }
 
@@ -77,7 +89,12 @@ pub fn of_trial(
     given.retain_paths(|path| !is_in_history(path));
     given.lay_over(task.given_files());
     let mut tree = inert("task/files", &given);
-    let request = task.after_system(&task.request());
+    let mut request = task.after_system(&task.request());
+    if work.conversation.is_some() {
+        request += &format!(
+            "\n\n[The user went on to answer the agent. All that they said is in {ANSWER_FOLDER}/{CONVERSATION_FILE}.]"
+        );
+    }
     tree.insert("task/request.txt".into(), File::plain(request + "\n"));
     tree.insert(QUESTIONS_FILE.into(), File::plain(questions.to_json()));
 
@@ -113,6 +130,9 @@ pub fn of_trial(
             made.folders.iter().map(|(name, mode)| json!({ "name": name, "mode": mode })).collect();
     }
     add("contents.json", format!("{contents:#}\n").as_bytes());
+    if let Some(text) = &work.conversation {
+        add(CONVERSATION_FILE, text.as_bytes());
+    }
     if let Some(text) = transcript {
         add(TRANSCRIPT_FILE, text.as_bytes());
     }
@@ -159,16 +179,30 @@ fn inert_name(name: &str) -> String {
     format!("{prefix}{name}{suffix}")
 }
 
-/// The agent's turns. Only headings start at the margin, so that no message can pass for a call.
-pub fn transcript(trajectory: &Trajectory) -> String {
+/// Only headings start at the margin, so that no message can pass for a call or for another's words.
+fn under_heading(heading: &str, body: &str) -> String {
+    let lines: String = body.split(['\n', '\r']).map(|line| format!("    {line}\n")).collect();
+    format!("{heading}\n{lines}")
+}
+
+fn conversation(trajectory: &Trajectory) -> String {
+    let heading = |speaker| if speaker == Speaker::User { "The user says" } else { "The agent says" };
+    trajectory.dialogue().into_iter().map(|(speaker, text)| under_heading(heading(speaker), &text)).collect()
+}
+
+/// The agent's turns, and with `has_user` the answers that it got.
+pub fn transcript(trajectory: &Trajectory, has_user: bool) -> String {
     let mut text = String::new();
-    let mut add = |heading: String, body: &str| {
-        text += &format!("{heading}\n");
-        for line in body.split(['\n', '\r']) {
-            text += &format!("    {line}\n");
+    let mut add = |heading: String, body: &str| text += &under_heading(&heading, body);
+    let mut turn = 0;
+    for step in &trajectory.steps {
+        if has_user && turn > 0 && step.source == Speaker::User {
+            add(format!("AFTER TURN {turn}: the user says"), &text_of(&step.message));
         }
-    };
-    for (turn, step) in (1..).zip(trajectory.steps.iter().filter(|step| step.source == Speaker::Agent)) {
+        if step.source != Speaker::Agent {
+            continue;
+        }
+        turn += 1;
         add(format!("TURN {turn}: the agent says"), &text_of(&step.message));
         for call in step.calls() {
             let mut arguments = Vec::new();

@@ -38,7 +38,7 @@ const OTHER_KEYS: [&str; 13] = [
     "with_skill_only",
     "type",
 ];
-const TARGETS: [&str; 4] = ["reply", "output", "transcript", "new_paths"];
+const TARGETS: [&str; 5] = ["reply", "output", "transcript", "toolbox_calls", "new_paths"];
 
 /// An assertion's table, from which each key is taken as it is read.
 struct Reader<'a> {
@@ -176,6 +176,7 @@ impl Reader<'_> {
             "reply" => Ok(Target::Reply),
             "output" => Ok(Target::Output),
             "transcript" => Ok(Target::Transcript),
+            "toolbox_calls" => Ok(Target::ToolboxCalls),
             "new_paths" => Ok(Target::NewPaths),
             other => Err(node.error(format!("has an {}, or give a file as `path`", unknown("value", other, &TARGETS)))),
         }

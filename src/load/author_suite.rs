@@ -270,7 +270,7 @@ fn default_name(skills: &Skills, file: &Path, scope: &Scope) -> String {
 }
 
 /// The name of the operation of a suite that has no flow.
-fn operation_name(suite_name: &str) -> OperationName {
+pub(super) fn operation_name(suite_name: &str) -> OperationName {
     let name = OperationName::new(suite_name);
     // Its results must never be pooled with those of a built-in operation.
     if name.built_in().is_some() { OperationName::new(&format!("{suite_name}-own")) } else { name }

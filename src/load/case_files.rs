@@ -50,10 +50,11 @@ impl Gatherer<'_> {
                     is_shared: author.located.shared.contains(name),
                     suite_scope: &author.scope,
                     suite_completes_rows: author.top.has_any(&["prompt", "flow", "fixture", "check", "reference"]),
+                    suite_prepares: self.environment.has("prepare"),
                     skill: &skill,
                 };
                 if let Err(error) = written.add_file(&file) {
-                    self.allow_skipping(&error, paths.len() + self.settings.datasets.len() > 2)?;
+                    author.bad_cases.allow_skipping(&error, paths.len() + self.settings.datasets.len() > 2)?;
                     written.skipped.add_broken(last_name(path), error);
                 }
             }

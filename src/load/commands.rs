@@ -12,7 +12,11 @@ use crate::util::error::Result;
 const INHERITED: [&str; 7] = ["PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE"];
 const MAX_OUTPUT: usize = 256 << 20;
 
-/// A command that a suite names, as a dry run shows it.
+pub const IN_SANDBOX: &str = "runs in the sandbox";
+/// These commands run on the host, while the cases are made.
+const OUTSIDE: &str = "runs outside the sandbox";
+
+/// A command, an image, a server or a host that a suite names, as a dry run shows it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Command {
     /// The file and line that first name it.
@@ -20,8 +24,14 @@ pub struct Command {
     /// The key that first names it.
     pub key: String,
     pub text: String,
-    /// Whether it runs in a trial's sandbox. The others run on the host, while the cases are made.
-    pub sandboxed: bool,
+    /// What becomes of it, in words that follow its key.
+    pub manner: String,
+}
+
+impl Command {
+    pub fn makes_cases(&self) -> bool {
+        self.manner == OUTSIDE
+    }
 }
 
 pub struct Commands<'a> {
@@ -34,22 +44,24 @@ pub struct Commands<'a> {
 }
 
 impl Commands<'_> {
-    /// Lists the command `text`, which `node` asks for, unless it is listed already.
+    /// Lists the command `text`, with which `node` has cases made.
     pub fn list(&mut self, node: &Node, text: &str) {
-        if self.listed.iter().any(|command| command.key == node.key && command.text == text) {
+        self.mention(node, OUTSIDE, text);
+    }
+
+    /// Lists `text`, which `node` asks for, unless it is listed already.
+    pub fn mention(&mut self, node: &Node, manner: &str, text: &str) {
+        if self.listed.iter().any(|command| command.key == node.key && command.text == text && command.manner == manner)
+        {
             return;
         }
-        self.listed.push(Command {
-            place: node.place.to_string(),
-            key: node.key.clone(),
-            text: text.into(),
-            sandboxed: node.key == "check",
-        });
+        let place = node.place.to_string();
+        self.listed.push(Command { place, key: node.key.clone(), text: text.into(), manner: manner.into() });
     }
 
     /// Whether a command that prepares cases has been listed and not run.
     pub fn has_skipped_any(&self) -> bool {
-        self.programs.is_none() && self.listed.iter().any(|command| !command.sandboxed)
+        self.programs.is_none() && self.listed.iter().any(Command::makes_cases)
     }
 
     /// What the command in `node` prints for `subject`, or `None` in a dry run. It is run twice, and must print the

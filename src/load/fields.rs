@@ -89,6 +89,12 @@ impl Fields {
         self.null_keys.extend(group.null_keys);
     }
 
+    /// Adds all that `other` has, after its own members.
+    pub fn append(&mut self, other: Self) {
+        self.members.extend(other.members);
+        self.null_keys.extend(other.null_keys);
+    }
+
     pub fn put(&mut self, member: Node) {
         self.members.push(member);
     }

@@ -13,12 +13,13 @@ use crate::experiment::operation::{Definition, FlowStep, OperationName};
 use crate::util::error::Result;
 use crate::util::named::unknown;
 
-const STEP_KEYS: [&str; 14] = [
+const STEP_KEYS: [&str; 15] = [
     "name",
     "operation",
     "prompt",
     "system",
     "tools",
+    "toolboxes",
     "skills",
     "contract",
     "inputs",

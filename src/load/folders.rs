@@ -24,6 +24,8 @@ pub struct Folders {
     hidden: BTreeMap<PathBuf, String>,
     /// The files of cases, which are left out of any skill that holds them.
     case_files: BTreeSet<PathBuf>,
+    /// What the suite uses in another way.
+    others: BTreeSet<PathBuf>,
 }
 
 impl Folders {
@@ -38,13 +40,17 @@ impl Folders {
         self.case_files.extend(path.canonicalize());
     }
 
+    pub fn mark_used(&mut self, path: &Path) {
+        self.others.insert(path.into());
+    }
+
     pub fn case_files(&self) -> impl Iterator<Item = &Path> {
         self.case_files.iter().map(PathBuf::as_path)
     }
 
-    /// Every file and folder that agents get, or that is kept from them.
+    /// Every file and folder that the suite has a use for.
     pub fn used(&self) -> Vec<PathBuf> {
-        self.given.keys().chain(self.hidden.keys()).cloned().collect()
+        self.given.keys().chain(self.hidden.keys()).chain(&self.others).cloned().collect()
     }
 
     pub fn fixture(&mut self, node: &Node, scope: &Scope) -> Result<Tree> {

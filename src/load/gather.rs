@@ -1,17 +1,18 @@
 //! Makes the cases of an author's suite, and stores the files that they use.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
 
 use super::author_suite::AuthorSuite;
 use super::case::OwnPages;
-use super::commands::Commands;
+use super::commands::{Command, Commands};
+use super::environment::{EnvironmentReader, WrittenEnvironment};
 use super::folders::Folders;
 use super::generated::Inputs;
 use super::placeholders::Placeholders;
 use super::remarks::Remarks;
 use super::repository::Repositories;
 use super::rows::{Row, WrittenRows};
-use super::skipped::BadCases;
 use super::step::Step;
 use super::suite::LoadedCases;
 use crate::experiment::cases::Case;
@@ -20,11 +21,13 @@ use crate::experiment::suite::Suite;
 use crate::process::programs::Programs;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::hash::digest;
+use crate::util::tree::TreeId;
 
 /// One pass over a suite's cases. `case_files.rs`, `generated.rs`, `staged_skills.rs` and `case/` have more of its methods.
 pub struct Gatherer<'a> {
     pub author: &'a AuthorSuite,
     pub settings: &'a Suite,
+    pub environment: &'a WrittenEnvironment,
     pub inputs: Inputs,
     pub commands: Commands<'a>,
     pub folders: Folders,
@@ -32,6 +35,8 @@ pub struct Gatherer<'a> {
     pub placeholders: Placeholders,
     pub own_pages: OwnPages<'a>,
     pub remarks: Remarks,
+    /// The stored copy of each folder of cases that a `prepare` uses.
+    pub suite_folders: HashMap<PathBuf, TreeId>,
     /// What has been made so far.
     pub loaded: LoadedCases,
 }
@@ -43,6 +48,7 @@ type BrokenRows = BTreeMap<usize, Error>;
 pub fn gather(
     author: &AuthorSuite,
     settings: &Suite,
+    environment: &WrittenEnvironment,
     programs: Option<&Programs>,
     inputs: Inputs,
 ) -> Result<LoadedCases> {
@@ -50,19 +56,25 @@ pub fn gather(
     let mut broken = BrokenRows::new();
     let dry_run = loop {
         // A broken case may have stored files already, so a pass that finds one is done again without it.
-        if let Some(loaded) = Gatherer::new(author, settings, None, inputs).gather(&mut broken)? {
+        if let Some(loaded) = Gatherer::new(author, settings, environment, None, inputs).gather(&mut broken)? {
             break loaded;
         }
     };
-    if programs.is_some() && dry_run.commands.iter().any(|command| !command.sandboxed) {
-        let loaded = Gatherer::new(author, settings, programs, inputs).gather(&mut broken)?;
+    if programs.is_some() && dry_run.commands.iter().any(Command::makes_cases) {
+        let loaded = Gatherer::new(author, settings, environment, programs, inputs).gather(&mut broken)?;
         return Ok(loaded.expect("only a pass that runs no command finds broken rows"));
     }
     Ok(dry_run)
 }
 
 impl<'a> Gatherer<'a> {
-    fn new(author: &'a AuthorSuite, settings: &'a Suite, programs: Option<&'a Programs>, inputs: Inputs) -> Self {
+    fn new(
+        author: &'a AuthorSuite,
+        settings: &'a Suite,
+        environment: &'a WrittenEnvironment,
+        programs: Option<&'a Programs>,
+        inputs: Inputs,
+    ) -> Self {
         let commands = Commands {
             programs,
             folder: author.scope.folder(),
@@ -72,6 +84,7 @@ impl<'a> Gatherer<'a> {
         Self {
             author,
             settings,
+            environment,
             inputs,
             commands,
             folders: Folders::default(),
@@ -79,6 +92,7 @@ impl<'a> Gatherer<'a> {
             placeholders: Placeholders::default(),
             own_pages: OwnPages::of(&author.steps),
             remarks: Remarks::default(),
+            suite_folders: HashMap::new(),
             loaded: LoadedCases::default(),
         }
     }
@@ -87,9 +101,10 @@ impl<'a> Gatherer<'a> {
     fn gather(mut self, broken: &mut BrokenRows) -> Result<Option<LoadedCases>> {
         let mut written = self.written_rows()?;
         self.define_operations();
+        self.define_environment()?;
         let has_several = written.rows.len() + written.broken.len() > 1;
         for (id, error) in std::mem::take(&mut written.broken) {
-            self.allow_skipping(&error, has_several)?;
+            self.author.bad_cases.allow_skipping(&error, has_several)?;
             written.skipped.add_broken(id, error);
         }
         let mut positions = Vec::new();
@@ -112,7 +127,7 @@ impl<'a> Gatherer<'a> {
             let Some(&position) = positions.get(index).filter(|_| gatherer.commands.programs.is_none()) else {
                 return Err(error);
             };
-            gatherer.allow_skipping(&error, has_several)?;
+            gatherer.author.bad_cases.allow_skipping(&error, has_several)?;
             broken.insert(position, error);
             Ok(())
         })?;
@@ -156,15 +171,27 @@ impl<'a> Gatherer<'a> {
         Ok(())
     }
 
-    /// Gives back a case's `error`, unless such a case is to be skipped.
-    pub(super) fn allow_skipping(&self, error: &Error, has_other_cases: bool) -> Result<()> {
-        match self.author.bad_cases {
-            BadCases::Skip => Ok(()),
-            BadCases::OfferToSkip if has_other_cases => {
-                Err(error.clone().followed_by(" (--skip-bad-cases goes on without it)"))
-            }
-            BadCases::OfferToSkip | BadCases::Refuse => Err(error.clone()),
+    pub(super) fn environment_reader(&mut self) -> EnvironmentReader<'_, 'a> {
+        EnvironmentReader {
+            written: self.environment,
+            scope: &self.author.scope,
+            folders: &mut self.folders,
+            commands: &mut self.commands,
+            store: &mut self.loaded.store,
         }
+    }
+
+    /// Stores the suite's environment, and gives each step the toolboxes that it names.
+    fn define_environment(&mut self) -> Result<()> {
+        self.loaded.store.environment = self.environment_reader().read()?;
+        for step in &self.author.steps {
+            if let Some(node) = step.fields.get("toolboxes") {
+                let toolboxes = self.environment_reader().toolboxes_of_step(node)?;
+                let definition = self.loaded.store.definitions.get_mut(&step.name).expect("every step is defined");
+                definition.toolboxes = Some(toolboxes);
+            }
+        }
+        Ok(())
     }
 
     fn finish(mut self, written: WrittenRows) -> LoadedCases {
@@ -181,7 +208,8 @@ impl<'a> Gatherer<'a> {
         let mut seen = HashSet::new();
         notes.retain(|note| seen.insert(note.clone()));
 
-        let skips_a_maker = self.commands.listed.iter().any(|command| !command.sandboxed && command.key != "reference");
+        let skips_a_maker =
+            self.commands.listed.iter().any(|command| command.makes_cases() && command.key != "reference");
         self.loaded.has_stand_ins |= self.commands.programs.is_none() && skips_a_maker;
         LoadedCases { notes, skipped: written.skipped.lines(), commands: self.commands.listed, ..self.loaded }
     }

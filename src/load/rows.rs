@@ -64,6 +64,8 @@ pub struct CaseFile<'a> {
     pub suite_scope: &'a Scope,
     /// Whether the suite has a prompt, a fixture or a grader for its rows.
     pub suite_completes_rows: bool,
+    /// Whether the suite or a flag has a `prepare`.
+    pub suite_prepares: bool,
     /// The skill that its cases are run with.
     pub skill: &'a TestedSkill,
 }
@@ -110,7 +112,7 @@ impl WrittenRows {
             file,
             dialect,
             scope: &scope,
-            importer: Importer::new(file.path, &document, dialect, &scope, file.skill),
+            importer: Importer::new(file.path, &document, dialect, &scope, file.skill, file.suite_prepares),
             wrapper: document.wrapper.clone(),
             taken_ids: self.rows.iter().map(|row| row.id.clone()).collect(),
             ignored: Vec::new(),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::locate::repository_of;
+use super::locate::{EVAL_FOLDERS, repository_of};
 use super::node::Node;
 use super::skill_folder::skill_around;
 use crate::experiment::names::EVALS_FOLDER;
@@ -68,6 +68,19 @@ impl Scope {
         self
     }
 
+    /// The scope of a flag that stands for one of this suite's keys. Its user may name any file, also from where they are.
+    pub fn for_flags(&self) -> Self {
+        let mut scope = Self { root: "/".into(), ..self.clone() };
+        scope.starts.extend(std::env::current_dir());
+        scope
+    }
+
+    /// The folder that holds this file with the other cases, and what they share.
+    pub fn cases_folder(&self) -> &Path {
+        let mut within_root = self.folder().ancestors().take_while(|above| above.starts_with(&self.root));
+        within_root.find(|above| EVAL_FOLDERS.iter().any(|name| above.ends_with(name))).unwrap_or(self.folder())
+    }
+
     /// The folder of the file that names the paths.
     pub fn folder(&self) -> &Path {
         &self.starts[0]
@@ -75,7 +88,7 @@ impl Scope {
 
     /// The path without links, or what is wrong with it.
     pub fn resolve(&self, path: &str) -> std::result::Result<PathBuf, String> {
-        if Path::new(path).is_absolute() {
+        if Path::new(path).is_absolute() && self.root != Path::new("/") {
             return Err(self.leaves_root(path));
         }
         let matches = self.existing_matches(path);

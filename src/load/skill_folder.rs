@@ -81,7 +81,7 @@ fn can_name_a_folder(name: &str) -> bool {
 }
 
 /// The name of the file or folder at `path`. It is empty if the path has none.
-pub(super) fn last_name(path: &Path) -> String {
+pub fn last_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 

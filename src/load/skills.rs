@@ -7,6 +7,7 @@ use super::files::policy::Reason;
 use super::folders::cheap_to_clone;
 use super::node::Node;
 use super::packagings;
+use super::plugin::add_shared_files;
 use super::scope::Scope;
 use super::skill_folder::{last_name, read_skill, skill_file, visible_entries};
 use crate::experiment::names::{EVALS_FOLDER, PACKAGINGS_FOLDER};
@@ -102,6 +103,8 @@ impl Skills {
 
     pub fn add(&mut self, variant: Variant, folder: &Path) -> Result<()> {
         let mut skill = read_skill(folder)?;
+        let folder = folder.canonicalize().cannot("read", folder)?;
+        add_shared_files(&mut skill.files, &folder)?;
         skill.files = cheap_to_clone(skill.files);
         if let Some((other_variant, other)) = self.iter().find(|(_, other)| other.name != skill.name) {
             return Err(Error::input(format!(
@@ -110,7 +113,6 @@ impl Skills {
                 skill.name, other.name
             )));
         }
-        let folder = folder.canonicalize().cannot("read", folder)?;
         self.0.insert(variant, SkillOnDisk { folder, skill });
         Ok(())
     }

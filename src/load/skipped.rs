@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::util::error::Error;
+use crate::util::error::{Error, Result};
 use crate::util::text::{count, some_of};
 
 /// So many broken cases have their errors shown in full.
@@ -18,26 +18,51 @@ pub enum BadCases {
     Skip,
 }
 
+impl BadCases {
+    /// Gives back a case's `error`, unless such a case is to be skipped.
+    pub fn allow_skipping(self, error: &Error, has_other_cases: bool) -> Result<()> {
+        const OFFER: &str = "(--skip-bad-cases goes on without it)";
+        match self {
+            Self::Skip => Ok(()),
+            Self::OfferToSkip if has_other_cases => {
+                let space = if error.message().contains('\n') { '\n' } else { ' ' };
+                Err(error.clone().followed_by(format!("{space}{OFFER}")))
+            }
+            Self::OfferToSkip | Self::Refuse => Err(error.clone()),
+        }
+    }
+}
+
 /// Why a case that is not broken cannot be run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
     SetUp,
     Variables,
     Mocks,
+    PlayedMocks,
     EarlierTurns,
     EmptyRequest,
     MayBeNegative,
+    NoSkills,
+    BuiltOnSkills,
+    OtherContainers,
+    Gpu,
 }
 
 impl Obstacle {
     fn words(self) -> &'static str {
         match self {
-            Self::SetUp => "needs set-up that skillgauge does not run",
-            Self::Variables => "needs variables",
-            Self::Mocks => "needs mocks",
+            Self::SetUp => "describes its set-up, and has no command for it; add `prepare`, or give --prepare",
+            Self::Variables => "has variables that are neither a table for its shell nor used in its request",
+            Self::Mocks => "has mocks in another form than mocks/SERVER/TOOL.md",
+            Self::PlayedMocks => "needs a model to play a tool",
             Self::EarlierTurns => "needs earlier turns",
             Self::EmptyRequest => "has an empty request",
             Self::MayBeNegative => "may be meant not to load the skill; add `should_trigger`",
+            Self::NoSkills => "has no skill in environment/skills",
+            Self::BuiltOnSkills => "builds its image on a skill, so that there can be no baseline",
+            Self::OtherContainers => "needs further containers",
+            Self::Gpu => "needs a GPU",
         }
     }
 }
@@ -95,7 +120,7 @@ impl Skipped {
 }
 
 /// The message with each absolute path cut to its last name.
-fn without_paths(message: &str) -> String {
+pub fn without_paths(message: &str) -> String {
     let last_name = |word: &'_ str| match word.rsplit_once('/') {
         Some((_, name)) if word.starts_with('/') => name.to_owned(),
         _ => word.to_owned(),

@@ -7,9 +7,12 @@ use super::author_suite::{AuthorSuite, unknown_phrasing};
 use super::built_in_name;
 use super::commands::Command;
 use super::dataset::Loader;
+use super::environment::WrittenEnvironment;
 use super::gather::gather;
 use super::generated::Inputs;
+use super::harbor::HarborSuite;
 use super::locate::{CaseSource, is_skill_or_suite};
+use super::skipped::BadCases;
 use super::suite_file::read_suite;
 use crate::contract::Operation;
 use crate::experiment::cases::Case;
@@ -37,8 +40,10 @@ pub struct LoadedSuite {
     pub settings: Suite,
     /// Where its relative paths start.
     pub folder: PathBuf,
-    /// An author's operations and cases. `None` means the built-in operations.
+    /// An author's operations and cases. A suite without these or Harbor's has the built-in operations.
     pub author: Option<Box<AuthorSuite>>,
+    pub harbor: Option<HarborSuite>,
+    pub environment: WrittenEnvironment,
 }
 
 /// The cases and skills loaded from a suite's files.
@@ -95,7 +100,34 @@ impl LoadedSuite {
                 "no suite {name}: give a TOML file, a skill's folder, or one of {names}"
             )));
         }
+        if let Some((harbor, settings)) = HarborSuite::read(Path::new(name))? {
+            return Ok(Self { harbor: Some(harbor), ..Self::from(settings) });
+        }
         read_suite(Path::new(name), source)
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        self.author.is_none() && self.harbor.is_none()
+    }
+
+    /// What becomes of a case that is broken.
+    pub fn bad_cases(&self) -> BadCases {
+        let of_author = self.author.as_ref().map(|author| author.bad_cases);
+        of_author.or(self.harbor.as_ref().map(|harbor| harbor.bad_cases)).unwrap_or_default()
+    }
+
+    pub fn set_bad_cases(&mut self, bad_cases: BadCases) {
+        if let Some(author) = &mut self.author {
+            author.bad_cases = bad_cases;
+        }
+        if let Some(harbor) = &mut self.harbor {
+            harbor.bad_cases = bad_cases;
+        }
+    }
+
+    /// The folders of an author's skills as they are today.
+    pub fn skill_folders(&self) -> Vec<&Path> {
+        self.author.iter().flat_map(|author| &author.steps).filter_map(|step| step.skills.folders().next()).collect()
     }
 
     /// The key of the first setting that cannot be used, and why.
@@ -105,9 +137,10 @@ impl LoadedSuite {
 
     /// The first setting that does not suit the suite's operations.
     fn operations_problem(&self) -> Option<(&'static str, String)> {
-        match &self.author {
-            Some(author) => author.problem(&self.settings),
-            None => self.built_in_problem(),
+        match (&self.author, &self.harbor) {
+            (Some(author), _) => author.problem(&self.settings),
+            (None, Some(harbor)) => harbor.problem(&self.settings),
+            (None, None) => self.built_in_problem(),
         }
     }
 
@@ -141,9 +174,13 @@ impl LoadedSuite {
 
     fn load(&self, programs: Option<&Programs>, inputs: Inputs) -> Result<LoadedCases> {
         self.check_generated()?;
-        match &self.author {
-            Some(author) => gather(author, &self.settings, programs, inputs),
-            None => Ok(LoadedCases { cases: self.built_in_cases(inputs)?, ..LoadedCases::default() }),
+        match (&self.author, &self.harbor) {
+            (Some(author), _) => gather(author, &self.settings, &self.environment, programs, inputs),
+            (None, Some(harbor)) => harbor.cases(&self.settings, &self.environment),
+            (None, None) if !self.environment.is_empty() => {
+                Err(Error::input("an environment is for your own skill; give its folder, as in `run SKILL`"))
+            }
+            (None, None) => Ok(LoadedCases { cases: self.built_in_cases(inputs)?, ..LoadedCases::default() }),
         }
     }
 
@@ -214,6 +251,7 @@ impl LoadedSuite {
         if let Some(author) = &self.author {
             secrets.extend(author.secret_folders());
         }
+        secrets.extend(self.harbor.iter().map(|harbor| harbor.secret_folder().to_owned()));
         secrets
     }
 }

@@ -7,6 +7,7 @@ use toml::de::DeTable;
 
 use super::author_suite::AuthorSuite;
 use super::dataset;
+use super::environment::WrittenEnvironment;
 use super::fields::Fields;
 use super::files::read_cases_text;
 use super::locate::{CaseSource, Located, locate};
@@ -85,7 +86,8 @@ fn validate(written: WrittenSuite, located: &Located) -> Result<LoadedSuite> {
         settings.name = located.file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     }
 
-    let suite = LoadedSuite { settings, folder, author };
+    let suite =
+        LoadedSuite { settings, folder, author, harbor: None, environment: WrittenEnvironment::of_suite(&top)? };
     if let Some((key, problem)) = suite.problem() {
         return Err(place_of_setting(&top, key)?.error(format!("`{key}` {problem}")));
     }

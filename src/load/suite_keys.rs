@@ -1,6 +1,7 @@
 //! The keys that a suite's TOML may have, and what to say of one that is in the wrong place.
 
 use super::dialect::native_keys;
+use super::environment;
 use super::fields::Fields;
 use super::node::Node;
 use crate::experiment::suite::Suite;
@@ -8,7 +9,7 @@ use crate::util::error::Result;
 use crate::util::named::nearest;
 
 /// A suite that has any of these defines its own operations. All its other keys are the settings in `Suite`.
-pub const AUTHOR_KEYS: [&str; 18] = [
+pub const AUTHOR_KEYS: [&str; 19] = [
     "prompt",
     "system",
     "tools",
@@ -27,6 +28,7 @@ pub const AUTHOR_KEYS: [&str; 18] = [
     "rubric",
     "case",
     "flow",
+    "environment",
 ];
 
 /// Every key that the top of a suite may have.
@@ -59,6 +61,9 @@ fn top_key_problem(member: &Node, known: &[&str]) -> Option<String> {
     }
     if known.contains(&key) {
         return None;
+    }
+    if environment::KEYS.contains(&key) && key != "files" {
+        return Some(format!("`{key}` is a key of the environment; put a line [environment] above it"));
     }
     if native_keys().contains(&key) {
         return Some(format!("`{key}` is a key of a case; put a line [[case]] above it"));

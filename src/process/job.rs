@@ -29,6 +29,21 @@ pub struct Finished {
 }
 
 impl Finished {
+    pub fn has_succeeded(&self) -> bool {
+        self.end == End::Exit(0)
+    }
+
+    /// The end of all that it printed, indented to stand under a message.
+    pub fn last_lines(&self) -> String {
+        const MOST_LINES: usize = 30;
+        let printed = String::from_utf8_lossy(&[&self.stdout[..], &self.stderr].concat()).into_owned();
+        let lines: Vec<_> = printed.trim().lines().map(|line| format!("  {}", clip(line, 500))).collect();
+        if lines.is_empty() {
+            return "  (It printed nothing.)".into();
+        }
+        lines[lines.len().saturating_sub(MOST_LINES)..].join("\n")
+    }
+
     /// How it ended and the last thing that it said, for a message.
     pub fn complaint(&self) -> String {
         let stderr = String::from_utf8_lossy(&self.stderr);
@@ -37,6 +52,11 @@ impl Finished {
             None => self.end.to_string(),
         }
     }
+}
+
+/// Those of this process's variables that are text.
+pub fn users_variables() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
 }
 
 impl Job {
@@ -61,6 +81,15 @@ impl Job {
     pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         for argument in arguments {
             self = self.arg(argument);
+        }
+        self
+    }
+
+    /// Gives it all the variables and the folder of this process.
+    pub fn as_the_user_would_run_it(mut self) -> Self {
+        self.request.environment.extend(users_variables());
+        if let Ok(folder) = std::env::current_dir() {
+            self.request.folder = folder;
         }
         self
     }

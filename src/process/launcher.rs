@@ -1,8 +1,8 @@
 //! A running `skillgauge-launch`. What its commands leave in the background lives as long as it does.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::Shutdown;
+use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Read, Write};
+use std::net::{Shutdown, SocketAddr, TcpListener};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -10,11 +10,17 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{LockResult, Mutex, MutexGuard};
 
-use super::protocol::{Channels, End, Ready, Reply, Request, Setup, write_line};
+use super::protocol::{Channels, End, Order, Ready, Reply, Request, Setup, receive_descriptors, write_line};
 use super::streams::{Pipes, Received, Watcher};
 use super::{Finished, Job};
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::text::clip;
+
+/// The standard input and output of a program that runs in the background.
+pub struct Piped {
+    pub input: PipeWriter,
+    pub output: PipeReader,
+}
 
 /// Dropping it ends every process that its commands started, and waits until they have gone.
 pub struct Launcher {
@@ -103,19 +109,55 @@ impl Launcher {
     }
 
     fn exchange(&self, job: &Job, stdin: &[u8], watcher: Watcher) -> io::Result<Received> {
-        let guard = keep_others_from_starting();
-        let (mut control, launchers_control) = UnixStream::pair()?;
-        let (stdout, commands_stdout) = io::pipe()?;
-        let (stderr, commands_stderr) = io::pipe()?;
-        drop(guard);
-        let channels =
-            Channels { control: launchers_control, stdout: commands_stdout.into(), stderr: commands_stderr.into() };
-        channels.send(&self.socket)?;
-
-        write_line(&control, &Request { stdin_bytes: stdin.len() as u64, ..job.request.clone() })?;
+        let (stdout, commands_stdout) = pipe()?;
+        let (stderr, commands_stderr) = pipe()?;
+        let order = Order::Run(Request { stdin_bytes: stdin.len() as u64, ..job.request.clone() });
+        let mut control = self.send(&order, commands_stdout.into(), commands_stderr.into())?;
         control.write_all(stdin)?;
         Pipes::new(stdout, stderr, job.max_output).receive(&control, &job.cancel, watcher)
     }
+
+    /// Runs a job that leaves a program in the background to be talked to. The job has that program's input as its
+    /// descriptor 2, since a command's own standard input is always a file.
+    pub fn start_piped(&mut self, job: &Job) -> Result<Piped> {
+        let start = || -> io::Result<Piped> {
+            let (output, programs_output) = pipe()?;
+            let (programs_input, input) = pipe()?;
+            let control = self.send(&Order::Run(job.request.clone()), programs_output.into(), programs_input.into())?;
+            serde_json::from_reader::<_, Reply>(control)?.map_err(io::Error::other)?;
+            Ok(Piped { input, output })
+        };
+        start().cannot("run", &job.request.program)
+    }
+
+    /// A socket that takes the connections which commands make to `address`, even if their network is their own.
+    pub fn listen(&mut self, address: SocketAddr) -> Result<TcpListener> {
+        let listen = || -> io::Result<TcpListener> {
+            let (problem, launchers_end) = pipe()?;
+            let control =
+                self.send(&Order::Listen(address), launchers_end.try_clone()?.into(), launchers_end.into())?;
+            match receive_descriptors(&control)?.pop() {
+                Some(socket) => Ok(socket.into()),
+                None => Err(io::Error::other(io::read_to_string(problem)?)),
+            }
+        };
+        listen().map_err(|error| Error::environment(format!("cannot listen at {address} in the sandbox: {error}")))
+    }
+
+    /// Returns the socket on which the launcher answers.
+    fn send(&self, order: &Order, stdout: OwnedFd, stderr: OwnedFd) -> io::Result<UnixStream> {
+        let guard = keep_others_from_starting();
+        let (control, launchers_control) = UnixStream::pair()?;
+        drop(guard);
+        Channels { control: launchers_control, stdout, stderr }.send(&self.socket)?;
+        write_line(&control, order)?;
+        Ok(control)
+    }
+}
+
+fn pipe() -> io::Result<(PipeReader, PipeWriter)> {
+    let _guard = keep_others_from_starting();
+    io::pipe()
 }
 
 impl Drop for Launcher {
@@ -128,7 +170,7 @@ impl Drop for Launcher {
 
 /// Only Linux makes a pipe and marks it close-on-exec in one step. Elsewhere a launcher that another thread started
 /// in between would hold that pipe open.
-fn keep_others_from_starting() -> Option<LockResult<MutexGuard<'static, ()>>> {
+pub(super) fn keep_others_from_starting() -> Option<LockResult<MutexGuard<'static, ()>>> {
     static STARTING: Mutex<()> = Mutex::new(());
     if cfg!(target_os = "linux") { None } else { Some(STARTING.lock()) }
 }

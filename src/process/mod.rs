@@ -10,8 +10,9 @@ pub mod programs;
 pub mod protocol;
 mod python;
 mod streams;
+pub mod translator;
 
-pub use job::{Finished, Job};
-pub use launcher::Launcher;
+pub use job::{Finished, Job, users_variables};
+pub use launcher::{Launcher, Piped};
 pub use protocol::End;
 pub use streams::Watcher;

@@ -8,8 +8,15 @@ pub use super::python::Python;
 use super::{End, Finished, Job, Launcher};
 use crate::util::error::{Error, IoContext, Result};
 
-pub const PROGRAMS: [&str; 6] =
-    ["skillgauge", "skillgauge-launch", "skillgauge-normalize", "skillgauge-relay", "skillgauge-toposort", "wasi-run"];
+pub const PROGRAMS: [&str; 7] = [
+    "skillgauge",
+    "skillgauge-launch",
+    "skillgauge-normalize",
+    "skillgauge-relay",
+    "skillgauge-toolbox",
+    "skillgauge-toposort",
+    "wasi-run",
+];
 
 /// The folder in which skillgauge's programs are installed.
 #[derive(Clone, Debug)]

@@ -3,13 +3,14 @@
 //! The launcher's standard input is a socket. It receives a `Setup` on one line, and answers with a `Ready`. After
 //! that it runs commands, one at a time, until the socket is closed. It then ends every process that they left.
 //!
-//! A command starts when its `Channels` arrive. On their own socket the launcher receives a `Request` on one line,
-//! then the command's standard input, and answers with a `Reply`. Closing that socket stops the command.
+//! Each `Order` comes on one line, on the socket among its own `Channels`. For a command the launcher then receives
+//! the standard input, and answers with a `Reply`. Closing that socket stops the command.
 
 use std::collections::BTreeMap;
 use std::io::{self, IoSlice, IoSliceMut, Write};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, OwnedFd};
+use std::net::SocketAddr;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
@@ -65,27 +66,15 @@ pub struct Channels {
 }
 
 impl Channels {
-    const SPACE: usize = rustix::cmsg_space!(ScmRights(3));
-
     pub fn send(self, socket: &UnixStream) -> io::Result<()> {
-        let descriptors = [self.control.as_fd(), self.stdout.as_fd(), self.stderr.as_fd()];
-        let mut space = [MaybeUninit::uninit(); Self::SPACE];
-        let mut attached = SendAncillaryBuffer::new(&mut space);
-        attached.push(SendAncillaryMessage::ScmRights(&descriptors));
-        // Descriptors can only travel with at least one byte.
-        retry_on_intr(|| sendmsg(socket, &[IoSlice::new(b".")], &mut attached, SendFlags::empty()))?;
-        Ok(())
+        send_descriptors(socket, &[self.control.as_fd(), self.stdout.as_fd(), self.stderr.as_fd()])
     }
 
     /// `None` once the socket is closed.
     pub fn receive(socket: &UnixStream) -> io::Result<Option<Self>> {
-        let mut space = [MaybeUninit::uninit(); Self::SPACE];
-        let mut attached = RecvAncillaryBuffer::new(&mut space);
-        retry_on_intr(|| recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut attached, RecvFlags::empty()))?;
-        let Some(RecvAncillaryMessage::ScmRights(received)) = attached.drain().next() else { return Ok(None) };
-        let descriptors: Vec<OwnedFd> = received.collect();
-        for descriptor in &descriptors {
-            fcntl_setfd(descriptor, FdFlags::CLOEXEC)?;
+        let descriptors = receive_descriptors(socket)?;
+        if descriptors.is_empty() {
+            return Ok(None);
         }
         let Ok([control, stdout, stderr]) = <[OwnedFd; 3]>::try_from(descriptors) else {
             return Err(io::ErrorKind::InvalidData.into());
@@ -94,10 +83,43 @@ impl Channels {
     }
 }
 
+/// Room for the three descriptors of `Channels`, which are the most that travel together.
+const DESCRIPTOR_SPACE: usize = rustix::cmsg_space!(ScmRights(3));
+
+pub fn send_descriptors(socket: &UnixStream, descriptors: &[BorrowedFd]) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); DESCRIPTOR_SPACE];
+    let mut attached = SendAncillaryBuffer::new(&mut space);
+    attached.push(SendAncillaryMessage::ScmRights(descriptors));
+    // Descriptors can only travel with at least one byte.
+    retry_on_intr(|| sendmsg(socket, &[IoSlice::new(b".")], &mut attached, SendFlags::empty()))?;
+    Ok(())
+}
+
+/// There are none once the socket is closed.
+pub fn receive_descriptors(socket: &UnixStream) -> io::Result<Vec<OwnedFd>> {
+    let mut space = [MaybeUninit::uninit(); DESCRIPTOR_SPACE];
+    let mut attached = RecvAncillaryBuffer::new(&mut space);
+    retry_on_intr(|| recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut attached, RecvFlags::empty()))?;
+    let Some(RecvAncillaryMessage::ScmRights(received)) = attached.drain().next() else { return Ok(Vec::new()) };
+    let descriptors: Vec<OwnedFd> = received.collect();
+    for descriptor in &descriptors {
+        fcntl_setfd(descriptor, FdFlags::CLOEXEC)?;
+    }
+    Ok(descriptors)
+}
+
 pub fn write_line(mut socket: &UnixStream, message: &impl Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
     socket.write_all(&line)
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Order {
+    Run(Request),
+    /// The launcher is to listen at this address of the commands' network, and to send the library the socket. If it
+    /// cannot, it says why on standard error.
+    Listen(SocketAddr),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -61,7 +61,7 @@ impl Programs {
             return Err(no_python(format!("{name} was not found")));
         };
         // A shim picks the version by the user's variables and folder.
-        let job = as_the_user_would_run(Job::new(program).arg("-c").arg(DESCRIBE));
+        let job = Job::new(program).arg("-c").arg(DESCRIBE).as_the_user_would_run_it();
         let description = self.output(&job).map_err(no_python)?;
         let Ok(mut python) = serde_json::from_slice::<Python>(&description) else {
             return Err(no_python(format!("{name} is not Python")));
@@ -119,19 +119,4 @@ fn installed_packages(folders: &[PathBuf]) -> BTreeSet<String> {
 
 fn no_python(problem: impl Display) -> Error {
     Error::environment(format!("{problem}; install Python 3.9 or later as python3, or set SKILLGAUGE_PYTHON"))
-}
-
-/// Gives a job the variables and the folder of this process.
-fn as_the_user_would_run(mut job: Job) -> Job {
-    for (name, value) in std::env::vars_os() {
-        if let Ok(name) = name.into_string()
-            && let Ok(value) = value.into_string()
-        {
-            job.request.environment.insert(name, value);
-        }
-    }
-    if let Ok(folder) = std::env::current_dir() {
-        job.request.folder = folder;
-    }
-    job
 }

@@ -25,6 +25,10 @@ pub struct Conditions {
     pub agents: BTreeMap<String, AgentSettings>,
     /// The hashes of the built-in skills that hold a program of skillgauge's, which each build makes anew.
     pub builds: BTreeMap<String, String>,
+    /// What the suite's environment gave, what was installed for it, and what its user allowed. One that is not here
+    /// was not given.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub provisions: BTreeMap<String, String>,
     #[serde(flatten)]
     pub machine: Machine,
 }
@@ -48,6 +52,8 @@ named_enum! {
         Limit,
         /// The platform, Python, and what the sandbox allows.
         Environment,
+        /// What trials were given beyond that.
+        Provision,
         Agent,
         Model,
         Effort,
@@ -62,7 +68,7 @@ named_enum! {
 impl ConditionKind {
     /// Whether it is a part of the world that trials run in. A fall across a change of that is not the skill's.
     pub fn is_of_the_world(self) -> bool {
-        matches!(self, Self::Sandbox | Self::Limit | Self::Environment)
+        matches!(self, Self::Sandbox | Self::Limit | Self::Environment | Self::Provision)
     }
 
     /// Whether all of one run's trials must share it. A run may move to another machine or a later skillgauge, and
@@ -102,7 +108,7 @@ impl Conditions {
     /// Each of them by name.
     pub fn list(&self) -> Vec<Condition> {
         // Every field is named, so that a new condition cannot be overlooked.
-        let Self { sandbox, limits, agents, builds, machine } = self;
+        let Self { sandbox, limits, agents, builds, provisions, machine } = self;
         let Machine { versions, environment, shortcomings: _ } = machine;
         let mut list = vec![Condition::new(ConditionKind::Sandbox, "sandbox", sandbox)];
         for (name, value) in json!(limits).as_object().into_iter().flatten() {
@@ -111,6 +117,9 @@ impl Conditions {
         for (name, value) in versions.iter().chain(environment) {
             let kind = if name == "skillgauge" { ConditionKind::Harness } else { ConditionKind::Environment };
             list.push(Condition::new(kind, name, value));
+        }
+        for (name, value) in provisions {
+            list.push(Condition::new(ConditionKind::Provision, name, value));
         }
         for (skill, hash) in builds {
             list.push(Condition::new(ConditionKind::Harness, format!("the build of {skill}"), hash));

@@ -34,6 +34,15 @@ impl ConditionDifference {
                 }
             }
         }
+        // A run records all that it provided, so what it does not name is known not to have been there.
+        for ((kind, _), values) in &mut by_name {
+            for (side, values) in sides.iter().zip(values) {
+                let is_known = || side.iter().any(|condition| condition.kind == ConditionKind::Sandbox);
+                if *kind == ConditionKind::Provision && values.is_empty() && is_known() {
+                    values.push(Value::Null);
+                }
+            }
+        }
         let every_condition = by_name.into_iter().map(|((kind, name), values)| Self { kind, name, values });
         every_condition.filter(|condition| condition.change().is_some()).collect()
     }

@@ -18,6 +18,8 @@ pub struct Audit {
     pub steps: Vec<Score>,
     /// Attempts to read outside the workspace.
     pub outside_reads: Vec<OutsideRead>,
+    /// The modules and commands for want of which one of the skill's own programs failed.
+    pub missing: Vec<String>,
 }
 
 impl Audit {

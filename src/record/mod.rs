@@ -10,6 +10,7 @@ pub mod finding;
 pub mod history;
 pub mod journal;
 
+pub mod prepared;
 pub mod prices;
 pub mod relay;
 mod row;
@@ -27,7 +28,7 @@ pub use conditions::{Condition, ConditionKind, Conditions, Machine};
 pub use difference::ConditionDifference;
 pub use ending::{Ending, Limit};
 pub use ending_report::EndingReport;
-pub use row::{EndedBy, Relayed, Row, Timing, TimingSource};
+pub use row::{EndedBy, PlayedUser, Relayed, Row, Timing, TimingSource};
 pub use wire::manifest::{AgentSettings, Change, Hashes, Manifest, Merged, Origin, RunKind, first_change, timestamp};
 
 pub use run::Run;

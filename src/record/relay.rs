@@ -230,3 +230,14 @@ impl Tickets<'_> {
         Ok(())
     }
 }
+
+/// What an offer calls one turn of the played user in `trial`. Turns count from 0.
+pub fn user_turn_name(trial: &str, turn: usize) -> String {
+    format!("{trial}-{turn}")
+}
+
+/// The trial and the turn, if `name` is of that form. A trial's own id has only letters and digits.
+pub fn user_turn_in(name: &str) -> Option<(&str, usize)> {
+    let (trial, turn) = name.split_once('-')?;
+    Some((trial, turn.parse().ok()?))
+}

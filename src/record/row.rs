@@ -63,6 +63,14 @@ pub struct Row {
     pub timing: Option<Timing>,
     /// It is there if a sub-agent did the trial through the relay.
     pub relayed: Option<Relayed>,
+    /// It is there if a model played the user.
+    pub user: Option<PlayedUser>,
+    /// The tools of toolboxes that the agent called without the case's approval, once for each call.
+    pub refused_tools: Vec<String>,
+    /// The hosts that it asked for through the proxy, and was not allowed.
+    pub refused_hosts: Vec<String>,
+    /// The hash of what its case's `prepare` made, which is kept with the trial.
+    pub prepared: Option<String>,
     /// Requests that were sent again after a passing error.
     pub retries: u32,
     /// How many of those had each reason. An agent CLI's are unknown.
@@ -103,6 +111,22 @@ pub struct Relayed {
     pub unread_bytes: usize,
 }
 
+/// What the model that played the user did in one trial. None of it is in the agent's figures.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PlayedUser {
+    pub model: Option<String>,
+    /// What each of its turns took.
+    pub turns: Vec<Usage>,
+    /// Whether it, and not the agent, is why the trial is a fault.
+    pub has_fault: bool,
+}
+
+impl PlayedUser {
+    /// How the reason for a fault of its own starts.
+    pub const FAULT: &str = "the played user, not the agent, failed";
+}
+
 impl Row {
     /// A row that knows nothing yet but how the trial ended.
     pub fn new(trial: &Trial, ending: Ending, ended_by: EndedBy) -> Self {
@@ -121,6 +145,10 @@ impl Row {
             usage: Usage::default(),
             timing: None,
             relayed: None,
+            user: None,
+            refused_tools: Vec::new(),
+            refused_hosts: Vec::new(),
+            prepared: None,
             retries: 0,
             retry_reasons: BTreeMap::new(),
             self_reported: None,
@@ -136,6 +164,11 @@ impl Row {
     /// Whether an agent worked on it, so that it has a cost and a method.
     pub fn was_attempted(&self) -> bool {
         !matches!(self.ending, Ending::NotReached(_))
+    }
+
+    /// The modules and commands for want of which one of the skill's own programs failed.
+    pub fn missing(&self) -> &[String] {
+        self.audit.as_ref().map_or(&[], |audit| &audit.missing)
     }
 
     /// Whether it could be a row of `trial`.

@@ -65,6 +65,9 @@ impl Run {
         let is_new_attempt = self.rows.get(&row.trial).is_none_or(|earlier| earlier.ending.is_fault());
         if is_new_attempt && row.reused_from.is_none() {
             self.spent.add(&row.usage, row.ending == Ending::Finished);
+            for turn in row.user.iter().flat_map(|user| &user.turns) {
+                self.spent.add(turn, row.ending == Ending::Finished);
+            }
         }
         if row.ending.is_fault() {
             self.faults.entry(row.trial.clone()).or_default().push(row.ending.clone());
@@ -115,6 +118,11 @@ impl Run {
     /// The rows of all its scored trials, in the plan's order.
     pub fn scored_rows(&self) -> impl Iterator<Item = &Row> {
         self.trials().iter().filter_map(|trial| self.scored(trial))
+    }
+
+    /// Whether a skill's own program failed in any trial for want of a module or a command.
+    pub fn lacked_a_dependency(&self) -> bool {
+        self.scored_rows().any(|row| !row.missing().is_empty())
     }
 
     /// The row that scores `trial`, if that is known to have ended, so that its files can change no more.

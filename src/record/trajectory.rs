@@ -18,6 +18,9 @@ pub struct Trajectory {
     pub rest: Map<String, Value>,
 }
 
+/// How the result starts of a call that needed confirming, and that the case does not approve.
+pub const NOT_APPROVED: &str = "The user did not approve this call";
+
 fn schema_version() -> String {
     "ATIF-v1.8".into()
 }
@@ -319,6 +322,21 @@ impl Trajectory {
         for step in &mut self.steps {
             step.edit_texts(edit);
         }
+    }
+
+    /// What a user would have read and written after the request: each of their own turns, and the agent's last message
+    /// before each of those and at the end.
+    pub fn dialogue(&self) -> Vec<(Speaker, String)> {
+        let mut dialogue: Vec<(Speaker, String)> = Vec::new();
+        for step in self.steps.iter().skip_while(|step| step.source != Speaker::Agent) {
+            if step.source == Speaker::Agent {
+                dialogue.pop_if(|(speaker, _)| *speaker == Speaker::Agent);
+            }
+            if step.source != Speaker::System {
+                dialogue.push((step.source, text_of(&step.message)));
+            }
+        }
+        dialogue
     }
 
     /// What the agent said last.

@@ -17,6 +17,7 @@ mod labels;
 mod ladder;
 mod leaderboard;
 mod measure;
+mod missing;
 mod package;
 mod progress;
 pub mod regression;
@@ -37,6 +38,7 @@ use effect::Effects;
 pub use effect::pairs::Sensitivity;
 pub use effect::{DEFAULT_LIFT_MARGIN, Effect};
 pub use format::Format;
+pub use missing::Missing;
 pub use progress::{case_table, mode_table, plan_table};
 use sections::Section;
 
@@ -121,6 +123,11 @@ impl<'a> Report<'a> {
     /// A sentence for each condition that was not the same for all trials.
     pub fn condition_differences(&self) -> Vec<String> {
         self.data.conditions.sentences()
+    }
+
+    /// What every report says first, if a skill's own programs lacked a dependency.
+    fn missing(&self) -> Option<String> {
+        warning::trials::missing_dependencies(&self.data)
     }
 
     /// The sections on judged scores alone.

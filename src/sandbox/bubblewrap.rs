@@ -8,6 +8,7 @@ use std::{fs, io};
 use super::etc::{self, Settings};
 use super::mounts::Mounts;
 use super::view::{Sight, View};
+use super::{Grant, Image, Prefix, loader};
 use crate::process::Job;
 use crate::process::programs::on_path;
 use crate::util::error::{Error, IoContext, Result};
@@ -35,18 +36,41 @@ pub fn with_remedy(error: Error) -> Error {
 /// A job that lacks only the launcher. The order of its arguments matters, because a mount covers earlier ones.
 ///
 /// bubblewrap reads the whole table of mounts again for each that it makes, so a link is used wherever one will do.
-pub fn job(view: &View, settings: &Settings, mounts: &Mounts, has_network: bool) -> Result<Job> {
+pub fn job(view: &View, settings: &Settings, mounts: &Mounts, grant: &Grant) -> Result<Job> {
     // As the first process, the launcher cannot be killed from within, and takes all the others with it.
     let mut job = Job::new(find()?).args(["--unshare-all", "--as-pid-1", "--die-with-parent", "--cap-drop", "ALL"]);
-    job = job.args(["--proc", "/proc", "--dev", "/dev"]);
-    // Root, even without capabilities, could otherwise change kernel settings.
-    job = job.args(["--remount-ro", "/proc"]);
-    if has_network {
+    if grant.network {
         job = job.arg("--share-net");
     }
-    job = job.arg("--bind").arg(&mounts.temporary.outside).arg("/tmp");
-    job = job.arg("--ro-bind").arg(copy_of(settings, view, &mounts.root)?).arg(etc::ETC);
+    job = match &grant.image {
+        Some(image) => with_image(job, image, mounts, grant),
+        None => with_this_machine(job, view, settings, mounts)?,
+    };
 
+    for mount in mounts.runtime.iter().chain(&mounts.hatch) {
+        job = job.arg("--ro-bind").arg(&mount.outside).arg(&mount.inside);
+    }
+    if let Some(Prefix { mount, is_writable }) = &grant.prefix {
+        job = job.arg(if *is_writable { "--bind" } else { "--ro-bind" }).arg(&mount.outside).arg(&mount.inside);
+        // Node's `import` looks for packages only in the folders above a script.
+        let packages = mount.inside.join(Prefix::NODE_FOLDER);
+        job = job.arg("--symlink").arg(packages).arg(Path::new(WORKSPACES).join(Prefix::NODE_FOLDER));
+    }
+    if grant.image.as_ref().is_none_or(|image| image.workspace.is_none()) {
+        job = job.arg("--bind").arg(&mounts.workspace.outside).arg(&mounts.workspace.inside);
+    }
+    job = job.args(["--chdir", "/"]);
+    Ok(if grant.image.is_some() { loader::finish(job) } else { job.args(["--remount-ro", "/", "--"]) })
+}
+
+fn with_kernel_folders(job: Job) -> Job {
+    // Root, even without capabilities, could otherwise change kernel settings.
+    job.args(["--proc", "/proc", "--dev", "/dev", "--remount-ro", "/proc"])
+}
+
+fn with_this_machine(mut job: Job, view: &View, settings: &Settings, mounts: &Mounts) -> Result<Job> {
+    job = with_kernel_folders(job).arg("--bind").arg(&mounts.temporary.outside).arg("/tmp");
+    job = job.arg("--ro-bind").arg(copy_of(settings, view, &mounts.root)?).arg(etc::ETC);
     for (path, sight) in view.layers() {
         job = match sight {
             Sight::Shown => job.arg("--ro-bind").arg(path).arg(path),
@@ -57,13 +81,24 @@ pub fn job(view: &View, settings: &Settings, mounts: &Mounts, has_network: bool)
     for (link, target) in view.missing_links().filter(|(link, _)| !link.starts_with(etc::ETC)) {
         job = job.arg("--symlink").arg(target).arg(link);
     }
+    Ok(job.args(["--symlink", "/tmp"]).arg(&mounts.temporary.inside))
+}
 
-    if let Some(runtime) = &mounts.runtime {
-        job = job.arg("--ro-bind").arg(&runtime.outside).arg(&runtime.inside);
+/// The image under a writable layer. Its programs expect to be root, and its files belong to the user who unpacked it.
+fn with_image(mut job: Job, image: &Image, mounts: &Mounts, grant: &Grant) -> Job {
+    job = job.args(["--unshare-user", "--uid", "0", "--gid", "0", "--overlay-src"]).arg(&image.root);
+    job = job.arg("--overlay").arg(mounts.changes()).arg(mounts.layer_scratch()).arg("/");
+    job = with_kernel_folders(job).args(["--tmpfs", WORKSPACES]);
+    job = job.arg("--bind").arg(&mounts.temporary.outside).arg(&mounts.temporary.inside);
+
+    let resolver = grant.network.then(|| PathBuf::from("/etc/resolv.conf"));
+    // The libraries of a program in the system's folders would cover the image's own.
+    let is_of_the_system =
+        |path: &Path| ["/lib", "/usr/lib", "/usr/local/lib"].iter().any(|own| path == Path::new(own));
+    for path in grant.read.iter().chain(&resolver).filter(|path| !is_of_the_system(path)) {
+        job = job.arg("--ro-bind-try").arg(path).arg(path);
     }
-    job = job.arg("--bind").arg(&mounts.workspace.outside).arg(&mounts.workspace.inside);
-    job = job.args(["--symlink", "/tmp"]).arg(&mounts.temporary.inside);
-    Ok(job.args(["--remount-ro", "/", "--chdir", "/", "--"]))
+    job
 }
 
 /// The copy that the trials under `root` share. The first of them makes it.

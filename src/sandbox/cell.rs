@@ -2,44 +2,46 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, TcpListener};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::sync::PoisonError;
 
+use super::gate::{self, Refusals};
 use super::mounts::{Mount, Mounts};
 use super::view::View;
-use super::{Sandbox, Walling, bubblewrap, etc, starters};
+use super::{Door, Grant, Prefix, Sandbox, SandboxKind, Walling, bubblewrap, etc, starters};
 use crate::experiment::names::{BIN_FOLDER, RUNTIME_FOLDER};
 use crate::process::protocol::{Caps, Setup};
 use crate::process::{Finished, Job, Launcher, Watcher};
-use crate::util::cancel::Cancel;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::files::remove_folder;
+use crate::util::tree::Tree;
 
 const MAX_OUTPUT: usize = 8 << 20;
 const MAX_FILE: u64 = 1 << 30;
 const MAX_PROCESSES: usize = 256;
+/// What container engines give an image that sets no `PATH`.
+const IMAGE_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /// Runs the command that comes on standard input. It is not an argument, because one holds only 128 KiB.
 const RUN_STDIN: &str = r#"IFS= read -r -d '' BASH_SCRIPT; exec </dev/null 2>&1; eval "$BASH_SCRIPT""#;
 
-/// What a trial may use beyond the default.
-#[derive(Clone, Default)]
-pub struct Grant {
-    /// The shared `wasi-run` and its cache.
-    pub runtime: bool,
-    /// An agent CLI needs this to reach its model.
-    pub network: bool,
-    pub read: Vec<PathBuf>,
-    pub memory_mib: Option<u64>,
-    pub cancel: Cancel,
-}
+const COPYING_SECONDS: f64 = 600.0;
 
 pub struct Cell<'a> {
     sandbox: &'a Sandbox,
     mounts: Mounts,
     grant: Grant,
     /// The first command starts it.
-    launcher: RefCell<Option<Launcher>>,
+    running: RefCell<Option<Running>>,
+    refusals: Refusals,
     /// How every command starts, up to and including `bash -c`.
     pub job: Job,
+}
+
+struct Running {
+    launcher: Launcher,
+    _gate: Vec<Door>,
 }
 
 impl Sandbox {
@@ -47,21 +49,33 @@ impl Sandbox {
     pub fn cell(&self, root: &Path, name: &str, grant: Grant) -> Result<Cell<'_>> {
         let mounts = self.mounts(root, name, &grant);
         remove_folder(&mounts.temporary.outside)?;
-        for folder in [&mounts.workspace.outside, &mounts.home().outside] {
+        let mut folders = vec![mounts.workspace.outside.clone(), mounts.home().outside];
+        folders.extend(mounts.hatch.iter().map(|hatch| hatch.outside.clone()));
+        if grant.image.is_some() {
+            folders.extend([mounts.changes(), mounts.layer_scratch()]);
+        }
+        for folder in &folders {
             std::fs::create_dir_all(folder).cannot("create", folder)?;
         }
 
         if let Walling::Landlock(_) = self.walling {
             starters::write(&mounts.starters()).cannot("write to", &mounts.starters())?;
         }
+        if let Some(prefix) = &grant.prefix
+            && self.kind != SandboxKind::Bubblewrap
+        {
+            // Node's `import` looks for packages only in the folders above a script. An earlier trial may have made it.
+            let _ = symlink(prefix.mount.outside.join(Prefix::NODE_FOLDER), root.join(Prefix::NODE_FOLDER));
+        }
 
+        let bash = if grant.image.is_some() { Path::new("/bin/bash") } else { &self.bash };
         // Given a socket or no terminal, bash may read start-up files from the home that the trial writes.
-        let mut job = Job::new(&self.bash).arg("--norc").arg("-c");
-        job.request.environment = self.environment(&mounts);
+        let mut job = Job::new(bash).arg("--norc").arg("-c");
+        job.request.environment = self.variables(&mounts, &grant, bash);
         job.request.folder = mounts.workspace.inside.clone();
         job.max_output = MAX_OUTPUT;
         job.cancel = grant.cancel.clone();
-        Ok(Cell { sandbox: self, mounts, grant, launcher: RefCell::default(), job })
+        Ok(Cell { sandbox: self, mounts, grant, running: RefCell::default(), refusals: Refusals::default(), job })
     }
 
     fn mounts(&self, root: &Path, name: &str, grant: &Grant) -> Mounts {
@@ -70,31 +84,51 @@ impl Sandbox {
             Walling::Landlock(_) | Walling::None => root,
         };
         let root = Mount { outside: root.to_owned(), inside: inside.to_owned() };
-        Mounts {
+        let mut mounts = Mounts {
             workspace: root.join(name),
             temporary: root.join(&format!("{name}.tmp")),
             runtime: grant.runtime.then(|| root.join(RUNTIME_FOLDER)),
+            hatch: grant.takes_files.then(|| root.join(&format!("{name}.in"))),
+            layer: root.outside.join(format!("{name}.layer")),
             root: root.outside,
+        };
+        // Then the workspace on this machine holds just what has been added to the image's folder, or changed there.
+        if let Some(folder) = grant.image.as_ref().and_then(|image| image.workspace.as_ref()) {
+            let outside = mounts.changes().join(folder.strip_prefix("/").unwrap_or(folder));
+            mounts.workspace = Mount { outside, inside: folder.clone() };
         }
+        mounts
     }
 
     /// All the variables that a command starts with.
-    fn environment(&self, mounts: &Mounts) -> BTreeMap<String, String> {
-        let mut own_folders = mounts.workspace.inside.join(BIN_FOLDER).display().to_string();
-        if let Walling::Landlock(_) = self.walling {
-            own_folders += &format!(":{}", mounts.starters().display());
-        }
+    fn variables(&self, mounts: &Mounts, grant: &Grant, bash: &Path) -> BTreeMap<String, String> {
         let mut variables = BTreeMap::from([
-            ("PATH".into(), format!("{own_folders}:{}", self.search_path)),
+            ("PATH".into(), self.search_path.clone()),
             ("HOME".into(), mounts.home().inside.display().to_string()),
             ("TMPDIR".into(), mounts.temporary.inside.display().to_string()),
-            ("SHELL".into(), self.bash.display().to_string()),
+            ("SHELL".into(), bash.display().to_string()),
             ("LANG".into(), "C.UTF-8".into()),
             ("TERM".into(), "dumb".into()),
         ]);
-        if let Some(user_base) = &self.python_user_base {
+        if let Some(image) = &grant.image {
+            variables.extend([("HOME".into(), "/root".into()), ("PATH".into(), IMAGE_PATH.into())]);
+            variables.extend(image.variables.clone());
+        } else if let Some(user_base) = &self.python_user_base {
             variables.insert("PYTHONUSERBASE".into(), user_base.clone());
         }
+        variables.extend(grant.prefix.iter().flat_map(Prefix::variables));
+        if grant.has_gate() {
+            variables.extend(gate::variables());
+        }
+        variables.extend(grant.variables.clone());
+
+        let mut folders = vec![mounts.workspace.inside.join(BIN_FOLDER).display().to_string()];
+        folders.extend(grant.prefix.iter().map(Prefix::search_path));
+        if let Walling::Landlock(_) = self.walling {
+            folders.push(mounts.starters().display().to_string());
+        }
+        folders.extend(variables.remove("PATH"));
+        variables.insert("PATH".into(), folders.join(":"));
         variables
     }
 }
@@ -103,6 +137,30 @@ impl Cell<'_> {
     /// The workspace's path as the trial sees it.
     pub fn workspace(&self) -> &Path {
         &self.mounts.workspace.inside
+    }
+
+    /// Where the workspace is on this machine. What a trial left there can be trusted to stay put only after `end`.
+    pub fn workspace_on_disk(&self) -> &Path {
+        &self.mounts.workspace.outside
+    }
+
+    pub fn temporary(&self) -> &Mount {
+        &self.mounts.temporary
+    }
+
+    /// Whether it has an image or a prefix, whose Python takes the place of the user's.
+    pub fn has_own_python(&self) -> bool {
+        self.grant.image.is_some() || self.grant.prefix.is_some()
+    }
+
+    /// Whether all that it reaches beyond itself goes through the harness.
+    pub fn has_gate(&self) -> bool {
+        self.grant.has_gate()
+    }
+
+    /// The hosts that its programs have asked the harness for, and were not allowed.
+    pub fn refused_hosts(&self) -> Vec<String> {
+        self.refusals.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
     }
 
     /// The trial's home: where it is, and its path as the trial sees it.
@@ -134,38 +192,93 @@ impl Cell<'_> {
     ) -> Result<Finished> {
         let mut job = self.job.clone().arg(script).arg("bash").args(arguments);
         job.request.max_seconds = seconds;
-        let mut started = self.launcher.borrow_mut();
-        let mut finished = self.sandbox.disk.watching(&self.mounts.workspace.outside, || {
-            let launcher = match &mut *started {
-                Some(launcher) => launcher,
-                None => started.insert(self.start()?),
-            };
-            launcher.run_watched(&job, stdin, watcher)
-        })?;
+        let run = || self.with_launcher(|launcher| launcher.run_watched(&job, stdin, watcher));
+        let mut finished = self.sandbox.disk.watching(&self.mounts.workspace.outside, run)?;
         if let Some(end) = finished.background_end {
             finished.stderr.extend(format!("\n[Before this command, all background processes were {end}]").bytes());
         }
         Ok(finished)
     }
 
-    /// Ends every process of the trial, so that its files change no more.
-    pub fn end(&mut self) {
-        self.launcher.take();
+    /// Does `work` with commands that get none of the user's secrets.
+    pub fn without_secrets<T>(&mut self, work: impl FnOnce(&Self) -> T) -> T {
+        let variables = &mut self.job.request.environment;
+        let withheld: Vec<_> = self.grant.secrets.iter().filter_map(|name| variables.remove_entry(name)).collect();
+        let result = work(self);
+        self.job.request.environment.extend(withheld);
+        result
     }
 
-    fn start(&self) -> Result<Launcher> {
+    /// Copies `files` into a `folder` that is named as the trial sees it. The trial itself does the copying, so no link
+    /// that it has made can lead the files out of the sandbox.
+    pub fn put(&self, files: &Tree, folder: &Path) -> Result<()> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        let parcel = self.mounts.hatch.as_ref().expect("the grant says that it takes files").join("parcel");
+        files.write(&parcel.outside)?;
+        let copied = self.make(folder, r#"mkdir -p -- "$1" && cp -R -P -p -- "$2/." "$1/""#, &parcel.inside, "");
+        remove_folder(&parcel.outside).and(copied)
+    }
+
+    /// As `put`, for one text file. It needs no grant.
+    pub fn write(&self, path: &Path, text: &str) -> Result<()> {
+        self.make(path, r#"mkdir -p -- "${1%/*}" && cat > "$1""#, path, text)
+    }
+
+    /// As `write`, for a link.
+    pub fn link(&self, path: &Path, target: &Path) -> Result<()> {
+        self.make(path, r#"mkdir -p -- "${1%/*}" && ln -s -- "$2" "$1""#, target, "")
+    }
+
+    /// Has `script` make `path`, which is its `$1`, from `source` or from its standard input.
+    fn make(&self, path: &Path, script: &str, source: &Path, stdin: &str) -> Result<()> {
+        let arguments = [path, source].map(Path::to_string_lossy);
+        let finished = self.run(script, &[&arguments[0], &arguments[1]], stdin.as_bytes(), COPYING_SECONDS)?;
+        if finished.has_succeeded() {
+            return Ok(());
+        }
+        Err(Error::environment(format!("cannot write {} in the sandbox: {}", path.display(), finished.complaint())))
+    }
+
+    /// A socket at some free port of the trial's loopback address.
+    pub fn listen(&self) -> Result<TcpListener> {
+        self.with_launcher(|launcher| launcher.listen((Ipv4Addr::LOCALHOST, 0).into()))
+    }
+
+    /// Ends every process of the trial, so that its files change no more. A later command starts afresh.
+    pub fn end(&mut self) {
+        self.running.take();
+    }
+
+    pub(super) fn with_launcher<T>(&self, work: impl FnOnce(&mut Launcher) -> Result<T>) -> Result<T> {
+        let mut running = self.running.borrow_mut();
+        let running = match &mut *running {
+            Some(running) => running,
+            None => running.insert(self.start()?),
+        };
+        work(&mut running.launcher)
+    }
+
+    fn start(&self) -> Result<Running> {
+        let mut launcher = self.start_launcher()?;
+        let gate =
+            if self.has_gate() { gate::open(&mut launcher, &self.grant.hosts, &self.refusals)? } else { Vec::new() };
+        Ok(Running { launcher, _gate: gate })
+    }
+
+    fn start_launcher(&self) -> Result<Launcher> {
         let Sandbox { walling, settings, programs, .. } = self.sandbox;
         let program = programs.launcher()?;
-        let network = self.grant.network;
         let caps = |mib: u64| Caps { memory_bytes: mib << 20, file_bytes: MAX_FILE, processes: MAX_PROCESSES };
         let mut setup = Setup { caps: self.grant.memory_mib.map(caps), walls: None };
         let started = match walling {
             Walling::Bubblewrap => {
-                let wrapper = bubblewrap::job(&self.view(), settings, &self.mounts, network)?;
+                let wrapper = bubblewrap::job(&self.view(), settings, &self.mounts, &self.grant)?;
                 Launcher::start_within(&wrapper, &program, &setup)
             }
             Walling::Landlock(landlock) => {
-                setup.walls = Some(landlock.walls(&self.view(), &self.mounts, network)?);
+                setup.walls = Some(landlock.walls(&self.view(), &self.mounts, &self.grant)?);
                 Launcher::start(&program, &setup)
             }
             Walling::None => Launcher::start(&program, &setup),
@@ -180,7 +293,7 @@ impl Cell<'_> {
         for path in &self.grant.read {
             view.show(path);
         }
-        if self.grant.network {
+        if self.grant.network || self.has_gate() {
             for path in etc::FOR_THE_NETWORK {
                 view.show(Path::new(path));
             }
@@ -194,7 +307,9 @@ impl Drop for Cell<'_> {
         self.sandbox.disk.look(&self.mounts.workspace.outside);
         self.end();
         // What cannot be removed now goes with the root.
-        let _ = remove_folder(&self.mounts.temporary.outside);
-        let _ = remove_folder(&self.mounts.workspace.outside);
+        let Mounts { temporary, workspace, hatch, layer, .. } = &self.mounts;
+        for folder in [temporary, workspace].into_iter().chain(hatch).map(|mount| &mount.outside).chain([layer]) {
+            let _ = remove_folder(folder);
+        }
     }
 }

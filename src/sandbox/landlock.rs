@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::Grant;
 use super::mounts::Mounts;
 use super::view::{AllowList, View};
 use crate::process::protocol::Walls;
@@ -63,11 +64,10 @@ impl Landlock {
         found
     }
 
-    pub fn walls(self, view: &View, mounts: &Mounts, has_network: bool) -> Result<Walls> {
+    pub fn walls(self, view: &View, mounts: &Mounts, grant: &Grant) -> Result<Walls> {
+        let has_network = grant.network;
         let AllowList { mut read, mut list } = view.without_secrets();
-        if let Some(runtime) = &mounts.runtime {
-            read.push(runtime.outside.clone());
-        }
+        read.extend(mounts.runtime.iter().chain(&mounts.hatch).map(|mount| mount.outside.clone()));
         read.extend(MACHINE_FACTS.map(PathBuf::from));
         // Chromium lists its own threads and descriptors. A list shows no process's command line.
         list.push("/proc".into());
@@ -79,6 +79,11 @@ impl Landlock {
         let mut own = Vec::new();
         for folder in [&mounts.workspace.outside, &mounts.temporary.outside] {
             own.push(folder.canonicalize().cannot("find", folder)?);
+        }
+        match &grant.prefix {
+            Some(prefix) if prefix.is_writable => own.push(prefix.mount.outside.clone()),
+            Some(prefix) => read.push(prefix.mount.outside.clone()),
+            None => {}
         }
         let shared_memory = mounts.temporary.outside.join(".shm");
         std::fs::create_dir_all(&shared_memory).cannot("create", &shared_memory)?;

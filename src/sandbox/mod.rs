@@ -3,9 +3,15 @@
 mod bubblewrap;
 mod cell;
 mod disk;
+mod door;
+pub mod environment;
 mod etc;
+mod gate;
+mod grant;
 mod landlock;
+mod loader;
 mod mounts;
+mod servers;
 mod starters;
 mod view;
 
@@ -17,9 +23,11 @@ use crate::process::{End, Finished};
 use crate::util::error::{Error, Result};
 use crate::util::files::new_root;
 use crate::util::named::named_enum;
-pub use cell::{Cell, Grant};
+pub use cell::Cell;
 use disk::Disk;
+pub use door::Door;
 use etc::Settings;
+pub use grant::{Grant, Image, Prefix};
 use landlock::{Landlock, Shortcoming};
 pub use view::system_program;
 use view::{SYSTEM_PATH, View};
@@ -150,8 +158,13 @@ impl Sandbox {
     }
 
     fn probe(&self, command: &str) -> Result<Finished> {
-        let root = new_root(&std::env::temp_dir())?;
-        self.cell(root.path(), "probe", Grant::default())?.shell(command, PROBE_SECONDS)
+        self.probe_in(&std::env::temp_dir(), Grant::default(), command)
+    }
+
+    /// Runs one short command in an empty workspace, which is made in `scratch`.
+    pub fn probe_in(&self, scratch: &Path, grant: Grant, command: &str) -> Result<Finished> {
+        let root = new_root(scratch)?;
+        self.cell(root.path(), "probe", grant)?.shell(command, PROBE_SECONDS)
     }
 
     /// What a run records of it beyond its kind, because a result can depend on that.

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 /// A folder, which the trial may find at another path than its real one.
+#[derive(Clone)]
 pub struct Mount {
     /// Where it is on this machine.
     pub outside: PathBuf,
@@ -24,11 +25,25 @@ pub struct Mounts {
     pub temporary: Mount,
     /// The shared `wasi-run` and its cache, which the trial can only read.
     pub runtime: Option<Mount>,
+    /// The trial can only read this too, so the harness can safely put files there while the trial runs.
+    pub hatch: Option<Mount>,
+    /// What a trial in an image changes goes here.
+    pub layer: PathBuf,
 }
 
 impl Mounts {
     pub fn home(&self) -> Mount {
         self.temporary.join("home")
+    }
+
+    /// The changes themselves, laid out as the image is.
+    pub fn changes(&self) -> PathBuf {
+        self.layer.join("changes")
+    }
+
+    /// The kernel needs this beside them.
+    pub fn layer_scratch(&self) -> PathBuf {
+        self.layer.join("scratch")
     }
 
     /// Only Landlock has these, under which every path is the same inside and outside.

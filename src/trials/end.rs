@@ -7,8 +7,10 @@ use super::assess::{Observed, assess};
 use super::checker::Checker;
 use crate::experiment::declared_step::DeclaredStep;
 use crate::experiment::names::REPLY_FILE;
+use crate::grading::kinds::check::CheckResult;
 use crate::record::Row;
 use crate::record::trajectory::Trajectory;
+use crate::sandbox::Cell;
 use crate::util::error::Result;
 use crate::util::tree::File;
 use crate::workspace::{Surveyor, Task, TrialOutputs};
@@ -31,6 +33,10 @@ pub struct StoppedTrial<'a> {
     pub trajectory: Option<&'a Trajectory>,
     /// The paths in the workspace that the harness asked for or put there. A check does not see them.
     pub harness_paths: &'a [&'a str],
+    /// The sandbox in which it ran, if it had one. No process is left there.
+    pub cell: Option<&'a Cell<'a>>,
+    /// What its verifier gave, if it has one.
+    pub verified: Option<CheckResult>,
 }
 
 /// Runs the check, takes the agent's files out of the workspace, and puts the audit and the scores into `row`.
@@ -51,7 +57,8 @@ pub fn end_trial(grading: &Grading, trial: &StoppedTrial, row: &mut Row) -> Resu
     let saved_reply = if was_asked_to_save { outputs.read_file(REPLY_FILE) } else { None };
     let reply = saved_reply.as_deref().unwrap_or(trial.reply.as_bytes());
     let check = match grading.checker {
-        Some(checker) => checker.check(task, workspace, harness_paths, reply)?,
+        _ if trial.verified.is_some() => trial.verified.clone(),
+        Some(checker) => checker.check(trial, reply)?,
         None => None,
     };
 

@@ -6,6 +6,7 @@ use crate::experiment::operation::OperationName;
 use crate::experiment::plan::{Cases, Planned, Trial, name_trials};
 use crate::grading::comparison::AnswerComparison;
 use crate::grading::{Criterion, Score, Source};
+use crate::record::prepared::Prepared;
 use crate::record::{CaseResult, EndedBy, Ending, Row, Run};
 use crate::util::error::{Error, Result};
 use crate::util::named::unknown;
@@ -61,11 +62,14 @@ pub fn readiness(run: &Run, cases: &Cases, trial: &Trial) -> Result<Readiness> {
     Ok(Readiness::Ready(received))
 }
 
-/// The task of a trial in a saved run, with what earlier steps wrote for it if they have all ended.
+/// The task of a trial in a saved run, with what `prepare` made, and what earlier steps wrote if they have all ended.
 pub fn task_as_given<'a>(run: &Run, cases: &'a Cases, trial: &'a Trial) -> Result<Task<'a>> {
     let mut task = Task::bare(trial, cases)?;
     if let Readiness::Ready(received) = readiness(run, cases, trial)? {
         task.received = received;
+    }
+    if let Some(hash) = run.scored(trial).and_then(|row| row.prepared.as_ref()) {
+        task.prepared = Some(Prepared::restore(&run.trial_folder(trial), hash, task.unprepared_files())?);
     }
     Ok(task)
 }

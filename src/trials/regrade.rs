@@ -39,7 +39,11 @@ pub fn reassess(run: &Run, cases: &Cases, trial: &Trial, old: &Row) -> Result<Ro
     }
     let folder = run.trial_folder(trial);
     // Only a survey is read against what earlier steps wrote.
-    let task = if old.survey.is_some() { task_as_given(run, cases, trial)? } else { Task::bare(trial, cases)? };
+    let task = if old.survey.is_some() || old.prepared.is_some() {
+        task_as_given(run, cases, trial)?
+    } else {
+        Task::bare(trial, cases)?
+    };
     let trajectory = folder.trajectory()?;
     let mut graded_files = Vec::new();
     for (index, result) in old.cases.iter().enumerate() {

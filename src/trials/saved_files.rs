@@ -111,6 +111,7 @@ fn with_trees(planned: &Planned, trees: BTreeMap<TreeId, Tree>, new_ids: &BTreeM
     for proof in &mut proofs {
         replace(&mut proof.check.files);
     }
-    let cases = Cases::new(cases, FileStore { definitions, trees });
+    let cases =
+        Cases::new(cases, FileStore { definitions, trees, environment: planned.cases.store.environment.clone() });
     Planned { plan: planned.plan.clone(), cases, left_out: planned.left_out, proofs }
 }

@@ -99,6 +99,11 @@ impl Place {
         Self { file: file.to_string().into(), line }
     }
 
+    /// A flag on the command line, such as `--setup`, which has no lines.
+    pub fn flag(name: &str) -> Self {
+        Self::new(name, 0)
+    }
+
     /// The place that is so many lines further down in the same file.
     pub fn below(&self, lines: usize) -> Self {
         Self { file: self.file.clone(), line: self.line + lines }
@@ -117,6 +122,9 @@ impl Place {
 
 impl Display for Place {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if self.line == 0 && self.file.starts_with("--") {
+            return out.write_str(&self.file);
+        }
         write!(out, "{}:{}", self.file, self.line)
     }
 }

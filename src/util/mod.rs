@@ -25,6 +25,8 @@ pub mod progress;
 #[cfg(feature = "cli")]
 pub mod random;
 #[cfg(feature = "cli")]
+pub mod secret;
+#[cfg(feature = "cli")]
 pub mod template;
 #[cfg(feature = "cli")]
 pub mod tree;

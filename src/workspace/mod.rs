@@ -15,7 +15,7 @@ use crate::util::files::remove_folder;
 pub use links::target_in_copy;
 pub use outputs::{Surveyor, TrialOutputs};
 pub use stager::{Stager, make_bin};
-pub use task::Task;
+pub use task::{Task, plugin_root};
 
 /// Fails if the workspaces would be inside the run's folder.
 pub fn check_apart(workspaces: &Path, run: &Path) -> Result<()> {

@@ -85,7 +85,8 @@ impl Task<'_> {
         let inputs = self.inputs_in_prompt();
         let files = self.input_and_answer_names();
         let outputs = self.outputs_to_ask_for(&request, files.len());
-        let skill = if arm.prompting == Prompting::Forced { Some(&self.definition.skill_name) } else { None };
+        let skill =
+            if arm.prompting == Prompting::Forced { self.measured_skills().join(" and the ") } else { String::new() };
         let rules = if arm.mode == Variant::IN_PROMPT { self.definition.contract.as_ref() } else { None };
         // Only `dispatch` has to ask. `run` takes the shell away.
         let no_code = arm.agent.is_none() && !self.allows(Tool::Bash);
@@ -151,7 +152,8 @@ impl Task<'_> {
 
     /// Whether the prompt tells the agent to use the skill, or the request calls it as `/NAME`.
     fn user_asks_for(&self, skill: &Skill) -> bool {
-        let is_forced = self.trial.arm.prompting == Prompting::Forced && skill.name == self.definition.skill_name;
+        let is_forced =
+            self.trial.arm.prompting == Prompting::Forced && self.measured_skills().contains(&skill.name.as_str());
         let command = format!("/{}", skill.name);
         is_forced || self.request().split_whitespace().any(|word| word.trim_end_matches(['.', ',', ':']) == command)
     }

@@ -6,7 +6,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use super::Task;
-use crate::experiment::names::{BIN_FOLDER, RUNTIME_FOLDER, SKILLS_FOLDER};
+use crate::experiment::names::{BIN_FOLDER, RUNTIME_FOLDER, SKILL_FILE, SKILLS_FOLDER};
 use crate::experiment::operation::{FileStore, OperationName};
 use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::skills::{self, Skill};
@@ -14,15 +14,22 @@ use crate::experiment::suite::Suite;
 use crate::experiment::variant::Variant;
 use crate::load::files::git_exclusions;
 use crate::load::other_skills::{OtherSkills, library_label};
+use crate::load::plugin::mentions_plugin_root;
 use crate::process::programs::{Programs, Python};
 use crate::util::error::{IoContext, Result};
 use crate::util::files::{check_room, remove_folder};
 use crate::util::progress::Progress;
 use crate::util::random::Random;
+use crate::util::tree::{Mode, Tree};
 
 pub struct Stager {
     /// The skills that are measured.
     skills: BTreeMap<(Variant, OperationName), Skill>,
+    /// The same skills one by one, where each case has its own.
+    skills_by_case: BTreeMap<(Variant, String), Vec<Skill>>,
+    companions: Vec<Skill>,
+    /// Whether any skill looks for its plugin's root. Then every arm is told where that is.
+    pub has_plugin: bool,
     pub other_skills: OtherSkills,
     pub library_folder: Option<PathBuf>,
     seed: u64,
@@ -40,8 +47,12 @@ impl Stager {
         let python = if needs_python { Some(programs.python()?) } else { programs.python().ok() };
         let library_folder = suite.library_folder.as_ref().and_then(|folder| folder.canonicalize().ok());
         let other_skills = OtherSkills::for_suite(suite, store)?;
+        let companions = store.companions();
         Ok(Self {
             library_folder,
+            skills_by_case: skills_by_case(&skills, store),
+            has_plugin: skills.values().chain(&companions).any(|skill| mentions_plugin_root(&skill.files)),
+            companions,
             skills,
             other_skills,
             seed: suite.seed,
@@ -56,8 +67,17 @@ impl Stager {
         // Paired trials get the same other skills, in the same order.
         let mut random = Random::new(self.seed, &format!("library {:?} {} {}", trial.cases, arm.request, trial.repeat));
         let mut skills = self.other_skills.others(arm.operation, arm.library, &mut random);
-        if let Some(measured) = self.skills.get(&(arm.mode, arm.operation)) {
-            skills.push(measured);
+        if cases.store.definition(arm.operation)?.has_skills_by_case {
+            let of_cases = trial.cases.iter().filter_map(|id| self.skills_by_case.get(&(arm.mode, id.clone())));
+            skills.extend(of_cases.flatten());
+        } else {
+            skills.extend(self.skills.get(&(arm.mode, arm.operation)));
+        }
+        for companion in &self.companions {
+            // A library may have it as a rival already.
+            if skills.iter().all(|skill| skill.name != companion.name) {
+                skills.push(companion);
+            }
         }
         random.shuffle(&mut skills);
         Ok(Task { skills, ..Task::bare(trial, cases)? })
@@ -116,32 +136,43 @@ impl Stager {
 
     /// Makes the task's workspace afresh under `root`, and returns its path.
     pub fn stage(&self, root: &Path, task: &Task) -> Result<PathBuf> {
-        self.stage_with_skills_in(SKILLS_FOLDER, root, task)
-    }
-
-    /// `stage` for an agent that looks for skills in another folder.
-    pub fn stage_with_skills_in(&self, skills_folder: &str, root: &Path, task: &Task) -> Result<PathBuf> {
         let workspace = root.join(&task.trial.id);
         remove_folder(&workspace)?;
-        let skill_folders = task.skill_folders(skills_folder);
-        task.fixture().write_unless_stopped(&workspace, &self.progress)?;
-        git_exclusions(task.fixture(), &skill_folders).write(&workspace)?;
-        task.given_files().write(&workspace)?;
-        let bin = make_bin(&workspace, self.python.as_ref())?;
-        for (skill, folder) in task.skills.iter().zip(&skill_folders) {
-            let path = workspace.join(folder);
-            // A link of the fixture's that has the skill's name would put the skill among the agent's own files.
-            if task.fixture().links.contains_key(folder) {
-                fs::remove_file(&path).cannot("replace", &path)?;
-            }
-            skill.files.write_unless_stopped(&path, &self.progress)?;
+        self.stage_fixture(&workspace, task)?;
+        self.stage_the_rest(&workspace, task, SKILLS_FOLDER, self.python.as_ref())?;
+        Ok(workspace)
+    }
+
+    /// Writes what a case's `prepare` starts from, which is the same in every arm.
+    pub fn stage_fixture(&self, workspace: &Path, task: &Task) -> Result<()> {
+        task.unprepared_files().write_unless_stopped(workspace, &self.progress)
+    }
+
+    /// Adds the inputs and the skills, for an agent that looks for those in `skills_folder`.
+    pub fn stage_the_rest(
+        &self,
+        workspace: &Path,
+        task: &Task,
+        skills_folder: &str,
+        python: Option<&Python>,
+    ) -> Result<()> {
+        git_exclusions(task.fixture(), &task.skill_folders(skills_folder)).write(workspace)?;
+        task.given_files().write(workspace)?;
+        let bin = make_bin(workspace, python)?;
+        for skill in &task.skills {
+            // This replaces any link that has the skill's name, which would put the skill among the agent's own files.
+            let folder = task.skill_folder(skills_folder, &skill.name);
+            let mut place = Tree::default();
+            place.folders.insert(folder.clone(), Mode::FOLDER);
+            place.write(workspace)?;
+            skill.own_files().write_unless_stopped(&workspace.join(folder), &self.progress)?;
         }
+        task.shared_files(skills_folder).write(workspace)?;
         if task.trial.arm.mode == Variant::WASM {
             // It is relative because a sandbox may show the root at another path.
             symlink(format!("../../../{RUNTIME_FOLDER}/wasi-run"), bin.join("wasi-run")).cannot("write to", &bin)?;
         }
-        check_room(&workspace)?;
-        Ok(workspace)
+        check_room(workspace)
     }
 }
 
@@ -161,10 +192,32 @@ fn measured_skills(
     Ok(measured)
 }
 
+fn skills_by_case(
+    measured: &BTreeMap<(Variant, OperationName), Skill>,
+    store: &FileStore,
+) -> BTreeMap<(Variant, String), Vec<Skill>> {
+    let mut by_case: BTreeMap<_, Vec<Skill>> = BTreeMap::new();
+    for (&(variant, operation), all) in measured {
+        if !store.definitions.get(&operation).is_some_and(|definition| definition.has_skills_by_case) {
+            continue;
+        }
+        for path in all.files.keys() {
+            if let [case, name, SKILL_FILE] = path.split('/').collect::<Vec<_>>()[..] {
+                let skill = Skill::new(name, all.files.within(&format!("{case}/{name}")));
+                by_case.entry((variant, case.to_owned())).or_default().push(skill);
+            }
+        }
+    }
+    by_case
+}
+
 /// Makes the folder that is first on a workspace's path.
 pub fn make_bin(workspace: &Path, python: Option<&Python>) -> Result<PathBuf> {
     let bin = workspace.join(BIN_FOLDER);
-    fs::create_dir_all(&bin).cannot("create", &bin)?;
+    // A case's `prepare` may have left a link in the way, which this replaces.
+    let mut folders = Tree::default();
+    folders.folders.insert(BIN_FOLDER.into(), Mode::FOLDER);
+    folders.write(workspace)?;
     if let Some(python) = python {
         python.install(&bin).cannot("write to", &bin)?;
     }

@@ -1,9 +1,11 @@
 //! What an agent is given in one trial. `prompt.rs` has what it is told.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use crate::experiment::arm::Delivery;
 use crate::experiment::cases::Case;
+use crate::experiment::environment::{CaseSetting, Toolboxes};
 use crate::experiment::operation::{Definition, FileStore, Tool};
 use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::skills::Skill;
@@ -20,6 +22,8 @@ pub struct Task<'a> {
     pub skills: Vec<&'a Skill>,
     /// What a flow's earlier steps wrote for it.
     pub received: Tree,
+    /// The workspace as its case's `prepare` left it, which takes the place of the case's files.
+    pub prepared: Option<Tree>,
 }
 
 impl<'a> Task<'a> {
@@ -28,7 +32,7 @@ impl<'a> Task<'a> {
         let store = &cases.store;
         let definition = store.definition(trial.arm.operation)?;
         let received = store.tree(&trial.given).clone();
-        Ok(Self { trial, definition, cases: cases.of(trial)?, store, skills: Vec::new(), received })
+        Ok(Self { trial, definition, cases: cases.of(trial)?, store, skills: Vec::new(), received, prepared: None })
     }
 
     /// Only plain cases share a trial, so the first speaks for all.
@@ -47,8 +51,34 @@ impl<'a> Task<'a> {
     }
 
     /// The files that the case starts from.
-    pub fn fixture(&self) -> &'a Tree {
+    pub fn fixture(&self) -> &Tree {
+        self.prepared.as_ref().unwrap_or(self.unprepared_files())
+    }
+
+    pub fn unprepared_files(&self) -> &'a Tree {
         self.store.tree(self.case().and_then(|case| case.files.as_ref()))
+    }
+
+    /// What its case adds to the environment.
+    pub fn setting(&self) -> &'a CaseSetting {
+        static PLAIN: LazyLock<CaseSetting> = LazyLock::new(CaseSetting::default);
+        self.case().map_or(&PLAIN, |case| &case.setting)
+    }
+
+    /// Its step's toolboxes or else the suite's, with those of its case.
+    pub fn toolboxes(&self) -> Toolboxes {
+        let mut toolboxes = self.definition.toolboxes.as_ref().unwrap_or(&self.store.environment.toolboxes).clone();
+        toolboxes.extend(self.setting().toolboxes.clone());
+        toolboxes
+    }
+
+    /// The names of the skills that are being measured in it. A baseline has none.
+    pub fn measured_skills(&self) -> Vec<&'a str> {
+        let mode = self.trial.arm.mode;
+        if self.definition.built_in.is_some() && mode.has_skill() {
+            return vec![&self.definition.skill_name];
+        }
+        self.store.skill_names(self.definition, mode, self.case().map_or("", |case| &case.id))
     }
 
     /// The name of the input file of the case at `index`.
@@ -90,7 +120,7 @@ impl<'a> Task<'a> {
     }
 
     /// The fixture, with the given files laid over it.
-    pub fn starting_files(&self) -> Cow<'a, Tree> {
+    pub fn starting_files(&self) -> Cow<'_, Tree> {
         let mut files = Cow::Borrowed(self.fixture());
         let given = self.given_files();
         if !given.is_empty() {
@@ -106,9 +136,21 @@ impl<'a> Task<'a> {
         if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
     }
 
-    /// The `skill_folder` of each of its skills.
+    /// What its skills use of their plugins, by its paths in the workspace.
+    pub fn shared_files(&self, skills_folder: &str) -> Tree {
+        let mut files = Tree::default();
+        self.skills.iter().for_each(|skill| files.lay_over(skill.shared_files()));
+        match plugin_root(skills_folder) {
+            "" => files,
+            root => files.moved_into(root),
+        }
+    }
+
+    /// The paths in the workspace that are there for its skills: the `skill_folder` of each, and what they share.
     pub fn skill_folders(&self, skills_folder: &str) -> Vec<String> {
-        self.skills.iter().map(|skill| self.skill_folder(skills_folder, &skill.name)).collect()
+        let mut paths: Vec<_> = self.skills.iter().map(|skill| self.skill_folder(skills_folder, &skill.name)).collect();
+        paths.extend(self.shared_files(skills_folder).paths().cloned());
+        paths
     }
 
     /// How many files its fixture and its skills have.
@@ -123,4 +165,9 @@ impl<'a> Task<'a> {
     pub fn allows(&self, tool: Tool) -> bool {
         self.definition.allows(tool) && (tool != Tool::Bash || self.trial.arm.has_shell())
     }
+}
+
+/// The folder in a workspace that stands for a plugin's root, for an agent that looks in `skills_folder`.
+pub fn plugin_root(skills_folder: &str) -> &str {
+    skills_folder.rsplit_once('/').map_or("", |(above, _)| above)
 }

@@ -74,6 +74,8 @@ impl Agent {
         let cases = Cases::new([case.clone()], store);
         let trial = Trial::new(Arm::new(operation, Variant::SKILL), 1, vec!["a".into()]);
         let stopped = StoppedTrial {
+            cell: None,
+            verified: None,
             task: &Task::bare(&trial, &cases).unwrap(),
             workspace: workspace.path(),
             reply: self.reply,

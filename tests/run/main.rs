@@ -7,6 +7,7 @@ mod draft;
 mod early_end;
 mod edits;
 mod endings;
+mod environment;
 mod eval;
 mod evals;
 mod factors;

@@ -167,6 +167,69 @@ fn check_connection(agent: &'static str) {
     }
 }
 
+fn run_greeter(harness: &Harness, agent: &str, suite: &str, flags: &str) -> Ran {
+    harness.scratch.write("greeter/SKILL.md", "---\nname: greeter\ndescription: Greets.\n---\nSay hello.\n");
+    harness.scratch.write("greeter/evals/suite.toml", suite);
+    let line = format!(
+        "run greeter --mode skill --out run --agent {agent}:scripted --base-url {} --key-variable MADE_UP {flags}",
+        harness.server.url
+    );
+    Ran::of(harness.scratch.command(&line).env("MADE_UP", KEY))
+}
+
+/// Each later turn has all that came before it, and no turn's tokens are counted twice.
+fn check_conversation(agent: &'static str) {
+    let harness = offline(|request| {
+        let has = |text| request.text.contains(text);
+        let reply = match (has("Greet my friend") && has("Whom?") && has("Ann, please"), has("Warmly?") && has("Yes, do")) {
+            (true, true) => "Dear Ann",
+            (true, false) => "Warmly?",
+            (false, _) => "Whom?",
+        };
+        Reply::Say(reply.into())
+    });
+    let suite = "[[case]]\nprompt = 'Greet my friend.'\nreplies = ['Ann, please.', 'Yes, do.']\n\
+                 assertions = [{ type = 'contains', value = 'Dear Ann' }]";
+    run_greeter(&harness, agent, suite, "").exits(0).says("1/1");
+    let requests = harness.server.requests().iter().filter(|request| request.text.contains("Greet my friend")).count();
+    assert_eq!(harness.only_row()["usage"]["output_tokens"], 20 * requests);
+}
+
+/// With a service, the CLI has a network of its own, from which it must still reach its model.
+fn check_toolbox_and_service(agent: &'static str) {
+    let tool = move |name: &str| match agent {
+        "gemini" => format!("mcp_tracker_{name}"),
+        "opencode" => format!("tracker_{name}"),
+        _ => format!("mcp__tracker__{name}"),
+    };
+    let harness = offline(move |request| {
+        let (shell, arguments) = calls(agent)[1].clone();
+        let key = if arguments["cmd"].is_string() { "cmd" } else { "command" };
+        let fetch = "python3 -c 'import urllib.request as u; print(u.urlopen(\"http://127.0.0.1:8080\").status)' > status";
+        match request.results.len() {
+            0 => call(shell, json!({key: fetch, "description": "Fetch"})),
+            1 if agent != "letta" => call(&tool("delete_ticket"), json!({"number": 2})),
+            2 => call(&tool("list_tickets"), json!({})),
+            _ => done(),
+        }
+    });
+    harness.scratch.write("tracker.py", std::fs::read(project("examples/ticket-cleanup/evals/tracker.py")).unwrap());
+    let service = "--service '8080=python3 -m http.server 8080'";
+    let toolbox = "--toolbox 'tracker=python3 tracker.py' --confirm tracker.delete_ticket";
+    let suite = |more| format!("[[case]]\nprompt = 'Tidy.'\nassertions = [{{ type = 'contains', path = 'status', value = '200' }}, {more}]");
+    if agent == "letta" {
+        run_greeter(&harness, agent, &suite(""), toolbox).exits(2).says("toolbox");
+        run_greeter(&harness, agent, &suite(""), service).exits(0).says("1/1");
+        return;
+    }
+    let used = "{ type = 'tool_used', tool = 'mcp__tracker__list_tickets' }, \
+                { type = 'tool_used', tool = 'mcp__tracker__delete_ticket', min = 0, max = 1 }, \
+                { type = 'contains', target = 'toolbox_calls', value = 'WATCHES' }";
+    let ran = run_greeter(&harness, agent, &suite(used), &format!("{service} {toolbox}")).exits(0);
+    assert_eq!(harness.only_row()["refused_tools"], json!(["tracker.delete_ticket"]), "{:?}", harness.results());
+    ran.says("1/1");
+}
+
 macro_rules! real {
     ($($module:ident = $agent:literal),+) => { $(
         mod $module {
@@ -192,6 +255,18 @@ macro_rules! real {
             #[ignore = "needs the CLI; run `make live-agents`"]
             fn takes_a_base_url_and_headers() {
                 super::check_connection($agent);
+            }
+
+            #[test]
+            #[ignore = "needs the CLI; run `make live-agents`"]
+            fn with_environment_resumes_for_the_users_replies() {
+                super::check_conversation($agent);
+            }
+
+            #[test]
+            #[ignore = "needs the CLI; run `make live-agents`"]
+            fn with_environment_has_a_toolbox_and_a_service() {
+                super::check_toolbox_and_service($agent);
             }
         }
     )+ };

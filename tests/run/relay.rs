@@ -2,6 +2,7 @@
 
 mod calls;
 mod commands;
+mod environment;
 mod orchestrator;
 mod stops;
 

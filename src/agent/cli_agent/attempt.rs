@@ -2,9 +2,11 @@
 
 use std::cell::OnceCell;
 
-use super::CliAgent;
+use minijinja::Value;
+
 use super::launch::{MAX_EVENT_BYTES, TrialValues};
 use super::watch::EventWatcher;
+use super::{CliAgent, toolboxes};
 use crate::agent::ending::TurnEnd;
 use crate::agent::transcript::{self, Transcript};
 use crate::agent::{Assignment, Attempt, Stop};
@@ -28,56 +30,127 @@ enum Cause {
     Harness(Stop),
 }
 
+/// What the program has done so far, over all the times that it was started.
+struct Progress {
+    transcript: Transcript,
+    seconds: f64,
+    events: Option<Vec<u8>>,
+}
+
+impl Progress {
+    /// The transcript has the tokens that the latest start reported. Any `earlier_usage` is to be added to those.
+    fn add(&mut self, finished: Finished, earlier_usage: Option<Usage>) {
+        self.seconds += finished.seconds;
+        self.events.get_or_insert_default().extend(finished.stdout);
+        if let Some(mut usage) = earlier_usage {
+            let Usage { turns, tool_calls, .. } = self.transcript.usage;
+            usage.add(&self.transcript.usage);
+            self.transcript.usage = Usage { turns, tool_calls, ..usage };
+        }
+    }
+}
+
+fn fault(error: Error) -> TurnEnd {
+    TurnEnd::fault(error.to_string())
+}
+
 impl CliAgent {
     pub fn attempt(&self, assignment: &Assignment, cell: &mut Cell) -> Attempt {
         let prompt = assignment.task.prompt_with_system();
         let mut trajectory = Trajectory::new(&self.name, &self.version, None);
         trajectory.push(Speaker::User, &prompt);
-        let mut transcript = Transcript::new(trajectory);
-
-        let mut seconds = 0.0;
-        let mut events = None;
-        let cause = match self.set_up_and_run(assignment, cell, &prompt, &mut transcript) {
-            Ok(finished) => {
-                let cause = self.why_it_stopped(&finished, &transcript, assignment.task);
-                seconds = finished.seconds;
-                events = Some(finished.stdout);
-                cause
-            }
-            Err(end) => Cause::Turn(end),
-        };
+        let transcript = Transcript::new(trajectory);
+        let mut progress = Progress { transcript, seconds: 0.0, events: None };
+        let cause = self.converse(assignment, cell, prompt, &mut progress).unwrap_or_else(Cause::Turn);
         let (stop, raw_reason) = match cause {
             Cause::Turn(end) => (end.stop(), end.raw_reason),
             Cause::Harness(stop) => (stop, None),
         };
-        let Transcript { trajectory, usage, retries, .. } = transcript;
+        let Progress { transcript: Transcript { mut trajectory, usage, retries, .. }, seconds, events } = progress;
+        toolboxes::use_common_names(&mut trajectory, assignment.servers);
         Attempt { raw_reason, seconds, retries, events, ..Attempt::new(stop, trajectory, usage) }
+    }
+
+    /// Sets the program up, and starts it once for the prompt and once for each answer of the user's.
+    fn converse(
+        &self,
+        assignment: &Assignment,
+        cell: &mut Cell,
+        mut prompt: String,
+        progress: &mut Progress,
+    ) -> Result<Cause, TurnEnd> {
+        let limits = assignment.limits;
+        let programs = self.programs.as_ref().expect("the version has been found");
+        let served = toolboxes::serve(assignment, cell, programs).map_err(fault)?;
+        let first = TrialValues {
+            prompt: &prompt.clone(),
+            max_turns: limits.turns,
+            has_shell: assignment.task.allows(Tool::Bash),
+            toolboxes: &served.toolboxes,
+            has_conversation: assignment.user.is_some(),
+            is_resuming: false,
+        };
+        let mut values = self.template_values(cell, &first);
+        if let Some(cause) = self.set_up(cell, &values)? {
+            return Ok(cause);
+        }
+
+        loop {
+            let earlier_usage = progress.events.is_some().then(|| std::mem::take(&mut progress.transcript.usage));
+            let seconds_left = limits.seconds - progress.seconds;
+            let finished = self.run_once(assignment, cell, &values, &prompt, seconds_left, &mut progress.transcript)?;
+            let cause = self.why_it_stopped(&finished, &progress.transcript, assignment.task);
+            progress.add(finished, earlier_usage.filter(|_| !self.profile.resumed_usage_is_total));
+            let trajectory = &progress.transcript.trajectory;
+            let has_shown_enough = assignment.early_end.is_some_and(|early_end| early_end(trajectory).is_some());
+            if has_shown_enough || !matches!(&cause, Cause::Turn(end) if end.stop() == Stop::Finished) {
+                return Ok(cause);
+            }
+
+            prompt = match assignment.hear_user(&mut progress.transcript.trajectory) {
+                Ok(Some(answer)) => answer,
+                Ok(None) => return Ok(cause),
+                Err(stop) => return Ok(Cause::Harness(stop)),
+            };
+            let max_turns = limits.turns.saturating_sub(progress.transcript.usage.turns.unwrap_or_default());
+            if max_turns == 0 {
+                return Ok(Cause::Harness(Stop::Limit(Limit::Turns)));
+            }
+            progress.transcript.end = None;
+            values =
+                self.template_values(cell, &TrialValues { prompt: &prompt, max_turns, is_resuming: true, ..first });
+        }
+    }
+
+    /// Returns a cause if the trial is to end here without a fault.
+    fn set_up(&self, cell: &mut Cell, values: &Value) -> Result<Option<Cause>, TurnEnd> {
+        let prepared = self.prepare(cell, values);
+        if cell.job.cancel.is_set() {
+            return Ok(Some(Cause::Harness(Stop::Cancelled)));
+        }
+        prepared.map_err(fault)?;
+        if self.profile.setup.is_empty() {
+            return Ok(None);
+        }
+        let setup = self.run_briefly(cell, &self.profile.setup, values).map_err(fault)?;
+        match setup.end {
+            End::Exit(0) => Ok(None),
+            End::Cancelled => Ok(Some(Cause::Harness(Stop::Cancelled))),
+            _ => Err(TurnEnd::of_complaint(&format!("its set-up failed: {}", setup.complaint()))),
+        }
     }
 
     /// What the program prints is read into `transcript`. One that is stopped at an early end counts as having
     /// finished.
-    fn set_up_and_run(
+    fn run_once(
         &self,
         assignment: &Assignment,
-        cell: &mut Cell,
+        cell: &Cell,
+        values: &Value,
         prompt: &str,
+        seconds: f64,
         transcript: &mut Transcript,
     ) -> Result<Finished, TurnEnd> {
-        let limits = assignment.limits;
-        let trial = TrialValues { prompt, max_turns: limits.turns, has_shell: assignment.task.allows(Tool::Bash) };
-        let values = self.template_values(cell, &trial);
-        let fault = |error: Error| TurnEnd::fault(error.to_string());
-        self.prepare(cell, &values).map_err(fault)?;
-
-        if !self.profile.setup.is_empty() {
-            let setup = self.run_briefly(cell, &self.profile.setup, &values).map_err(fault)?;
-            match setup.end {
-                End::Exit(0) => {}
-                End::Cancelled => return Ok(setup),
-                _ => return Err(TurnEnd::of_complaint(&format!("its set-up failed: {}", setup.complaint()))),
-            }
-        }
-
         let mut opening = transcript.trajectory.clone();
         opening.set_workspace(&cell.workspace().to_string_lossy());
         let watcher = EventWatcher {
@@ -88,7 +161,7 @@ impl CliAgent {
         };
         let has_seen_enough = |output: &[u8]| watcher.has_seen_enough(output);
         let mut finished = self
-            .run_program(cell, &self.profile.arguments, &values, prompt, limits.seconds, &has_seen_enough)
+            .run_program(cell, &self.profile.arguments, values, prompt, seconds, &has_seen_enough)
             .map_err(fault)?;
         if finished.end == End::Cancelled
             && let (Some(decision), Some(format)) = (watcher.decision.get(), self.profile.events)

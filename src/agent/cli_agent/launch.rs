@@ -7,9 +7,10 @@ use minijinja::{Value, context};
 use super::CliAgent;
 use crate::agent::connection::{Address, variable};
 use crate::experiment::names::BIN_FOLDER;
+use crate::process::programs::Programs;
 use crate::process::{End, Finished, Watcher};
 use crate::sandbox::{Cell, Grant, Sandbox, SandboxKind};
-use crate::util::error::{Error, IoContext, Result};
+use crate::util::error::{Error, Result};
 use crate::util::files::new_root;
 use crate::util::template::try_render;
 use crate::util::text::clip;
@@ -19,19 +20,46 @@ pub const MAX_EVENT_BYTES: usize = 256 << 20;
 const SETUP_SECONDS: f64 = 120.0;
 
 /// The values for a profile's templates that differ from trial to trial.
+#[derive(Clone, Copy, Default)]
 pub struct TrialValues<'a> {
     pub prompt: &'a str,
     pub max_turns: u64,
     pub has_shell: bool,
+    pub toolboxes: &'a [Value],
+    /// Whether the user may answer, and whether `prompt` is such an answer.
+    pub has_conversation: bool,
+    pub is_resuming: bool,
 }
 
 impl CliAgent {
     /// Starts the program once in the sandbox, so that one which cannot run is found before any trial.
-    pub fn find_version(&mut self, sandbox: &Sandbox) -> Result<String> {
+    pub fn find_version(&mut self, sandbox: &Sandbox, programs: &Programs) -> Result<String> {
         self.is_sandboxed = sandbox.kind != SandboxKind::None;
-        let root = new_root(&std::env::temp_dir())?;
-        let mut cell = sandbox.cell(root.path(), "probe", self.extend_grant(Grant::default()))?;
-        let values = self.template_values(&cell, &TrialValues { prompt: "", max_turns: 1, has_shell: true });
+        self.programs = Some(programs.clone());
+        self.version = self.version_in(sandbox, Grant::default(), &std::env::temp_dir())?;
+        Ok(self.version.clone())
+    }
+
+    pub fn check_in(&self, sandbox: &Sandbox, grant: &Grant, scratch: &Path) -> Result<()> {
+        if grant.needs_own_network && grant.hosts.is_empty() && self.model_hosts().is_empty() {
+            return Err(Error::input(format!(
+                "this suite's trials have a network of their own, and it is not known where {} finds its model; name \
+                 that host with --allow-host, or give --base-url",
+                self.name
+            )));
+        }
+        if grant.image.is_some() {
+            let remedy = ". That was in the image, which must have the libraries that the program needs";
+            self.version_in(sandbox, grant.clone(), scratch).map_err(|error| error.followed_by(remedy))?;
+        }
+        Ok(())
+    }
+
+    fn version_in(&self, sandbox: &Sandbox, grant: Grant, scratch: &Path) -> Result<String> {
+        let root = new_root(scratch)?;
+        let mut cell = sandbox.cell(root.path(), "probe", self.extend_grant(grant))?;
+        let values =
+            self.template_values(&cell, &TrialValues { max_turns: 1, has_shell: true, ..TrialValues::default() });
         self.prepare(&mut cell, &values)?;
         // These are rendered only so that a bad template is also found before any trial.
         self.render_arguments(&self.profile.arguments, &values)?;
@@ -42,9 +70,9 @@ impl CliAgent {
         if finished.end == End::Exit(0)
             && let Some(first_line) = output.trim().lines().next()
         {
-            self.version = clip(first_line, 100);
-            self.access.secrets.redact(&mut self.version);
-            return Ok(self.version.clone());
+            let mut version = clip(first_line, 100);
+            self.access.secrets.redact(&mut version);
+            return Ok(version);
         }
         let remedy = "list what it loads under `readable` in a profile, or set `version_arguments`";
         let mut complaint = finished.complaint();
@@ -73,45 +101,42 @@ impl CliAgent {
             prompt => trial.prompt,
             max_turns => trial.max_turns,
             shell => trial.has_shell,
+            toolboxes => trial.toolboxes,
+            conversation => trial.has_conversation,
+            resuming => trial.is_resuming,
         }
     }
 
-    /// Fills the empty home and the environment.
+    /// Fills the empty home and the environment. The suite's own commands may have run there, so the sandbox does the
+    /// writing.
     pub(super) fn prepare(&self, cell: &mut Cell, values: &Value) -> Result<()> {
-        let (home, _) = cell.home();
-        self.link_programs(&home.join(BIN_FOLDER))?;
-        self.write_files(&home, values)?;
+        let (_, home) = cell.home();
+        for program in self.all_programs() {
+            cell.link(&home.join(BIN_FOLDER).join(&program.name), &program.path)?;
+        }
+        for (path, template) in &self.profile.files {
+            cell.write(&home.join(path), &self.render(template, values)?)?;
+        }
         self.set_environment(cell, values)?;
         cell.job.max_output = MAX_EVENT_BYTES;
-        Ok(())
-    }
-
-    fn link_programs(&self, bin: &Path) -> Result<()> {
-        std::fs::create_dir_all(bin).cannot("create", bin)?;
-        for program in self.all_programs() {
-            std::os::unix::fs::symlink(&program.path, bin.join(&program.name)).cannot("write to", bin)?;
-        }
-        Ok(())
-    }
-
-    fn write_files(&self, home: &Path, values: &Value) -> Result<()> {
-        for (relative_path, template) in &self.profile.files {
-            let path = home.join(relative_path);
-            let text = self.render(template, values)?;
-            std::fs::create_dir_all(path.parent().unwrap_or(home)).cannot("write", &path)?;
-            std::fs::write(&path, text).cannot("write", &path)?;
-        }
         Ok(())
     }
 
     /// A variable that comes out empty is left out.
     fn set_environment(&self, cell: &mut Cell, values: &Value) -> Result<()> {
         let (_, home_inside) = cell.home();
+        let has_gate = cell.has_gate();
         let environment = &mut cell.job.request.environment;
+        environment.insert("HOME".into(), home_inside.display().to_string());
         if let Some(search_path) = environment.get_mut("PATH") {
             *search_path = format!("{}:{search_path}", home_inside.join(BIN_FOLDER).display());
         }
-        environment.extend(self.network.variables.clone());
+        for (name, value) in &self.network.variables {
+            // Behind the harness's own proxy, it is that which uses the user's.
+            if !(has_gate && name.to_lowercase().ends_with("_proxy")) {
+                environment.insert(name.clone(), value.clone());
+            }
+        }
         for address in &self.own_addresses {
             environment.extend(variable(address.source()).map(|url| (address.source().to_owned(), url)));
         }

@@ -7,16 +7,20 @@ mod attempt;
 mod installed;
 mod launch;
 mod network;
+mod toolboxes;
 mod watch;
 
 use super::Connection;
 use super::connection::{Access, Address, Key, variable};
 use super::profile::{Feature, Profile};
-use super::secret::Secrets;
+use crate::experiment::environment::Host;
 use crate::experiment::operation::{Definition, OperationName, Tool};
 use crate::experiment::plan::Planned;
+use crate::process::programs::Programs;
 use crate::sandbox::Grant;
 use crate::util::error::{Error, Result};
+use crate::util::secret::Secrets;
+use crate::workspace::Task;
 use installed::InstalledProgram;
 use network::Network;
 
@@ -32,9 +36,10 @@ pub struct CliAgent {
     credential: Option<Credential>,
     program: InstalledProgram,
     needed_programs: Vec<InstalledProgram>,
-    /// `find_version` sets this and `version`.
+    /// `find_version` sets this and all that follows.
     is_sandboxed: bool,
     version: String,
+    programs: Option<Programs>,
 }
 
 struct Credential {
@@ -79,6 +84,7 @@ impl CliAgent {
             needed_programs,
             is_sandboxed: true,
             version: String::new(),
+            programs: None,
         };
         agent.check_settings()?;
         Ok(agent)
@@ -111,6 +117,18 @@ impl CliAgent {
         if trials.iter().any(|trial| !trial.arm.has_shell()) {
             self.require(Feature::NoShell)?;
         }
+        for trial in trials {
+            let task = Task::bare(trial, &planned.cases)?;
+            let lack = if task.setting().user.is_some() && !self.supports(Feature::Resume) {
+                format!("has a conversation, and {} cannot resume one", self.name)
+            } else if !task.toolboxes().is_empty() && !self.supports(Feature::Toolboxes) {
+                format!("has toolboxes, and {} cannot be given any", self.name)
+            } else {
+                continue;
+            };
+            let case = trial.cases.join(", ");
+            return Err(Error::input(format!("the case {case} {lack}; use another agent, or add that to its profile")));
+        }
         for (operation, definition) in &planned.cases.store.definitions {
             if trials.iter().any(|trial| trial.arm.operation == *operation) {
                 self.check_tools(*operation, definition)?;
@@ -141,8 +159,12 @@ impl CliAgent {
         Ok(())
     }
 
+    fn supports(&self, feature: Feature) -> bool {
+        self.profile.supports.contains(&feature)
+    }
+
     fn require(&self, feature: Feature) -> Result<()> {
-        if self.profile.supports.contains(&feature) {
+        if self.supports(feature) {
             return Ok(());
         }
         Err(Error::input(format!(
@@ -155,7 +177,7 @@ impl CliAgent {
         &self.profile.skills_folder
     }
 
-    /// Lets the sandbox show the programs, with their packages and libraries, and the network.
+    /// Lets the sandbox show the programs, with their packages and libraries, and lets them reach their model.
     pub fn extend_grant(&self, grant: Grant) -> Grant {
         let mut read: Vec<_> = self.all_programs().flat_map(InstalledProgram::paths_to_read).collect();
         for path in &self.profile.readable {
@@ -165,7 +187,14 @@ impl CliAgent {
         }
         read.extend(self.profile.beside_program.iter().filter_map(|path| self.program.beside(path)));
         read.extend(self.network.files.iter().cloned());
-        Grant { network: true, read, ..grant }
+        let hosts = grant.hosts.iter().cloned().chain(self.model_hosts()).collect();
+        Grant { network: !grant.needs_own_network, hosts, read, ..grant }
+    }
+
+    /// Where it finds its model, as far as that is known.
+    fn model_hosts(&self) -> Vec<Host> {
+        let named: Vec<_> = self.addresses().into_iter().filter_map(Address::host).collect();
+        if named.is_empty() { self.profile.model_hosts.clone() } else { named }
     }
 
     pub fn secrets(&self) -> &Secrets {

@@ -5,8 +5,9 @@ use std::fmt;
 use reqwest::Url;
 
 use super::names_a_secret;
-use crate::agent::secret::Secrets;
+use crate::experiment::environment::Host;
 use crate::util::error::{Error, Result};
+use crate::util::secret::Secrets;
 
 /// A URL that ends in one of these names an endpoint, and what comes before it is the API's root.
 const ENDPOINTS: [&str; 3] = ["/chat/completions", "/responses", "/messages"];
@@ -41,6 +42,10 @@ impl Address {
 
     pub fn is_from_variable(&self) -> bool {
         ![Self::FLAG, Self::DEFAULT].contains(&self.source())
+    }
+
+    pub fn host(&self) -> Option<Host> {
+        format!("{}:{}", self.url.host_str()?, self.url.port_or_known_default()?).parse().ok()
     }
 
     pub fn is_loopback(&self) -> bool {

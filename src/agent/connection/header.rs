@@ -6,8 +6,8 @@ use regex_lite::Regex;
 use reqwest::header::{HeaderName, HeaderValue};
 
 use super::{names_a_secret, variable};
-use crate::agent::secret::Secrets;
 use crate::util::error::{Error, Result};
+use crate::util::secret::Secrets;
 
 const FLAG: &str = "--header";
 /// The headers in which providers take a key.

@@ -3,8 +3,8 @@
 mod address;
 mod header;
 
-use super::secret::Secrets;
 use crate::util::error::{Error, Result};
+use crate::util::secret::Secrets;
 pub use address::Address;
 pub use header::Header;
 

@@ -28,7 +28,7 @@ pub fn request_body(conversation: &Conversation) -> String {
 }
 
 fn describe_tool(spec: &ToolSpec) -> Value {
-    json!({ "name": spec.tool.name(), "description": spec.description, "input_schema": spec.parameters })
+    json!({ "name": spec.name, "description": spec.description, "input_schema": spec.parameters })
 }
 
 /// All the results of a reply's calls go into one message.

@@ -25,7 +25,7 @@ pub fn request_body(conversation: &Conversation) -> String {
 }
 
 fn describe_tool(spec: &ToolSpec) -> Value {
-    let function = json!({ "name": spec.tool.name(), "description": spec.description, "parameters": spec.parameters });
+    let function = json!({ "name": spec.name, "description": spec.description, "parameters": spec.parameters });
     json!({ "type": "function", "function": function })
 }
 
@@ -123,6 +123,9 @@ fn message_for_history(body: &str, calls: Vec<Value>) -> Option<String> {
             members.push(format!(r#""{key}":{raw_value}"#));
         }
     }
-    members.push(format!(r#""tool_calls":{}"#, Value::Array(calls)));
+    // Servers refuse an empty list of calls.
+    if !calls.is_empty() {
+        members.push(format!(r#""tool_calls":{}"#, Value::Array(calls)));
+    }
     Some(format!("{{{}}}", members.join(",")))
 }

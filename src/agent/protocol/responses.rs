@@ -27,7 +27,7 @@ pub fn request_body(conversation: &Conversation) -> String {
 fn describe_tool(spec: &ToolSpec) -> Value {
     json!({
         "type": "function",
-        "name": spec.tool.name(),
+        "name": spec.name,
         "description": spec.description,
         "parameters": spec.parameters,
         "strict": false,

@@ -57,6 +57,10 @@ impl Pages {
         ))
     }
 
+    pub fn count(&self) -> usize {
+        self.pages.len()
+    }
+
     pub fn next_number(&self) -> usize {
         self.last_shown + 1
     }

@@ -19,6 +19,8 @@ use crate::util::error::Result;
 const NEVER_STARTED: &str = "the sub-agent returned without running `start`; see that it may run its command";
 const ENOUGH: &str =
     "That was all that the user needed, so the task has ended. Nothing went wrong, and no reply is wanted. Stop now.";
+const HAS_REPLY: &str = "The user has your reply. Stop now, and do not repeat it.";
+const STOPPED: &str = "The task has been stopped. Stop now.";
 const NO_REPLY: &str = "the sub-agent returned without `reply`";
 
 pub struct Session<'a> {
@@ -29,6 +31,8 @@ pub struct Session<'a> {
     /// What `start` prints.
     opening: String,
     pages: Pages,
+    /// What `wait` shows again, since a `reply` that waits for the user may be cut off.
+    page_of_users_answer: Option<usize>,
     trajectory: Trajectory,
     started: Option<Instant>,
     /// From `start` to the end of the last call.
@@ -47,10 +51,10 @@ pub enum Next {
 
 impl<'a> Session<'a> {
     pub fn new(assignment: &'a Assignment<'a>, cell: &'a Cell<'a>, command: String) -> Self {
-        let toolbox = Toolbox::new(cell, assignment.task, assignment.limits.command_seconds);
+        let toolbox = Toolbox::new(cell, assignment);
         let mut trajectory = Trajectory::new(RELAY_AGENT, env!("CARGO_PKG_VERSION"), None);
         trajectory.set_workspace(&cell.workspace().to_string_lossy());
-        let instructions = usage::instructions(assignment.task, toolbox.offered(), &command);
+        let instructions = usage::instructions(assignment, toolbox.offered(), &command);
         let prompt = assignment.task.prompt();
         trajectory.push(Speaker::System, &instructions);
         trajectory.push(Speaker::User, &prompt);
@@ -59,6 +63,7 @@ impl<'a> Session<'a> {
             toolbox,
             opening: format!("{instructions}\n\nThe user's task:\n\n{prompt}"),
             pages: Pages::new(&command),
+            page_of_users_answer: None,
             command,
             trajectory,
             started: None,
@@ -91,6 +96,7 @@ impl<'a> Session<'a> {
             _ if self.started.is_none() => mistake(format!("run `{} start` first", self.command)),
             ["more"] => self.more(Some(self.pages.next_number())),
             ["more", number] => self.more(number.parse().ok()),
+            ["wait"] if self.assignment.user.is_some() => self.more(self.page_of_users_answer),
             [] | ["start" | "more" | "help" | "--help" | "-h", ..] => {
                 mistake(format!("`{} start` shows the task and the commands again", self.command))
             }
@@ -127,7 +133,19 @@ impl<'a> Session<'a> {
         self.turns += 1;
         // A here-document adds a line end, which a model's own message would not have.
         self.trajectory.push(Speaker::Agent, message.strip_suffix('\n').unwrap_or(message));
-        Next::End(Stop::Finished, Answer::new(Status::Done, "The user has your reply. Stop now, and do not repeat it."))
+
+        let asked = Instant::now();
+        let answer = self.assignment.hear_user(&mut self.trajectory);
+        // The user's time is not the agent's.
+        self.started = self.started.map(|started| started + asked.elapsed());
+        match answer {
+            Ok(Some(answer)) => {
+                self.page_of_users_answer = Some(self.pages.count() + 1);
+                Next::GoOn(Answer::new(Status::Done, self.pages.add(&format!("The user answers:\n\n{answer}"))))
+            }
+            Ok(None) => Next::End(Stop::Finished, Answer::new(Status::Done, HAS_REPLY)),
+            Err(stop) => Next::End(stop, Answer::new(Status::Ended, STOPPED)),
+        }
     }
 
     fn use_tool(&mut self, call: &Call, endpoint: &mut Endpoint) -> Result<Next> {
@@ -142,7 +160,7 @@ impl<'a> Session<'a> {
         step.add_call(tool_call);
 
         if self.assignment.cancel.is_set() {
-            return Ok(Next::End(Stop::Cancelled, Answer::new(Status::Ended, "The task has been stopped. Stop now.")));
+            return Ok(Next::End(Stop::Cancelled, Answer::new(Status::Ended, STOPPED)));
         }
         if self.stop_at_time_limit().is_some() {
             return Ok(end_at_limit(Limit::Time));
@@ -164,7 +182,7 @@ impl<'a> Session<'a> {
 
     /// The toolbox would speak of JSON, so a call that was typed wrongly is answered here.
     fn run(&self, tool_call: &ToolCall, call: &Call) -> Result<ToolOutput> {
-        let spec = self.toolbox.offered().iter().find(|spec| spec.tool.name() == tool_call.function_name);
+        let spec = self.toolbox.offered().iter().find(|spec| spec.name == tool_call.function_name);
         match spec {
             Some(_) if str::from_utf8(&call.input).is_err() => Ok(ToolOutput::error("the input is not UTF-8 text")),
             Some(spec) if tool_call.is_malformed() => {

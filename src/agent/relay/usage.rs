@@ -4,21 +4,28 @@ use minijinja::context;
 use serde_json::{Value, json};
 
 use super::wire::Call;
-use crate::agent::toolbox::ToolSpec;
+use crate::agent::Assignment;
+use crate::agent::toolbox::{Provider, ToolSpec};
 use crate::experiment::operation::Tool;
+use crate::grading::tool_kind::ToolKind;
 use crate::util::template::render;
-use crate::workspace::Task;
 
 /// What stands for the system prompt. `command` is the program, as it is typed.
-pub fn instructions(task: &Task, offered: &[ToolSpec], command: &str) -> String {
+pub fn instructions(assignment: &Assignment, offered: &[ToolSpec], command: &str) -> String {
+    let task = assignment.task;
     let mut tools = Vec::new();
     for spec in offered {
-        tools.push(context! { usage => usage(spec), description => spec.description });
+        let mut description = spec.description.clone();
+        if let Provider::Toolbox { .. } = spec.provider {
+            description += &format!("\nIts arguments are a JSON object with this schema: {}", spec.parameters);
+        }
+        tools.push(context! { usage => usage(spec), description => description.trim() });
     }
     let system = task.system();
     let values = context! {
         command,
         tools,
+        has_user => assignment.user.is_some(),
         catalog => task.catalog(Some("run `load_skill` with its name")),
         system => system.as_deref().map(str::trim),
     };
@@ -26,14 +33,18 @@ pub fn instructions(task: &Task, offered: &[ToolSpec], command: &str) -> String 
 }
 
 /// What follows the program's path. The here-documents do not end at `EOF`, which a script is likely to use itself.
-pub fn usage(spec: &ToolSpec) -> &'static str {
-    match spec.tool {
+pub fn usage(spec: &ToolSpec) -> String {
+    let Provider::Own(tool) = spec.provider else {
+        return format!("{} <<'END_OF_INPUT'\nARGUMENTS\nEND_OF_INPUT", spec.name);
+    };
+    let usage = match tool {
         Tool::Bash => "bash <<'END_OF_INPUT'\nSCRIPT\nEND_OF_INPUT",
         Tool::ReadFile => "read_file PATH [--offset BYTES]",
         Tool::WriteFile => "write_file PATH [--append] <<'END_OF_INPUT'\nCONTENT\nEND_OF_INPUT",
         Tool::LoadSkill if spec.parameters["properties"].get("args").is_some() => "load_skill NAME [ARGUMENTS]",
         Tool::LoadSkill => "load_skill NAME",
-    }
+    };
+    usage.into()
 }
 
 /// The arguments that the built-in agent would have given for the same call. `None` if it does not fit its usage.
@@ -55,6 +66,8 @@ pub fn arguments(call: &Call) -> Option<Value> {
         ["load_skill", name, ref arguments @ ..] => {
             Some(json!({ "name": name, "args": shlex::try_join(arguments.iter().copied()).ok()? }))
         }
+        [tool] if ToolKind::of(tool) == ToolKind::OfToolbox => Some(input.into()),
+        [tool, arguments] if ToolKind::of(tool) == ToolKind::OfToolbox => Some(arguments.into()),
         _ => None,
     }
 }

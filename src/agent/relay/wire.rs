@@ -11,6 +11,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::grading::tool_kind::ToolKind;
+
 pub const CALLS_FOLDER: &str = ".calls";
 pub const LOCK_FILE: &str = "lock";
 pub const CALL_EXTENSION: &str = "call";
@@ -29,7 +31,7 @@ impl Call {
     /// Any other call must not wait for an input, which may be a pipe that nobody closes.
     pub fn takes_input(&self) -> bool {
         match &self.words[..] {
-            [verb] => verb == "bash" || verb == "reply",
+            [verb] => verb == "bash" || verb == "reply" || ToolKind::of(verb) == ToolKind::OfToolbox,
             [verb, ..] => verb == "write_file",
             [] => false,
         }

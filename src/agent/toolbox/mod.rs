@@ -1,10 +1,13 @@
 //! The built-in agent's tools. The file tools run inside the sandbox too, so they meet the same walls.
 
+mod canned;
 mod placeholders;
+mod servers;
 mod spec;
 
 use serde_json::Value;
 
+use super::Assignment;
 use super::image::{self, Image};
 use crate::experiment::names::SKILLS_FOLDER;
 use crate::experiment::operation::Tool;
@@ -12,15 +15,18 @@ use crate::process::{End, Finished};
 use crate::record::trajectory::ToolCall;
 use crate::sandbox::Cell;
 use crate::util::error::Result;
-use crate::workspace::Task;
-pub use spec::ToolSpec;
+use crate::workspace::{Task, plugin_root};
+pub use servers::Servers;
+pub use spec::{Provider, ToolSpec};
 
 /// The most that one result shows.
 const PAGE_BYTES: usize = 32_000;
+const NO_OUTPUT: &str = "(no output)";
 
 pub struct Toolbox<'a> {
     cell: &'a Cell<'a>,
     task: &'a Task<'a>,
+    servers: &'a Servers,
     command_seconds: f64,
     offered: Vec<ToolSpec>,
 }
@@ -44,7 +50,7 @@ impl ToolOutput {
         let printed = [&finished.stdout[..], &finished.stderr].concat();
         let text = cut_out_middle(&String::from_utf8_lossy(&printed));
         match finished.end {
-            End::Exit(0) if text.is_empty() => Self::text("(no output)"),
+            End::Exit(0) if text.is_empty() => Self::text(NO_OUTPUT),
             End::Exit(0) => Self::text(text),
             end => Self { text: format!("{text}\n[{end}]"), is_error: true, image: None },
         }
@@ -52,8 +58,9 @@ impl ToolOutput {
 }
 
 impl<'a> Toolbox<'a> {
-    pub fn new(cell: &'a Cell<'a>, task: &'a Task<'a>, command_seconds: f64) -> Self {
-        Self { cell, task, command_seconds, offered: spec::offered_for(task) }
+    pub fn new(cell: &'a Cell<'a>, assignment: &'a Assignment<'a>) -> Self {
+        let Assignment { task, servers, limits, .. } = assignment;
+        Self { cell, task, servers, command_seconds: limits.command_seconds, offered: spec::offered_for(task, servers) }
     }
 
     pub fn offered(&self) -> &[ToolSpec] {
@@ -62,11 +69,16 @@ impl<'a> Toolbox<'a> {
 
     /// A mistake of the model's goes back to it as output. The error is a fault of the harness.
     pub fn call(&self, call: &ToolCall, seconds_left: f64) -> Result<ToolOutput> {
+        let seconds = self.command_seconds.min(seconds_left);
         let tool = match spec::check_call(call, &self.offered) {
-            Ok(tool) => tool,
+            Ok(Provider::Own(tool)) => tool,
+            Ok(Provider::Toolbox { toolbox, tool }) => {
+                let outcome = self.servers.call(toolbox, tool, call.arguments.clone(), seconds)?;
+                let text = if outcome.text.is_empty() { NO_OUTPUT.into() } else { cut_out_middle(&outcome.text) };
+                return Ok(ToolOutput { text, is_error: outcome.is_error, image: None });
+            }
             Err(problem) => return Ok(ToolOutput::error(problem)),
         };
-        let seconds = self.command_seconds.min(seconds_left);
         let text = |key| call.text(key).unwrap_or_default();
         match tool {
             Tool::Bash => Ok(ToolOutput::of_command(&self.cell.shell(text("command"), seconds)?)),
@@ -127,8 +139,11 @@ impl<'a> Toolbox<'a> {
         };
         let workspace = self.cell.workspace().to_string_lossy();
         let skill_folder = format!("{workspace}/{SKILLS_FOLDER}/{name}");
-        let values = placeholders::Values { skill_folder: &skill_folder, workspace: &workspace, arguments };
-        let files: Vec<_> = skill.files.keys().chain(skill.files.links.keys()).map(String::as_str).collect();
+        let plugin_root = &format!("{workspace}/{}", plugin_root(SKILLS_FOLDER));
+        let values =
+            placeholders::Values { skill_folder: &skill_folder, plugin_root, workspace: &workspace, arguments };
+        let own_files = skill.own_files();
+        let files: Vec<_> = own_files.keys().chain(own_files.links.keys()).map(String::as_str).collect();
         let text = format!(
             "<skill_content name=\"{name}\">\n{}\n\nSkill folder: {SKILLS_FOLDER}/{name}\nIts files: {}\n</skill_content>",
             placeholders::filled_body(skill, &values),

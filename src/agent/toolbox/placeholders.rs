@@ -7,7 +7,7 @@ use regex_lite::{Captures, Regex};
 use crate::experiment::skills::Skill;
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
-    let folder = r"\$\{CLAUDE_SKILL_DIR\}|\{baseDir\}|\$\{CLAUDE_PROJECT_DIR\}";
+    let folder = r"\$\{CLAUDE_SKILL_DIR\}|\{baseDir\}|\$\{CLAUDE_PROJECT_DIR\}|\$\{CLAUDE_PLUGIN_ROOT\}";
     let argument = r"\\?\$(?:ARGUMENTS(?:\[(\d+)\])?|(\d+)\b)";
     Regex::new(&format!("{folder}|{argument}")).expect("the pattern is valid")
 });
@@ -15,6 +15,7 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
 /// What the placeholders stand for in one load of a skill.
 pub struct Values<'a> {
     pub skill_folder: &'a str,
+    pub plugin_root: &'a str,
     pub workspace: &'a str,
     pub arguments: &'a str,
 }
@@ -34,6 +35,7 @@ pub fn filled_body(skill: &Skill, values: &Values) -> String {
         let value = match &found[0] {
             "${CLAUDE_SKILL_DIR}" | "{baseDir}" => values.skill_folder,
             "${CLAUDE_PROJECT_DIR}" => values.workspace,
+            "${CLAUDE_PLUGIN_ROOT}" => values.plugin_root,
             "$ARGUMENTS" => values.arguments,
             other if !takes_arguments => other,
             escaped if escaped.starts_with('\\') => &escaped[1..],

@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::Servers;
 use super::placeholders::takes_arguments;
 use crate::experiment::operation::Tool;
+use crate::grading::tool_kind::full_tool_name;
 use crate::record::trajectory::ToolCall;
 use crate::workspace::Task;
 
@@ -11,20 +13,44 @@ const MAX_PATH_BYTES: usize = 4096;
 /// An integer must be under this, so that adding to an offset cannot overflow.
 const INTEGER_BOUND: u64 = 1 << 62;
 
+/// Who carries out a tool's calls.
+#[derive(Clone, PartialEq)]
+pub enum Provider {
+    Own(Tool),
+    Toolbox { toolbox: String, tool: String },
+}
+
 pub struct ToolSpec {
-    pub tool: Tool,
-    pub description: &'static str,
+    /// What the model calls it.
+    pub name: String,
+    pub provider: Provider,
+    pub description: String,
     /// A JSON Schema for the arguments.
     pub parameters: Value,
 }
 
 /// The tools that the model is offered for `task`.
-pub fn offered_for(task: &Task) -> Vec<ToolSpec> {
+pub fn offered_for(task: &Task, servers: &Servers) -> Vec<ToolSpec> {
     let mut specs = Vec::new();
     for &tool in Tool::ALL {
         let has_nothing_to_load = tool == Tool::LoadSkill && task.offered_skills().is_empty();
         if task.allows(tool) && !has_nothing_to_load {
-            specs.push(ToolSpec { tool, description: description(tool, task), parameters: parameters(tool, task) });
+            specs.push(ToolSpec {
+                name: tool.name().into(),
+                provider: Provider::Own(tool),
+                description: description(tool, task).into(),
+                parameters: parameters(tool, task),
+            });
+        }
+    }
+    for (toolbox, tools) in servers.tools() {
+        for tool in tools {
+            specs.push(ToolSpec {
+                name: full_tool_name(toolbox, &tool.name),
+                provider: Provider::Toolbox { toolbox: toolbox.clone(), tool: tool.name.clone() },
+                description: tool.description.clone(),
+                parameters: tool.input_schema.clone(),
+            });
         }
     }
     specs
@@ -76,20 +102,23 @@ fn object_schema(properties: Value, required: &[&str]) -> Value {
 }
 
 /// The tool that `call` asks for. The error tells the model what is wrong with the call.
-pub fn check_call(call: &ToolCall, offered: &[ToolSpec]) -> Result<Tool, String> {
-    let Some(spec) = offered.iter().find(|spec| spec.tool.name() == call.function_name) else {
-        let names: Vec<_> = offered.iter().map(|spec| spec.tool.name()).collect();
+pub fn check_call<'a>(call: &ToolCall, offered: &'a [ToolSpec]) -> Result<&'a Provider, String> {
+    let Some(spec) = offered.iter().find(|spec| spec.name == call.function_name) else {
+        let names: Vec<_> = offered.iter().map(|spec| spec.name.as_str()).collect();
         return Err(format!("there is no tool {:?}; the tools are {}", call.function_name, names.join(", ")));
     };
     if call.is_malformed() {
         return Err("the arguments were not a valid JSON object".into());
     }
-    if let Some(properties) = spec.parameters["properties"].as_object() {
+    // A toolbox checks its own tools' arguments.
+    if let Provider::Own(_) = spec.provider
+        && let Some(properties) = spec.parameters["properties"].as_object()
+    {
         for key in properties.keys() {
             spec.check_argument(key, call.arguments.get(key).unwrap_or(&Value::Null))?;
         }
     }
-    Ok(spec.tool)
+    Ok(&spec.provider)
 }
 
 impl ToolSpec {

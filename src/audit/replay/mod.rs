@@ -24,9 +24,9 @@ pub use tools::{PATH_KEYS, script_of};
 /// What the tool calls show.
 #[derive(Default)]
 pub struct Facts {
-    /// The first load of each skill, in order.
+    /// The first load of each skill but the companions, in order.
     pub loads: Vec<Load>,
-    /// The same loads, by their calls.
+    /// The same loads with the companions', by their calls.
     pub load_calls: Vec<SkillLoad>,
     pub runs: Vec<CodeRun>,
     pub outside_reads: Vec<OutsideRead>,
@@ -125,10 +125,12 @@ impl Replay<'_> {
     /// A name with a wildcard says nothing. What the call printed does.
     fn note_load(&mut self, name: &str) {
         let is_definite = !name.is_empty() && !name.contains(['*', UNKNOWN]);
-        let is_new = self.facts.loads.iter().all(|load| load.skill != name);
+        let is_new = self.facts.load_calls.iter().all(|load| load.skill != name);
         if is_definite && is_new {
-            let right = self.target.skill_name.as_deref() == Some(name);
-            self.facts.loads.push(Load { skill: name.into(), step: self.step, right });
+            let right = self.target.skill_names.iter().any(|own| own == name);
+            if right || self.target.companions.iter().all(|companion| companion != name) {
+                self.facts.loads.push(Load { skill: name.into(), step: self.step, right });
+            }
             self.facts.load_calls.push(SkillLoad { skill: name.into(), position: self.position });
         }
     }
@@ -138,7 +140,7 @@ impl Replay<'_> {
     fn note_skills_in_output(&mut self, call: &ToolCall) {
         let Some(output) = self.result.output.take() else { return };
         for name in self.lookalikes.other_names_in(&output) {
-            if self.target.skill_name.as_ref() == Some(&name) || self.looks_among_skills(call) {
+            if self.target.skill_names.contains(&name) || self.looks_among_skills(call) {
                 self.note_load(&name);
             }
         }

@@ -1,7 +1,7 @@
 //! Whether a command worked. A call has one status and one output for all its commands, so this has to be inferred.
 
 use super::invocation::Invocation;
-use crate::record::trajectory::{Step, ToolCall, text_of};
+use crate::record::trajectory::{NOT_APPROVED, Step, ToolCall, text_of};
 
 /// How a line starts when a program has crashed.
 const CRASH_SIGNS: [&str; 4] = ["Traceback (most", "SyntaxError", "error: ", "wasi-run: "];
@@ -36,6 +36,11 @@ impl CallResult {
     /// Whether the tool itself turned the call down.
     pub fn was_refused(&self) -> bool {
         self.has_failed() && (self.text().starts_with("Error: ") || self.text().starts_with("<tool_use_error>"))
+    }
+
+    /// Whether it is a toolbox's answer to a call that the case does not approve. Some agents put words before that.
+    pub fn was_not_approved(&self) -> bool {
+        self.text().contains(NOT_APPROVED)
     }
 
     pub fn complains_of(&self, name: &str) -> bool {

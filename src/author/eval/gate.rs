@@ -26,7 +26,7 @@ named_enum! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
     Met,
-    /// Scores are missing, and it depends on them.
+    /// Scores are missing, and it depends on them; or a dependency was.
     CannotTell,
     NotMet,
 }
@@ -49,7 +49,10 @@ impl Finding {
     ) -> Self {
         let mut by_standing: BTreeMap<Standing, Vec<String>> = BTreeMap::new();
         for effect in effects {
-            let (standing, reason) = of_effect(effect);
+            let (standing, reason) = match &effect.missing {
+                Some(missing) => (Standing::CannotTell, format!("lacked {}", missing.list())),
+                None => of_effect(effect),
+            };
             by_standing.entry(standing).or_default().push(format!("{} {reason}", effect.subject));
         }
         let nothing_measured = (Standing::CannotTell, vec!["nothing was compared".into()]);

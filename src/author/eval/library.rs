@@ -6,6 +6,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::experiment::names::{EVALS_FOLDER, GIT_FOLDER, RUN_MARKER, SUITE_FILE};
 use crate::experiment::skills::Skill;
+use crate::load::harbor::tasks_at;
 use crate::load::skill_folder::{read_skill, skill_file};
 use crate::util::error::{Error, IoContext, Result};
 
@@ -26,10 +27,14 @@ pub struct Library {
     pub notes: Vec<String>,
 }
 
-/// Whether `path` is a folder that is neither a skill, a skill's `evals/` nor a suite's folder.
+/// Whether `path` is a folder that is neither a skill, a skill's `evals/` nor a suite's folder, and holds no Harbor task.
 pub fn is_library(path: &Path) -> bool {
     let is_evals = path.canonicalize().is_ok_and(|path| path.ends_with(EVALS_FOLDER));
-    path.is_dir() && skill_file(path).is_none() && !is_evals && !path.join(SUITE_FILE).exists()
+    path.is_dir()
+        && skill_file(path).is_none()
+        && !is_evals
+        && !path.join(SUITE_FILE).exists()
+        && tasks_at(path).is_empty()
 }
 
 impl Library {

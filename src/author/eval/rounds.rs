@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::gate::outcome;
 use super::subject::Subject;
 use super::version_run::VersionRun;
+use crate::author::needs::warn_of_missing;
 use crate::experiment::arm::Arm;
 use crate::experiment::plan::Trial;
 use crate::judge::judging::{Judge, Judging, Progress};
@@ -63,6 +64,25 @@ pub struct Evaluated {
 }
 
 impl Subject<'_> {
+    pub fn has_environment(&self) -> bool {
+        let has_own_setting = self.planned.cases.all().any(|case| !case.setting.is_plain());
+        has_own_setting || !self.planned.cases.store.environment.is_plain()
+    }
+
+    /// Makes and tries its environment, so that a library stops for a broken one before any skill's trials.
+    pub fn try_environment(&mut self, options: RunOptions, programs: &Programs) -> Result<()> {
+        self.runner(options, programs, progress::Progress::default()).map(drop)
+    }
+
+    fn runner(&mut self, options: RunOptions, programs: &Programs, copying: progress::Progress) -> Result<Runner> {
+        let mut stager = Stager::new(&self.suite.settings, &self.planned.cases.store, programs)?;
+        stager.other_skills = self.other_skills()?;
+        stager.progress = copying;
+        let mut runner = Runner::new(&self.planned, stager, options)?;
+        runner.provide(&mut self.planned, self.suite.bad_cases())?;
+        Ok(runner)
+    }
+
     /// Measures the skill as it is today. If its latest run is of the same skill, cases and conditions, that run goes on.
     pub fn evaluate(mut self, means: Means) -> Result<Evaluated> {
         let Means { options, judge, programs, copying, spent_elsewhere, report } = means;
@@ -70,10 +90,8 @@ impl Subject<'_> {
         if let Some(evaluation) = &mut self.planned.plan.evaluation {
             evaluation.judge = judge.map(|judge| judge.name.clone());
         }
-        let mut stager = Stager::new(&self.suite.settings, &self.planned.cases.store, programs)?;
-        stager.other_skills = self.other_skills()?;
-        stager.progress = copying;
-        let runner = Runner::new(&self.planned, stager, options)?;
+        let runner = self.runner(options, programs, copying)?;
+        warn_of_missing(&self.suite, &self.planned, &runner)?;
         runner.prove_checks(&self.planned)?;
 
         loop {
@@ -116,7 +134,7 @@ impl VersionRun<'_> {
             let next = self.next_trials(&effects);
             if next.is_empty() {
                 let faults = self.lasting_faults(run, programs)?;
-                if faults.is_none() {
+                if faults.is_none() && !run.lacked_a_dependency() {
                     run.record_outcome(outcome(&effects))?;
                 }
                 return ended(faults);

@@ -84,7 +84,8 @@ impl<'a> SavedTrials<'a> {
         let evaluation = subject.planned.plan.evaluation.as_ref();
         let old_library = evaluation.and_then(|evaluation| evaluation.earlier_versions.get(&Variant::OLD_LIBRARY));
         for (&version, run) in subject.versions.iter().rev() {
-            if run.ran_under()?.iter().all(|its_own| are_alike(its_own, conditions)) {
+            // What was missing may have been installed since, and its baseline would then have done better too.
+            if !run.lacked_a_dependency() && run.ran_under()?.iter().all(|its_own| are_alike(its_own, conditions)) {
                 if library_of(run) == library {
                     add(&mut saved.trials, version, run, Trial::clone)?;
                 } else if old_library == Some(&version) {

@@ -10,7 +10,7 @@ use crate::experiment::plan::{Plan, Planned, Trial, link_steps, name_trials};
 use crate::judge::judging::Judge;
 use crate::judge::reuse::reuse_judgments;
 use crate::record::{Manifest, Run, Writer};
-use crate::trials::run::Runner;
+use crate::trials::run::{Runner, refuse_drift};
 use crate::util::error::Result;
 use crate::util::random::Random;
 
@@ -41,6 +41,13 @@ impl<'a> VersionRun<'a> {
             && goes_on(run, &manifest, subject.settings.fresh)?
         {
             resumed = Some(run);
+        }
+        if let Some((_, run)) = latest
+            && !subject.settings.fresh
+            && !run.lacked_a_dependency()
+            && !run.pending().is_empty()
+        {
+            refuse_drift(run, &manifest, "pass --fresh")?;
         }
         let number = latest.map_or(0, |(number, _)| *number) + usize::from(resumed.is_none());
         let fresh = resumed.map_or(subject.settings.fresh, is_fresh);
@@ -134,5 +141,5 @@ fn goes_on(run: &Run, wanted: &Manifest, fresh: bool) -> Result<bool> {
     let is_decided_alike =
         old.judge == new.judge && old.skills_compared == new.skills_compared && old.yardsticks == new.yardsticks;
     let is_same = is_decided_alike && run.manifest.first_mismatch(wanted).is_none();
-    Ok(is_same && (!fresh || (old.fresh && run.outcome()?.is_none())))
+    Ok(is_same && !run.lacked_a_dependency() && (!fresh || (old.fresh && run.outcome()?.is_none())))
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::Resettable;
+use skillgauge::internal::agent::Agents;
 use skillgauge::internal::author::eval::gate::{self, Requirement, Standing};
 use skillgauge::internal::author::eval::library::{Library, is_library};
 use skillgauge::internal::author::eval::{Evaluated, Means, Subject};
@@ -24,6 +25,7 @@ use skillgauge::internal::workspace::check_apart;
 
 use crate::Status;
 use crate::agents::AgentFlags;
+use crate::environment::EnvironmentFlags;
 use crate::factors::one_of;
 use crate::output;
 use crate::relay::{warn_of_installed_skills, with_relay};
@@ -39,12 +41,12 @@ use subjects::Loaded;
     after_help = "\
 The same command again resumes. After an edit it measures the new version, and compares it with the last.
 
-Exit status: 0 done, and any gate is met; 1 a gate is not met; 3 faults or a stop keep the run from telling.
+Exit status: 0 done, and any gate is met; 1 a gate is not met; 3 faults, a stop or a missing dependency keep it from telling.
 
 Examples:\n  skillgauge eval my-skill --agent anthropic:MODEL\n  \
 skillgauge eval skills/ --agent claude-code --judge anthropic:MODEL --require no-regression --format markdown",
     mut_arg("suite", |arg| arg.required(true).default_value(Resettable::Reset).value_name("PATH")
-        .help("A skill's folder, a folder of skills, or a suite of your own")),
+        .help("A skill's folder, a folder of skills, a suite of your own, or Harbor tasks")),
     mut_arg("out", |arg| arg.value_name("DIR").help("Folder for every version's run [default: outputs/eval-NAME]")),
     mut_arg("trials", |arg| arg.help("The most rounds, each of which tries every case once in each arm [default: 5]")),
     mut_arg("dry_run", |arg| arg.help("Show the least and most trials and the commands; run and write nothing")),
@@ -79,6 +81,8 @@ pub struct Eval {
     pub trials: Trials,
     #[command(flatten)]
     agents: AgentFlags,
+    #[command(flatten)]
+    environment: EnvironmentFlags,
 }
 
 impl Eval {
@@ -87,6 +91,7 @@ impl Eval {
         let library = if is_library(path) { Some(Library::find(path)?) } else { None };
         let loaded = self.load(library.as_ref())?;
         if self.trials.dry_run {
+            self.environment.list_grants()?;
             return self.show_estimates(loaded);
         }
         let Loaded { out, subjects, names_in_library } = loaded;
@@ -116,14 +121,28 @@ impl Eval {
         judging
     }
 
-    /// The agents and the judge, any of which a flag's value may be for.
+    /// The agents, the judge and the player, any of which a flag's value may be for.
     fn all_agents(&self, suite: &LoadedSuite) -> Vec<String> {
-        suite.settings.agents.iter().chain(&self.judge).cloned().collect()
+        suite.settings.agents.iter().chain(&self.judge).chain(&self.environment.played_by).cloned().collect()
     }
 
-    fn run_options(&self, runtime: &Runtime, suite: &LoadedSuite, of: &LoadedSuite, out: &Path) -> Result<RunOptions> {
+    /// For the trials of `suite`. A judge is granted nothing.
+    fn trial_options(&self, runtime: &Runtime, suite: &LoadedSuite, out: &Path) -> Result<RunOptions> {
+        let player = self.environment.player(&self.agents, &self.all_agents(suite), self.running.jobs, runtime)?;
+        let options = self.run_options(runtime, suite, suite, player, out)?;
+        Ok(RunOptions { permissions: self.environment.permissions()?, ..options })
+    }
+
+    fn run_options(
+        &self,
+        runtime: &Runtime,
+        suite: &LoadedSuite,
+        of: &LoadedSuite,
+        player: Agents,
+        out: &Path,
+    ) -> Result<RunOptions> {
         let agents = self.agents.agents(of, &self.all_agents(suite), self.running.jobs.into(), &runtime.handle)?;
-        let mut options = self.running.options_for(agents, runtime, &self.trials.workspaces)?;
+        let mut options = self.running.options_for(agents, player, runtime, &self.trials.workspaces)?;
         options.secrets = [suite.secrets(), vec![out.into(), self.trials.suite.clone().into()]].concat();
         Ok(options)
     }
@@ -131,20 +150,20 @@ impl Eval {
     /// Every agent is set up before any trial, so that a missing key costs nothing.
     fn evaluate_all(
         &self,
-        subjects: Vec<Subject>,
+        mut subjects: Vec<Subject>,
         runtime: &Runtime,
         out: &Path,
         library: Option<Vec<String>>,
     ) -> Result<Vec<Evaluated>> {
         let programs = Programs::beside_this_program()?;
         let first = subjects[0].suite();
-        let options = self.run_options(runtime, first, first, out)?;
+        let options = self.trial_options(runtime, first, out)?;
         introduce(&options);
         let mut uses_relay = options.uses_relay();
         let mut judge = None;
         if let Some(suite) = subjects.iter().find(|subject| subject.needs_judge()).map(Subject::suite) {
             let judging = self.judge_suite(suite);
-            let options = self.run_options(runtime, suite, &judging, out)?;
+            let options = self.run_options(runtime, suite, &judging, Agents::new(), out)?;
             if self.judge.is_some() {
                 introduce(&options);
             }
@@ -156,10 +175,16 @@ impl Eval {
         if uses_relay {
             runtime.relay.open()?;
         }
+        // The first skill's environment is made before its own trials, which are the first of all.
+        for subject in subjects.iter_mut().skip(1).filter(|subject| subject.has_environment()) {
+            let options = self.trial_options(runtime, subject.suite(), out)?;
+            let name = subject.name().to_owned();
+            output::with_notes_about(&name, || subject.try_environment(options, &programs))?;
+        }
         let mut evaluated: Vec<Evaluated> = Vec::new();
         for subject in subjects {
             let display = Display::new(subject.name());
-            let options = self.run_options(runtime, subject.suite(), subject.suite(), out)?;
+            let options = self.trial_options(runtime, subject.suite(), out)?;
             warn_of_installed_skills(&options, subject.planned());
             let means = Means {
                 options,

@@ -47,8 +47,8 @@ impl Eval {
     }
 
     fn read(&self, path: &str) -> Result<Round> {
-        let mut suite = self.agents.apply(self.trials.suite_at(path)?)?;
-        if suite.author.is_none() {
+        let mut suite = self.agents.apply(self.environment.apply(self.trials.suite_at(path)?))?;
+        if suite.is_built_in() {
             return Err(Error::input(format!(
                 "`eval` is for your own skill, and {path} has the built-in operations; give a skill's folder, or use `run`"
             )));

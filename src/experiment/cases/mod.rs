@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
+use super::environment::CaseSetting;
 use super::operation::OperationName;
 use super::request::Role;
 use crate::contract::decode::decode;
@@ -34,6 +35,7 @@ pub struct Case {
     pub input: Option<Vec<u8>>,
     /// What the workspace starts with.
     pub files: Option<TreeId>,
+    pub setting: CaseSetting,
     /// Whether the skill should load, if the author says. With the graders, this gives the case its role.
     pub should_trigger: Option<bool>,
     pub graders: Vec<Grader>,
@@ -53,6 +55,7 @@ impl Case {
             parameters: BTreeMap::new(),
             input: None,
             files: None,
+            setting: CaseSetting::default(),
             should_trigger: None,
             graders: Vec::new(),
             size: None,
@@ -152,6 +155,7 @@ impl Case {
         let has_more = self.prompt.is_some()
             || !self.parameters.is_empty()
             || self.files.is_some()
+            || !self.setting.is_plain()
             || self.should_trigger.is_some();
         self.has_input() && self.has_answer() && self.graders.len() == 1 && !has_more
     }
@@ -166,7 +170,10 @@ impl Case {
         if self.is_built_in() {
             return self.input_bytes().into();
         }
-        let shown = json!([self.prompt, self.parameters, files]).to_string();
+        let mut shown = json!([self.prompt, self.parameters, files]).to_string();
+        if !self.setting.is_plain() {
+            shown += &json!(self.setting).to_string();
+        }
         [shown.as_bytes(), self.input_bytes()].concat().into()
     }
 

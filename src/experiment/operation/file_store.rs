@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use super::{Definition, OperationName};
-use crate::experiment::names::OPERATIONS_FILE;
+use crate::experiment::environment::Environment;
+use crate::experiment::names::{OPERATIONS_FILE, SKILL_FILE};
 use crate::experiment::skills::Skill;
 use crate::experiment::variant::Variant;
 use crate::util::error::{Error, Result};
@@ -15,6 +16,7 @@ use crate::util::tree::{Tree, TreeId};
 pub struct FileStore {
     pub definitions: BTreeMap<OperationName, Definition>,
     pub trees: BTreeMap<TreeId, Tree>,
+    pub environment: Environment,
 }
 
 impl FileStore {
@@ -50,6 +52,27 @@ impl FileStore {
         let earlier_steps = std::iter::successors(self.step_before(name), |&step| self.step_before(step));
         // The bound ends the count even if the steps of a damaged run go round in a circle.
         earlier_steps.take(self.definitions.len()).count()
+    }
+
+    /// The names of the author's skills that a variant gives to the case `case_id`.
+    pub fn skill_names<'a>(&'a self, definition: &'a Definition, variant: Variant, case_id: &str) -> Vec<&'a str> {
+        let Some(id) = definition.skills.get(&variant) else { return Vec::new() };
+        if !definition.has_skills_by_case {
+            return vec![&definition.skill_name];
+        }
+        let mut names = Vec::new();
+        for path in self.tree(id).keys() {
+            if let [case, name, SKILL_FILE] = path.split('/').collect::<Vec<_>>()[..]
+                && case == case_id
+            {
+                names.push(name);
+            }
+        }
+        names
+    }
+
+    pub fn companions(&self) -> Vec<Skill> {
+        self.environment.companions.iter().map(|(name, id)| Skill::new(name, self.tree(id).clone())).collect()
     }
 
     /// An author's skill. A built-in one is made by `skills::built_in`.

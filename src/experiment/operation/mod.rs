@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use crate::contract::Operation;
+use crate::experiment::environment::Toolboxes;
 use crate::experiment::skills::built_in;
 use crate::experiment::variant::Variant;
 use crate::util::named::named_enum;
@@ -26,6 +27,9 @@ pub struct Definition {
     /// The skill's name is the same in every mode. It is empty if there is no skill.
     pub skill_name: String,
     pub skills: BTreeMap<Variant, TreeId>,
+    /// Whether each case has skills of its own, as Harbor tasks do. Then a variant's files are `CASE/SKILL/...`, and
+    /// `skill_name` only names them all in reports.
+    pub has_skills_by_case: bool,
     /// The phrasings by name. `{input}` stands for the input, and `{NAME}` for a case's parameter.
     pub requests: BTreeMap<String, String>,
     /// Requests for which no skill should load, by name.
@@ -35,6 +39,8 @@ pub struct Definition {
     pub system: Option<String>,
     /// The tools that an agent may use. `None` means all of them.
     pub tools: Option<Vec<Tool>>,
+    /// A step's own, which take the place of the suite's.
+    pub toolboxes: Option<Toolboxes>,
     /// The name under which a case's input is staged.
     pub input_file: String,
     /// The files that it is given: `input_file`, or outputs of earlier steps. `{input}` names the first.
@@ -70,11 +76,13 @@ impl Default for Definition {
             built_in: None,
             skill_name: String::new(),
             skills: BTreeMap::new(),
+            has_skills_by_case: false,
             requests: BTreeMap::new(),
             negatives: BTreeMap::new(),
             contract: None,
             system: None,
             tools: None,
+            toolboxes: None,
             input_file: INPUT_FILE.into(),
             inputs: vec![INPUT_FILE.into()],
             outputs: vec![ANSWER_FILE.into()],

@@ -5,10 +5,13 @@ mod cases;
 mod evaluation;
 mod trials;
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::wire::StoredTrial;
 use crate::experiment::arm::Arm;
+use crate::experiment::cases::Case;
 use crate::experiment::operation::{HarnessJob, OperationName};
 use crate::experiment::shard::{Shard, Whole};
 use crate::experiment::suite::Suite;
@@ -94,12 +97,13 @@ impl Plan {
 pub struct CheckProof {
     /// The file and line of its case.
     pub place: String,
+    pub case_id: String,
     pub check: Check,
     /// The case's input, which a check gets on standard input because the agent can change its file.
     pub input: Vec<u8>,
     /// The workspace as an agent would get it.
     pub untouched: Tree,
-    /// With these files laid over that workspace, the check must pass.
+    /// With these files laid over that workspace, the check must pass. For a verifier, they are to be run instead.
     pub solution: Option<Tree>,
     /// Whether another program scores the case too, so that the check need not be what tests the task.
     pub has_other_grader: bool,
@@ -112,4 +116,19 @@ pub struct Planned {
     /// How many cases were left out because they expect an error. Those are for `bench` alone.
     pub left_out: usize,
     pub proofs: Vec<CheckProof>,
+}
+
+impl Planned {
+    /// The cases that its trials have, each once.
+    pub fn used_cases(&self) -> Vec<&Case> {
+        let ids: HashSet<_> = self.plan.trials.iter().flat_map(|trial| &trial.cases).collect();
+        self.cases.all().filter(|case| ids.contains(&case.id)).collect()
+    }
+
+    /// Takes a case's trials out of the plan, and records why.
+    pub fn skip_case(&mut self, id: &str, reason: &str) {
+        self.plan.trials.retain(|trial| trial.cases.iter().all(|case| case != id));
+        self.proofs.retain(|proof| proof.case_id != id);
+        self.plan.skipped_cases.push(format!("{id}: {reason}"));
+    }
 }

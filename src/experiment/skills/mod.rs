@@ -8,7 +8,7 @@ pub mod packaging;
 use std::borrow::Cow;
 use std::path::Path;
 
-use crate::experiment::names::SKILL_FILE;
+use crate::experiment::names::{SHARED_FOLDER, SKILL_FILE};
 use crate::experiment::operation::{FileStore, OperationName};
 use crate::experiment::variant::{Packaging, Variant};
 use crate::process::programs::Programs;
@@ -58,6 +58,20 @@ impl Skill {
         self.files.write(&skills_folder.join(&self.name))
     }
 
+    /// What it uses of its plugin, by the paths from the plugin's root.
+    pub fn shared_files(&self) -> Tree {
+        self.files.within(SHARED_FOLDER)
+    }
+
+    /// What is in its own folder.
+    pub fn own_files(&self) -> Cow<'_, Tree> {
+        let mut files = Cow::Borrowed(&self.files);
+        if files.has(SHARED_FOLDER) {
+            files.to_mut().retain_paths(|path| !Path::new(path).starts_with(SHARED_FOLDER));
+        }
+        files
+    }
+
     /// The text of SKILL.md, which is empty if there is none.
     pub fn text(&self) -> Cow<'_, str> {
         self.files.get(SKILL_FILE).map(|file| String::from_utf8_lossy(&file.bytes)).unwrap_or_default()
@@ -89,4 +103,19 @@ fn could_be_program(path: &str, packaging: Packaging) -> bool {
         Packaging::Wasm => path.ends_with(".wasm"),
         Packaging::DocOnly | Packaging::InlineCode => false,
     }
+}
+
+/// Whether the file at `path` in a skill is code of any kind.
+pub fn is_program(path: &str, file: &File) -> bool {
+    const EXTENSIONS: [&str; 12] = ["py", "sh", "bash", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "R", "ps1"];
+    match Path::new(path).extension().and_then(|extension| extension.to_str()) {
+        Some(extension) => EXTENSIONS.contains(&extension),
+        None => file.bytes.starts_with(b"#!") || path.starts_with("bin/"),
+    }
+}
+
+/// The names by which other code could import the program at `path`: its own, and those of its folders.
+pub fn module_names(path: &str) -> impl Iterator<Item = &str> {
+    let is_python = path.ends_with(".py");
+    path.trim_end_matches(".py").split('/').filter(move |_| is_python)
 }

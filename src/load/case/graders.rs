@@ -11,6 +11,7 @@ use crate::grading::Grader;
 use crate::grading::kinds::case_kinds;
 use crate::grading::kinds::check::Check;
 use crate::grading::kinds::expected::Expected;
+use crate::load::commands::IN_SANDBOX;
 use crate::load::criteria;
 use crate::load::fields::Fields;
 use crate::load::files::git_exclusions;
@@ -175,11 +176,16 @@ impl Gatherer<'_> {
     /// Makes the check whose command is in `node`, with what is needed to prove that it tests something.
     fn check(&mut self, node: &Node, tables: &GradingTables, pending: &PendingCase, step: &Step) -> Result<CheckProof> {
         let command = node.text()?;
-        self.commands.list(node, &command);
+        self.commands.mention(node, IN_SANDBOX, &command);
         let tests = self.secret_folder(tables, "check_files", pending)?;
         let solution = self.secret_folder(tables, "solution", pending)?;
         let passes_untouched = tables.check_passes_untouched()?;
-        let check = Check { command, files: tests.map(|tests| self.loaded.store.add(tests)), passes_untouched };
+        let check = Check {
+            command,
+            files: tests.map(|tests| self.loaded.store.add(tests)),
+            passes_untouched,
+            is_verifier: false,
+        };
 
         let mut untouched = pending.files.clone();
         untouched.lay_over(git_exclusions(&pending.files, &[]));
@@ -192,6 +198,7 @@ impl Gatherer<'_> {
         let input = pending.right_contents.get(&step.definition.input_file).cloned().unwrap_or_default();
         Ok(CheckProof {
             place: place.to_string(),
+            case_id: pending.row.id.clone(),
             check,
             input: input.into_bytes(),
             untouched,

@@ -3,6 +3,7 @@
 mod graders;
 mod own_pages;
 mod refusals;
+mod setting;
 mod workspace;
 
 use std::collections::BTreeMap;
@@ -46,6 +47,7 @@ impl Gatherer<'_> {
             prompt,
             parameters,
             input: input.clone().map(String::into_bytes),
+            setting: self.case_setting(row)?,
             should_trigger,
             size: row.size,
             ..Case::new(row.id.clone(), author.first_step().name)

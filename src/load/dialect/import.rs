@@ -11,8 +11,9 @@ use super::keys::{
     self, ASSERTIONS, EXPECTED_OUTPUT, EXPECTED_SKILL, FORBIDDEN, ID, REQUEST, SETTINGS, SKILL, flattened,
 };
 use super::loading::{self, Loading, Naming};
+use super::needs::{self, NeedTranslator};
 use super::owner::{TestedSkill, names_under};
-use super::{Dialect, is_query, needs};
+use super::{Dialect, is_query, mocks};
 use crate::load::criteria;
 use crate::load::fields::Fields;
 use crate::load::files::read_case_page;
@@ -32,8 +33,9 @@ pub struct Importer<'a> {
     dialect: Dialect,
     scope: &'a Scope,
     naming: Naming<'a>,
-    /// What keeps every row of the file from being run.
-    shared_obstacle: Option<Obstacle>,
+    /// What the file says that all of its rows need.
+    shared_needs: Vec<Node>,
+    suite_prepares: bool,
 }
 
 pub enum Imported {
@@ -57,6 +59,7 @@ impl<'a> Importer<'a> {
         dialect: Dialect,
         scope: &'a Scope,
         skill: &'a TestedSkill,
+        suite_prepares: bool,
     ) -> Self {
         let wrapper = document.wrapper.as_ref();
         let mut stated_names =
@@ -65,7 +68,8 @@ impl<'a> Importer<'a> {
         let mut expected = document.tables().flat_map(|row| names_under(&flattened(row), EXPECTED_SKILL));
         let is_expected_somewhere = expected.any(|name| skill.answers_to(&name) || stated_names.contains(&name));
         let naming = Naming { skill, stated_names, is_expected_somewhere };
-        Self { file, dialect, scope, naming, shared_obstacle: wrapper.and_then(needs::obstacle) }
+        let shared_needs = wrapper.map(|wrapper| needs::take_shared(&mut flattened(wrapper))).unwrap_or_default();
+        Self { file, dialect, scope, naming, shared_needs, suite_prepares }
     }
 
     /// The node that has a row's id.
@@ -82,7 +86,9 @@ impl<'a> Importer<'a> {
 
     /// `id` is what remarks call the case.
     pub fn import(&self, written: &Fields, id: &str) -> Result<Imported> {
-        let mut row = flattened(written);
+        let mut row = Fields::empty(&written.place);
+        self.shared_needs.iter().for_each(|need| row.put(need.clone()));
+        row.append(flattened(written));
         let has_blank_request = row.first_of(REQUEST).is_some_and(Node::is_blank);
         let mut unused_keys: Vec<_> = MAIN_KEYS.into_iter().filter(|key| !row.has(key)).collect();
         let loading = loading::read(&mut row, &self.naming)?;
@@ -95,12 +101,15 @@ impl<'a> Importer<'a> {
         if let Some(request) = row.take_first(REQUEST) {
             native.put(self.text_or_file(&request, &mut pages)?.renamed("prompt"));
         }
-        let uses_mocks = self.dialect == Dialect::CaseFolder && needs::uses_shared_mocks(&row, self.file);
         let mut files =
             FileTranslator { file: self.file, scope: self.scope, skill: self.naming.skill, remarks: &mut remarks };
         files.translate(&mut row, &mut native)?;
-        if let Some(obstacle) = self.shared_obstacle.or(needs::obstacle(&row)).or(uses_mocks.then_some(Obstacle::Mocks))
-        {
+        let mut needs =
+            NeedTranslator { scope: self.scope, suite_prepares: self.suite_prepares, remarks: &mut remarks };
+        needs.translate(&mut row, &mut native, id)?;
+        let is_folder = self.dialect == Dialect::CaseFolder;
+        let in_mocks = mocks::translate(&mut row, &mut native, self.scope, is_folder, &mut remarks)?;
+        if let Some(obstacle) = in_mocks.or(needs::obstacle(&row)) {
             return Ok(Imported::Skipped(obstacle));
         }
         if let Some(description) = take_description(&mut row) {
@@ -217,6 +226,7 @@ fn is_list_of_questions(rubric: &Node, dialect: Dialect) -> bool {
 /// Takes what is not for every row out of the object around them, and returns the keys that are ignored.
 pub fn import_wrapper(wrapper: &mut Fields, dialect: Dialect, remarks: &mut Remarks) -> Vec<String> {
     let mut rest = wrapper.clone();
+    rest.take_if(|node| needs::is_need(&keys::snake_case(&node.key)) && node.key != "commands");
     wrapper.take_if(|node| node.key != "rubric" || !is_list_of_questions(node, dialect));
     if wrapper.has("rubric") {
         rest.take(&["rubric"]);

@@ -11,6 +11,7 @@ pub mod import;
 mod keys;
 mod load_test;
 mod loading;
+mod mocks;
 mod needs;
 pub mod owner;
 mod wording;
@@ -99,7 +100,7 @@ const SCENARIOS: Rules =
 
 const CASE_FOLDER: Rules = Rules { anchors_at_lines: false, ..EVALS };
 
-const NATIVE_KEYS: [&str; 18] = [
+const NATIVE_KEYS: [&str; 24] = [
     "id",
     "prompt",
     "parameters",
@@ -118,6 +119,12 @@ const NATIVE_KEYS: [&str; 18] = [
     "expectations",
     "rubric",
     "should_trigger",
+    "prepare",
+    "variables",
+    "toolboxes",
+    "approve",
+    "replies",
+    "user",
 ];
 
 /// Every key that a native case may have.

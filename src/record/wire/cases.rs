@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::operations::{self, changed_since_planned};
 use crate::contract::Operation;
 use crate::experiment::cases::Case;
+use crate::experiment::environment::CaseSetting;
 use crate::experiment::names::CASES_FILE;
 use crate::experiment::operation::OperationName;
 use crate::experiment::plan::Cases;
@@ -36,6 +37,8 @@ struct StoredCase<Graders> {
     has_input: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     files: Option<TreeId>,
+    #[serde(default, skip_serializing_if = "CaseSetting::is_plain")]
+    setting: CaseSetting,
     #[serde(flatten)]
     graders: Graders,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,6 +68,7 @@ pub fn row(case: &Case) -> String {
         parameters: case.parameters.clone(),
         has_input: case.has_input(),
         files: case.files.clone(),
+        setting: case.setting.clone(),
         graders: ByKey(&case.graders),
         should_trigger: case.should_trigger,
     };
@@ -127,6 +131,7 @@ fn read_row(row: &str) -> Result<Case> {
         parameters: stored.parameters,
         input: stored.has_input.then(|| stored.input.into_bytes()),
         files: stored.files,
+        setting: stored.setting,
         should_trigger: stored.should_trigger,
         graders,
         size: stored.size,

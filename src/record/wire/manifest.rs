@@ -51,6 +51,9 @@ pub struct Manifest {
     pub environment: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shortcomings: Vec<String>,
+    /// As in `Conditions`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub provisions: BTreeMap<String, String>,
     /// Whether the list of skills was in the task's prompt, because the agent could not discover it.
     pub catalog_in_prompt: bool,
     #[serde(default)]
@@ -164,6 +167,7 @@ impl Manifest {
             sandbox: SandboxKind::None,
             environment: BTreeMap::new(),
             shortcomings: Vec::new(),
+            provisions: BTreeMap::new(),
             catalog_in_prompt: kind == RunKind::Dispatch,
             agents: BTreeMap::new(),
             hashes: Hashes {
@@ -191,6 +195,7 @@ impl Manifest {
             limits: self.plan.suite.limits,
             agents: self.agents.clone(),
             builds,
+            provisions: self.provisions.clone(),
             machine,
         }
     }

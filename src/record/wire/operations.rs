@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::contract::Operation;
+use crate::experiment::environment::{Environment, Toolboxes};
 use crate::experiment::names::OPERATIONS_FILE;
 use crate::experiment::operation::{Definition, FileStore, FlowStep, HarnessJob, OperationName, Tool};
 use crate::experiment::variant::Variant;
@@ -31,6 +32,8 @@ struct Index {
     /// The folders that are empty or have an unusual mode, in each tree that has any.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     folders: BTreeMap<TreeId, BTreeMap<String, Mode>>,
+    #[serde(default, skip_serializing_if = "Environment::is_plain")]
+    environment: Environment,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,6 +67,10 @@ struct StoredDefinition {
     inputs: Vec<String>,
     outputs: Vec<String>,
     step: Option<FlowStep>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_skills_by_case: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    toolboxes: Option<Toolboxes>,
     /// What the answer to a job of the harness must be. It follows from the job, so it is never read.
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     form: Option<&'static str>,
@@ -90,6 +97,8 @@ impl StoredDefinition {
             inputs: definition.inputs,
             outputs: definition.outputs,
             step: definition.step,
+            has_skills_by_case: definition.has_skills_by_case,
+            toolboxes: definition.toolboxes,
             form,
         }
     }
@@ -108,13 +117,15 @@ impl StoredDefinition {
             inputs: self.inputs,
             outputs: self.outputs,
             step: self.step,
+            has_skills_by_case: self.has_skills_by_case,
+            toolboxes: self.toolboxes,
         }
     }
 }
 
 impl Index {
     fn of(store: &FileStore) -> Self {
-        let mut index = Self::default();
+        let mut index = Self { environment: store.environment.clone(), ..Self::default() };
         for (&name, definition) in &store.definitions {
             index.operations.insert(name, StoredDefinition::new(name, definition.clone()));
         }
@@ -133,7 +144,7 @@ impl Index {
 
     /// The text of `operations.json`. The built-in operations need none.
     fn text(&self) -> Option<String> {
-        if self.operations.is_empty() {
+        if self.operations.is_empty() && self.trees.is_empty() {
             return None;
         }
         Some(serde_json::to_string_pretty(self).expect("the index is JSON") + "\n")
@@ -148,6 +159,7 @@ impl Index {
             let names = operation.inputs.iter().chain(&operation.outputs).chain([&operation.skill_name]);
             paths.extend(names.filter(|name| !name.is_empty()));
         }
+        paths.extend(self.environment.companions.keys());
         let links_stay_within = self.links.values().flatten().all(|(path, target)| link::stays_within(path, target));
         links_stay_within && paths.iter().all(|path| is_plain_path(path))
     }
@@ -189,7 +201,7 @@ pub fn load(run: &Path, hash: &str) -> Result<FileStore> {
         return Err(changed_since_planned(&path));
     }
 
-    let mut store = FileStore::default();
+    let mut store = FileStore { environment: index.environment, ..FileStore::default() };
     for (name, definition) in index.operations {
         store.definitions.insert(name, definition.into_definition());
     }

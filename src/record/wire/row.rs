@@ -12,7 +12,7 @@ use crate::grading::kinds::check::{CheckResult, check_score};
 use crate::grading::survey::Survey;
 use crate::grading::{Evidence, Measure, Score, Source, StepStatus};
 use crate::record::finding::{Audit, Load, Method, OutsideRead};
-use crate::record::{CaseResult, EndedBy, Ending, Limit, Relayed, Row, Timing, Usage};
+use crate::record::{CaseResult, EndedBy, Ending, Limit, PlayedUser, Relayed, Row, Timing, Usage};
 use crate::util::named::named_enum;
 
 named_enum! {
@@ -47,6 +47,14 @@ pub struct StoredRow {
     timing: Option<Timing>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     relayed: Option<Relayed>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    user: Option<PlayedUser>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    refused_tools: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    refused_hosts: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    prepared: Option<String>,
     #[serde(default)]
     retries: u32,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -95,6 +103,10 @@ impl From<Row> for StoredRow {
             usage: row.usage,
             timing: row.timing,
             relayed: row.relayed,
+            user: row.user,
+            refused_tools: row.refused_tools,
+            refused_hosts: row.refused_hosts,
+            prepared: row.prepared,
             retries: row.retries,
             retry_reasons: row.retry_reasons,
             self_reported: row.self_reported,
@@ -135,6 +147,10 @@ impl From<StoredRow> for Row {
             usage: stored.usage,
             timing: stored.timing,
             relayed: stored.relayed,
+            user: stored.user,
+            refused_tools: stored.refused_tools,
+            refused_hosts: stored.refused_hosts,
+            prepared: stored.prepared,
             retries: stored.retries,
             retry_reasons: stored.retry_reasons,
             self_reported: stored.self_reported,
@@ -252,6 +268,8 @@ struct StoredAudit {
     method_step: Option<usize>,
     steps: Vec<StoredStep>,
     outside_reads: Vec<OutsideRead>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    missing: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -271,15 +289,15 @@ impl From<Audit> for StoredAudit {
                 steps.push(StoredStep { name, status, step });
             }
         }
-        let Audit { skill_loaded, loads, method, method_step, outside_reads, .. } = audit;
-        Self { skill_loaded, loads, method, method_step, steps, outside_reads }
+        let Audit { skill_loaded, loads, method, method_step, outside_reads, missing, .. } = audit;
+        Self { skill_loaded, loads, method, method_step, steps, outside_reads, missing }
     }
 }
 
 impl From<StoredAudit> for Audit {
     fn from(stored: StoredAudit) -> Self {
-        let StoredAudit { skill_loaded, loads, method, method_step, steps, outside_reads } = stored;
+        let StoredAudit { skill_loaded, loads, method, method_step, steps, outside_reads, missing } = stored;
         let steps = steps.into_iter().map(|one| Score::of_declared_step(one.name, one.status, one.step)).collect();
-        Self { skill_loaded, loads, method, method_step, steps, outside_reads }
+        Self { skill_loaded, loads, method, method_step, steps, outside_reads, missing }
     }
 }

@@ -21,6 +21,7 @@ use super::endings::Endings;
 use super::judged::{JudgeName, Judged};
 use super::key::{Series, Setting};
 use super::labels::Labels;
+use super::missing::Missing;
 use super::stats::small_suite::{Bounds, Decision, Look, Rule};
 use super::stats::{ALPHA, mean};
 use crate::experiment::arm::Arm;
@@ -87,6 +88,8 @@ pub struct Effect {
     pub unfinished_against: Option<String>,
     /// What else differs between the sides. If anything does, nothing is decided.
     pub confounded_by: Vec<String>,
+    /// What the skill's own programs lacked, on either side. If they lacked anything, it has no scores.
+    pub missing: Option<Missing>,
     /// If it is undecided, the number of rounds in all that would decide it, were the scores to hold.
     pub rounds_needed: Option<usize>,
     /// The arms of both sides.
@@ -192,7 +195,11 @@ impl<'a> Maker<'a> {
         let Contest { series, against, .. } = contest;
         let cases = self.cases_of(&series.setting);
         let is_own = |trial: &MarkedTrial| trial.series == *series;
-        let pairs = Pairs::of(cases, &is_own, &|trial| trial.series == *against, OtherModel::IsUnknown);
+        let is_other = |trial: &MarkedTrial| trial.series == *against;
+        let trials = cases.iter().flat_map(|case| &case.trials).filter(|trial| is_own(trial) || is_other(trial));
+        let missing = Missing::in_entries(trials.map(|trial| trial.entry));
+        let cases = if missing.is_some() { &[] } else { cases };
+        let pairs = Pairs::of(cases, &is_own, &is_other, OtherModel::IsUnknown);
         let basis = pairs.basis;
         let scores = pairs.means();
         let lift = scores.map(|[own, other]| own - other);
@@ -233,6 +240,7 @@ impl<'a> Maker<'a> {
             reused: reused.iter().min().map(|oldest| (reused.len(), oldest.to_string())),
             unfinished_against: Endings::of(others).unfinished(),
             confounded_by,
+            missing,
             rounds_needed: rule.rounds_to_decide(&pairs.by_case, basis.rounds, most_rounds),
             arms: pairs.entries.iter().flatten().map(|entry| entry.trial.arm.clone()).collect(),
         }

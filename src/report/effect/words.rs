@@ -24,6 +24,9 @@ impl Effect {
 
     /// The whole answer: what was found, what it rests on, and what to do if nothing was.
     pub fn text(&self) -> String {
+        if self.missing.is_some() {
+            return self.finding();
+        }
         let mut sentences = vec![self.finding()];
         sentences.extend(self.never_loaded());
         sentences.extend(self.basis());
@@ -44,6 +47,9 @@ impl Effect {
         } else {
             format!("{subject} as {}", self.series.mode)
         };
+        if let Some(missing) = &self.missing {
+            return format!("{lead}{subject} gets no verdict, for want of {}.", missing.list());
+        }
         let of_effect = if self.decision == Decision::Undecided { "'s effect" } else { "" };
         let finding = format!("{subject}{of_effect} {}", self.decision.words(1));
         let Some(lift) = self.lift else { return format!("{lead}{finding}: nothing has been scored.") };

@@ -9,6 +9,7 @@ use crate::report::cost::Cost;
 use crate::report::effect::loads::Loads;
 use crate::report::effect::{Effect, WiderClaim};
 use crate::report::key::Series;
+use crate::report::missing::Missing;
 use crate::report::stats::small_suite::Decision;
 
 pub const MODEL_LABELLED: &str = "model-labelled";
@@ -41,6 +42,8 @@ pub struct JsonEffect<'a> {
     against_version: Option<usize>,
     reused: Option<JsonReused<'a>>,
     confounded_by: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    missing: Option<&'a Missing>,
 }
 
 /// The other side's trials that an earlier version ran.
@@ -78,6 +81,7 @@ impl<'a> JsonEffect<'a> {
             against_version: effect.version,
             reused: effect.reused.as_ref().map(|(trials, oldest)| JsonReused { trials: *trials, oldest }),
             confounded_by: &effect.confounded_by,
+            missing: effect.missing.as_ref(),
         }
     }
 }

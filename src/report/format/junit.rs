@@ -210,10 +210,16 @@ fn test_cases(suite_name: &str, entry: &Entry, report: &Report) -> Vec<TestCase>
             suite_name: suite_name.to_owned(),
             name: xml_text(&format!("{subject} ({})", trial.id)),
             seconds: timing.map(|timing| format!("{:.3}", timing.seconds / count as f64)),
-            problem: with_judged(problem(entry, index), entry, report),
+            problem: lacked_dependency(entry).or_else(|| with_judged(problem(entry, index), entry, report)),
         });
     }
     tests
+}
+
+fn lacked_dependency(entry: &Entry) -> Option<Problem> {
+    let names = entry.row?.missing().join(", ");
+    let message = format!("a dependency is missing: the skill's own programs failed for want of {names}");
+    (!names.is_empty()).then(|| Problem::Error(message.as_str().into()))
 }
 
 /// What is wrong with the trial's case at `index`, if anything is.

@@ -8,11 +8,14 @@ use super::answer::Answer;
 use crate::report::Report;
 use crate::report::table::percent;
 use crate::report::verdict::Finding;
+use crate::report::warning::MISSING_DEPENDENCY;
 use crate::util::text::{count, visible};
 
 #[derive(Serialize)]
 pub struct Opening {
     pub title: &'static str,
+    /// It comes before all else.
+    pub missing: Option<String>,
     pub answers: Vec<Answer>,
     pub summary: String,
     /// Sentences on the conditions that differ. They come before any figure.
@@ -38,13 +41,15 @@ impl From<Advice> for [String; 2] {
 
 impl Opening {
     pub fn of(report: &Report) -> Self {
+        let others = report.warnings.iter().filter(|warning| warning.code != MISSING_DEPENDENCY);
         Self {
             title: Self::title(report),
+            missing: report.missing().map(|text| visible(&text)),
             answers: Answer::all(report),
             summary: visible(&summary(report)),
             differences: report.condition_differences(),
             verdicts: advice(report),
-            warnings: report.warnings.iter().map(|warning| visible(&warning.text)).collect(),
+            warnings: others.map(|warning| visible(&warning.text)).collect(),
         }
     }
 

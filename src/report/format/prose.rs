@@ -5,14 +5,17 @@ use super::opening::Opening;
 use crate::report::Report;
 use crate::report::sections::{Length, Section, answer_sections, sections};
 use crate::report::table::escape_markdown;
+use crate::report::warning::MISSING_DEPENDENCY;
 use crate::util::text::visible;
 
 /// The warnings whose matter the answer itself gives.
-const IN_THE_ANSWER: [&str; 5] = ["not-loaded", "false-activation", "ungraded", "saturated", "load-unknown"];
+const IN_THE_ANSWER: [&str; 6] =
+    [MISSING_DEPENDENCY, "not-loaded", "false-activation", "ungraded", "saturated", "load-unknown"];
 
 pub fn text(report: &Report) -> String {
     let opening = Opening::of(report);
-    let mut blocks: Vec<_> = opening.answers.iter().map(answer_text).collect();
+    let mut blocks = Vec::from_iter(opening.missing);
+    blocks.extend(opening.answers.iter().map(answer_text));
     blocks.extend(answer_sections(report, Length::Whole).iter().map(Section::to_text));
     blocks.push(opening.summary);
     if !opening.differences.is_empty() {
@@ -29,6 +32,7 @@ pub fn text(report: &Report) -> String {
 pub fn markdown(report: &Report) -> String {
     let opening = Opening::of(report);
     let mut blocks = vec![format!("# {}", opening.title)];
+    blocks.extend(opening.missing.as_deref().map(sentence_markdown));
     blocks.extend(opening.answers.iter().map(answer_markdown));
     blocks.extend(answer_sections(report, Length::Whole).iter().map(|section| section.to_markdown("##")));
     blocks.push(escape_markdown(&opening.summary));
@@ -46,7 +50,8 @@ pub fn markdown(report: &Report) -> String {
 impl Report<'_> {
     /// The answer alone, for a terminal. `gates` are sentences that go with it.
     pub fn answer_as_text(&self, gates: &[String]) -> String {
-        let mut blocks: Vec<_> = short_answers(self).iter().map(answer_text).collect();
+        let mut blocks = Vec::from_iter(self.missing().map(|text| visible(&text)));
+        blocks.extend(short_answers(self).iter().map(answer_text));
         for section in answer_sections(self, Length::Short) {
             blocks.push(format!("{}\n{}", section.table.to_text(), section.note));
         }
@@ -60,6 +65,7 @@ impl Report<'_> {
     /// The same, for a comment on a pull request.
     pub fn answer_as_markdown(&self, gates: &[String]) -> String {
         let mut blocks = vec![format!("### {}", Opening::title(self))];
+        blocks.extend(self.missing().map(|text| sentence_markdown(&visible(&text))));
         blocks.extend(short_answers(self).iter().map(answer_markdown));
         blocks.extend(gates.iter().map(|gate| format!("**{}**", escape_markdown(gate))));
         blocks.extend(answer_sections(self, Length::Short).iter().map(|section| section.to_markdown("####")));

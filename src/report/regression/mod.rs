@@ -10,6 +10,7 @@ use super::endings::Endings;
 use super::key::Series;
 use super::labels::{Labels, size_name};
 use super::measure::observations;
+use super::missing::Missing;
 use super::stats::ALPHA;
 use super::stats::paired::{Difference, holm};
 use super::stats::rate::{Observation, Rate};
@@ -54,6 +55,11 @@ pub fn compare(runs: &[Run; 2], counts_judged: bool) -> Result<RegressionCheck> 
         ungraded: data.arms.values().flatten().filter(|entry| entry.ungraded() > 0).count(),
         gaps: gaps(runs, &data, &changes, counts_scores),
     };
+    if let Some(missing) = Missing::in_entries(data.all()) {
+        let gaps =
+            vec![format!("the skill's own programs failed for want of {}; supply that, and run again", missing.list())];
+        return Ok(RegressionCheck { regressions: 0, gaps, ..check });
+    }
     let Some(scores) = scores else { return Ok(check) };
     let mut heading = match &scores.judge {
         Some(judge) => format!("On these cases, with scores model-labelled by {}", visible(judge)),
@@ -89,7 +95,8 @@ fn unmatched_cases(data: &Data) -> BTreeSet<usize> {
 
 /// What a significant fall is taken for.
 fn fall(data: &Data) -> Finding {
-    if changes_of_the_world(data).is_some() { Finding::Confounded } else { Finding::Regression }
+    let lacks_dependency = Missing::in_entries(data.all()).is_some();
+    if lacks_dependency || changes_of_the_world(data).is_some() { Finding::Confounded } else { Finding::Regression }
 }
 
 /// If each run has one agent, a change of agent or model is what is being tested.
@@ -105,8 +112,8 @@ fn preface(data: &Data) -> Vec<String> {
             _ => "both",
         })
     };
-    let mut lines: Vec<_> =
-        data.conditions.differences.iter().map(|difference| sentence(difference, name_runs)).collect();
+    let mut lines = Vec::from_iter(trials::missing_dependencies(data).map(|text| visible(&text)));
+    lines.extend(data.conditions.differences.iter().map(|difference| sentence(difference, name_runs)));
     if changes_of_the_world(data).is_some() {
         lines.push("A change of sandbox, limits or environment can cause a fall, or hide one.".into());
     }

@@ -32,7 +32,10 @@ const MOST_RIVALS: usize = 3;
 pub fn grid(report: &Report, length: Length) -> Section {
     let all_rows = report.effects.grid.rows.as_slice();
     let has_marks = all_rows.iter().flat_map(|row| row.arms.values()).any(|marks| marks.known + marks.unknown > 0);
-    let rows = if has_marks { all_rows } else { &[] };
+    // Marks that were made without a dependency would read as a verdict.
+    let lacks_dependency =
+        !report.effects.list.is_empty() && report.effects.list.iter().all(|one| one.missing.is_some());
+    let rows = if has_marks && !(lacks_dependency && length == Length::Short) { all_rows } else { &[] };
     let labels = report.effects.labels();
     let has_several_settings = rows.iter().any(|row| row.setting != rows[0].setting);
     let modes: BTreeSet<Variant> = rows.iter().flat_map(|row| row.arms.keys().copied()).collect();
@@ -128,7 +131,10 @@ pub fn skills(report: &Report) -> Section {
         let edit = edit.min_by_key(|effect| effect.decision != Decision::Hurts);
         table.row([
             effect.subject.clone(),
-            effect.decision.words(1).trim_start_matches("is ").to_owned(),
+            match effect.missing {
+                Some(_) => "lacks a dependency".into(),
+                None => effect.decision.words(1).trim_start_matches("is ").to_owned(),
+            },
             known(effect.lift, points),
             known(effect.lift, |_| effect.interval_text()),
             known(effect.scores, |[own, _]| whole_percent(own)),

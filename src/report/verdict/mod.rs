@@ -16,6 +16,7 @@ use super::comparison::Comparison;
 use super::data::Data;
 use super::effect::{Effect, Effects};
 use super::key::{Key, Setting};
+use super::missing::Missing;
 use super::table::{fraction_with_interval, percent, whole_percent};
 use crate::experiment::request::Role;
 use crate::experiment::variant::Variant;
@@ -79,7 +80,8 @@ pub fn verdicts(
     let mut verdicts = Vec::new();
     for ((setting, sized), rungs) in rungs_by_contest {
         let objections = rungs.values().flatten().map(|cell| (&cell.key, evidence.objections(cell))).collect();
-        verdicts.push(Contest { setting, sized, rungs, objections, all_cells: cells, evidence, options }.decide());
+        verdicts
+            .push(Contest { setting, sized, rungs, objections, data, all_cells: cells, evidence, options }.decide());
     }
     verdicts
 }
@@ -94,6 +96,7 @@ struct Contest<'a> {
     rungs: Rungs<'a>,
     /// It has every cell of the rungs.
     objections: BTreeMap<&'a Key, Vec<Objection>>,
+    data: &'a Data<'a>,
     /// Those of the whole report, among which are the baselines'.
     all_cells: &'a [Cell],
     evidence: &'a Evidence<'a>,
@@ -102,6 +105,10 @@ struct Contest<'a> {
 
 impl<'a> Contest<'a> {
     fn decide(&self) -> Verdict {
+        let entries = self.rungs.values().flatten().flat_map(|cell| &self.data.arms[&cell.key]);
+        if let Some(missing) = Missing::in_entries(entries) {
+            return self.verdict(Finding::NoData, &[format!("There is no verdict, for want of {}.", missing.list())]);
+        }
         let cleared = self.survivors(|cell| self.clears(cell) && self.objections[&cell.key].is_empty());
         if !cleared.is_empty() {
             return self.ship(&cleared);

@@ -22,6 +22,9 @@ const MANY_FAULTS: f64 = 0.1;
 /// The pass rate from which a set of cases no longer tells packagings apart.
 const SATURATED: f64 = 0.95;
 
+/// The code of the warning with which reports for people open.
+pub const MISSING_DEPENDENCY: &str = "missing-dependency";
+
 #[derive(Debug, Serialize)]
 pub struct Warning {
     /// What a program that reads the JSON report knows it by.
@@ -32,9 +35,13 @@ pub struct Warning {
 /// The warnings that apply, in the order in which reports show them.
 pub fn warnings(data: &Data, cells: &[Cell]) -> Vec<Warning> {
     let mut warnings = Warnings { data, found: Vec::new() };
+    warnings.add(MISSING_DEPENDENCY, trials::missing_dependencies(data));
     warnings.add_on_coverage();
     warnings.add("faults", many_faults(data, cells));
     warnings.add("sandbox-shortcomings", trials::shortcomings(data));
+    warnings.add("hosts-refused", trials::refused_hosts(data));
+    warnings.add("tools-refused", trials::refused_tools(data));
+    warnings.add("user-played", trials::played_user(data));
     warnings.add_on_endings();
     warnings.add_on_use_of_the_skill();
     warnings.add("same-wrong-answer", consensus::same_wrong_answer(data));

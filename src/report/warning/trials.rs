@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use crate::experiment::request::Role;
 use crate::grading::Measure;
 use crate::record::relay::{NOT_ENFORCED, RELAY_AGENT};
-use crate::record::{Ending, Row, RunKind};
+use crate::record::{Ending, PlayedUser, Row, RunKind};
 use crate::report::data::{Data, Entry, NamedModels};
 use crate::report::measure::holds;
+use crate::report::missing::Missing;
 use crate::report::steps::lapses;
-use crate::util::text::{clip, count};
+use crate::util::text::{clip, count, some_of};
 
 /// The models that one warning names.
 const MOST_MODELS: usize = 5;
@@ -20,6 +21,50 @@ pub fn shortcomings(data: &Data) -> Option<String> {
         return None;
     }
     Some(format!("The sandbox may have failed work that succeeds for users. {}", sentences.join(" ")))
+}
+
+pub fn missing_dependencies(data: &Data) -> Option<String> {
+    Missing::in_entries(data.all()).map(|missing| missing.text())
+}
+
+pub fn refused_hosts(data: &Data) -> Option<String> {
+    let (trials, hosts) = refused(data, |row| &row.refused_hosts)?;
+    Some(format!("{trials} asked for a host that was closed: {hosts}. Only --allow-host opens one."))
+}
+
+pub fn refused_tools(data: &Data) -> Option<String> {
+    let (trials, tools) = refused(data, |row| &row.refused_tools)?;
+    Some(format!("{trials} called a tool that the case does not approve, and it was not run: {tools}."))
+}
+
+/// How many trials were refused anything of one kind, and what that was.
+fn refused(data: &Data, of_row: fn(&Row) -> &Vec<String>) -> Option<(String, String)> {
+    let trials = some_trials(data, |entry| entry.row.is_some_and(|row| !of_row(row).is_empty()))?;
+    let names: BTreeSet<_> =
+        data.all().filter_map(|entry| entry.row).flat_map(of_row).map(|name| clip(name, 80)).collect();
+    Some((trials, some_of(&Vec::from_iter(names))))
+}
+
+pub fn played_user(data: &Data) -> Option<String> {
+    let users: Vec<_> = data.all().filter_map(|entry| entry.row?.user.as_ref()).collect();
+    let reasons = data.all().flat_map(|entry| entry.faults).filter_map(Ending::fault_reason);
+    let faults = reasons.filter(|reason| reason.starts_with(PlayedUser::FAULT)).count();
+    if users.is_empty() && faults == 0 {
+        return None;
+    }
+    let turns = || users.iter().flat_map(|user| &user.turns);
+    let tokens = turns().map(|usage| usage.total_tokens).sum::<Option<u64>>();
+    let mut spent = tokens.map_or("unknown tokens".into(), |tokens| count(tokens as usize, "token"));
+    if let Some(dollars) = turns().map(|usage| usage.cost_usd).sum::<Option<f64>>().filter(|dollars| *dollars > 0.0) {
+        spent += &format!(" (${dollars:.4})");
+    }
+    Some(format!(
+        "A model played the user in {}, and may answer as no person would. It took {} and {spent}, which are in none of \
+         the agent's figures, and had {}.",
+        count(users.len(), "trial"),
+        count(turns().count(), "turn"),
+        count(faults, "fault")
+    ))
 }
 
 /// What has to be said wherever the results of sub-agents on the relay are shown.

@@ -10,6 +10,7 @@ use crate::experiment::names::{ACCOUNT_FILE, SKILLS_FOLDER, START_MARKER};
 use crate::experiment::plan::{Cases, Purpose, Trial};
 use crate::process::programs::{Programs, Python};
 use crate::record::{EndedBy, Ending, EndingReport, Row, Run, Timing, TimingSource, Writer};
+use crate::sandbox::environment::Provisions;
 use crate::sandbox::{Sandbox, SandboxKind};
 use crate::trials::answer_schema::Validator;
 use crate::trials::checker::Checker;
@@ -69,7 +70,9 @@ pub fn collect(
     let python = if needs_sandbox { recorded_python(&writer.run, programs)? } else { None };
     let sandbox =
         if needs_sandbox { Some(Sandbox::choose(sandbox, python.as_ref(), &[folder.into()], programs)?) } else { None };
+    let provisions = &Provisions::default();
     let checker = sandbox.as_ref().map(|sandbox| Checker {
+        provisions,
         sandbox,
         python: python.as_ref(),
         limits: &suite.limits,
@@ -193,7 +196,15 @@ fn grade_workspace(run: &Run, task: &Task, workspace: &Path, reply: &str, gradin
     let skill_names = run.manifest.hashes.skills.keys().filter_map(|label| label.rsplit('/').next());
     let skill_folders: Vec<_> = skill_names.map(|name| task.skill_folder(SKILLS_FOLDER, name)).collect();
     let harness_paths: Vec<_> = HARNESS_FILES.into_iter().chain(skill_folders.iter().map(String::as_str)).collect();
-    let stopped = StoppedTrial { task, workspace, reply, trajectory: None, harness_paths: &harness_paths };
+    let stopped = StoppedTrial {
+        task,
+        workspace,
+        reply,
+        trajectory: None,
+        harness_paths: &harness_paths,
+        cell: None,
+        verified: None,
+    };
     let mut row = Row::new(task.trial, Ending::Finished, EndedBy::Answer);
     let mut outputs = end_trial(grading, &stopped, &mut row)?;
     outputs.files.remove(Path::new(START_MARKER));

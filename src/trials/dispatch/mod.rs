@@ -5,7 +5,7 @@ pub mod collect;
 pub mod hand_out;
 mod restage;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -15,9 +15,10 @@ use crate::experiment::operation::OperationName;
 use crate::experiment::plan::Planned;
 use crate::experiment::variant::Variant;
 use crate::record::{Manifest, Run, RunKind, Writer, check_free, journal};
+use crate::sandbox::environment::Provisions;
 use crate::sandbox::{Sandbox, SandboxKind};
 use crate::trials::checker::Checker;
-use crate::util::error::{Error, IoContext, Place, Result};
+use crate::util::error::{Error, ErrorKind, IoContext, Place, Result};
 use crate::util::files::new_root;
 use crate::workspace::{Stager, Task, check_apart};
 
@@ -56,6 +57,24 @@ impl Handout {
     }
 }
 
+/// Refuses an environment that only a sandbox can give, and skips the cases that need one. Returns their ids.
+pub fn skip_what_needs_a_sandbox(planned: &mut Planned) -> Result<Vec<String>> {
+    const REASON: &str = "needs more than files, which `dispatch` cannot give; use --agent relay";
+    let store = &planned.cases.store;
+    if store.environment.needs_sandbox() || store.definitions.values().any(|step| step.toolboxes.is_some()) {
+        return Err(Error::input(format!("the environment {REASON}")));
+    }
+    let needy = planned.used_cases().into_iter().filter(|case| !case.setting.is_plain());
+    let ids: BTreeSet<_> = needy.map(|case| case.id.clone()).collect();
+    for id in &ids {
+        planned.skip_case(id, REASON);
+    }
+    if planned.plan.trials.is_empty() && !ids.is_empty() {
+        return Err(Error::new(ErrorKind::AllSkipped, format!("every case is skipped, since each {REASON}")));
+    }
+    Ok(Vec::from_iter(ids))
+}
+
 /// Saves the plan as a run in `out`, and makes a workspace and a prompt for each trial that waits for no other.
 ///
 /// `sandbox` is for checks.
@@ -72,7 +91,8 @@ pub fn dispatch(
         let python = stager.python.as_ref();
         let limits = &planned.plan.suite.limits;
         let sandbox = &Sandbox::choose(sandbox, python, &[], &stager.programs)?;
-        Checker { sandbox, python, limits, scratch: workspaces, cancel: stager.progress.cancel().clone() }
+        let provisions = &Provisions::default();
+        Checker { sandbox, provisions, python, limits, scratch: workspaces, cancel: stager.progress.cancel().clone() }
             .prove_all(planned)?;
     }
     let root = new_root(workspaces)?;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::record::Writer;
-use crate::record::relay::{Relay, Ticket, Tickets};
+use crate::record::relay::{Relay, Ticket, Tickets, user_turn_in};
 use crate::util::error::Result;
 
 /// The running command is about to exit with `status`. No report can fall between its last look and its exit.
@@ -47,10 +47,19 @@ pub fn record_figures(relay: &Relay, tickets: &Tickets) -> Result<()> {
 }
 
 fn add_to_row(writer: &mut Writer, ticket: &Ticket) -> Result<()> {
-    let scored = writer.run.trial(&ticket.offer.trial).ok().and_then(|trial| writer.run.scored(trial));
+    let user_turn = user_turn_in(&ticket.offer.trial);
+    let id = user_turn.map_or(ticket.offer.trial.as_str(), |(trial, _)| trial);
+    let scored = writer.run.trial(id).ok().and_then(|trial| writer.run.scored(trial));
     let (Some(old), Some(report)) = (scored, &ticket.report) else { return Ok(()) };
     let mut row = old.clone();
-    report.attach_own_knowledge(&mut row);
+    match (user_turn, &mut row.user) {
+        (None, _) => report.attach_own_knowledge(&mut row),
+        (Some((_, turn)), Some(user)) if turn < user.turns.len() => {
+            user.model = report.model.clone().or(user.model.take());
+            user.turns[turn].total_tokens = report.tokens.or(user.turns[turn].total_tokens);
+        }
+        (Some(_), _) => {}
+    }
     if row != *old && row.reused_from.is_none() {
         writer.append(row)?;
     }

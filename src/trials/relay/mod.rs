@@ -7,7 +7,7 @@ mod reports;
 
 use std::time::{Duration, Instant};
 
-use crate::record::relay::{CommandState, Offer, Relay, TicketState};
+use crate::record::relay::{CommandState, Offer, Relay, TicketState, user_turn_in};
 use crate::util::error::Result;
 pub use figures::{awaits_reports, close, record_figures};
 pub use reports::{is_about_the_relay, take_reports};
@@ -52,7 +52,11 @@ fn hand_out_now(relay: &Relay, most: usize) -> Result<HandedOut> {
             ready.push(ticket);
         }
     }
-    for mut ticket in ready.into_iter().take(most.saturating_sub(handed.still_out.len())) {
+    for mut ticket in ready {
+        // A trial that is out waits for its played user, so to hold that back could stop the run for good.
+        if handed.still_out.len() + handed.offers.len() >= most && user_turn_in(&ticket.offer.trial).is_none() {
+            continue;
+        }
         ticket.is_handed_out = true;
         tickets.save(&ticket)?;
         handed.offers.push(ticket.offer);

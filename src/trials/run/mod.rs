@@ -1,9 +1,12 @@
 //! Runs a plan's trials, several at a time, so that any stop can be resumed.
 
+mod provide;
 mod resume;
+mod scene;
 mod schedule;
 mod scratch;
 mod trial;
+mod user;
 mod worker;
 
 use std::collections::BTreeMap;
@@ -12,17 +15,23 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::agent::{Agent, Agents};
+use crate::experiment::cases::Case;
 use crate::experiment::plan::Planned;
 use crate::experiment::suite::Limits;
+use crate::load::other_skills::LIBRARY_LABEL;
+use crate::process::Finished;
 use crate::record::relay::{NOT_ENFORCED, Relay};
 use crate::record::{AgentSettings, Conditions, Manifest, Row, Run, RunKind, Spent};
+use crate::sandbox::environment::{Permissions, Provisions};
 use crate::sandbox::{Sandbox, SandboxKind};
 use crate::trials::answer_schema::Validator;
 use crate::trials::checker::Checker;
 use crate::trials::relay::{POLL, awaits_reports, record_figures};
 use crate::util::cancel::Cancel;
 use crate::util::error::Result;
-use crate::workspace::{Stager, check_apart};
+use crate::util::files::new_root;
+use crate::workspace::{Stager, check_apart, make_bin};
+pub use resume::refuse_drift;
 pub use schedule::Budget;
 use schedule::Schedule;
 use scratch::Scratch;
@@ -31,6 +40,11 @@ use worker::Worker;
 /// How trials are to be run, whatever they are for.
 pub struct RunOptions {
     pub agents: Agents,
+    /// The one that plays users, unless the suite's first agent does.
+    pub player: Agents,
+    pub permissions: Permissions,
+    /// Is told what is being set up, and what the person running should know of that.
+    pub announce: fn(&str),
     /// `None` takes the best that works here.
     pub sandbox: Option<SandboxKind>,
     /// Paths that stay hidden from agents even if they lie in a system folder.
@@ -48,7 +62,7 @@ pub struct RunOptions {
 
 impl RunOptions {
     pub fn uses_relay(&self) -> bool {
-        self.agents.values().any(Agent::is_relay)
+        self.agents.values().chain(self.player.values()).any(Agent::is_relay)
     }
 
     /// Shows an orchestrator, if there is one, that the command is running. `Runner::run` does so at the latest.
@@ -61,6 +75,8 @@ impl RunOptions {
 pub struct Runner {
     stager: Stager,
     sandbox: Sandbox,
+    /// It gives nothing until `provide` is called.
+    provisions: Provisions,
     options: RunOptions,
 }
 
@@ -81,10 +97,34 @@ impl Runner {
     /// Chooses the sandbox, and checks all that can be checked of the agents without calling a model.
     pub fn new(planned: &Planned, stager: Stager, mut options: RunOptions) -> Result<Self> {
         let sandbox = Sandbox::choose(options.sandbox, stager.python.as_ref(), &options.secrets, &stager.programs)?;
-        for agent in options.agents.values_mut() {
-            agent.check(planned, &sandbox, &stager.programs)?;
+        for agent in options.agents.values() {
+            agent.check_plan(planned)?;
         }
-        Ok(Self { stager, sandbox, options })
+        for agent in options.agents.values_mut().chain(options.player.values_mut()) {
+            agent.find_programs(&sandbox, &stager.programs)?;
+        }
+        Ok(Self { stager, sandbox, provisions: Provisions::default(), options })
+    }
+
+    /// Runs a script as a trial of `case` would run it, in an empty workspace.
+    pub fn probe(&self, case: &Case, script: &str) -> Result<Finished> {
+        let root = new_root(&self.options.workspaces)?;
+        let cell = self.sandbox.cell(root.path(), "probe", self.provisions.grant(&case.setting))?;
+        make_bin(cell.workspace_on_disk(), self.stager.python.as_ref().filter(|_| !cell.has_own_python()))?;
+        cell.shell(script, Limits::default().command_seconds)
+    }
+
+    /// Whether trials can have this skill beside the measured one.
+    pub fn has_other_skill(&self, name: &str, planned: &Planned) -> bool {
+        let store = &planned.cases.store;
+        store.environment.companions.contains_key(name)
+            || store.definitions.values().any(|definition| definition.skill_name == name)
+            || self.stager.other_skills.hashes().contains_key(&format!("{LIBRARY_LABEL}{name}"))
+    }
+
+    /// Tells the person running something that they should know before any trial.
+    pub fn announce(&self, text: &str) {
+        (self.options.announce)(text);
     }
 
     pub fn sandbox(&self) -> &Sandbox {
@@ -119,7 +159,8 @@ impl Runner {
     pub fn manifest(&self, planned: &Planned) -> Manifest {
         let mut manifest = Manifest {
             sandbox: self.sandbox.kind,
-            shortcomings: self.sandbox.shortcomings(),
+            shortcomings: [self.sandbox.shortcomings(), self.provisions.withheld()].concat(),
+            provisions: self.provisions.conditions.clone(),
             agents: self.agent_settings(),
             ..Manifest::new(RunKind::Run, planned, &self.stager)
         };
@@ -129,7 +170,9 @@ impl Runner {
 
     /// Refuses a plan with a check that would pass with no work done, or fail with the work done right.
     pub fn prove_checks(&self, planned: &Planned) -> Result<()> {
-        self.checker(&planned.plan.suite.limits, &self.options.workspaces).prove_all(planned)
+        self.checker(&planned.plan.suite.limits, &self.options.workspaces)
+            .prove_all(planned)
+            .map_err(|error| self.redacted(error))
     }
 
     /// Saves a new run in `out`, and leaves its trials for `run`.
@@ -198,6 +241,13 @@ impl Runner {
 
     fn checker<'a>(&'a self, limits: &'a Limits, scratch: &'a Path) -> Checker<'a> {
         let python = self.stager.python.as_ref();
-        Checker { sandbox: &self.sandbox, python, limits, scratch, cancel: self.options.cancel.clone() }
+        Checker {
+            sandbox: &self.sandbox,
+            provisions: &self.provisions,
+            python,
+            limits,
+            scratch,
+            cancel: self.options.cancel.clone(),
+        }
     }
 }

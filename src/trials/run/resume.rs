@@ -4,7 +4,8 @@ use std::path::Path;
 
 use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::plan::Cases;
-use crate::record::{Change, Manifest, RunKind, Writer};
+use crate::record::{Change, Manifest, Run, RunKind, Writer};
+use crate::sandbox::environment::INSTALLED;
 use crate::util::error::{Error, Result};
 use crate::util::progress::Progress;
 
@@ -15,6 +16,7 @@ pub fn open(out: &Path, manifest: Manifest, cases: &Cases, progress: &Progress) 
     }
     let mut writer = Writer::open_now(out)?;
     writer.run.check_not_merged("resume")?;
+    refuse_drift(&writer.run, &manifest, "choose another --out")?;
     if let Some(difference) = first_difference(&writer.run.manifest, &manifest) {
         return Err(Error::input(format!(
             "{} holds another plan: {difference}. Repeat the command that made it, or choose another --out",
@@ -25,6 +27,18 @@ pub fn open(out: &Path, manifest: Manifest, cases: &Cases, progress: &Progress) 
         writer.go_on_under(manifest)?;
     }
     Ok(writer)
+}
+
+/// Refuses to go on with `run` if its environment has been made anew, and has come out differently.
+pub fn refuse_drift(run: &Run, wanted: &Manifest, way_to_start_again: &str) -> Result<()> {
+    let Some(Change { key, old, new }) = run.manifest.first_mismatch(wanted) else { return Ok(()) };
+    let Some(name) = key.strip_prefix(INSTALLED) else { return Ok(()) };
+    let [old, new] = [old, new].map(|version| version.as_str().unwrap_or("absent").to_owned());
+    Err(Error::input(format!(
+        "the environment has drifted since {} began: {name} was {old} and is now {new}. To start again, \
+         {way_to_start_again}; and pin the versions, so that this does not recur",
+        run.folder.display()
+    )))
 }
 
 fn first_difference(saved: &Manifest, wanted: &Manifest) -> Option<String> {

@@ -2,19 +2,22 @@
 
 mod redact;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Runner;
+use super::scene::Scene;
+use super::user::Answerer;
 use crate::agent::relay::Line;
-use crate::agent::{Assignment, Attempt, EarlyEnd, Secrets, Stop};
+use crate::agent::{Assignment, Attempt, EarlyEnd, Secrets, Stop, User};
 use crate::audit::{Target, why_loading_is_decided};
 use crate::experiment::plan::{Planned, Trial};
-use crate::experiment::variant::Variant;
+use crate::record::prepared::Prepared;
 use crate::record::trajectory::Trajectory;
 use crate::record::{EndedBy, Ending, Row, Timing, TimingSource, TrialFolder};
-use crate::sandbox::Grant;
 use crate::trials::end::{Grading, StoppedTrial, end_trial};
+use crate::trials::verifier::verify;
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::files::remove_folder;
@@ -28,6 +31,7 @@ pub struct TrialResult {
     trajectory: Trajectory,
     events: Option<Vec<u8>>,
     outputs: TrialOutputs,
+    prepared: Option<Prepared>,
     /// The files that are saved with a key taken out, as the agent left them. They are for a flow's later steps.
     pub unredacted: BTreeMap<String, Vec<u8>>,
     _line: Option<Line>,
@@ -44,22 +48,22 @@ pub fn attempt(
 ) -> Result<TrialResult> {
     let suite = &planned.plan.suite;
     let cancel = &runner.options.cancel;
-    let agent = &runner.options.agents[trial.arm.agent.as_deref().unwrap_or_default()];
-    let task = Task { received, ..runner.stager.task(trial, &planned.cases)? };
-    let workspace = runner.stager.stage_with_skills_in(agent.skills_folder(), root, &task)?;
-    let grant = Grant {
-        runtime: trial.arm.mode == Variant::WASM,
-        memory_mib: Some(suite.limits.memory_mib),
-        cancel: cancel.clone(),
-        ..Grant::default()
-    };
-    let mut cell = runner.sandbox.cell(root, &trial.id, agent.extend_grant(grant))?;
+    let mut task = Task { received, ..runner.stager.task(trial, &planned.cases)? };
+    let agent = runner.agent_of(&task);
+    let redacted = |error| runner.redacted(error);
+    let Scene { mut cell, harness_paths } = runner.set_scene(root, &mut task, &suite.limits).map_err(redacted)?;
+    let servers = &runner.start_servers(&cell, &task, &suite.limits).map_err(redacted)?;
+
+    let answerer = Answerer { runner, suite, task: &task, out, root, played: RefCell::default() };
+    let answer = |trajectory: &Trajectory| answerer.answer(trajectory);
+    let user = task.setting().user.is_some().then_some::<User>(&answer);
     let only_tests_loading = !trial.arm.is_task() && !task.cases.iter().any(|case| case.is_checked());
     let target = only_tests_loading.then(|| Target::of_task(&task));
     let is_decided = |trajectory: &Trajectory| why_loading_is_decided(trajectory, target.as_ref()?);
     let early_end = only_tests_loading.then_some::<EarlyEnd>(&is_decided);
     let relay = &runner.options.relay;
-    let assignment = Assignment { task: &task, limits: &suite.limits, cancel, early_end, run: out, relay };
+    let assignment =
+        Assignment { task: &task, limits: &suite.limits, cancel, early_end, user, servers, run: out, relay };
     let mut attempt = agent.attempt(&assignment, &mut cell)?;
 
     // The harness goes on to use a judge's or a drafter's answer, and what was written before a refusal is no answer.
@@ -67,7 +71,17 @@ pub fn attempt(
         attempt.stop = Stop::Fault(format!("the model refused: {}", attempt.raw_reason.as_deref().unwrap_or_default()));
     }
 
+    // A verifier may look at what the agent has left running.
+    let verifier = task.check().filter(|check| check.is_verifier && !attempt.stop.ending().is_fault());
+    let verified = verifier.map(|check| verify(&cell, check, task.store, suite.limits.check_seconds)).transpose();
+    cell.end();
+
+    let prepared = task.prepared.as_ref().map(|files| Prepared::between(task.unprepared_files(), files));
     let mut row = Row {
+        user: answerer.played.take(),
+        refused_tools: servers.refused(),
+        refused_hosts: cell.refused_hosts(),
+        prepared: prepared.as_ref().and_then(Prepared::hash),
         raw_reason: attempt.raw_reason.take(),
         model: attempt.trajectory.agent.model_name.clone(),
         other_models: attempt.trajectory.other_models(),
@@ -84,15 +98,19 @@ pub fn attempt(
         let checker = runner.checker(&suite.limits, root);
         let grading =
             Grading { validator: runner.options.validator, checker: Some(&checker), declared_steps: &suite.steps };
-        let skill_folders = task.skill_folders(agent.skills_folder());
-        let stopped = StoppedTrial {
-            task: &task,
-            workspace: &workspace,
-            reply: &attempt.trajectory.last_reply(),
-            trajectory: Some(&attempt.trajectory),
-            harness_paths: &skill_folders.iter().map(String::as_str).collect::<Vec<_>>(),
+        let end = |verified| {
+            let stopped = StoppedTrial {
+                task: &task,
+                workspace: cell.workspace_on_disk(),
+                reply: &attempt.trajectory.last_reply(),
+                trajectory: Some(&attempt.trajectory),
+                harness_paths: &harness_paths.iter().map(String::as_str).collect::<Vec<_>>(),
+                cell: Some(&cell),
+                verified,
+            };
+            end_trial(&grading, &stopped, &mut row)
         };
-        match end_trial(&grading, &stopped, &mut row) {
+        match verified.and_then(end) {
             Ok(kept) => outputs = kept,
             Err(error) => {
                 attempt.stop = stop_for(&error, &attempt.stop, cancel);
@@ -104,9 +122,11 @@ pub fn attempt(
     let has_spent_nothing = attempt.stop == Stop::Cancelled && !row.usage.has_tool_calls();
     let row = if has_spent_nothing { None } else { Some(row) };
     let Attempt { stop, trajectory, events, line, .. } = attempt;
-    let mut result = TrialResult { stop, row, trajectory, events, outputs, unredacted: BTreeMap::new(), _line: line };
-    if !agent.secrets().is_empty() {
-        result.redact(&task.definition.outputs, agent.secrets());
+    let mut result =
+        TrialResult { stop, row, trajectory, events, outputs, prepared, unredacted: BTreeMap::new(), _line: line };
+    let secrets = agent.secrets().and(runner.player(suite).1.secrets()).and(&runner.provisions.secrets());
+    if !secrets.is_empty() {
+        result.redact(&task.definition.outputs, &secrets);
     }
     Ok(result)
 }
@@ -145,7 +165,9 @@ impl TrialResult {
         redact::redact_row(row, secrets);
         for name in self.unredacted.keys() {
             row.redacted.push(format!("files/{name}"));
-            row.notes.push(format!("{name} held a text that is also the API key, which the saved copy shows as [key]"));
+            row.notes.push(format!(
+                "{name} held a text that is also the API key or a secret, which the saved copy shows as [key]"
+            ));
         }
         if is_in_trajectory {
             row.redacted.push("trajectory.json".into());
@@ -160,6 +182,9 @@ impl TrialResult {
         let folder = TrialFolder::new(run, trial);
         let save = || {
             folder.keep_files(&self.outputs)?;
+            if let Some(prepared) = &self.prepared {
+                prepared.save(&folder)?;
+            }
             if let Some(events) = &self.events {
                 folder.keep_events(events)?;
             }
@@ -178,9 +203,9 @@ impl TrialResult {
     pub fn give_up(&mut self, trial: &Trial, error: &Error) {
         if let Some(row) = self.row.take_if(|row| !row.ending.is_fault()) {
             let reason = format!("it ended, but could not be saved: {error}");
-            let Row { model, other_models, usage, retries, retry_reasons, timing, relayed, .. } = row;
+            let Row { model, other_models, usage, retries, retry_reasons, timing, relayed, user, .. } = row;
             let fault = Row::new(trial, Ending::Fault(reason.clone()), EndedBy::Runner);
-            self.row = Some(Row { model, other_models, usage, retries, retry_reasons, timing, relayed, ..fault });
+            self.row = Some(Row { model, other_models, usage, retries, retry_reasons, timing, relayed, user, ..fault });
             self.stop = Stop::Fault(reason);
         }
     }

@@ -129,6 +129,25 @@ impl Tree {
         }
     }
 
+    /// What it has in `folder`, as a tree of its own.
+    pub fn within(&self, folder: &str) -> Self {
+        fn part<T: Clone>(map: &BTreeMap<String, T>, start: &str) -> BTreeMap<String, T> {
+            map.iter().filter_map(|(path, value)| Some((path.strip_prefix(start)?.to_owned(), value.clone()))).collect()
+        }
+        let start = format!("{folder}/");
+        Self {
+            files: part(&self.files, &start),
+            links: part(&self.links, &start),
+            folders: part(&self.folders, &start),
+            left_out: BTreeMap::new(),
+        }
+    }
+
+    /// The same contents, in `folder`.
+    pub fn moved_into(self, folder: &str) -> Self {
+        self.renamed(|path| format!("{folder}/{path}"))
+    }
+
     /// This tree as it is to be laid over `lower`. What it has in a folder that is a link there goes where the link
     /// leads, and the link comes with it.
     pub fn through_links_of(self, lower: &Tree) -> Self {

@@ -21,6 +21,8 @@ pub enum Target {
     /// The reply, and every file that the agent made or changed.
     Output,
     Transcript,
+    /// The calls of toolboxes, with their results.
+    ToolboxCalls,
     /// The paths of the files that the agent made, one a line.
     NewPaths,
 }
@@ -87,6 +89,7 @@ impl Search<'_> {
             Target::Files(path) => self.look_in_files(path, work)?,
             Target::Output => self.look_in_output(work)?,
             Target::Transcript => self.look_in(&work.activity.ok_or_else(Outcome::without_transcript)?.text),
+            Target::ToolboxCalls => self.look_in(&work.activity.ok_or_else(Outcome::without_transcript)?.toolbox_text),
             Target::NewPaths => {
                 let survey = work.workspace.ok_or_else(Outcome::without_workspace)?.survey;
                 self.look_in(&survey.new_paths.join("\n"));
@@ -208,6 +211,7 @@ impl fmt::Display for Target {
             Self::Files(path) => path.fmt(out),
             Self::Output => out.write_str("the output"),
             Self::Transcript => out.write_str("the transcript"),
+            Self::ToolboxCalls => out.write_str("the record of toolbox calls"),
             Self::NewPaths => out.write_str("the list of new files"),
         }
     }

@@ -205,6 +205,7 @@ fn target(fields: &Fields) -> Option<(String, Value)> {
     let native = match node.text().unwrap_or_default().as_str() {
         "last_message" | "response" | "stdout" => "reply".into(),
         "trace" => "transcript".into(),
+        "mock_calls" => "toolbox_calls".into(),
         "files" => "new_paths".into(),
         name if name.contains('.') => return Some(("path".into(), node.value())),
         _ => node.value(),

@@ -70,9 +70,10 @@ pub fn redact_row(row: &mut Row, secrets: &Secrets) {
 
     let mut names: Vec<&mut String> = Vec::new();
     names.extend(row.model.iter_mut().chain(&mut row.other_models));
-    names.extend(row.notes.iter_mut().chain(&mut row.left_out));
+    names.extend(row.notes.iter_mut().chain(&mut row.left_out).chain(&mut row.refused_hosts));
     if let Some(audit) = &mut row.audit {
         names.extend(audit.loads.iter_mut().map(|load| &mut load.skill));
+        names.extend(&mut audit.missing);
         names.extend(audit.outside_reads.iter_mut().map(|read| &mut read.path));
     }
     for name in names {

@@ -4,10 +4,10 @@ use memchr::memmem;
 use serde_json::Value;
 
 /// A shorter key is no secret, and replacing it would damage ordinary text.
-const SHORTEST_KEY: usize = 8;
+pub const SHORTEST_KEY: usize = 8;
 const MARK: &str = "[key]";
 
-/// An agent's keys, tokens and passwords.
+/// Keys, tokens and passwords: an agent's, those granted to a trial, or those in the user's package settings.
 #[derive(Clone, Default)]
 pub struct Secrets {
     /// Every way in which one may be spelt. The longest is first, since one may hold another.
@@ -24,7 +24,18 @@ impl Secrets {
         let with_slashes_escaped = in_json.replace('/', "\\/");
         let quoted_twice = escaped(&with_slashes_escaped);
         let with_all_escaped = quoted_twice.replace('/', "\\/");
-        self.spellings.extend([secret.to_owned(), in_json, with_slashes_escaped, quoted_twice, with_all_escaped]);
+        self.add_spellings([secret.to_owned(), in_json, with_slashes_escaped, quoted_twice, with_all_escaped]);
+    }
+
+    /// These secrets together with the `others`.
+    pub fn and(&self, others: &Self) -> Self {
+        let mut all = self.clone();
+        all.add_spellings(others.spellings.iter().cloned());
+        all
+    }
+
+    fn add_spellings(&mut self, spellings: impl IntoIterator<Item = String>) {
+        self.spellings.extend(spellings);
         self.spellings.sort_by(|one, other| other.len().cmp(&one.len()).then(one.cmp(other)));
         self.spellings.dedup();
     }

@@ -1,0 +1,43 @@
+//! Other tools' cases that come with set-up, variables or mocks.
+
+use serde_json::json;
+
+use super::{SUITE, greeter};
+use crate::harness::{commands, in_turn};
+
+#[test]
+fn set_up_and_variables_are_run_in_each_spelling() {
+    for needs in [
+        json!({"setup": {"commands": ["echo made > file"]}, "env": {"CITY": "Oslo"}}),
+        json!({"setup": [{"command": "echo made > file"}], "env_vars": ["CITY=Oslo"]}),
+        json!({"setup_script": "make.sh", "environment_variables": {"CITY": "Oslo"}}),
+    ] {
+        let harness = greeter("", commands(&["echo $(cat file) $CITY"]));
+        std::fs::remove_file(harness.scratch.path(SUITE)).unwrap();
+        let mut case = json!({"id": "a", "prompt": "Greet {{name}}.", "vars": {"name": "Ann"}});
+        case.as_object_mut().unwrap().extend(needs.as_object().unwrap().clone());
+        harness.scratch.write("greeter/evals/evals.json", json!({"evals": [case]}).to_string());
+        harness.scratch.write("greeter/evals/make.sh", "echo made > file");
+        harness.greet("").exits(0);
+        assert_eq!(harness.results(), ["made Oslo\n"], "{needs}");
+        assert!(harness.server.requests()[0].text.contains("Greet Ann."));
+    }
+}
+
+#[test]
+fn a_case_folders_mocks_lie_over_those_of_all_cases() {
+    let calls = vec![("mcp__weather__forecast", json!({})), ("mcp__weather__alerts", json!({}))];
+    let harness = greeter("", in_turn(calls));
+    std::fs::remove_file(harness.scratch.path(SUITE)).unwrap();
+    for (path, text) in [
+        ("mocks/weather/forecast.md", "Sun."),
+        ("mocks/weather/alerts.md", "None."),
+        ("storm/mocks/weather/forecast.md", "Gales."),
+        ("storm/prompt.md", "What is the weather?"),
+        ("storm/graders/asks.md", "---\ntype: tool_used\ntool: mcp__weather__forecast\n---\n"),
+    ] {
+        harness.scratch.write(&format!("greeter/evals/{path}"), text);
+    }
+    harness.greet("").exits(0).says("1/1");
+    assert_eq!(harness.results(), ["Gales.", "None."]);
+}
