@@ -36,11 +36,15 @@ struct Setting {
 
 /// A command that makes this many files of 4 kB in `folder`, with a last one that a trial can read.
 fn make_files(files: usize, folder: &str) -> String {
-    format!("mkdir -p {folder} && cd {folder} && head -c {} /dev/zero | split -a 4 -b 4000 && echo there > last", files * 4000)
+    format!(
+        "mkdir -p {folder} && cd {folder} && head -c {} /dev/zero | split -a 4 -b 4000 && echo there > last",
+        files * 4000
+    )
 }
 
 fn settings() -> Vec<Setting> {
-    let none = Setting { name: "none".into(), lines: String::new(), dockerfile: String::new(), last_file: "last".into() };
+    let none =
+        Setting { name: "none".into(), lines: String::new(), dockerfile: String::new(), last_file: "last".into() };
     let mut settings = vec![none];
     for files in [FEW_FILES, MANY_FILES] {
         settings.push(Setting {
@@ -69,7 +73,8 @@ impl Setting {
             commands.get(request.results.len()).map_or_else(done, |command| call("bash", json!({"command": command})))
         });
         let folder = tempfile::tempdir().expect("there is a temporary folder");
-        let case = "prompt = 'Go.'\nfiles = ['last']\nassertions = [{ type = 'contains', path = 'said', value = 'there' }]";
+        let case =
+            "prompt = 'Go.'\nfiles = ['last']\nassertions = [{ type = 'contains', path = 'said', value = 'there' }]";
         fs::create_dir_all(folder.path().join("skill/evals")).expect("the folder is writable");
         for (name, text) in [
             ("SKILL.md", "---\nname: skill\ndescription: Goes.\n---\nGo.\n"),
@@ -86,9 +91,14 @@ impl Setting {
             server.url
         );
         let mut job = line.split(' ').fold(Job::new(env!("CARGO_BIN_EXE_skillgauge")), Job::arg);
-        job.request.environment =
-            [("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into()), ("SKILLGAUGE_CACHE".into(), cache.display().to_string())].into();
-        job.request.environment.extend(std::env::var("SKILLGAUGE_ENGINE").map(|engine| ("SKILLGAUGE_ENGINE".into(), engine)));
+        job.request.environment = [
+            ("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into()),
+            ("SKILLGAUGE_CACHE".into(), cache.display().to_string()),
+        ]
+        .into();
+        job.request
+            .environment
+            .extend(std::env::var("SKILLGAUGE_ENGINE").map(|engine| ("SKILLGAUGE_ENGINE".into(), engine)));
         job.request.folder = folder.path().into();
         job.request.max_seconds = 1800.0;
         let finished = support::programs().run(&job, b"").expect("the program starts");
@@ -127,5 +137,8 @@ fn main() {
             ]);
         }
     }
-    println!("{}\n\nThe whole program's time for {TRIALS} trials, {JOBS} at a time; the median of {ROUNDS} rounds, taken in turns.", table.to_text());
+    println!(
+        "{}\n\nThe whole program's time for {TRIALS} trials, {JOBS} at a time; the median of {ROUNDS} rounds, taken in turns.",
+        table.to_text()
+    );
 }

@@ -9,6 +9,7 @@ use skillgauge::internal::author::init::init;
 use skillgauge::internal::author::lint::{Secrets, find_skills, lint};
 use skillgauge::internal::author::needs::Needs;
 use skillgauge::internal::author::pack::{Outcome, pack};
+use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::load::files::left_out_note;
 use skillgauge::internal::load::packagings::GivenPrograms;
 use skillgauge::internal::load::skill_folder::{folder_of, read_skill};
@@ -73,7 +74,10 @@ impl LintTally {
         let needs = read_skill(folder).map(|skill| Needs::of(&skill, folder)).unwrap_or_default();
         if !needs.list.is_empty() {
             output::note(visible(&format!("{} needs {}.", folder.display(), needs.summary())));
-            needs.advice().iter().for_each(|line| output::note(visible(&format!("  {line}"))));
+            let has_lines =
+                LoadedSuite::read(&folder.to_string_lossy()).is_ok_and(|suite| !suite.environment.is_empty());
+            let advice = if has_lines { Vec::new() } else { needs.advice() };
+            advice.iter().for_each(|line| output::note(visible(&format!("  {line}"))));
         }
         Ok(())
     }

@@ -45,12 +45,13 @@ impl Dispatch {
                 "the suite names agents, but a dispatched trial's agent is the orchestrator's; remove `agents`, or use `run`",
             ));
         }
-        let Some(mut planned) = self.trials.plan(&suite)? else { return Ok(Status::Done) };
+        let mut planned = self.trials.planned(&suite)?;
         let skipped = skip_what_needs_a_sandbox(&mut planned)?;
         if !skipped.is_empty() {
             let ids = visible(&some_of(&skipped));
             output::note(format!("Skipped the cases that need more than files, which --agent relay can run: {ids}."));
         }
+        let Some(planned) = self.trials.unless_dry_run(planned)? else { return Ok(Status::Done) };
         let programs = Programs::beside_this_program()?;
         let mut stager = Stager::new(&suite.settings, &planned.cases.store, &programs)?;
         let cancel = Cancel::default();

@@ -128,7 +128,11 @@ impl Trials {
 
     /// `None` after a dry run, which shows the plan instead.
     pub fn plan(&self, suite: &LoadedSuite) -> Result<Option<Planned>> {
-        let planned = self.planned(suite)?;
+        self.unless_dry_run(self.planned(suite)?)
+    }
+
+    /// Gives the plan back, or in a dry run shows it.
+    pub fn unless_dry_run(&self, planned: Planned) -> Result<Option<Planned>> {
         if !self.dry_run {
             return Ok(Some(planned));
         }

@@ -113,7 +113,8 @@ fn the_versions_of_a_stored_evaluation_still_count() {
     report.says("the score was 58% after it and 100% before").says("Reused 2 trials of the baseline");
 
     let next = "eval poet --out eval --trials 1 --agent openai:scripted --dry-run";
-    scratch.run(next).exits(0).says("There is nothing left to run.");
+    // These are of a case that was skipped then, for its set-up.
+    scratch.run(next).exits(0).says("At least 2 and at most 2 trials").says("poet 2 2 0 7");
     scratch.write("poet/SKILL.md", scratch.read("poet/SKILL.md") + "Be brief.\n");
-    scratch.run(next).exits(0).says("At least 3 and at most 3 trials");
+    scratch.run(next).exits(0).says("At least 6 and at most 6 trials");
 }

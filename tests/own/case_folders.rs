@@ -85,9 +85,9 @@ fn each_case_goes_to_the_skill_that_it_names_and_no_other_is_guessed() {
 }
 
 #[test]
-fn a_case_that_needs_a_scaffold_a_history_or_mocks_is_skipped() {
+fn dispatch_skips_a_case_that_needs_a_scaffold_a_history_or_mocks() {
     let scratch = plugin();
-    scratch.write("maths/evals/mocks/bank/balance.md", "7");
+    scratch.write("maths/evals/adder/mocked/mocks/bank/balance.md", "7");
     for (case, yaml) in [
         ("plain", "execution: {prompt: a}"),
         ("scaffold", "execution: {prompt: b}\ncontext: {scaffold_script: up.sh}"),
@@ -99,13 +99,8 @@ fn a_case_that_needs_a_scaffold_a_history_or_mocks_is_skipped() {
     }
     let staged = scratch.stage("maths/skills/adder");
     assert_eq!(staged.ids(), "plain");
-    let skipped = serde_json::json!([
-        "scaffold: needs set-up that skillgauge does not run",
-        "env: needs variables",
-        "mocked: needs mocks",
-        "history: needs earlier turns",
-    ]);
-    assert_eq!(staged.plan["skipped_cases"], skipped);
+    assert_eq!(staged.plan["skipped_cases"].as_array().unwrap().len(), 4);
+    staged.ran.says("(needs earlier turns): history.").says("which --agent relay can run: env, mocked, scaffold.");
 }
 
 #[test]

@@ -53,20 +53,20 @@ fn a_case_that_cannot_be_given_what_it_needs_is_skipped_without_a_flag() {
         json!({"id": "script", "prompt": "b", "setup": [{"command": "git init"}]}),
         json!({"id": "described", "prompt": "c", "fixture": "A staged diff with two lines."}),
         json!({"id": "attached", "prompt": "f", "attachments": ["screenshot"]}),
-        json!({"id": "template", "vars": {"prompt": "Add {{n}}.", "n": 2}}),
+        json!({"id": "template", "prompt": "Add.", "vars": {"unused": 2}}),
         json!({"id": "chat", "messages": [{"role": "user", "content": "d"}]}),
         json!({"id": "blank", "input": ""}),
     ];
     scratch.write(EVALS, json!(rows).to_string());
-    scratch.run("dispatch adder").exits(3).says("error: every case of adder is skipped");
-    let ran = scratch.run("dispatch adder --dry-run").exits(0).says("0 trials: every case of adder is skipped");
-    ran.says("Skipped 4 cases (needs set-up that skillgauge does not run): commands, script, described, attached.");
+    scratch.run("dispatch adder").exits(3).says("error: every case is skipped");
+    let ran = scratch.run("dispatch adder --dry-run").exits(0).says("0 trials: every case is skipped");
+    ran.says("add `prepare`, or give --prepare): described, attached.");
 
     rows.push(json!({"id": "runs", "prompt": "e", "setup": {}, "env": [], "turns": 3}));
     scratch.write(EVALS, json!(rows).to_string());
     let staged = scratch.stage("adder");
     assert_eq!(staged.ids(), "runs");
     assert_eq!(staged.plan["skipped_cases"].as_array().unwrap().len(), 7);
-    let ran = staged.ran.says("(needs variables): template.").says("(needs earlier turns): chat.");
-    ran.says("(has an empty request): blank.");
+    let ran = staged.ran.says("nor used in its request): template.").says("(needs earlier turns): chat.");
+    ran.says("(has an empty request): blank.").says("which --agent relay can run: commands, script.");
 }

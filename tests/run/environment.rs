@@ -37,7 +37,8 @@ impl Harness {
     /// `words` start with `run` or `eval`. The home folder is the test's own, so no package settings are found.
     fn with_agent(&self, words: &str) -> Command {
         let out = if words.contains("--out") { "" } else { "--out run" };
-        let mut command = self.scratch.command(&format!("{words} {out} --agent openai:scripted --base-url {}", self.server.url));
+        let mut command =
+            self.scratch.command(&format!("{words} {out} --agent openai:scripted --base-url {}", self.server.url));
         command.env("HOME", self.scratch.path("home"));
         command
     }
@@ -88,10 +89,19 @@ fn a_dry_run_lists_all_that_would_be_run_or_reached_and_does_none_of_it() {
     );
     harness.scratch.write("greeter/evals/Dockerfile", "FROM scratch\nRUN build-it\n");
     for command in ["run", "eval"] {
-        let mut ran = harness.go(&format!("{command} greeter --dry-run --allow-host other.example.com --toolbox 'db=query-it'"));
-        for text in
-            ["touch installed", "RUN build-it", "serve-it", "api.example.com", "API_TOKEN", "git init", "track-it", "query-it", "other.example.com"]
-        {
+        let mut ran =
+            harness.go(&format!("{command} greeter --dry-run --allow-host other.example.com --toolbox 'db=query-it'"));
+        for text in [
+            "touch installed",
+            "RUN build-it",
+            "serve-it",
+            "api.example.com",
+            "API_TOKEN",
+            "git init",
+            "track-it",
+            "query-it",
+            "other.example.com",
+        ] {
             ran = ran.exits(0).says(text);
         }
     }

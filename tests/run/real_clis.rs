@@ -181,11 +181,12 @@ fn run_greeter(harness: &Harness, agent: &str, suite: &str, flags: &str) -> Ran 
 fn check_conversation(agent: &'static str) {
     let harness = offline(|request| {
         let has = |text| request.text.contains(text);
-        let reply = match (has("Greet my friend") && has("Whom?") && has("Ann, please"), has("Warmly?") && has("Yes, do")) {
-            (true, true) => "Dear Ann",
-            (true, false) => "Warmly?",
-            (false, _) => "Whom?",
-        };
+        let reply =
+            match (has("Greet my friend") && has("Whom?") && has("Ann, please"), has("Warmly?") && has("Yes, do")) {
+                (true, true) => "Dear Ann",
+                (true, false) => "Warmly?",
+                (false, _) => "Whom?",
+            };
         Reply::Say(reply.into())
     });
     let suite = "[[case]]\nprompt = 'Greet my friend.'\nreplies = ['Ann, please.', 'Yes, do.']\n\
@@ -205,7 +206,8 @@ fn check_toolbox_and_service(agent: &'static str) {
     let harness = offline(move |request| {
         let (shell, arguments) = calls(agent)[1].clone();
         let key = if arguments["cmd"].is_string() { "cmd" } else { "command" };
-        let fetch = "python3 -c 'import urllib.request as u; print(u.urlopen(\"http://127.0.0.1:8080\").status)' > status";
+        let fetch =
+            "python3 -c 'import urllib.request as u; print(u.urlopen(\"http://127.0.0.1:8080\").status)' > status";
         match request.results.len() {
             0 => call(shell, json!({key: fetch, "description": "Fetch"})),
             1 if agent != "letta" => call(&tool("delete_ticket"), json!({"number": 2})),
@@ -216,7 +218,11 @@ fn check_toolbox_and_service(agent: &'static str) {
     harness.scratch.write("tracker.py", std::fs::read(project("examples/ticket-cleanup/evals/tracker.py")).unwrap());
     let service = "--service '8080=python3 -m http.server 8080'";
     let toolbox = "--toolbox 'tracker=python3 tracker.py' --confirm tracker.delete_ticket";
-    let suite = |more| format!("[[case]]\nprompt = 'Tidy.'\nassertions = [{{ type = 'contains', path = 'status', value = '200' }}, {more}]");
+    let suite = |more| {
+        format!(
+            "[[case]]\nprompt = 'Tidy.'\nassertions = [{{ type = 'contains', path = 'status', value = '200' }}, {more}]"
+        )
+    };
     if agent == "letta" {
         run_greeter(&harness, agent, &suite(""), toolbox).exits(2).says("toolbox");
         run_greeter(&harness, agent, &suite(""), service).exits(0).says("1/1");

@@ -94,11 +94,13 @@ impl Eval {
             self.environment.list_grants()?;
             return self.show_estimates(loaded);
         }
-        let Loaded { out, subjects, names_in_library } = loaded;
+        let out = loaded.out.clone();
         check_apart(&self.trials.workspaces.folder(), &out)?;
-        let skills = subjects.len();
         with_relay(&out, |relay| {
-            let evaluated = self.evaluate_all(subjects, &Runtime::start(relay)?, &out, names_in_library)?;
+            let runtime = Runtime::start(relay)?;
+            let Loaded { subjects, names_in_library, .. } = self.try_environments(loaded, &runtime)?;
+            let skills = subjects.len();
+            let evaluated = self.evaluate_all(subjects, &runtime, &out, names_in_library)?;
             self.answer(&evaluated, skills, &out)
         })
     }
@@ -150,7 +152,7 @@ impl Eval {
     /// Every agent is set up before any trial, so that a missing key costs nothing.
     fn evaluate_all(
         &self,
-        mut subjects: Vec<Subject>,
+        subjects: Vec<Subject>,
         runtime: &Runtime,
         out: &Path,
         library: Option<Vec<String>>,
@@ -174,12 +176,6 @@ impl Eval {
         let _lock = claim_for_eval(out, library)?;
         if uses_relay {
             runtime.relay.open()?;
-        }
-        // The first skill's environment is made before its own trials, which are the first of all.
-        for subject in subjects.iter_mut().skip(1).filter(|subject| subject.has_environment()) {
-            let options = self.trial_options(runtime, subject.suite(), out)?;
-            let name = subject.name().to_owned();
-            output::with_notes_about(&name, || subject.try_environment(options, &programs))?;
         }
         let mut evaluated: Vec<Evaluated> = Vec::new();
         for subject in subjects {

@@ -9,6 +9,7 @@ use skillgauge::internal::experiment::plan::Planned;
 use skillgauge::internal::experiment::skills::Skill;
 use skillgauge::internal::experiment::variant::Variant;
 use skillgauge::internal::load::LoadedSuite;
+use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::record::history::History;
 use skillgauge::internal::util::error::{Error, ErrorKind, Result};
 use skillgauge::internal::util::text::{count, some_of, visible, visible_lines};
@@ -16,6 +17,7 @@ use skillgauge::internal::util::text::{count, some_of, visible, visible_lines};
 use super::Eval;
 use crate::agents::no_agent;
 use crate::output;
+use crate::running::Runtime;
 
 pub struct Loaded<'a> {
     pub out: PathBuf,
@@ -133,6 +135,33 @@ impl Eval {
             subjects.push(self.subject(round, compared, History::in_library(&out, name), library.rivals_of(name))?);
         }
         Ok(Loaded { out, subjects, names_in_library: Some(names) })
+    }
+
+    /// Tries the environments of all of a library's skills, so that a broken one is found before anything is spent. A
+    /// skill none of whose cases can be set up is only a rival.
+    pub(super) fn try_environments<'a>(&self, loaded: Loaded<'a>, runtime: &Runtime) -> Result<Loaded<'a>> {
+        let Some(names) = &loaded.names_in_library else { return Ok(loaded) };
+        let programs = Programs::beside_this_program()?;
+        let mut kept = Vec::new();
+        for (name, mut subject) in names.iter().zip(loaded.subjects) {
+            let mut tried = Ok(());
+            if subject.has_environment() {
+                let options = self.trial_options(runtime, subject.suite(), &loaded.out)?;
+                tried = output::with_notes_about(name, || subject.try_environment(options, &programs));
+            }
+            match tried {
+                Ok(()) => kept.push((name.clone(), subject)),
+                Err(error) if error.kind() == ErrorKind::AllSkipped => {
+                    output::note(format!("Only a rival: {}", visible(&error.to_string())));
+                }
+                Err(error) => return Err(error.followed_by(format!("\nThat was for the skill {name}."))),
+            }
+        }
+        if kept.is_empty() {
+            return Err(Error::new(ErrorKind::AllSkipped, "no skill has a case that could be set up"));
+        }
+        let (names, subjects) = kept.into_iter().unzip();
+        Ok(Loaded { out: loaded.out, subjects, names_in_library: Some(names) })
     }
 
     /// Names every skill that cannot be read, and goes on without them only if the user has said so.

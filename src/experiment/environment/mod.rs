@@ -69,6 +69,8 @@ pub struct Service {
 pub struct CaseSetting {
     /// Sets up the workspace, before the agent starts.
     pub prepare: Option<Script>,
+    /// Whether that was written for another tool. If it fails here, the case is only skipped.
+    pub is_prepare_imported: bool,
     pub variables: BTreeMap<String, String>,
     /// Each takes the place of the suite's toolbox of the same name.
     pub toolboxes: Toolboxes,

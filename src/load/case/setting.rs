@@ -19,6 +19,8 @@ impl Gatherer<'_> {
     pub(super) fn case_setting(&mut self, row: &Row) -> Result<CaseSetting> {
         let mut setting =
             CaseSetting { prepare: self.prepare(row)?, user: user(&row.fields)?, ..CaseSetting::default() };
+        let has_other_name = row.fields.get("prepare").is_some_and(|node| node.shown_key() != "prepare");
+        setting.is_prepare_imported = has_other_name && !self.environment.has("prepare");
         if let Some(table) = row.fields.get("variables") {
             setting.variables = variables(table)?;
         }

@@ -71,7 +71,7 @@ impl WrittenEnvironment {
         self.of_suite.is_empty() && self.of_flags.is_empty()
     }
 
-    pub(super) fn has(&self, key: &str) -> bool {
+    pub fn has(&self, key: &str) -> bool {
         self.of_suite.iter().chain(&self.of_flags).any(|node| node.key == key)
     }
 

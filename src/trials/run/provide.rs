@@ -42,7 +42,9 @@ impl Runner {
                 if error.kind() != ErrorKind::Input {
                     return Err(error);
                 }
-                bad_cases.allow_skipping(&error, has_other_cases)?;
+                if !planned.cases.of(trial)?.iter().all(|case| case.setting.is_prepare_imported) {
+                    bad_cases.allow_skipping(&error, has_other_cases)?;
+                }
                 let id = &trial.cases[0];
                 (self.options.announce)(&format!("Skipped the case {id}: {error}"));
                 let first_line = error.message().lines().next().unwrap_or_default();
@@ -50,7 +52,10 @@ impl Runner {
             }
         }
         if planned.plan.trials.is_empty() && !trials.is_empty() {
-            return Err(Error::new(ErrorKind::AllSkipped, "no case could be set up, so there is nothing to run"));
+            return Err(Error::new(
+                ErrorKind::AllSkipped,
+                format!("every case of {} is skipped, since none could be set up", planned.plan.suite.name),
+            ));
         }
         if planned.used_cases().iter().any(|case| matches!(case.setting.user, Some(User::Played(_)))) {
             let name = self.player(&planned.plan.suite).0.to_owned();

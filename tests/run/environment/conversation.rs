@@ -75,17 +75,19 @@ fn a_played_users_failure_is_a_fault_and_never_the_agents_score() {
 
 #[test]
 fn a_judge_reads_the_whole_conversation() {
-    let harness = greeter(&REPLIES.replace("{ type = 'contains', value = 'Dear Ann' }", "'It asks whom to greet.'"), |request| {
-        if !request.text.contains("verdict.json") {
-            return asker(request);
-        }
-        let evidence = json!([{"file": "answer/conversation.txt", "quote": "Whom?"}]);
-        let verdict = json!({"answers": [{"id": "q1", "evidence": evidence, "reason": "It asks.", "verdict": true}]});
-        match request.results.len() {
-            0 => bash(&format!("cat task/request.txt answer/conversation.txt; echo '{verdict}' > verdict.json")),
-            _ => done(),
-        }
-    });
+    let harness =
+        greeter(&REPLIES.replace("{ type = 'contains', value = 'Dear Ann' }", "'It asks whom to greet.'"), |request| {
+            if !request.text.contains("verdict.json") {
+                return asker(request);
+            }
+            let evidence = json!([{"file": "answer/conversation.txt", "quote": "Whom?"}]);
+            let verdict =
+                json!({"answers": [{"id": "q1", "evidence": evidence, "reason": "It asks.", "verdict": true}]});
+            match request.results.len() {
+                0 => bash(&format!("cat task/request.txt answer/conversation.txt; echo '{verdict}' > verdict.json")),
+                _ => done(),
+            }
+        });
     harness.go("eval greeter --trials 1").exits(0).says("100% with it");
     let shown = harness.results().remove(0);
     assert!(shown.contains("answer/conversation.txt") && shown.contains("The user says\n    Ann, please."), "{shown}");

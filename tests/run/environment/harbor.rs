@@ -10,7 +10,10 @@ fn write_task(harness: &Harness, name: &str, verifier: &str) {
     for (path, text) in [
         ("instruction.md", "Write the greeting to /app/said."),
         ("task.toml", "[agent]\ntimeout_sec = 60\n[environment]\nenv = { CITY = 'Oslo' }\n"),
-        ("environment/Dockerfile", "FROM localhost/base\nWORKDIR /app\nCOPY data /app/data\nCOPY skills /root/.claude/skills\n"),
+        (
+            "environment/Dockerfile",
+            "FROM localhost/base\nWORKDIR /app\nCOPY data /app/data\nCOPY skills /root/.claude/skills\n",
+        ),
         ("environment/data", "given\n"),
         ("environment/skills/greeting/SKILL.md", "---\nname: greeting\ndescription: Greets.\n---\nSay howdy.\n"),
         ("tests/test.sh", verifier),

@@ -14,7 +14,10 @@ fn host_of(server: &Server) -> &str {
 /// `proxies` is Python for the proxies to use.
 fn fetch(server: &Server, proxies: &str) -> String {
     let opener = format!("u.build_opener(u.ProxyHandler({proxies}))");
-    format!("no_proxy= NO_PROXY= python3 -c 'import os, urllib.request as u; print({opener}.open(\"{}\", b\"{{}}\").read())' 2>&1 | tail -1", server.url)
+    format!(
+        "no_proxy= NO_PROXY= python3 -c 'import os, urllib.request as u; print({opener}.open(\"{}\", b\"{{}}\").read())' 2>&1 | tail -1",
+        server.url
+    )
 }
 
 #[test]
@@ -42,7 +45,8 @@ fn a_secret_comes_only_by_its_flag_and_is_in_nothing_that_is_saved() {
     let suite = "[environment]\nsecrets = ['API_TOKEN']\nprepare = 'env > prepared'\n\
                  [[case]]\nprompt = 'Go.'\ncheck = 'echo $API_TOKEN; test -e copy'";
     let harness = greeter(suite, commands(&["echo \"<$API_TOKEN>\" | tee copy"]));
-    let run = |flags: &str| Ran::of(harness.with_agent(&format!("run greeter --mode skill {flags}")).env("API_TOKEN", TOKEN));
+    let run =
+        |flags: &str| Ran::of(harness.with_agent(&format!("run greeter --mode skill {flags}")).env("API_TOKEN", TOKEN));
     run("--out withheld").exits(0).says("only `--secret API_TOKEN` grants that");
     assert_eq!(harness.results(), ["<>\n"]);
 
@@ -58,7 +62,9 @@ fn a_secret_comes_only_by_its_flag_and_is_in_nothing_that_is_saved() {
 fn a_secret_that_is_unset_or_too_short_is_refused_and_not_shown() {
     let harness = greeter("", |_| done());
     for flag in [TOKEN.to_owned(), format!("API_TOKEN={TOKEN}"), "UNSET".into()] {
-        assert!(!harness.greet(&format!("--secret {flag}")).exits(2).says("a variable that is set").stderr.contains(TOKEN));
+        assert!(
+            !harness.greet(&format!("--secret {flag}")).exits(2).says("a variable that is set").stderr.contains(TOKEN)
+        );
     }
     Ran::of(harness.with_agent("run greeter --secret PIN").env("PIN", "1234")).exits(2).says("use --variable");
     harness.assert_nothing_spent();

@@ -50,7 +50,9 @@ fn each_trial_and_its_check_get_the_images_root_with_a_fresh_layer() {
     harness.go_with_engine("run greeter --allow-setup --jobs 1").exits(0);
     assert_eq!(harness.results_by_trial(), [["built\nOslo\n"], ["built\nOslo\n"]]);
     assert!(harness.rows().iter().all(|row| row["cases"][0]["grade"] == "passed"));
-    assert!(harness.scratch.json("run/run.json")["provisions"]["installed image"].as_str().unwrap().starts_with("sha256:"));
+    assert!(
+        harness.scratch.json("run/run.json")["provisions"]["installed image"].as_str().unwrap().starts_with("sha256:")
+    );
 }
 
 #[test]
@@ -58,7 +60,14 @@ fn a_name_that_has_come_to_mean_another_image_is_drift() {
     let Some(harness) = greeter("", |_| done()).with_podman() else { return };
     let line = "run greeter --image localhost/base --allow-setup --jobs 1";
     harness.go_with_engine(&format!("{line} --max-tokens 1")).exits(3);
-    Ran::of(harness.scratch.program("./engine").args(["import", "--change", "ENV NEW=1", "base.tar", "localhost/base"])).exits(0);
+    Ran::of(harness.scratch.program("./engine").args([
+        "import",
+        "--change",
+        "ENV NEW=1",
+        "base.tar",
+        "localhost/base",
+    ]))
+    .exits(0);
     harness.go_with_engine(line).exits(2).says("has drifted").says("image was sha256:");
 }
 
@@ -66,7 +75,9 @@ fn a_name_that_has_come_to_mean_another_image_is_drift() {
 fn an_image_that_cannot_be_built_or_holds_the_skill_is_refused() {
     let Some(harness) = greeter("", |_| done()).with_podman() else { return };
     harness.scratch.write("image/greeter/SKILL.md", "An older copy.");
-    for (step, message) in [("COPY absent /", "could not be built"), ("COPY greeter /opt/greeter", "the baseline would have it too")] {
+    for (step, message) in
+        [("COPY absent /", "could not be built"), ("COPY greeter /opt/greeter", "the baseline would have it too")]
+    {
         harness.scratch.write("image/Dockerfile", format!("FROM localhost/base\n{step}\n"));
         harness.go_with_engine("run greeter --dockerfile image --allow-setup").exits(2).says(message);
     }
@@ -76,5 +87,8 @@ fn an_image_that_cannot_be_built_or_holds_the_skill_is_refused() {
 #[test]
 fn without_an_engine_the_message_says_so() {
     let harness = greeter("", |_| done());
-    harness.go_with_engine("run greeter --image localhost/base --allow-setup").exits(2).says("needs a container engine, and there is none");
+    harness
+        .go_with_engine("run greeter --image localhost/base --allow-setup")
+        .exits(2)
+        .says("needs a container engine, and there is none");
 }

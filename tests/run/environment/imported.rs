@@ -41,3 +41,20 @@ fn a_case_folders_mocks_lie_over_those_of_all_cases() {
     harness.greet("").exits(0).says("1/1");
     assert_eq!(harness.results(), ["Gales.", "None."]);
 }
+
+#[test]
+fn set_up_that_works_only_in_its_own_tool_skips_its_case_and_one_in_prose_waits_for_a_command() {
+    let harness = greeter("", commands(&["cat made"]));
+    std::fs::remove_file(harness.scratch.path(SUITE)).unwrap();
+    let cases = json!([
+        {"id": "foreign", "prompt": "a", "setup": {"commands": ["cp -r $THEIR_FOLDER/ ."]}},
+        {"id": "described", "prompt": "b", "fixture": "A repository with one staged file."},
+        {"id": "plain", "prompt": "c"},
+    ]);
+    harness.scratch.write("greeter/evals/evals.json", cases.to_string());
+    harness.greet("").exits(0).says("Skipped the case foreign").says("THEIR_FOLDER: unbound variable");
+    assert_eq!(harness.only_row()["cases"][0]["id"], "plain");
+
+    harness.greet("--out prepared --prepare 'echo $CASE_ID > made' --skip-bad-cases").exits(0);
+    assert!(harness.results_by_trial().contains(&vec!["described\n".into()]));
+}

@@ -5,7 +5,8 @@ use crate::harness::{Harness, bash, commands};
 use crate::server::done;
 use crate::support::{Scratch, tool};
 
-const SUITE: &str = "[[case]]\nprompt = 'Greet Ann.'\nassertions = [{ type = 'contains', path = 'said', value = 'hi' }]";
+const SUITE: &str =
+    "[[case]]\nprompt = 'Greet Ann.'\nassertions = [{ type = 'contains', path = 'said', value = 'hi' }]";
 const SCRIPTS: &str = ".agents/skills/greeter/scripts";
 
 fn with_script(name: &str, text: &str, command: &str) -> Harness {
@@ -35,7 +36,8 @@ fn a_missing_module_comes_first_and_no_gate_can_tell_until_it_is_supplied() {
     assert!(json["effects"][0]["lift"].is_null() && json["verdicts"][0]["finding"] == "no-data", "{json}");
 
     let setup = "--allow-setup --setup 'cd .venv/lib/*/site-packages; touch salute.py'";
-    let mended = harness.go(&format!("eval greeter --require helps --trials 12 {setup}")).exits(0).says("The skill helps");
+    let mended =
+        harness.go(&format!("eval greeter --require helps --trials 12 {setup}")).exits(0).says("The skill helps");
     assert!(!mended.stderr.contains("seems to need"));
     harness.scratch.run("compare run/version-1 run/version-2").exits(3).says("for want of salute");
 }
@@ -86,7 +88,10 @@ fn lint_and_init_find_needs_in_manifests_and_imports() {
     for (path, text) in [
         ("art/SKILL.md", "---\nname: art\ndescription: Draws.\n---\nRead ../colours/SKILL.md first.\n"),
         ("colours/SKILL.md", "---\nname: colours\ndescription: Chooses colours.\n---\nRed.\n"),
-        ("art/requirements.txt", "\u{feff}# pinned\r\nPillow >= 10  # images\r\n-r more.txt\r\npywin32; os_name == 'nt'\r\n"),
+        (
+            "art/requirements.txt",
+            "\u{feff}# pinned\r\nPillow >= 10  # images\r\n-r more.txt\r\npywin32; os_name == 'nt'\r\n",
+        ),
         ("art/package.json", r#"{"dependencies": {"sharp": "^0.33.0"}, "devDependencies": {"jest": "*"}}"#),
         ("art/scripts/inline.py", "# /// script\n# dependencies = [\"rich\"]\n# ///\nimport rich\n"),
         (
@@ -94,20 +99,28 @@ fn lint_and_init_find_needs_in_manifests_and_imports() {
             "\"\"\"Usage:\nimport nothing\n\"\"\"\nimport os, yaml as y\nfrom PIL import Image\nfrom . import a\nimport inline\n\
              import oddity.part\nsubprocess.run(['ffmpeg', '-i'])\n",
         ),
-        ("art/scripts/draw.mjs", "import fs from 'node:fs'\nimport path from 'path'\nimport { a } from '@org/kit/sub'\nimport b from './b.js'\n"),
+        (
+            "art/scripts/draw.mjs",
+            "import fs from 'node:fs'\nimport path from 'path'\nimport { a } from '@org/kit/sub'\nimport b from './b.js'\n",
+        ),
         ("art/scripts/draw.sh", "cat a | jq .\necho 'use pandoc'\n"),
         ("art/tests/test_draw.py", "import pytest\n"),
     ] {
         scratch.write(path, text);
     }
-    let setup = r#"setup = "pip install 'Pillow>=10' rich pyyaml oddity && npm install 'sharp@^0.33.0' @org/kit""#;
+    let setup = r#"setup = "pip install 'Pillow>=10' rich pyyaml oddity && npm install sharp@'^0.33.0' @org/kit""#;
     let ran = scratch.run("lint art").exits(0).says(setup).says("companions = [\"colours\"]");
     ran.says("only repeat an import: oddity (scripts/draw.py)").says("apt-get install ffmpeg jq nodejs");
     assert!(!scratch.run("lint colours --strict").exits(0).stderr.contains("needs"));
 
     scratch.run("init art").exits(0);
     let suite = scratch.read("art/evals/suite.toml");
-    let uncommented = suite.replace("# [environment]\n# setup", "[environment]\nsetup").replace("# companions", "companions");
+    let uncommented =
+        suite.replace("# [environment]\n# setup", "[environment]\nsetup").replace("# companions", "companions");
     scratch.write("art/evals/suite.toml", uncommented);
-    scratch.run("run art --dry-run").exits(0).says("pip install 'Pillow>=10' rich").says("gives every arm this skill: colours");
+    scratch
+        .run("run art --dry-run")
+        .exits(0)
+        .says("pip install 'Pillow>=10' rich")
+        .says("gives every arm this skill: colours");
 }

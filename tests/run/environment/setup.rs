@@ -63,7 +63,9 @@ fn a_failure_stops_the_run_with_its_output_and_is_not_cached() {
 fn a_library_stops_for_its_last_skills_setup_before_its_first_skills_trials() {
     let harness = greeter("", |_| done());
     for (name, suite) in [("first", ""), ("last", "[environment]\nsetup = 'echo broken; false'\n")] {
-        harness.scratch.write(&format!("skills/{name}/SKILL.md"), format!("---\nname: {name}\ndescription: A.\n---\nB.\n"));
+        harness
+            .scratch
+            .write(&format!("skills/{name}/SKILL.md"), format!("---\nname: {name}\ndescription: A.\n---\nB.\n"));
         harness.scratch.write(&format!("skills/{name}/evals/suite.toml"), format!("{suite}{}", super::CASE));
     }
     harness.go("eval skills --allow-setup").exits(2).says("broken");
@@ -96,7 +98,9 @@ fn it_has_the_users_package_settings_and_no_other_file_and_no_trial_gets_those()
 /// A `setup` that asks `registry`, which stands for one, for the version that it is to install.
 fn setup_from(registry: &Server) -> String {
     let ask = format!("import urllib.request as u; print(u.urlopen(\"{}\", b\"{{}}\").read().decode())", registry.url);
-    format!("[environment]\nsetup = '''\nv=$(python3 -c '{ask}')\ncd .venv/lib/*/site-packages\nmkdir salute-$v.dist-info\n'''")
+    format!(
+        "[environment]\nsetup = '''\nv=$(python3 -c '{ask}')\ncd .venv/lib/*/site-packages\nmkdir salute-$v.dist-info\n'''"
+    )
 }
 
 #[test]
@@ -109,7 +113,12 @@ fn runs_at_once_share_one_setup_and_a_killed_one_leaves_nothing_that_is_used() {
     let start = |out: &str| {
         let line = format!("run greeter --allow-setup --out {out} --agent openai:m --base-url {}", harness.server.url);
         let mut command = in_background(&harness.scratch, &line);
-        command.env("XDG_CACHE_HOME", harness.scratch.path("cache")).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+        command
+            .env("XDG_CACHE_HOME", harness.scratch.path("cache"))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
     };
     let mut killed = start("killed");
     wait_until(|| registry.requests().len() == 1);

@@ -32,7 +32,8 @@ fn a_tool_to_confirm_does_not_reach_its_server_unless_the_case_approves() {
             assert_eq!(harness.results()[1].contains("WATCHES"), !is_deleted);
             let row = harness.only_row();
             assert_eq!(row["refused_tools"][0].as_str(), (!is_deleted).then_some("tracker.delete_ticket"));
-            let trajectory = harness.scratch.read(&format!("run/trials/{}/trajectory.json", row["trial"].as_str().unwrap()));
+            let trajectory =
+                harness.scratch.read(&format!("run/trials/{}/trajectory.json", row["trial"].as_str().unwrap()));
             assert_eq!(trajectory.contains("did not approve"), !is_deleted);
             assert_eq!(harness.scratch.run("report run").stdout.contains("does not approve"), !is_deleted);
         }
@@ -47,7 +48,9 @@ fn canned_results_come_from_files_that_the_agent_cannot_read() {
         ("bash", json!({"command": "grep -rl Sleet . $TMPDIR; echo searched"})),
     ];
     let harness = greeter("", in_turn(calls));
-    harness.scratch.write("canned/forecast.md", "---\ndescription: Gives the forecast.\n---\nSleet in {{input.city}}.\n");
+    harness
+        .scratch
+        .write("canned/forecast.md", "---\ndescription: Gives the forecast.\n---\nSleet in {{input.city}}.\n");
     harness.scratch.write("canned/alerts.json", "[]");
     harness.greet("--toolbox-results weather=canned --confirm weather.alerts").exits(0);
     let results = harness.results();
@@ -75,7 +78,11 @@ fn a_step_has_the_toolboxes_that_it_lists() {
 fn a_server_that_does_not_start_or_lacks_a_tool_to_confirm_stops_the_run() {
     let harness = greeter("", |_| done());
     add_tracker(&harness);
-    harness.greet("--toolbox 'tracker=echo no database >&2'").exits(2).says("did not list its tools").says("no database");
+    harness
+        .greet("--toolbox 'tracker=echo no database >&2'")
+        .exits(2)
+        .says("did not list its tools")
+        .says("no database");
     let tracker = "--toolbox 'tracker=python3 greeter/evals/tracker.py'";
     harness.greet(&format!("{tracker} --confirm tracker.delete_tickets")).exits(2).says("delete_ticket");
     harness.assert_nothing_spent();
@@ -84,7 +91,10 @@ fn a_server_that_does_not_start_or_lacks_a_tool_to_confirm_stops_the_run() {
 #[test]
 fn a_server_that_dies_makes_a_fault_and_no_score() {
     let calls = vec![("mcp__tracker__list_tickets", json!({})); 2];
-    let harness = greeter("[environment]\ntoolboxes.tracker.command = \"sed -u '/tools.call/Q' | python3 tracker.py\"", in_turn(calls));
+    let harness = greeter(
+        "[environment]\ntoolboxes.tracker.command = \"sed -u '/tools.call/Q' | python3 tracker.py\"",
+        in_turn(calls),
+    );
     add_tracker(&harness);
     harness.greet("").exits(3).says("the toolbox tracker stopped answering");
     assert!(harness.rows().iter().all(|row| row["outcome"] == "fault"));

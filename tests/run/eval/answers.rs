@@ -204,7 +204,7 @@ fn a_skill_with_only_triggers_is_told_what_it_lacks() {
 fn a_skill_whose_tasks_were_all_skipped_is_not_told_to_write_assertions() {
     let author = Author::new(poet);
     let mut cases = prose_cases(1);
-    cases[0]["setup"] = json!("git init");
+    cases[0]["setup"] = json!("A repository with two commits.");
     cases.push(json!({"query": "Write a haiku.", "should_trigger": true}));
     author.write_cases(cases);
     let answer = author.eval("").exits(0).says("mend those that were skipped").says("leave out 1 case").stdout;

@@ -29,7 +29,9 @@ fn a_sub_agents_reply_gets_the_users_answer_and_another_sub_agent_can_play_the_u
     let running = Running::start(&scratch, "run greeter --mode skill --out run", "run");
     let agent = running.sub_agent(0);
     assert!(!agent.call("start").exits(0).stdout.contains("Nobody will answer"));
-    for (turn, said, answer, printed) in [(1, "Whom?", "Ann, please.", "Ann, please."), (2, "Dear Ann", "[END]", "ended")] {
+    for (turn, said, answer, printed) in
+        [(1, "Whom?", "Ann, please.", "Ann, please."), (2, "Dear Ann", "[END]", "Stop now")]
+    {
         std::thread::scope(|scope| {
             scope.spawn(|| agent.send("reply", said).exits(0).says(printed));
             let player = running.sub_agent(turn);
