@@ -8,6 +8,7 @@ use regex_lite::{Regex, escape};
 use super::Target;
 use super::paths::file_name;
 use super::replay::{CallResult, script_of};
+use crate::experiment::skills::imports::{node_imports, python_imports, top_of};
 use crate::grading::tool_kind::ToolKind;
 use crate::record::trajectory::Trajectory;
 
@@ -46,12 +47,23 @@ static OWN_COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Their names, in order. One does not count if its program ran well later in the trial.
+///
+/// An agent often imports a package itself before it uses the skill's code, and then gives up on that code. So what
+/// its own code lacks counts too, if the skill's programs import it and none of them ever ran well.
 pub fn missing_dependencies(trajectory: &Trajectory, target: &Target) -> Vec<String> {
     let mut by_program: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
+    let mut by_agent = BTreeSet::new();
+    let mut has_any_worked = false;
     for step in &trajectory.steps {
         for call in step.calls().iter().filter(|call| ToolKind::of(&call.function_name) == ToolKind::Shell) {
             let result = CallResult::of(step, call);
             let (Some(script), Some(output)) = (script_of(call), &result.output) else { continue };
+            by_agent.extend(names_in(&IN_TRACEBACK, output).chain(names_in(&FROM_NODE, output)));
+            if !by_agent.is_empty() && !result.has_failed() && !output.contains("Error") {
+                let imported = python_imports(&script).into_iter().chain(node_imports(&script));
+                let imported: BTreeSet<_> = imported.map(|name| top_of(&name).to_owned()).collect();
+                by_agent.retain(|name| !imported.contains(name));
+            }
             for program in &target.own_programs {
                 let name = file_name(program);
                 if !script.contains(name) && !output.contains(name) {
@@ -65,11 +77,14 @@ pub fn missing_dependencies(trajectory: &Trajectory, target: &Target) -> Vec<Str
                     by_program.entry(program).or_default().extend(missing);
                 } else if run.has_worked() {
                     by_program.remove(program.as_str());
+                    has_any_worked = true;
                 }
             }
         }
     }
-    Vec::from_iter(BTreeSet::from_iter(by_program.into_values().flatten()))
+    by_agent.retain(|name| !has_any_worked && target.imported.contains(name) && !target.own_modules.contains(name));
+    by_agent.extend(by_program.into_values().flatten());
+    Vec::from_iter(by_agent)
 }
 
 /// A shell command of the agent's, as far as it concerns one of the skill's programs.

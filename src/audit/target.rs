@@ -6,6 +6,7 @@ use std::path::Path;
 use super::lookalikes::Lookalikes;
 use crate::experiment::names::{SHARED_FOLDER, SKILL_FILE};
 use crate::experiment::operation::{Definition, FileStore};
+use crate::experiment::skills::imports::imported_names;
 use crate::experiment::skills::markdown::code_blocks;
 use crate::experiment::skills::{self, built_in};
 use crate::experiment::variant::Variant;
@@ -22,6 +23,8 @@ pub struct Target {
     pub own_programs: BTreeSet<String>,
     /// The names by which those could import each other.
     pub own_modules: BTreeSet<String>,
+    /// The modules and packages that they import.
+    pub imported: BTreeSet<String>,
     /// The shipped program's path within the skill.
     pub program: Option<String>,
     /// The program that an inline-code skill holds.
@@ -65,6 +68,7 @@ impl Target {
             if skills::is_program(path, file) {
                 self.own_programs.insert(path.to_owned());
                 self.own_modules.extend(skills::module_names(path).map(String::from));
+                self.imported.extend(imported_names(path, &String::from_utf8_lossy(&file.bytes)));
             }
         }
     }

@@ -85,7 +85,7 @@ impl Run {
         let secrets = [suite.secrets(), vec![out.into()]].concat();
         let mut runner = Runner::new(&planned, stager, RunOptions { secrets, ..options })?;
         runner.provide(&mut planned, suite.bad_cases())?;
-        warn_of_missing(suite, &planned, &runner)?;
+        warn_of_missing(suite, &planned, &mut runner)?;
         let bar = output::progress(0, "trials");
         let ended = runner.run(&planned, out, Spent::default(), &|event| match event {
             Event::Started { pending } => {

@@ -90,8 +90,8 @@ impl Subject<'_> {
         if let Some(evaluation) = &mut self.planned.plan.evaluation {
             evaluation.judge = judge.map(|judge| judge.name.clone());
         }
-        let runner = self.runner(options, programs, copying)?;
-        warn_of_missing(&self.suite, &self.planned, &runner)?;
+        let mut runner = self.runner(options, programs, copying)?;
+        warn_of_missing(&self.suite, &self.planned, &mut runner)?;
         runner.prove_checks(&self.planned)?;
 
         loop {

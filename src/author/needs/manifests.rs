@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::scripts::is_for_tests;
 use super::{Kind, Need};
+use crate::experiment::skills::imports::is_for_tests;
 use crate::util::encoding::decode;
 use crate::util::tree::Tree;
 

@@ -30,8 +30,8 @@ find_in_node() {
 }
 "#;
 
-/// Has the runner announce what the suite's skills need and its trials will not have, with the line that supplies it.
-pub fn warn_of_missing(suite: &LoadedSuite, planned: &Planned, runner: &Runner) -> Result<()> {
+/// Has the runner warn of what the suite's skills need and its trials will not have, with the line that supplies it.
+pub fn warn_of_missing(suite: &LoadedSuite, planned: &Planned, runner: &mut Runner) -> Result<()> {
     let Some(case) = planned.used_cases().first().copied() else { return Ok(()) };
     let environment = &planned.cases.store.environment;
     for folder in suite.skill_folders() {
@@ -55,13 +55,14 @@ pub fn warn_of_missing(suite: &LoadedSuite, planned: &Planned, runner: &Runner) 
         let is_package = |need: &Need| matches!(need.kind, Kind::Python | Kind::Node);
         let lacks_packages = missing.list.iter().any(is_package);
         needs.list.retain(|need| missing.list.contains(need) || (lacks_packages && is_package(need)));
-        let mut lines =
-            vec![format!("warning: {} seems to need what its trials lack: {}.", skill.name, missing.summary())];
+        let mut advice = needs.advice();
         if lacks_packages && environment.setup.is_some() {
-            lines.push("Keep what else its `setup` does.".into());
+            advice.push("Keep whatever else the present `setup` does.".into());
         }
-        lines.extend(needs.advice());
-        runner.announce(&lines.join("\n  "));
+        runner.add_shortcoming(
+            format!("{} seems to need what its trials lack: {}.", skill.name, missing.summary()),
+            &advice,
+        );
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 pub mod built_in;
 pub mod front_matter;
+pub mod imports;
 pub mod markdown;
 pub mod packaging;
 

@@ -21,6 +21,15 @@ const GRADERS_FOLDER: &str = "graders";
 /// The workspace starts with what this holds.
 const START_FOLDER: &str = "input";
 const RUBRIC_FILE: &str = "rubric.md";
+
+/// The paths that can say what the case at `path` asks, and how it is graded. A folder may hold scripts and data too.
+pub fn defining_paths(path: &Path) -> Vec<PathBuf> {
+    if !path.is_dir() {
+        return vec![path.into()];
+    }
+    let names = PROMPT_FILES.iter().chain(&SETTINGS_FILES).chain(&[GRADERS_FOLDER, RUBRIC_FILE]);
+    names.map(|name| path.join(name)).collect()
+}
 /// What a case's folder may hold besides, with the key that it stands for.
 const OTHER_PARTS: [(&str, &str); 4] =
     [("mocks", "mocks"), ("setup.sh", "setup_script"), ("inputs", "add_dirs"), (RUBRIC_FILE, "expected_page")];

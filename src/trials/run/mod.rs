@@ -77,6 +77,8 @@ pub struct Runner {
     sandbox: Sandbox,
     /// It gives nothing until `provide` is called.
     provisions: Provisions,
+    /// What trials will lack, beyond what the sandbox cannot allow.
+    shortcomings: Vec<String>,
     options: RunOptions,
 }
 
@@ -103,7 +105,7 @@ impl Runner {
         for agent in options.agents.values_mut().chain(options.player.values_mut()) {
             agent.find_programs(&sandbox, &stager.programs)?;
         }
-        Ok(Self { stager, sandbox, provisions: Provisions::default(), options })
+        Ok(Self { stager, sandbox, provisions: Provisions::default(), shortcomings: Vec::new(), options })
     }
 
     /// Runs a script as a trial of `case` would run it, in an empty workspace.
@@ -122,9 +124,11 @@ impl Runner {
             || self.stager.other_skills.hashes().contains_key(&format!("{LIBRARY_LABEL}{name}"))
     }
 
-    /// Tells the person running something that they should know before any trial.
-    pub fn announce(&self, text: &str) {
-        (self.options.announce)(text);
+    /// Warns of something that trials will lack, and has the run record that. The `advice` is only shown.
+    pub fn add_shortcoming(&mut self, sentence: String, advice: &[String]) {
+        let lines: String = advice.iter().map(|line| format!("\n  {line}")).collect();
+        (self.options.announce)(&format!("warning: {sentence}{lines}"));
+        self.shortcomings.push(sentence);
     }
 
     pub fn sandbox(&self) -> &Sandbox {
@@ -159,7 +163,7 @@ impl Runner {
     pub fn manifest(&self, planned: &Planned) -> Manifest {
         let mut manifest = Manifest {
             sandbox: self.sandbox.kind,
-            shortcomings: [self.sandbox.shortcomings(), self.provisions.withheld()].concat(),
+            shortcomings: [self.sandbox.shortcomings(), self.shortcomings.clone()].concat(),
             provisions: self.provisions.conditions.clone(),
             agents: self.agent_settings(),
             ..Manifest::new(RunKind::Run, planned, &self.stager)

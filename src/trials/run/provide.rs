@@ -25,7 +25,7 @@ impl Runner {
         }
         self.provisions = Provisions::new(&self.builder(planned))?;
         for sentence in self.provisions.withheld() {
-            (self.options.announce)(&format!("warning: {sentence}"));
+            self.add_shortcoming(sentence, &[]);
         }
 
         let trials = trials_to_try(planned);

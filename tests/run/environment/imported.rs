@@ -25,21 +25,28 @@ fn set_up_and_variables_are_run_in_each_spelling() {
 }
 
 #[test]
-fn a_case_folders_mocks_lie_over_those_of_all_cases() {
-    let calls = vec![("mcp__weather__forecast", json!({})), ("mcp__weather__alerts", json!({}))];
+fn a_case_folder_has_its_scaffold_and_its_mocks_over_those_of_all_cases() {
+    let calls = vec![
+        ("mcp__weather__forecast", json!({})),
+        ("mcp__weather__alerts", json!({})),
+        ("bash", json!({"command": "cat made"})),
+    ];
     let harness = greeter("", in_turn(calls));
     std::fs::remove_file(harness.scratch.path(SUITE)).unwrap();
     for (path, text) in [
         ("mocks/weather/forecast.md", "Sun."),
         ("mocks/weather/alerts.md", "None."),
         ("storm/mocks/weather/forecast.md", "Gales."),
+        ("storm/case.yaml", "context: {scaffold_script: scaffold.sh}"),
+        ("storm/scaffold.sh", "cat \"$(dirname \"$0\")/data\" > made"),
+        ("storm/data", "Wet."),
         ("storm/prompt.md", "What is the weather?"),
         ("storm/graders/asks.md", "---\ntype: tool_used\ntool: mcp__weather__forecast\n---\n"),
     ] {
         harness.scratch.write(&format!("greeter/evals/{path}"), text);
     }
     harness.greet("").exits(0).says("1/1");
-    assert_eq!(harness.results(), ["Gales.", "None."]);
+    assert_eq!(harness.results(), ["Gales.", "None.", "Wet."]);
 }
 
 #[test]

@@ -30,6 +30,7 @@ fn a_missing_module_comes_first_and_no_gate_can_tell_until_it_is_supplied() {
     report("markdown").says("for want of salute");
     report("html").says("for want of salute");
     report("junit").says("errors=\"1\"").says("a dependency is missing");
+    report("text").says("greeter seems to need what its trials lack: the Python package salute.");
     let json = report("json").json();
     assert_eq!(json["warnings"][0]["code"], "missing-dependency");
     assert_eq!(json["effects"][0]["missing"]["names"]["salute"], 1);
@@ -59,8 +60,10 @@ fn each_kind_of_program_shows_what_it_lacks() {
         ("a.js", "require('no-such-package')", "node SCRIPTS/a.js", Some("no-such-package")),
         ("a.rb", "puts 1", "no-such-ruby SCRIPTS/a.rb", Some("no-such-ruby")),
         ("a.py", "raise SystemExit('Error: run pip install salute')", "python3 SCRIPTS/a.py", Some("salute")),
+        ("a.py", "import salute", "python3 -c 'import salute'", Some("salute")),
         // These are the fault of the agent, or of the skill.
         ("a.py", "print(1)", "python3 SCRIPTS/a.py; python3 -c 'import salute'; no-such-tool", None),
+        ("a.py", "import json", "python3 -c 'import salute'", None),
         ("a.py", "import scripts.a", "python3 SCRIPTS/a.py", None),
         ("a.py", "open('absent.txt')", "python3 SCRIPTS/a.py", None),
     ] {
