@@ -3,6 +3,7 @@
 use std::io;
 
 use rmcp::model::{CallToolRequestParams, CallToolResult, Tool};
+use rmcp::service::ClientInitializeError;
 use rmcp::{ServiceError, ServiceExt};
 use serde_json::{Value, json};
 use skillgauge::internal::process::translator::{Answer, CallOutcome, Question, ToolDescription};
@@ -14,6 +15,8 @@ pub async fn ask_server(mut link: Link) -> io::Result<()> {
     loop {
         let question = link.receive().await?;
         let answer = match (&server, question) {
+            // The library's own words for this are the names of its types.
+            (Err(ClientInitializeError::TransportError { .. }), _) => Answer::Broken("it has exited".into()),
             (Err(error), _) => Answer::Broken(error.to_string()),
             (Ok(server), Question::ListTools) => match server.list_all_tools().await {
                 Ok(tools) => Answer::Tools(tools.iter().map(describe).collect()),
@@ -23,9 +26,7 @@ pub async fn ask_server(mut link: Link) -> io::Result<()> {
                 match server.call_tool(CallToolRequestParams::new(tool).with_arguments(arguments)).await {
                     Ok(result) => Answer::Called(outcome(&result)),
                     // The server is sound, and has turned this call down.
-                    Err(ServiceError::McpError(error)) => {
-                        Answer::Called(CallOutcome { text: error.message.into_owned(), is_error: true })
-                    }
+                    Err(ServiceError::McpError(error)) => Answer::Called(CallOutcome::turned_down(&error.message)),
                     Err(error) => Answer::Broken(error.to_string()),
                 }
             }

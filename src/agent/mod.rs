@@ -271,8 +271,8 @@ impl Agent {
             Driver::Cli(agent) => agent.attempt(assignment, cell),
             Driver::Relay(agent) => agent.attempt(assignment, cell)?,
         };
-        if let Some(fault) = assignment.servers.fault() {
-            attempt.stop = Stop::Fault(fault.clone());
+        if let Some(fault) = assignment.servers.fault(cell) {
+            attempt.stop = Stop::Fault(fault);
         }
         attempt.trajectory.set_workspace(&cell.workspace().to_string_lossy());
         attempt.usage.cost_usd = self.settings.prices.and_then(|prices| prices.cost(&attempt.usage));

@@ -28,7 +28,7 @@ pub fn activity(trajectory: &Trajectory, target: &Target) -> Option<Activity> {
             calls.extend(calls_within(call));
             let of_toolbox = calls.iter().find(|call| ToolKind::of(&call.function_name) == ToolKind::OfToolbox);
             // A toolbox's own errors can look like refusals, but its tool has run.
-            let is_turned_down = if of_toolbox.is_some() { result.was_not_approved() } else { result.was_refused() };
+            let is_turned_down = if of_toolbox.is_some() { result.was_not_run() } else { result.was_refused() };
             let was_refused = call.is_malformed() || is_turned_down;
             if let Some(call) = of_toolbox {
                 let output = result.output.as_deref().unwrap_or_default();

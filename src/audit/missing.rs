@@ -11,15 +11,12 @@ use super::replay::{CallResult, script_of};
 use crate::experiment::skills::imports::{node_imports, python_imports, top_of};
 use crate::grading::tool_kind::ToolKind;
 use crate::record::trajectory::Trajectory;
+use crate::util::pattern::pattern;
 
 const TRACEBACK: &str = "Traceback (most recent call last):";
 /// A program that catches the error itself says little more than what to install.
 const LONGEST_COMPLAINT: usize = 1500;
 const INTERPRETERS: &str = "python[0-9.]*|node|bash|sh|zsh|ruby|perl|php|Rscript|pwsh|uv run|npx tsx|tsx|bun|deno run";
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
 
 static IN_TRACEBACK: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
@@ -69,7 +66,13 @@ pub fn missing_dependencies(trajectory: &Trajectory, target: &Target) -> Vec<Str
                 if !script.contains(name) && !output.contains(name) {
                     continue;
                 }
-                let run = Run { program, script: &script, output, has_failed: result.has_failed() };
+                let run = Run {
+                    program,
+                    script: &script,
+                    output,
+                    has_failed: result.has_failed(),
+                    imported: &target.imported,
+                };
                 let mut missing = run.missing();
                 // A part of the skill that cannot be found is the skill's own fault.
                 missing.retain(|name| !target.own_modules.contains(name));
@@ -94,6 +97,8 @@ struct Run<'a> {
     script: &'a str,
     output: &'a str,
     has_failed: bool,
+    /// What the skill's programs import.
+    imported: &'a BTreeSet<String>,
 }
 
 impl Run<'_> {
@@ -112,6 +117,9 @@ impl Run<'_> {
             }
         }
         if self.is_started() {
+            if !self.output.contains(TRACEBACK) {
+                missing.extend(names_in(&IN_TRACEBACK, self.output).filter(|name| self.imported.contains(name)));
+            }
             missing.extend(names_in(&AT_THE_START, self.output));
             if missing.is_empty() && self.output.len() <= LONGEST_COMPLAINT && self.seems_to_have_failed() {
                 missing.extend(names_in(&OWN_COMPLAINT, self.output).take(1));
@@ -145,7 +153,10 @@ impl Run<'_> {
 
     fn has_worked(&self) -> bool {
         let only_asks_for_help = self.script.contains("--help") || self.script.contains(" -h");
-        self.is_started() && !only_asks_for_help && !self.seems_to_have_failed() && !self.output.contains(TRACEBACK)
+        // `tail` leaves only the end of an error.
+        let shows_error =
+            self.output.contains(TRACEBACK) || IN_TRACEBACK.is_match(self.output) || FROM_NODE.is_match(self.output);
+        self.is_started() && !only_asks_for_help && !self.seems_to_have_failed() && !shows_error
     }
 }
 

@@ -131,6 +131,11 @@ impl EnvironmentFlags {
 /// `--secret $TOKEN` and `--secret TOKEN=value` must not put the secret itself into the message.
 fn secret_value(name: &str) -> Result<String> {
     let Some(value) = is_variable_name(name).then(|| std::env::var(name).ok()).flatten() else {
+        if is_variable_name(name)
+            && !name.contains(|letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit())
+        {
+            return Err(Error::input(format!("--secret {name} needs a variable that is set; export {name}")));
+        }
         return Err(Error::input(
             "--secret takes the name of a variable that is set, such as API_TOKEN, not its value",
         ));

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::author_suite::AuthorSuite;
 use super::case::OwnPages;
 use super::commands::{Command, Commands};
+use super::environment::named_files::skill_files_in_servers;
 use super::environment::{EnvironmentReader, WrittenEnvironment};
 use super::folders::Folders;
 use super::generated::Inputs;
@@ -197,6 +198,7 @@ impl<'a> Gatherer<'a> {
     fn finish(mut self, written: WrittenRows) -> LoadedCases {
         let mut notes = written.skipped.notes();
         notes.extend(self.leak_warnings());
+        notes.extend(skill_files_in_servers(&self.loaded.store));
         notes.extend(self.unread_notes());
         notes.append(&mut self.loaded.notes);
         notes.extend(written.notes());

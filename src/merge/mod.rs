@@ -63,6 +63,7 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Joined> {
         created: earlier.as_ref().map_or_else(timestamp, |writer| writer.run.manifest.created.clone()),
         versions: shared(&merged, |machine| &machine.versions),
         environment: shared(&merged, |machine| &machine.environment),
+        provisions: inputs.iter().flat_map(|input| input.run.manifest.provisions.clone()).collect(),
         // Each shard's are with its origin.
         shortcomings: Vec::new(),
         plan: Plan {

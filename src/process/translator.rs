@@ -63,6 +63,15 @@ pub struct CallOutcome {
     pub is_error: bool,
 }
 
+impl CallOutcome {
+    /// How the text starts of a call that was not valid, so that its tool did not run.
+    pub const TURNED_DOWN: &str = "The tool turned this call down";
+
+    pub fn turned_down(reason: &str) -> Self {
+        Self { text: format!("{}: {reason}", Self::TURNED_DOWN), is_error: true }
+    }
+}
+
 /// Dropping it ends the program.
 pub struct Translator {
     child: Child,

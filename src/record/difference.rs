@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::{Change, Condition, ConditionKind};
+use crate::sandbox::environment::FOR_A_CASE;
 
 /// A condition that has had more than one value.
 #[derive(Clone, Debug)]
@@ -35,7 +36,7 @@ impl ConditionDifference {
             }
         }
         // A run records all that it provided, so what it does not name is known not to have been there.
-        for ((kind, _), values) in &mut by_name {
+        for ((kind, _), values) in by_name.iter_mut().filter(|((_, name), _)| !name.contains(FOR_A_CASE)) {
             for (side, values) in sides.iter().zip(values) {
                 let is_known = || side.iter().any(|condition| condition.kind == ConditionKind::Sandbox);
                 if *kind == ConditionKind::Provision && values.is_empty() && is_known() {

@@ -125,6 +125,11 @@ impl Run {
         self.scored_rows().any(|row| !row.missing().is_empty())
     }
 
+    /// Whether its trials may have lacked something that those of a run with today's `shortcomings` would have.
+    pub fn may_have_lacked_more(&self, shortcomings: &[String]) -> bool {
+        self.lacked_a_dependency() || self.manifest.shortcomings.iter().any(|old| !shortcomings.contains(old))
+    }
+
     /// The row that scores `trial`, if that is known to have ended, so that its files can change no more.
     pub fn settled(&self, trial: &Trial) -> Option<&Row> {
         self.scored(trial).filter(|row| row.ended_by != EndedBy::Answer)

@@ -15,9 +15,10 @@ const READING_SECONDS: f64 = 30.0;
 
 /// Goes to the servers' folder, which is `$1`. `$2` is the server's command, and `$3` the file for what it prints.
 const BEGIN: &str = r#"export WORKSPACE=$PWD; mkdir -p "$1" && cd "$1" || exit"#;
+const LISTENS: &str = r#"
+listens() { (exec 3<>"/dev/tcp/127.0.0.1/$1" || exec 3<>"/dev/tcp/localhost/$1") 2>/dev/null; }"#;
 /// Returns once something listens on the port `$4`, or the command has failed. One that succeeds may have left a daemon.
 const START_SERVICE: &str = r#"
-listens() { (exec 3<>"/dev/tcp/127.0.0.1/$1" || exec 3<>"/dev/tcp/localhost/$1") 2>/dev/null; }
 if listens "$4"; then echo "Something else listens on that port." > "$3"; exit 1; fi
 "$BASH" -c "$2" > "$3" 2>&1 &
 until listens "$4"; do
@@ -60,7 +61,7 @@ impl Cell<'_> {
             let port = port.to_string();
             let log = self.log_of(&port);
             let arguments = [&folder, &script.command, &log, &port].map(String::as_str);
-            let problem = match self.run(&format!("{BEGIN}{START_SERVICE}"), &arguments, b"", seconds)?.end {
+            let problem = match self.run(&format!("{BEGIN}{LISTENS}{START_SERVICE}"), &arguments, b"", seconds)?.end {
                 End::Exit(0) => continue,
                 End::Cancelled => return Err(Error::new(ErrorKind::Cancelled, "the run was stopped")),
                 End::OutOfTime => format!(
@@ -71,6 +72,21 @@ impl Cell<'_> {
             };
             let command = clip(&script.command, 100);
             return Err(Error::input(format!("the service `{command}` {problem}\n{}", self.printed_by(&port))));
+        }
+        Ok(())
+    }
+
+    /// The error names one that no longer listens, with what it printed.
+    pub fn check_services(&self, services: &[Service]) -> Result<()> {
+        for Service { script, port } in services {
+            let port = port.to_string();
+            if self.run(&format!("{LISTENS}; listens $1"), &[&port], b"", READING_SECONDS)?.end == End::Exit(1) {
+                let command = clip(&script.command, 100);
+                return Err(Error::environment(format!(
+                    "the service `{command}` stopped during the trial\n{}",
+                    self.printed_by(&port)
+                )));
+            }
         }
         Ok(())
     }

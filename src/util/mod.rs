@@ -21,6 +21,8 @@ pub mod hash;
 #[cfg(feature = "cli")]
 pub mod json_rows;
 #[cfg(feature = "cli")]
+pub mod pattern;
+#[cfg(feature = "cli")]
 pub mod progress;
 #[cfg(feature = "cli")]
 pub mod random;

@@ -1,4 +1,4 @@
-//! Keeps keys out of what a run saves or shows. Nothing that is graded, or goes back to a model, passes through here.
+//! Keeps keys out of what a run saves or shows. Nothing that is graded, or goes back to the agent, passes through here.
 
 use memchr::memmem;
 use serde_json::Value;
@@ -76,6 +76,34 @@ impl Secrets {
         let Some(redacted) = self.redact_bytes(text.as_bytes()) else { return false };
         *text = String::from_utf8_lossy(&redacted).into_owned();
         true
+    }
+
+    /// For a tool's output, which is cut into pages or has its middle cut out. The start of a secret at the end of a
+    /// line is replaced too, and so is its end at the start of one. Returns whether there was any of a secret.
+    pub fn redact_output(&self, text: &mut String) -> bool {
+        let mut had_secret = self.redact(text);
+        for spelling in &self.spellings {
+            let (first, last) =
+                (&spelling.as_bytes()[..SHORTEST_KEY], &spelling.as_bytes()[spelling.len() - SHORTEST_KEY..]);
+            if memmem::find(text.as_bytes(), first).is_none() && memmem::find(text.as_bytes(), last).is_none() {
+                continue;
+            }
+            let mut lines: Vec<String> = text.split('\n').map(String::from).collect();
+            for line in &mut lines {
+                let mut starts = (SHORTEST_KEY..spelling.len()).rev().filter_map(|end| spelling.get(..end));
+                if let Some(kept) = starts.find_map(|start| line.strip_suffix(start)) {
+                    *line = format!("{kept}{MARK}");
+                    had_secret = true;
+                }
+                let mut ends = (1..=spelling.len() - SHORTEST_KEY).filter_map(|start| spelling.get(start..));
+                if let Some(kept) = ends.find_map(|end| line.strip_prefix(end)) {
+                    *line = format!("{MARK}{kept}");
+                    had_secret = true;
+                }
+            }
+            *text = lines.join("\n");
+        }
+        had_secret
     }
 
     /// For a message that may have been cut in the middle of a secret. Any eight bytes of one are replaced too.

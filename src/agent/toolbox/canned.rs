@@ -22,7 +22,7 @@ pub fn call(tool: &CannedTool, fixtures: &Tree, arguments: Map<String, Value>) -
     let failure = |text| CallOutcome { text, is_error: true };
     for (field, wanted) in &tool.expect {
         if !is_as_expected(argument(&arguments, field), wanted) {
-            return failure(format!("Invalid arguments: `{field}` must be {wanted}"));
+            return CallOutcome::turned_down(&format!("`{field}` must be {wanted}"));
         }
     }
 

@@ -23,7 +23,8 @@ pub struct Servers {
     by_name: BTreeMap<String, Server>,
     approved: Vec<String>,
     refused: Mutex<Vec<String>>,
-    fault: OnceLock<String>,
+    /// The name of the server that failed first, and how.
+    fault: OnceLock<(String, String)>,
     cancel: Cancel,
 }
 
@@ -109,16 +110,17 @@ impl Servers {
             return Ok(canned::call(canned, &server.fixtures, arguments));
         }
         let Some(connection) = &server.connection else { return failure(format!("There is no tool {tool}.")) };
-        let problem =
-            match locked(connection).ask(&Question::Call { tool: tool.into(), arguments }, seconds, &self.cancel) {
-                Some(Answer::Called(outcome)) => return Ok(outcome),
-                None => return failure(format!("{tool} gave no result in time.")),
-                Some(Answer::Broken(problem)) => problem,
-                Some(Answer::Tools(_)) => "it answered another question".into(),
-            };
-        Err(Error::environment(
-            self.fault.get_or_init(|| format!("the toolbox {toolbox} stopped answering: {problem}")),
-        ))
+        let mut connection = locked(connection);
+        let problem = match connection.ask(&Question::Call { tool: tool.into(), arguments }, seconds, &self.cancel) {
+            Some(Answer::Called(outcome)) => return Ok(outcome),
+            // One slow call may be the agent's doing, as a slow command is.
+            None if connection.unanswered > 1 && !self.cancel.is_set() => "an earlier call still has no result".into(),
+            None => return failure(format!("{tool} gave no result in time.")),
+            Some(Answer::Broken(problem)) => problem,
+            Some(Answer::Tools(_)) => "it answered another question".into(),
+        };
+        let problem = format!("the toolbox {toolbox} stopped answering, at a call of {tool}: {problem}");
+        Err(Error::environment(&self.fault.get_or_init(|| (toolbox.into(), problem)).1))
     }
 
     /// The calls that needed an approval which the case does not give, each as `TOOLBOX.TOOL`.
@@ -126,9 +128,9 @@ impl Servers {
         locked(&self.refused).clone()
     }
 
-    /// Why a server can no longer be used, if one cannot.
-    pub fn fault(&self) -> Option<&String> {
-        self.fault.get()
+    /// Why a server in `cell` can no longer be used, if one cannot, with what it has printed.
+    pub fn fault(&self, cell: &Cell) -> Option<String> {
+        self.fault.get().map(|(name, problem)| format!("{problem}\n{}", cell.printed_by(name)))
     }
 }
 

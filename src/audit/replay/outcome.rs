@@ -1,6 +1,7 @@
 //! Whether a command worked. A call has one status and one output for all its commands, so this has to be inferred.
 
 use super::invocation::Invocation;
+use crate::process::translator::CallOutcome;
 use crate::record::trajectory::{NOT_APPROVED, Step, ToolCall, text_of};
 
 /// How a line starts when a program has crashed.
@@ -38,9 +39,9 @@ impl CallResult {
         self.has_failed() && (self.text().starts_with("Error: ") || self.text().starts_with("<tool_use_error>"))
     }
 
-    /// Whether it is a toolbox's answer to a call that the case does not approve. Some agents put words before that.
-    pub fn was_not_approved(&self) -> bool {
-        self.text().contains(NOT_APPROVED)
+    /// Whether it is a toolbox's answer to a call that was not approved, or not valid. Some agents put words before that.
+    pub fn was_not_run(&self) -> bool {
+        self.text().contains(NOT_APPROVED) || self.text().contains(CallOutcome::TURNED_DOWN)
     }
 
     pub fn complains_of(&self, name: &str) -> bool {

@@ -85,7 +85,9 @@ impl<'a> SavedTrials<'a> {
         let old_library = evaluation.and_then(|evaluation| evaluation.earlier_versions.get(&Variant::OLD_LIBRARY));
         for (&version, run) in subject.versions.iter().rev() {
             // What was missing may have been installed since, and its baseline would then have done better too.
-            if !run.lacked_a_dependency() && run.ran_under()?.iter().all(|its_own| are_alike(its_own, conditions)) {
+            if !run.may_have_lacked_more(&conditions.machine.shortcomings)
+                && run.ran_under()?.iter().all(|its_own| are_alike(its_own, conditions))
+            {
                 if library_of(run) == library {
                     add(&mut saved.trials, version, run, Trial::clone)?;
                 } else if old_library == Some(&version) {

@@ -141,5 +141,7 @@ fn goes_on(run: &Run, wanted: &Manifest, fresh: bool) -> Result<bool> {
     let is_decided_alike =
         old.judge == new.judge && old.skills_compared == new.skills_compared && old.yardsticks == new.yardsticks;
     let is_same = is_decided_alike && run.manifest.first_mismatch(wanted).is_none();
-    Ok(is_same && !run.lacked_a_dependency() && (!fresh || (old.fresh && run.outcome()?.is_none())))
+    let is_outdated =
+        run.lacked_a_dependency() || (run.pending().is_empty() && run.may_have_lacked_more(&wanted.shortcomings));
+    Ok(is_same && !is_outdated && (!fresh || (old.fresh && run.outcome()?.is_none())))
 }

@@ -15,7 +15,7 @@ pub(super) fn declared(files: &Tree) -> Vec<Need> {
         let text = || decode(&file.bytes).unwrap_or_default();
         let requirements = match name {
             "requirements.txt" => {
-                text().replace("\\\r\n", " ").replace("\\\n", " ").lines().map(String::from).collect()
+                text().replace("\\\r\n", " ").replace("\\\n", " ").split(['\r', '\n']).map(String::from).collect()
             }
             "pyproject.toml" => strings_at(&text(), "/project/dependencies"),
             "package.json" => {

@@ -10,11 +10,8 @@ use super::{Kind, Need};
 use crate::experiment::skills::imports::{interpreter_of, is_for_tests, node_imports, python_imports, top_of};
 use crate::experiment::skills::{is_program, module_names};
 use crate::util::encoding::decode;
+use crate::util::pattern::pattern;
 use crate::util::tree::Tree;
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
 
 /// The first word of a list or of a call, as in `run(["ffmpeg", …])` and `which("ffmpeg")`.
 static STARTED_BY_CODE: LazyLock<Regex> = LazyLock::new(|| {

@@ -4,13 +4,11 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
+use crate::util::pattern::pattern;
+
 /// Code in these is for the skill's author, or is copied into the user's project. The skill does not run it.
 const NOT_RUN: [&str; 10] =
     ["test", "tests", "__tests__", "fixtures", "example", "examples", "template", "templates", "assets", "references"];
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
 
 static LONG_STRING: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?s)""".*?"""|'''.*?'''"#));
 static PYTHON_IMPORT: LazyLock<Regex> = LazyLock::new(|| {

@@ -7,7 +7,7 @@ use crate::experiment::names::{DRAFT_FOLDER, PACKAGINGS_FOLDER, SUITE_FOLDER_VAR
 use crate::load::commands::IN_SANDBOX;
 use crate::load::dialect::defining_paths;
 use crate::load::environment::toolboxes::approved;
-use crate::load::environment::{Written, command_in, variables};
+use crate::load::environment::{Written, command_in, in_sequence, variables};
 use crate::load::fields::Fields;
 use crate::load::files::{Origin, read_folder};
 use crate::load::gather::Gatherer;
@@ -30,6 +30,14 @@ impl Gatherer<'_> {
             setting.toolboxes = self.environment_reader().toolboxes(&[table])?;
         }
         let store = &self.loaded.store;
+        // A case must not lose the suite's confirmations by having a server of its own.
+        for (name, own) in &mut setting.toolboxes {
+            for tool in store.environment.toolboxes.get(name).iter().flat_map(|of_suite| &of_suite.confirm) {
+                if own.server.is_some() || own.canned.iter().any(|canned| canned.tool.name == *tool) {
+                    own.confirm.push(tool.clone());
+                }
+            }
+        }
         let of_steps = store.definitions.values().flat_map(|step| step.toolboxes.iter().flatten());
         let toolboxes = store.environment.toolboxes.iter().chain(of_steps).chain(&setting.toolboxes);
         setting.approve = approved(&row.fields.items("approve"), toolboxes)?;
@@ -48,7 +56,7 @@ impl Gatherer<'_> {
         if commands.is_empty() {
             return Ok(None);
         }
-        let command = commands.join("\n");
+        let command = in_sequence(&commands);
         let mut files = None;
         if command.contains(SUITE_FOLDER_VARIABLE) {
             let folder = row.scope.cases_folder();

@@ -6,14 +6,11 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::owner::TestedSkill;
+use crate::util::pattern::pattern;
 
 /// The text in lower case and without marks, with `@` for the skill's name.
 fn with_name_marked(text: &str, skill: &TestedSkill) -> String {
     text.to_lowercase().replace(['`', '*'], "").replace(&skill.name.to_lowercase(), "@")
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
 }
 
 /// Whether a description opens by saying that this skill does not load.

@@ -208,7 +208,19 @@ pub fn command_in(node: &Node) -> Result<String> {
         return Err(node.error("is empty; fill it in, or leave it out"));
     }
     // A checkout's line ends would become a part of each command.
-    Ok(lines.join("\n").replace("\r\n", "\n"))
+    Ok(in_sequence(&lines).replace("\r\n", "\n"))
+}
+
+/// A script for `bash -e` that stops at the first of `commands` to fail. Bash alone goes on if `a` fails in `a && b`.
+pub fn in_sequence(commands: &[String]) -> String {
+    let mut script = String::new();
+    for (index, command) in commands.iter().enumerate() {
+        script += command;
+        if index + 1 < commands.len() {
+            script += if command.contains("&&") { "\n(exit $?)\n" } else { "\n" };
+        }
+    }
+    script
 }
 
 /// The engine must not take a name for one of its own flags.

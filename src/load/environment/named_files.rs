@@ -3,17 +3,20 @@
 //! They get what they name and no more. The rest of a suite's folder holds answers, and a change to any file that
 //! `setup` is given makes it run again.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use globset::Glob;
 
 use super::{EnvironmentReader, Written};
 use crate::experiment::names::EVALS_FOLDER;
+use crate::experiment::operation::FileStore;
 use crate::load::node::Node;
 use crate::load::scope::Scope;
 use crate::load::skill_folder::{last_name, visible_entries};
 use crate::util::error::Result;
-use crate::util::tree::{Tree, is_plain_path};
+use crate::util::text::some_of;
+use crate::util::tree::{File, Tree, is_plain_path};
 
 /// An installer reads these without being told to.
 const MANIFESTS: [&str; 5] = ["pyproject.toml", "uv.lock", "package.json", "package-lock.json", "npm-shrinkwrap.json"];
@@ -87,6 +90,27 @@ impl EnvironmentReader<'_, '_> {
         }
         Ok(Tree::from_iter([(name.to_owned(), self.folders.given_file(found, node)?)]))
     }
+}
+
+/// A warning, if a service or a toolbox is given files of the measured skill. Any arm can read a server's files.
+pub fn skill_files_in_servers(store: &FileStore) -> Option<String> {
+    let of_steps = store.definitions.values().flat_map(|step| step.toolboxes.iter().flatten());
+    let of_toolboxes =
+        store.environment.toolboxes.iter().chain(of_steps).filter_map(|(_, toolbox)| toolbox.server.as_ref());
+    let scripts = store.environment.services.iter().map(|service| &service.script).chain(of_toolboxes);
+    let skills = || store.definitions.values().flat_map(|definition| definition.skills.values());
+    let is_of_skill = |file: &File| skills().any(|skill| store.tree(skill).values().any(|own| own.bytes == file.bytes));
+    let given = scripts.flat_map(|script| store.tree(&script.files).iter());
+    let paths: BTreeSet<_> =
+        given.filter(|(_, file)| !file.bytes.is_empty() && is_of_skill(file)).map(|(path, _)| path).collect();
+    if paths.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "warning: a server's command gives every arm these files of the skill, so the baseline can use them too: {}. \
+         Name only the files that the server needs.",
+        some_of(&Vec::from_iter(paths))
+    ))
 }
 
 /// The path, if it leads down from where it starts.

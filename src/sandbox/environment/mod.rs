@@ -25,6 +25,8 @@ use image::ImageRecord;
 const LONGEST_BUILD_SECONDS: f64 = 2.0 * 3600.0;
 /// The conditions whose names start so are about what was installed, and not about what was asked for.
 pub const INSTALLED: &str = "installed ";
+/// It is in the name of a condition of one case's own image, which only a run that has that case knows.
+pub const FOR_A_CASE: &str = " for the case ";
 
 /// What only the person who runs a suite can allow.
 #[derive(Clone, Default)]
@@ -97,7 +99,7 @@ impl Provisions {
 
     fn add_base(&mut self, builder: &Builder, case: Option<&Case>) -> Result<()> {
         let container = case.and_then(|case| case.setting.container.clone());
-        let owner = case.map(|case| format!(" for {}", case.id)).unwrap_or_default();
+        let owner = case.map(|case| format!("{FOR_A_CASE}{}", case.id)).unwrap_or_default();
         let source = container.as_ref().map(|container| &container.image).or(self.environment.image.as_ref());
         let mut image = None;
         if let Some(source) = source {

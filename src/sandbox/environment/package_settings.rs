@@ -9,6 +9,7 @@ use percent_encoding::percent_decode_str;
 use regex_lite::Regex;
 
 use crate::process::users_variables;
+use crate::util::pattern::pattern;
 use crate::util::secret::Secrets;
 use crate::util::tree::{File, Tree};
 
@@ -17,10 +18,6 @@ const OF_THE_MACHINE: [&str; 3] = ["/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/e
 /// No sandbox shows these where they are, so the first that exists is copied to `MACHINES_NPMRC` in the home.
 const NPM_OF_THE_MACHINE: [&str; 3] = ["/usr/local/etc/npmrc", "/usr/etc/npmrc", "/etc/npmrc"];
 pub const MACHINES_NPMRC: &str = ".npmrc-of-the-machine";
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
 
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(

@@ -34,6 +34,9 @@ if command -v "$1" >/dev/null; then
   "$1" -m venv .venv || { echo "Python could not make a virtual environment; on Debian, install python3-venv."; exit 1; }
 fi
 "$BASH" -e -c "$command" || exit
+if compgen -G '.venv/lib/*/site-packages/__editable__*' >/dev/null; then
+  echo "An editable package would point at files that no trial has; install it without -e."; exit 1
+fi
 shift; rm -f -- "$@"
 find . -mindepth 1 -type d -empty -not -path './.venv/*' -not -path '*/node_modules/*' -delete
 # What `npm install --global` brought is to be found by `require` too.
@@ -148,6 +151,8 @@ impl Builder<'_> {
             variables.insert(name.into(), path.display().to_string());
         }
         variables.retain(|name, _| !["PIP_TARGET", "PIP_PREFIX", "PIP_ROOT"].contains(&name.as_str()));
+        // npm would otherwise link a local package, whose files are removed afterwards.
+        variables.insert("npm_config_install_links".into(), "true".into());
         variables.insert("PIP_USER".into(), "0".into());
         Ok(cell)
     }

@@ -1,20 +1,26 @@
 //! Makes a run's environment, and tries all of it, before anything is spent.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use super::Runner;
 use crate::experiment::environment::User;
 use crate::experiment::plan::{CheckProof, Planned, Trial};
+use crate::grading::kinds::assertions::Assertions;
+use crate::grading::tool_kind::{ToolKind, full_tool_name};
 use crate::load::{BadCases, without_paths};
 use crate::sandbox::SandboxKind;
 use crate::sandbox::environment::{Builder, Provisions};
 use crate::trials::verifier::{solve, verify};
 use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::files::new_root;
+use crate::util::text::some_of;
 
 /// The condition that says which agent plays the user.
 const PLAYER: &str = "user played by";
+
+/// Each is a toolbox's name, and that of one of its tools.
+type KnownTools = BTreeSet<(String, String)>;
 
 impl Runner {
     /// A case that cannot be set up is refused, or taken out of the plan, as `bad_cases` says.
@@ -30,11 +36,14 @@ impl Runner {
 
         let trials = trials_to_try(planned);
         let has_other_cases = planned.used_cases().len() > 1;
+        let mut known_tools = KnownTools::new();
         if !trials.is_empty() {
             let root = new_root(&self.options.workspaces)?;
             self.stager.install_runtime(root.path())?;
             for trial in &trials {
-                let Err(error) = self.try_trial(planned, trial, root.path()).map_err(|error| self.redacted(error))?
+                let Err(error) = self
+                    .try_trial(planned, trial, root.path(), &mut known_tools)
+                    .map_err(|error| self.redacted(error))?
                 else {
                     continue;
                 };
@@ -57,11 +66,35 @@ impl Runner {
                 format!("every case of {} is skipped, since none could be set up", planned.plan.suite.name),
             ));
         }
-        if planned.used_cases().iter().any(|case| matches!(case.setting.user, Some(User::Played(_)))) {
+        self.warn_of_unknown_tools(planned, known_tools);
+        // All of a plan's shards record the player, whichever cases they have.
+        if planned.cases.all().any(|case| matches!(case.setting.user, Some(User::Played(_)))) {
             let name = self.player(&planned.plan.suite).0.to_owned();
             self.provisions.conditions.insert(PLAYER.into(), name);
         }
         Ok(())
+    }
+
+    /// An assertion that a misspelt tool is not used could never fail.
+    fn warn_of_unknown_tools(&mut self, planned: &Planned, mut known: KnownTools) {
+        let cases = planned.used_cases();
+        for (name, toolbox) in cases.iter().flat_map(|case| &case.setting.toolboxes) {
+            known.extend(toolbox.canned.iter().map(|canned| (name.clone(), canned.tool.name.clone())));
+        }
+        let is_unknown = |written: &&str| {
+            let is_in = |toolbox: &str| {
+                written.starts_with(&full_tool_name(toolbox, "")) || written.starts_with(&format!("{toolbox}."))
+            };
+            let is_it =
+                |(toolbox, tool): &(String, String)| ToolKind::is_same_tool(written, &full_tool_name(toolbox, tool));
+            known.iter().any(|(toolbox, _)| is_in(toolbox)) && !known.iter().any(is_it)
+        };
+        let named = cases.iter().filter_map(|case| case.assertions()).flat_map(Assertions::tools);
+        let unknown: BTreeSet<_> = named.filter(is_unknown).collect();
+        if !unknown.is_empty() {
+            let names = some_of(&Vec::from_iter(unknown));
+            self.add_shortcoming(format!("Assertions name tools that their toolboxes do not have: {names}."), &[]);
+        }
     }
 
     fn builder<'a>(&'a self, planned: &'a Planned) -> Builder<'a> {
@@ -83,7 +116,13 @@ impl Runner {
     }
 
     /// Sets a trial up, and lets no agent start. The inner error is its case's alone, and the outer one the suite's.
-    fn try_trial(&mut self, planned: &Planned, trial: &Trial, root: &Path) -> Result<Result<()>> {
+    fn try_trial(
+        &mut self,
+        planned: &Planned,
+        trial: &Trial,
+        root: &Path,
+        known_tools: &mut KnownTools,
+    ) -> Result<Result<()>> {
         let limits = &planned.plan.suite.limits;
         let mut provisions = std::mem::take(&mut self.provisions);
         let added = planned.cases.of(trial)?.iter().try_for_each(|case| provisions.add(&self.builder(planned), case));
@@ -101,11 +140,14 @@ impl Runner {
             Ok(scene) => scene,
             Err(error) => return Ok(Err(error)),
         };
-        match self.start_servers(&scene.cell, &task, limits) {
+        let servers = match self.start_servers(&scene.cell, &task, limits) {
             Err(error) if task.setting().toolboxes.values().any(|own| own.server.is_some()) => return Ok(Err(error)),
-            started => drop(started?),
+            started => started?,
+        };
+        for (toolbox, tools) in servers.tools() {
+            known_tools.extend(tools.iter().map(|tool| (toolbox.clone(), tool.name.clone())));
         }
-        drop(scene);
+        drop((servers, scene));
         let is_its_verifier = |proof: &&CheckProof| proof.check.is_verifier && trial.cases.contains(&proof.case_id);
         Ok(match planned.proofs.iter().find(is_its_verifier) {
             Some(proof) => self.prove_verifier(planned, trial, proof, root),

@@ -71,6 +71,12 @@ pub fn attempt(
         attempt.stop = Stop::Fault(format!("the model refused: {}", attempt.raw_reason.as_deref().unwrap_or_default()));
     }
 
+    if !attempt.stop.ending().is_fault()
+        && let Err(error) = cell.check_services(&runner.provisions.environment.services)
+    {
+        attempt.stop = Stop::Fault(error.to_string());
+    }
+
     // A verifier may look at what the agent has left running.
     let verifier = task.check().filter(|check| check.is_verifier && !attempt.stop.ending().is_fault());
     let verified = verifier.map(|check| verify(&cell, check, task.store, suite.limits.check_seconds)).transpose();

@@ -68,7 +68,11 @@ impl Answerer<'_> {
     ) -> std::result::Result<Option<String>, Stop> {
         // The request is the same in every arm, which the whole prompt may not be.
         let values = context! { person => person.trim(), request => self.task.request(), dialogue, end => END };
-        let attempt = self.ask_player(render(include_str!("../../../templates/prompt/user.md"), values), turn);
+        let mut prompt = render(include_str!("../../../templates/prompt/user.md"), values);
+        // The player may be another provider's model.
+        self.runner.provisions.secrets().redact(&mut prompt);
+        let attempt = self.ask_player(prompt, turn);
+        let was_asked = dialogue.last().is_some_and(|(_, message)| message.contains(['?', '？']));
         let mut played = self.played.borrow_mut();
         let played = played.get_or_insert_default();
         let mut fault = |reason: &str| {
@@ -78,7 +82,10 @@ impl Answerer<'_> {
         let attempt = attempt.map_err(|error| Stop::Fault(fault(&error.to_string())))?;
         let message = attempt.trajectory.last_reply().trim().to_owned();
         let answer = match &attempt.stop {
-            Stop::Finished if message.contains(END) => Ok(None),
+            // Words beside the mark may answer a question. Mere thanks would only have the agent say more.
+            Stop::Finished if message.contains(END) => {
+                Ok(Some(message.replace(END, "").trim().to_owned()).filter(|words| was_asked && !words.is_empty()))
+            }
             Stop::Finished if message.is_empty() => Err(Stop::Fault(fault("it said nothing"))),
             Stop::Finished => Ok(Some(message)),
             Stop::Cancelled => Err(Stop::Cancelled),

@@ -49,8 +49,8 @@ fn a_played_user_sees_only_the_conversation_and_its_tokens_are_counted_apart() {
     let harness = greeter(PLAYED, |request| match ["Warmly?", "Dear Ann"].map(|said| request.text.contains(said)) {
         _ if !is_for_the_player(request) => asker(request),
         [false, _] => say("Ann, please."),
-        [true, false] => say("Yes, warmly."),
-        [true, true] => say("[END]"),
+        [true, false] => say("Yes, warmly. [END]"),
+        [true, true] => say("Thanks. [END]"),
     });
     harness.greet("--played-by openai:player").exits(0).says("1/1");
     let (players, agents): (Vec<_>, Vec<_>) = harness.server.requests().into_iter().partition(is_for_the_player);
@@ -67,10 +67,10 @@ fn a_played_user_sees_only_the_conversation_and_its_tokens_are_counted_apart() {
 #[test]
 fn a_played_users_failure_is_a_fault_and_never_the_agents_score() {
     let harness = greeter(PLAYED, |request| if is_for_the_player(request) { Reply::Empty } else { say("Whom?") });
-    harness.greet("").exits(3).says("the played user, not the agent, failed");
+    harness.greet("--max-tokens 1").exits(3).says("the played user, not the agent, failed");
     let rows = harness.rows();
     assert!(rows.iter().all(|row| row["outcome"] == "fault" && row["user"]["has_fault"] == true));
-    harness.scratch.run("report run").says(&format!("had {} faults", rows.len()));
+    harness.scratch.run("report run").says("and had 1 fault.");
 }
 
 #[test]
@@ -99,4 +99,16 @@ fn an_agent_that_cannot_resume_is_refused_before_any_trial() {
     harness.scratch.write("once.toml", "program = 'true'\narguments = []\nevents = 'codex'\n");
     Ran::of(&mut harness.scratch.command("run greeter --agent ./once.toml --out run")).exits(2).says("resume");
     assert!(!harness.scratch.path("run/trials.jsonl").exists());
+}
+
+#[test]
+fn shards_merge_though_only_one_has_a_played_user() {
+    let harness = greeter(&format!("{PLAYED}\n{}", super::CASE), |request| {
+        say(if is_for_the_player(request) { "[END]" } else { "Dear Ann" })
+    });
+    for shard in [1, 2] {
+        harness.greet(&format!("--shard {shard}/2 --out shard-{shard}")).exits(0);
+    }
+    harness.scratch.run("merge --out whole shard-1 shard-2").exits(0);
+    harness.scratch.run("report whole").says("2/2");
 }

@@ -51,3 +51,19 @@ fn a_verifier_that_cannot_tell_work_from_none_is_refused_before_any_trial() {
     harness.assert_nothing_spent();
     harness.go_with_engine("eval tasks --skip-bad-cases --trials 1").exits(0).says("leave out 1 case");
 }
+
+#[test]
+fn shards_make_only_their_own_images_and_merge() {
+    let Some(harness) = Harness::new(|_| done()).with_podman() else { return };
+    for name in ["one", "two"] {
+        write_task(&harness, name, VERIFIER);
+    }
+    for shard in [1, 2] {
+        harness
+            .go_with_engine(&format!("run tasks --mode none --allow-setup --shard {shard}/2 --out shard-{shard}"))
+            .exits(0);
+    }
+    harness.scratch.run("merge --out whole shard-1 shard-2").exits(0);
+    let images = |run: &str| harness.scratch.json(&format!("{run}/run.json"))["provisions"].as_object().unwrap().len();
+    assert_eq!(["shard-1", "shard-2", "whole"].map(images), [1, 1, 2]);
+}

@@ -69,3 +69,13 @@ fn a_secret_that_is_unset_or_too_short_is_refused_and_not_shown() {
     Ran::of(harness.with_agent("run greeter --secret PIN").env("PIN", "1234")).exits(2).says("use --variable");
     harness.assert_nothing_spent();
 }
+
+#[test]
+fn a_secret_that_a_long_output_cuts_in_two_is_not_saved_in_part() {
+    let harness = greeter("", commands(&["printf '%15980s%s%40000s%s%15980s' '' $API_TOKEN '' $API_TOKEN ''"]));
+    Ran::of(harness.with_agent("run greeter --mode skill --secret API_TOKEN").env("API_TOKEN", TOKEN)).exits(0);
+    for part in [&TOKEN[..20], &TOKEN[TOKEN.len() - 20..]] {
+        assert!(harness.results()[0].contains(part) && !harness.results()[0].contains(TOKEN));
+        harness.assert_not_saved("run", part);
+    }
+}

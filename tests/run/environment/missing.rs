@@ -61,6 +61,7 @@ fn each_kind_of_program_shows_what_it_lacks() {
         ("a.rb", "puts 1", "no-such-ruby SCRIPTS/a.rb", Some("no-such-ruby")),
         ("a.py", "raise SystemExit('Error: run pip install salute')", "python3 SCRIPTS/a.py", Some("salute")),
         ("a.py", "import salute", "python3 -c 'import salute'", Some("salute")),
+        ("a.py", "import salute", "python3 SCRIPTS/a.py 2>&1 | tail -1", Some("salute")),
         // These are the fault of the agent, or of the skill.
         ("a.py", "print(1)", "python3 SCRIPTS/a.py; python3 -c 'import salute'; no-such-tool", None),
         ("a.py", "import json", "python3 -c 'import salute'", None),

@@ -35,3 +35,13 @@ fn one_that_fails_or_never_listens_stops_the_run_with_its_output() {
     harness.greet("--service 8080=true --sandbox landlock").exits(2).says("install bubblewrap");
     harness.assert_nothing_spent();
 }
+
+#[test]
+fn one_that_dies_makes_a_fault_and_one_with_the_skills_files_is_warned_of() {
+    let harness = greeter("", commands(&[&format!("{FETCH}; sleep 0.5")]));
+    let once = "import http.server as h\nh.HTTPServer(('', 8080), h.SimpleHTTPRequestHandler).handle_request()";
+    harness.scratch.write("greeter/scripts/once.py", format!("{once}\nprint('out of order')"));
+    let ran = harness.greet("--service '8080=python3 greeter/scripts/once.py' --max-tokens 1").exits(3);
+    ran.says("stopped during the trial").says("out of order").says("so the baseline can use them too");
+    assert_eq!(harness.only_row()["outcome"], "fault");
+}

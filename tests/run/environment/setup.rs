@@ -55,8 +55,21 @@ fn it_runs_once_and_only_with_leave_and_trials_cannot_change_what_it_installed()
 fn a_failure_stops_the_run_with_its_output_and_is_not_cached() {
     let harness = greeter("", |_| done());
     harness.greet("--allow-setup --setup 'echo no such package; false; echo later'").exits(2).says("no such package");
+    harness.write_suite("[environment]\nsetup = ['cd absent && touch installed', 'true']");
+    harness.greet("--allow-setup").exits(2).says("absent: No such file");
     assert!(prefixes(&harness).is_empty());
     harness.assert_nothing_spent();
+}
+
+#[test]
+fn a_local_npm_package_outlasts_the_files_that_it_came_from() {
+    let Some(_) = tool("npm") else { return };
+    let setup = "[environment]\nsetup = 'npm install --offline --no-audit ./wave'";
+    let harness = greeter(setup, commands(&["node -p 'require(\"wave\").word'"]));
+    harness.scratch.write("greeter/evals/wave/package.json", r#"{"name": "wave", "version": "1.0.0"}"#);
+    harness.scratch.write("greeter/evals/wave/index.js", "exports.word = 'hi'");
+    harness.greet("--allow-setup").exits(0);
+    assert_eq!(harness.results(), ["hi\n"]);
 }
 
 #[test]

@@ -89,13 +89,33 @@ fn a_server_that_does_not_start_or_lacks_a_tool_to_confirm_stops_the_run() {
 }
 
 #[test]
-fn a_server_that_dies_makes_a_fault_and_no_score() {
-    let calls = vec![("mcp__tracker__list_tickets", json!({})); 2];
-    let harness = greeter(
-        "[environment]\ntoolboxes.tracker.command = \"sed -u '/tools.call/Q' | python3 tracker.py\"",
-        in_turn(calls),
-    );
-    add_tracker(&harness);
-    harness.greet("").exits(3).says("the toolbox tracker stopped answering");
-    assert!(harness.rows().iter().all(|row| row["outcome"] == "fault"));
+fn a_server_that_dies_or_hangs_makes_a_fault_and_no_score() {
+    for after_the_list in ["echo out of order >&2", "echo out of order >&2; sleep 60"] {
+        let command = format!("sed -u '/tools.call/Q' | python3 tracker.py; {after_the_list}");
+        let suite = format!("[limits]\ncommand_seconds = 2\n[environment]\ntoolboxes.tracker.command = {command:?}");
+        let harness = greeter(&suite, in_turn(vec![("mcp__tracker__list_tickets", json!({})); 2]));
+        add_tracker(&harness);
+        let ran = harness.greet("--max-tokens 1").exits(3);
+        ran.says("the toolbox tracker stopped answering, at a call of list_tickets").says("out of order");
+        assert_eq!(harness.only_row()["outcome"], "fault");
+    }
+}
+
+#[test]
+fn a_call_that_is_not_valid_is_no_use_and_a_cases_own_toolbox_keeps_the_suites_confirmations() {
+    let suite = r#"
+        [environment.toolboxes.weather]
+        results = "canned"
+        confirm = ["alerts"]
+        [[case]]
+        prompt = "Look."
+        toolboxes.weather.results = "canned"
+        assertions = [{ type = "tool_used", tool = "weather.forecast" }, { type = "tool_not_used", tool = "weather.alert" }]
+    "#;
+    let harness =
+        greeter(suite, in_turn(vec![("mcp__weather__forecast", json!({})), ("mcp__weather__alerts", json!({}))]));
+    harness.scratch.write("greeter/evals/canned/forecast.md", "---\nexpect: {city: string}\n---\nSleet.");
+    harness.scratch.write("greeter/evals/canned/alerts.txt", "None.");
+    harness.greet("").exits(0).says("0/1").says("tools that their toolboxes do not have: weather.alert.");
+    assert_eq!(harness.only_row()["refused_tools"], json!(["weather.alerts"]));
 }

@@ -69,6 +69,18 @@ pub enum Test {
     Finished,
 }
 
+impl Assertions {
+    /// The tools that they name, as the author wrote them.
+    pub fn tools(&self) -> impl Iterator<Item = &str> {
+        let calls = self.0.iter().flat_map(|assertion| match &assertion.test {
+            Test::ToolUsed { call, .. } => std::slice::from_ref(call),
+            Test::ToolOrder { calls } => calls,
+            _ => &[],
+        });
+        calls.map(|call| call.tool.as_str())
+    }
+}
+
 /// Whether a test holds, and a sentence that says why.
 struct Outcome {
     holds: Option<bool>,

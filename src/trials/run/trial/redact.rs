@@ -40,7 +40,7 @@ pub fn redact_files(outputs: &mut TrialOutputs, declared: &[String], secrets: &S
 /// Returns whether it had a key in it.
 pub fn redact_trajectory(trajectory: &mut Trajectory, secrets: &Secrets) -> bool {
     let mut had_key = false;
-    trajectory.edit_texts(&mut |text| had_key |= secrets.redact(text));
+    trajectory.edit_texts(&mut |text| had_key |= secrets.redact_output(text));
     had_key
 }
 
