@@ -30,12 +30,12 @@ pub const BUILT_IN: [(&str, &str); 5] = [
 const SAME_AS_EARLIER: [(&str, &str); 5] = [
     // claude-code
     (
-        "5bb26adbe0dc4563aa9538ac0a3cba9f6e2c33db01dee23e61e079a7a681d207",
+        "b2bb483453d51588e6f99e63d0ce024a4212199f84210eec5024309785212c09",
         "4fef640f20ab8e4fa876006ae1d2e2320de6fb9d4e284f83a443c03883e6a517",
     ),
     // codex
     (
-        "68c3827e0d0b3565f60ecce21cc7ff7c77157fae0e24e6b9452a0e38a60888fc",
+        "4f4c6fccd30764020fcd935fa8afd994bc8ffbd0751bdd5e03306faa32bb55f3",
         "1b4cd57e961dcf65a7daf5feb297524805a87c0037a1f4bcc62a695e2146e428",
     ),
     // gemini
@@ -50,7 +50,7 @@ const SAME_AS_EARLIER: [(&str, &str); 5] = [
     ),
     // letta
     (
-        "25374f9dabdc67d60c34a18e24d397e0336e15677c8f598e001366c945b6c041",
+        "c92268a53b967c38c62cfbfeb8a0ec971761b6afcb34b6356f06aadcc426edc4",
         "a3dd97985e8f4c501ae4897a31684db7ea1092a2fce9b08984d96e3ea162d89a",
     ),
 ];

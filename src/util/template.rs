@@ -12,7 +12,7 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     environment.set_trim_blocks(true);
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.add_filter("xml", |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"));
-    environment.add_filter("json", |text: &str| serde_json::Value::from(text).to_string());
+    environment.add_filter("json", |value: minijinja::Value| serde_json::json!(value).to_string());
     environment
 });
 

@@ -116,5 +116,5 @@ fn the_versions_of_a_stored_evaluation_still_count() {
     // These are of a case that was skipped then, for its set-up.
     scratch.run(next).exits(0).says("At least 2 and at most 2 trials").says("poet 2 2 0 7");
     scratch.write("poet/SKILL.md", scratch.read("poet/SKILL.md") + "Be brief.\n");
-    scratch.run(next).exits(0).says("At least 6 and at most 6 trials");
+    scratch.run(next).exits(0).says("At least 5 and at most 5 trials");
 }

@@ -43,11 +43,14 @@ impl Ran {
         self
     }
 
-    /// Either stream holds `text`, whatever the spacing.
+    /// Either stream holds `text`, whatever the spacing. A score such as `1/1` must be in the result, since the lines of
+    /// progress count trials in the same way.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
         let squeeze = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let all = format!("{}\n{}", self.stdout, self.stderr);
+        let is_score =
+            text.split_once('/').is_some_and(|(passed, all)| passed.parse::<u32>().and(all.parse::<u32>()).is_ok());
+        let all = if is_score { self.stdout.clone() } else { format!("{}\n{}", self.stdout, self.stderr) };
         assert!(squeeze(&all).contains(&squeeze(text)), "no {text:?} in\n{all}");
         self
     }

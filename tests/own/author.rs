@@ -73,7 +73,11 @@ impl Staged {
     }
 
     pub fn ids(&self) -> String {
-        self.cases.iter().map(|case| case["id"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+        let skipped = self.plan["skipped_cases"].as_array().into_iter().flatten().map(|line| line.as_str().unwrap());
+        let is_skipped =
+            |id: &str| skipped.clone().any(|line| line.starts_with(&format!("{id}: needs more than files")));
+        let ids = self.cases.iter().map(|case| case["id"].as_str().unwrap());
+        ids.filter(|id| !is_skipped(id)).collect::<Vec<_>>().join(" ")
     }
 
     #[track_caller]

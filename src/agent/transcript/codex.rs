@@ -40,10 +40,17 @@ fn read_completed_item(item: &Value, transcript: &mut Transcript) -> Reading {
         _ => {
             read_call(item, transcript)?;
             let has_failed = item["status"] == "failed" || item["exit_code"].as_i64().is_some_and(|code| code != 0);
-            transcript.add_result(id, text(&item["aggregated_output"]), Some(has_failed))?;
+            transcript.add_result(id, &output_of(item), Some(has_failed))?;
         }
     }
     Ok(())
+}
+
+/// What a command printed, or what an MCP server answered.
+fn output_of(item: &Value) -> String {
+    let parts = item["result"]["content"].as_array().into_iter().flatten().map(|part| &part["text"]);
+    let texts = parts.chain([&item["aggregated_output"], &item["error"]["message"]]).filter_map(Value::as_str);
+    texts.collect::<Vec<_>>().join("\n")
 }
 
 /// An item's type serves as the tool's name.

@@ -22,13 +22,10 @@ const GRADERS_FOLDER: &str = "graders";
 const START_FOLDER: &str = "input";
 const RUBRIC_FILE: &str = "rubric.md";
 
-/// The paths that can say what the case at `path` asks, and how it is graded. A folder may hold scripts and data too.
-pub fn defining_paths(path: &Path) -> Vec<PathBuf> {
-    if !path.is_dir() {
-        return vec![path.into()];
-    }
-    let names = PROMPT_FILES.iter().chain(&SETTINGS_FILES).chain(&[GRADERS_FOLDER, RUBRIC_FILE]);
-    names.map(|name| path.join(name)).collect()
+/// Whether `part` lies in a case's folder, and says neither what the case asks nor how it is graded.
+pub fn is_script_or_data(part: &Path) -> bool {
+    let mut defining = PROMPT_FILES.iter().chain(&SETTINGS_FILES).chain(&[GRADERS_FOLDER, RUBRIC_FILE]);
+    part.parent().is_some_and(is_case_folder) && !defining.any(|name| part.ends_with(name))
 }
 /// What a case's folder may hold besides, with the key that it stands for.
 const OTHER_PARTS: [(&str, &str); 4] =

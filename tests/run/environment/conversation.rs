@@ -112,3 +112,32 @@ fn shards_merge_though_only_one_has_a_played_user() {
     harness.scratch.run("merge --out whole shard-1 shard-2").exits(0);
     harness.scratch.run("report whole").says("2/2");
 }
+
+#[test]
+fn a_cli_is_started_again_for_each_turn_and_reaches_a_toolbox_through_the_harness() {
+    let script = r#"
+        import json, subprocess, sys
+        turn, server = sys.stdin.read(), subprocess.Popen(json.loads(sys.argv[1]), stdin=-1, stdout=-1, text=True)
+        def ask(number, method, **params):
+            print(json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params}), file=server.stdin, flush=True)
+            return json.loads(server.stdout.readline())["result"]
+        ask(1, "initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "a", "version": "1"})
+        print(json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}), file=server.stdin, flush=True)
+        greeting = ask(2, "tools/call", name="greeting", arguments={})["content"][0]["text"]
+        print(greeting + " Ann" if sys.argv[2:] == ["again"] and turn.strip() == "Yes, warmly." else "Whom?")
+    "#;
+    let harness = greeter(REPLIES, |_| unreachable!());
+    harness.scratch.write("agent.py", script.replace("\n        ", "\n"));
+    harness.scratch.write("canned/greeting.txt", "Dear");
+    harness.scratch.write(
+        "agent.toml",
+        format!(
+            "program = 'python3'\nreadable = ['agent.py']\nsupports = ['resume', 'toolboxes']\narguments = [{:?}, \
+             '{{% for box in toolboxes %}}{{{{ ([box.command] + box.arguments)|json }}}}{{% endfor %}}', \
+             '{{% if resuming %}}again{{% endif %}}']",
+            harness.scratch.path("agent.py")
+        ),
+    );
+    let line = "run greeter --mode skill --agent ./agent.toml --toolbox-results words=canned --out run";
+    harness.scratch.run(line).exits(0).says("1/1");
+}
