@@ -201,6 +201,7 @@ fn check_toolbox_and_service(agent: &'static str) {
     let tool = move |name: &str| match agent {
         "gemini" => format!("mcp_tracker_{name}"),
         "opencode" => format!("tracker_{name}"),
+        "codex" => format!("mcp__tracker::{name}"),
         _ => format!("mcp__tracker__{name}"),
     };
     let harness = offline(move |request| {

@@ -130,7 +130,15 @@ fn chat(turn: Turn, stream: bool) -> Vec<Value> {
 }
 
 fn responses(turn: Turn, stream: bool) -> Vec<Value> {
-    let call = |(id, name, arguments): &(_, _, _)| json!({"type": "function_call", "id": format!("fc_{id}"), "call_id": id, "name": name, "arguments": as_text(arguments)});
+    let call = |(id, name, arguments): &(_, String, _)| {
+        let mut call = json!({"type": "function_call", "id": format!("fc_{id}"), "call_id": id, "name": name, "arguments": as_text(arguments)});
+        // Codex offers an MCP server's tools in a namespace.
+        if let Some((namespace, name)) = name.split_once("::") {
+            call["namespace"] = namespace.into();
+            call["name"] = name.into();
+        }
+        call
+    };
     let mut output: Vec<_> =
         (!stream).then(|| json!({"type": "reasoning", "summary": [], "signed": null})).into_iter().collect();
     output.extend(turn.calls.iter().map(call));

@@ -5,7 +5,6 @@ use std::path::Path;
 use crate::experiment::environment::{CaseSetting, Script, User};
 use crate::experiment::names::{DRAFT_FOLDER, PACKAGINGS_FOLDER, SUITE_FOLDER_VARIABLE};
 use crate::load::commands::IN_SANDBOX;
-use crate::load::dialect::is_script_or_data;
 use crate::load::environment::toolboxes::approved;
 use crate::load::environment::{Written, command_in, in_sequence, variables};
 use crate::load::fields::Fields;
@@ -72,8 +71,8 @@ impl Gatherer<'_> {
         }
         let mut files = read_folder(folder, Origin::Repository)?;
         let mut left_out = vec![folder.join(DRAFT_FOLDER), folder.join(PACKAGINGS_FOLDER)];
-        left_out.extend(self.folders.case_files().filter(|path| !is_script_or_data(path)).map(Path::to_owned));
-        left_out.extend(self.author.located.file.canonicalize());
+        left_out.extend(self.folders.case_files().map(Path::to_owned));
+        left_out.extend(self.author.located.file.canonicalize().ok().filter(|suite| suite.is_file()));
         left_out.extend(
             self.author.skill_folders().into_iter().filter(|skill| !folder.starts_with(skill)).map(Path::to_owned),
         );

@@ -21,12 +21,6 @@ const GRADERS_FOLDER: &str = "graders";
 /// The workspace starts with what this holds.
 const START_FOLDER: &str = "input";
 const RUBRIC_FILE: &str = "rubric.md";
-
-/// Whether `part` lies in a case's folder, and says neither what the case asks nor how it is graded.
-pub fn is_script_or_data(part: &Path) -> bool {
-    let mut defining = PROMPT_FILES.iter().chain(&SETTINGS_FILES).chain(&[GRADERS_FOLDER, RUBRIC_FILE]);
-    part.parent().is_some_and(is_case_folder) && !defining.any(|name| part.ends_with(name))
-}
 /// What a case's folder may hold besides, with the key that it stands for.
 const OTHER_PARTS: [(&str, &str); 4] =
     [("mocks", "mocks"), ("setup.sh", "setup_script"), ("inputs", "add_dirs"), (RUBRIC_FILE, "expected_page")];

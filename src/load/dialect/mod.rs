@@ -20,7 +20,7 @@ use std::path::Path;
 
 use super::fields::Fields;
 use crate::grading::kinds::case_kinds;
-pub use case_folder::{is_case_folder, is_script_or_data, parts as case_folder_parts};
+pub use case_folder::{is_case_folder, parts as case_folder_parts};
 use document::{Document, Form};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

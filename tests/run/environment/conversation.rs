@@ -132,7 +132,7 @@ fn a_cli_is_started_again_for_each_turn_and_reaches_a_toolbox_through_the_harnes
     harness.scratch.write(
         "agent.toml",
         format!(
-            "program = 'python3'\nreadable = ['agent.py']\nsupports = ['resume', 'toolboxes']\narguments = [{:?}, \
+            "program = '/usr/bin/python3'\nreadable = ['agent.py']\nsupports = ['resume', 'toolboxes']\narguments = [{:?}, \
              '{{% for box in toolboxes %}}{{{{ ([box.command] + box.arguments)|json }}}}{{% endfor %}}', \
              '{{% if resuming %}}again{{% endif %}}']",
             harness.scratch.path("agent.py")
