@@ -21,7 +21,7 @@ use skillgauge::internal::report::table::Table;
 
 const TRIALS: usize = 200;
 const JOBS: usize = 16;
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 11;
 const FEW_FILES: usize = 10;
 const MANY_FILES: usize = 50_000;
 
@@ -110,9 +110,15 @@ impl Setting {
     }
 }
 
+fn in_order(figures: impl Iterator<Item = f64>) -> Vec<f64> {
+    let mut all = Vec::from_iter(figures);
+    all.sort_by(f64::total_cmp);
+    all
+}
+
 fn main() {
     let cache = tempfile::tempdir().expect("there is a temporary folder");
-    let mut table = Table::new(["sandbox", "environment", "ms a trial", "range", "against none"]);
+    let mut table = Table::new(["sandbox", "environment", "ms a trial", "against none in its round", "middle half"]);
     for sandbox in ["bubblewrap", "landlock"] {
         let mut settings = settings();
         settings.retain(|setting| sandbox == "bubblewrap" || setting.dockerfile.is_empty());
@@ -120,20 +126,15 @@ fn main() {
         // This one makes the environments.
         round();
         let rounds: Vec<_> = (0..ROUNDS).map(|_| round()).collect();
-        let milliseconds = |index: usize| {
-            let mut all: Vec<_> = rounds.iter().map(|round| round[index] * 1000.0 / TRIALS as f64).collect();
-            all.sort_by(f64::total_cmp);
-            all
-        };
-        let without = milliseconds(0)[ROUNDS / 2];
         for (index, setting) in settings.iter().enumerate() {
-            let all = milliseconds(index);
+            let milliseconds = in_order(rounds.iter().map(|round| round[index] * 1000.0 / TRIALS as f64));
+            let ratios = in_order(rounds.iter().map(|round| round[index] / round[0]));
             table.row([
                 sandbox.to_owned(),
                 setting.name.clone(),
-                format!("{:.2}", all[ROUNDS / 2]),
-                format!("{:.2}-{:.2}", all[0], all[ROUNDS - 1]),
-                format!("{:.2}x", all[ROUNDS / 2] / without),
+                format!("{:.2}", milliseconds[ROUNDS / 2]),
+                format!("{:.2}x", ratios[ROUNDS / 2]),
+                format!("{:.2}-{:.2}", ratios[ROUNDS / 4], ratios[ROUNDS * 3 / 4]),
             ]);
         }
     }

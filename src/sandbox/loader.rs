@@ -26,6 +26,11 @@ fn name_of(path: &Path) -> &str {
 pub fn finish(mut job: Job) -> Job {
     let Some(loader) = LIBRARIES.iter().find(|path| name_of(path).starts_with("ld-")) else { return job.arg("--") };
     let folders: BTreeSet<_> = LIBRARIES.iter().filter_map(|path| path.parent()).collect();
+    // Each mount takes time in every trial, and as a rule one will do.
+    if let [folder] = Vec::from_iter(&folders)[..] {
+        let inside = format!("{FOLDER}/{}", name_of(loader));
+        return job.arg("--ro-bind").arg(folder).args([FOLDER, "--", &inside, "--library-path", FOLDER]);
+    }
     let mut search_path = Vec::new();
     job = job.args(["--tmpfs", FOLDER]);
     for (index, folder) in folders.into_iter().enumerate() {

@@ -133,7 +133,7 @@ impl Provisions {
             prefix: base.and_then(|base| base.prefix.clone()),
             variables,
             secrets: secrets.keys().cloned().collect(),
-            takes_files: self.environment.needs_sandbox() || !setting.is_plain(),
+            takes_files: !self.environment.services.is_empty() || setting.container.is_some(),
             ..Grant::default()
         }
     }

@@ -30,12 +30,13 @@ impl Runner {
     /// that has made.
     pub(super) fn set_scene(&self, root: &Path, task: &mut Task, limits: &Limits) -> Result<Scene<'_>> {
         let agent = self.agent_of(task);
-        let grant = Grant {
+        let mut grant = Grant {
             runtime: task.trial.arm.mode == Variant::WASM,
             memory_mib: Some(limits.memory_mib),
             cancel: self.options.cancel.clone(),
             ..self.provisions.grant(task.setting())
         };
+        grant.takes_files |= task.toolboxes().values().any(|toolbox| toolbox.server.is_some());
         let mut cell = self.sandbox.cell(root, &task.trial.id, agent.extend_grant(grant))?;
         let workspace = cell.workspace_on_disk().to_owned();
         let python = self.stager.python.as_ref().filter(|_| !cell.has_own_python());

@@ -60,18 +60,21 @@ fn canned_results_come_from_files_that_the_agent_cannot_read() {
 }
 
 #[test]
-fn a_step_has_the_toolboxes_that_it_lists() {
+fn a_step_has_the_toolboxes_that_it_lists_or_its_own() {
     let harness = greeter("", |_| done());
     harness.scratch.write("canned/forecast.txt", "Sleet.");
     harness.scratch.write(
         "flow.toml",
         "format_version = 1\nskills = 'greeter'\n[environment.toolboxes.weather]\nresults = 'canned'\n\
          [[flow]]\nname = 'look'\nprompt = 'Look.'\ntoolboxes = ['weather']\nrequired = false\n\
-         [[flow]]\nname = 'write'\nprompt = 'Write.'\ntoolboxes = []\n[[case]]\nid = 'one'\n",
+         [[flow]]\nname = 'write'\nprompt = 'Write.'\ntoolboxes = []\nrequired = false\n\
+         [[flow]]\nname = 'file'\nprompt = 'File.'\ntoolboxes.tracker.command = 'python3 tracker.py'\n[[case]]\nid = 'one'\n",
     );
+    std::fs::copy(project("examples/ticket-cleanup/evals/tracker.py"), harness.scratch.path("tracker.py")).unwrap();
     harness.go("run flow.toml --mode skill").exits(0);
     let requests = harness.server.requests();
-    assert_eq!(requests.iter().map(toolbox_tools).collect::<Vec<_>>(), [vec!["mcp__weather__forecast"], vec![]]);
+    let first_tools: Vec<_> = requests.iter().map(|request| toolbox_tools(request).first().copied()).collect();
+    assert_eq!(first_tools, [Some("mcp__weather__forecast"), None, Some("mcp__tracker__list_tickets")]);
 }
 
 #[test]
