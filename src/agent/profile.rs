@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::agent::connection::UsualVariables;
 use crate::agent::transcript::Format;
-use crate::experiment::environment::Host;
+use crate::experiment::environment::NetworkHost;
 use crate::experiment::names::SKILLS_FOLDER;
 use crate::util::encoding::read_text;
 use crate::util::error::{Error, Result};
@@ -96,7 +96,7 @@ pub struct Profile {
     #[serde(default)]
     pub own_url_variables: Vec<String>,
     #[serde(default)]
-    pub model_hosts: Vec<Host>,
+    pub model_hosts: Vec<NetworkHost>,
     #[serde(default)]
     pub resumed_usage_is_total: bool,
     #[serde(default)]

@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::{Value, json};
 use skillgauge::internal::agent::Agents;
-use skillgauge::internal::experiment::environment::Host;
+use skillgauge::internal::experiment::environment::NetworkHost;
 use skillgauge::internal::load::{LoadedSuite, is_variable_name};
 use skillgauge::internal::sandbox::environment::Permissions;
 use skillgauge::internal::util::error::{Error, Result};
@@ -59,7 +59,7 @@ pub struct EnvironmentFlags {
     allow_setup: bool,
     /// Let trials reach NAME, *.NAME or NAME:PORT (repeatable)
     #[arg(long, value_name = "HOST", value_delimiter = ',', help_heading = GRANTS)]
-    allow_host: Vec<Host>,
+    allow_host: Vec<NetworkHost>,
     /// Give trials this variable of yours, and keep its value out of the run (repeatable)
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = GRANTS)]
     secret: Vec<String>,

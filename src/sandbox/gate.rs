@@ -13,7 +13,7 @@ use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use reqwest::Url;
 
 use super::door::Door;
-use crate::experiment::environment::Host;
+use crate::experiment::environment::NetworkHost;
 use crate::process::Launcher;
 use crate::util::error::{IoContext, Result};
 
@@ -41,9 +41,9 @@ pub fn variables() -> BTreeMap<String, String> {
     variables
 }
 
-pub fn open(launcher: &mut Launcher, hosts: &[Host], refusals: &Refusals) -> Result<Vec<Door>> {
+pub fn open(launcher: &mut Launcher, hosts: &[NetworkHost], refusals: &Refusals) -> Result<Vec<Door>> {
     let mut doors = Vec::new();
-    for address in hosts.iter().filter_map(Host::on_this_machine).collect::<BTreeSet<_>>() {
+    for address in hosts.iter().filter_map(NetworkHost::on_this_machine).collect::<BTreeSet<_>>() {
         let forward = move |inside: TcpStream| {
             if let Ok(outside) = TcpStream::connect_timeout(&address, CONNECT_TIME) {
                 join(&inside, &inside, &outside);
@@ -59,7 +59,7 @@ pub fn open(launcher: &mut Launcher, hosts: &[Host], refusals: &Refusals) -> Res
 }
 
 struct Proxy {
-    allowed: Vec<Host>,
+    allowed: Vec<NetworkHost>,
     refusals: Refusals,
     /// On many a company's network, they are the only way out.
     users_proxies: Matcher,
@@ -70,7 +70,7 @@ struct Request {
     /// `CONNECT` asks for a tunnel, and any other for a page over plain HTTP.
     method: String,
     url: Url,
-    host: Host,
+    host: NetworkHost,
     /// Whole lines, without those that are about the connection.
     headers: String,
 }

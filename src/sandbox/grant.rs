@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::mounts::Mount;
-use crate::experiment::environment::Host;
+use crate::experiment::environment::NetworkHost;
 use crate::util::cancel::Cancel;
 
 #[derive(Clone, Default)]
@@ -14,7 +14,7 @@ pub struct Grant {
     /// This machine's whole network. An agent CLI has it to reach its model.
     pub network: bool,
     /// What it may reach without that.
-    pub hosts: Vec<Host>,
+    pub hosts: Vec<NetworkHost>,
     /// Whether it has services, hosts or secrets, so that not even an agent CLI is to have the whole network.
     pub needs_own_network: bool,
     pub read: Vec<PathBuf>,

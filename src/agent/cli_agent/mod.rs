@@ -13,7 +13,7 @@ mod watch;
 use super::Connection;
 use super::connection::{Access, Address, Key, variable};
 use super::profile::{Feature, Profile};
-use crate::experiment::environment::Host;
+use crate::experiment::environment::NetworkHost;
 use crate::experiment::operation::{Definition, OperationName, Tool};
 use crate::experiment::plan::Planned;
 use crate::process::programs::Programs;
@@ -192,7 +192,7 @@ impl CliAgent {
     }
 
     /// Where it finds its model, as far as that is known.
-    fn model_hosts(&self) -> Vec<Host> {
+    fn model_hosts(&self) -> Vec<NetworkHost> {
         let named: Vec<_> = self.addresses().into_iter().filter_map(Address::host).collect();
         if named.is_empty() { self.profile.model_hosts.clone() } else { named }
     }

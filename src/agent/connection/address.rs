@@ -5,7 +5,7 @@ use std::fmt;
 use reqwest::Url;
 
 use super::names_a_secret;
-use crate::experiment::environment::Host;
+use crate::experiment::environment::NetworkHost;
 use crate::util::error::{Error, Result};
 use crate::util::secret::Secrets;
 
@@ -44,7 +44,7 @@ impl Address {
         ![Self::FLAG, Self::DEFAULT].contains(&self.source())
     }
 
-    pub fn host(&self) -> Option<Host> {
+    pub fn host(&self) -> Option<NetworkHost> {
         format!("{}:{}", self.url.host_str()?, self.url.port_or_known_default()?).parse().ok()
     }
 

@@ -11,13 +11,13 @@ const WEB_PORTS: [u16; 2] = [80, 443];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
-pub struct Host {
+pub struct NetworkHost {
     /// In lower case. `*.example.com` stands for every name below example.com.
     pub name: String,
     pub port: Option<u16>,
 }
 
-impl Host {
+impl NetworkHost {
     /// Whether all that `other` stands for is among what this does.
     pub fn covers(&self, other: &Self) -> bool {
         let has_name = match self.name.strip_prefix('*') {
@@ -49,7 +49,7 @@ impl Host {
     }
 }
 
-impl FromStr for Host {
+impl FromStr for NetworkHost {
     type Err = String;
 
     fn from_str(written: &str) -> Result<Self, String> {
@@ -73,7 +73,7 @@ impl FromStr for Host {
     }
 }
 
-impl TryFrom<String> for Host {
+impl TryFrom<String> for NetworkHost {
     type Error = String;
 
     fn try_from(written: String) -> Result<Self, String> {
@@ -81,13 +81,13 @@ impl TryFrom<String> for Host {
     }
 }
 
-impl From<Host> for String {
-    fn from(host: Host) -> Self {
+impl From<NetworkHost> for String {
+    fn from(host: NetworkHost) -> Self {
         host.to_string()
     }
 }
 
-impl fmt::Display for Host {
+impl fmt::Display for NetworkHost {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self.port {
             Some(port) => write!(out, "{}:{port}", self.name),
@@ -112,7 +112,7 @@ mod tests {
             ("example.com:443", "example.com", false),
             ("[::1]:81", "[::1]:81", true),
         ] {
-            let [allowed, wanted] = [allowed, wanted].map(|text| text.parse::<Host>().unwrap());
+            let [allowed, wanted] = [allowed, wanted].map(|text| text.parse::<NetworkHost>().unwrap());
             assert_eq!(allowed.covers(&wanted), is_covered, "{allowed} and {wanted}");
         }
     }
@@ -120,7 +120,7 @@ mod tests {
     #[test]
     fn what_is_no_host_is_refused() {
         for written in ["", "*", "https://example.com", "example.com/a", "example.com:0", "a b", "localhost", "::1"] {
-            assert!(written.parse::<Host>().is_err(), "{written}");
+            assert!(written.parse::<NetworkHost>().is_err(), "{written}");
         }
     }
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::util::tree::TreeId;
-pub use host::Host;
+pub use host::NetworkHost;
 pub use toolbox::{CannedTool, Toolbox, Toolboxes};
 
 /// A suite's `[environment]`, with the files that it names kept in a `FileStore`.
@@ -20,7 +20,7 @@ pub struct Environment {
     pub services: Vec<Service>,
     pub variables: BTreeMap<String, String>,
     /// What the suite asks for. Only the person who runs it can grant these, and the `secrets`.
-    pub hosts: Vec<Host>,
+    pub hosts: Vec<NetworkHost>,
     pub secrets: Vec<String>,
     pub toolboxes: Toolboxes,
     /// The skills that the measured one needs, by name.

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::{Grant, Image, Prefix, Sandbox, SandboxKind};
 use crate::experiment::cases::Case;
-use crate::experiment::environment::{CaseSetting, Container, Environment, Host, ImageSource};
+use crate::experiment::environment::{CaseSetting, Container, Environment, ImageSource, NetworkHost};
 use crate::experiment::operation::FileStore;
 use crate::process::programs::Python;
 use crate::util::cancel::Cancel;
@@ -32,7 +32,7 @@ pub const FOR_A_CASE: &str = " for the case ";
 #[derive(Clone, Default)]
 pub struct Permissions {
     pub setup: bool,
-    pub hosts: Vec<Host>,
+    pub hosts: Vec<NetworkHost>,
     /// Their values, by name.
     pub secrets: BTreeMap<String, String>,
 }
@@ -151,9 +151,10 @@ impl Provisions {
         let closed = self.environment.hosts.iter().filter(|asked| !hosts.iter().any(|host| host.covers(asked)));
         let unset = self.environment.secrets.iter().filter(|name| !secrets.contains_key(*name));
         let mut sentences = Vec::new();
-        for (flag, names) in
-            [("--allow-host", Vec::from_iter(closed.map(Host::to_string))), ("--secret", unset.cloned().collect())]
-        {
+        for (flag, names) in [
+            ("--allow-host", Vec::from_iter(closed.map(NetworkHost::to_string))),
+            ("--secret", unset.cloned().collect()),
+        ] {
             if !names.is_empty() {
                 let flags: Vec<_> = names.iter().map(|name| format!("{flag} {name}")).collect();
                 sentences.push(format!(
