@@ -25,8 +25,10 @@ build: ## Build the programs, and put the native kernel into skills/
 	  mkdir -p $$bin && rm -f $$bin/$$op && cp $(BIN)/skillgauge-$$op $$bin/$$op || exit; \
 	done
 
-bench: build ## Run every case through every packaging (ARGS= passes flags)
+bench: build ## Run every case through every packaging (ARGS= passes flags), then try each on other hosts
 	$(BIN)/skillgauge bench --skills skills $(ARGS)
+	@echo
+	$(BIN)/skillgauge bench --skills skills --host all
 
 test: build $(VENV)/ready ## Run all tests
 	PATH="$$PATH:$(abspath $(VENV))/bin" cargo test $(CARGO_FLAGS)

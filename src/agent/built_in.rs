@@ -7,7 +7,7 @@ use minijinja::context;
 use super::client::Client;
 use super::connection::Address;
 use super::ending::Meaning;
-use super::protocol::{AnsweredCall, Conversation, Protocol, Reply};
+use super::protocol::{AnsweredCall, Conversation, History, Protocol, Reply};
 use super::toolbox::Toolbox;
 use super::{Assignment, Attempt, Connection, Secrets, Stop};
 use crate::experiment::suite::Limits;
@@ -60,9 +60,9 @@ impl BuiltInAgent {
             reply_tokens: assignment.limits.reply_tokens,
             system: &system,
             tools: toolbox.offered(),
-            history: Vec::new(),
+            history: History::new(self.protocol),
         };
-        conversation.add_user(&prompt);
+        conversation.history.add_user(&prompt);
 
         let mut attempt = new_attempt(&system, &prompt);
         attempt.trajectory.set_workspace(&cell.workspace().to_string_lossy());
@@ -97,8 +97,11 @@ impl BuiltInAgent {
             return Err(Stop::Limit(limit));
         }
 
-        let reply = self.client.ask(conversation, limits.seconds - attempt.seconds, assignment.cancel, attempt)?;
+        let mut reply = self.client.ask(conversation, limits.seconds - attempt.seconds, assignment.cancel, attempt)?;
         attempt.usage.add(&Usage { turns: Some(1), tool_calls: Some(reply.calls.len() as u64), ..reply.usage });
+        if let Some(tokens) = reply.usage.input_tokens {
+            attempt.peak_context.get_or_insert_default().add_request(tokens, conversation.history.unloaded_tokens);
+        }
         let step = record_reply(&mut attempt.trajectory, &reply);
         let goes_on = match reply.end.meaning {
             Meaning::Finished => !reply.calls.is_empty(),
@@ -106,12 +109,12 @@ impl BuiltInAgent {
             // No call is run from a reply that is not whole.
             _ => false,
         };
-        conversation.history.extend(reply.history_items);
+        conversation.history.add_reply(&mut reply);
         if !goes_on {
             if reply.end.meaning == Meaning::Finished
                 && let Some(answer) = assignment.hear_user(&mut attempt.trajectory)?
             {
-                conversation.add_user(&answer);
+                conversation.history.add_user(&answer);
                 return Ok(());
             }
             attempt.raw_reason = reply.end.raw_reason.clone();
@@ -125,12 +128,12 @@ impl BuiltInAgent {
             attempt.seconds += started.elapsed().as_secs_f64();
             let output = result.map_err(|error| Stop::Fault(error.to_string()))?;
             step.add_result(&call.tool_call_id, &output.text, Some(output.is_error));
-            answered.push(AnsweredCall { id: &call.tool_call_id, output });
+            answered.push(AnsweredCall { call: call.clone(), output });
             if attempt.seconds >= limits.seconds {
                 return Err(Stop::Limit(Limit::Time));
             }
         }
-        conversation.add_results(&answered);
+        conversation.history.add_results(answered);
         Ok(())
     }
 }

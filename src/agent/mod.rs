@@ -32,12 +32,13 @@ use std::sync::Arc;
 
 use crate::experiment::arm::agent_label;
 use crate::experiment::names::SKILLS_FOLDER;
+use crate::experiment::operation::Tool;
 use crate::experiment::plan::Planned;
 use crate::experiment::suite::Limits;
 use crate::process::programs::Programs;
 use crate::record::relay::{RELAY_AGENT, Relay};
 use crate::record::trajectory::{Speaker, Trajectory};
-use crate::record::{AgentSettings, Ending, Limit, Relayed, Usage};
+use crate::record::{AgentSettings, Ending, Limit, PeakContext, Relayed, Usage};
 use crate::sandbox::{Cell, Grant, Sandbox};
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, Result};
@@ -107,6 +108,8 @@ pub struct Attempt {
     pub raw_reason: Option<String>,
     pub trajectory: Trajectory,
     pub usage: Usage,
+    /// Only the built-in agent knows it.
+    pub peak_context: Option<PeakContext>,
     /// The time that the agent took, without waiting to retry.
     pub seconds: f64,
     pub retries: u32,
@@ -126,6 +129,7 @@ impl Attempt {
             raw_reason: None,
             trajectory,
             usage,
+            peak_context: None,
             seconds: 0.0,
             retries: 0,
             retry_reasons: BTreeMap::new(),
@@ -201,8 +205,9 @@ impl Agent {
     /// Refuses a plan that asks for something which it cannot do.
     pub fn check_plan(&self, planned: &Planned) -> Result<()> {
         match &self.driver {
-            Driver::BuiltIn(_) | Driver::Relay(_) => Ok(()),
-            Driver::Cli(agent) => agent.check_plan(planned),
+            Driver::BuiltIn(_) => Ok(()),
+            Driver::Relay(_) => refuse_unloading(planned, "a sub-agent"),
+            Driver::Cli(agent) => refuse_unloading(planned, "an agent CLI").and_then(|()| agent.check_plan(planned)),
         }
     }
 
@@ -279,6 +284,15 @@ impl Agent {
         attempt.trajectory.set_usage(&attempt.usage);
         Ok(attempt)
     }
+}
+
+/// Refuses a plan that offers `unload_skill`, for an `agent` that keeps its own context.
+pub fn refuse_unloading(planned: &Planned, agent: &str) -> Result<()> {
+    if planned.cases.store.definitions.values().any(|definition| definition.allows(Tool::UnloadSkill)) {
+        let remedy = "take it out of `tools`, or use the built-in agent";
+        return Err(Error::input(format!("the suite offers unload_skill, which {agent} cannot be given; {remedy}")));
+    }
+    Ok(())
 }
 
 fn unknown_agent(kind: &str) -> Error {

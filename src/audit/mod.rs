@@ -47,7 +47,8 @@ pub fn audit(trajectory: &Trajectory, arm: &Arm, target: &Target, declared: &[De
         method_step: shown_method.map(|shown| shown.step),
         steps: applicable_steps.map(|step| steps::score(step, declared, arm, trajectory)).collect(),
         outside_reads: facts.outside_reads,
-        missing: missing::missing_dependencies(trajectory, target),
+        // What another host lacks is just what is being measured there.
+        missing: if arm.host.is_standard() { missing::missing_dependencies(trajectory, target) } else { Vec::new() },
     };
     Audited { findings, followed_mode }
 }

@@ -8,9 +8,9 @@ use crate::experiment::names::{SHARED_FOLDER, SKILL_FILE};
 use crate::experiment::operation::{Definition, FileStore};
 use crate::experiment::skills::imports::imported_names;
 use crate::experiment::skills::markdown::code_blocks;
-use crate::experiment::skills::{self, built_in};
+use crate::experiment::skills::{self, built_in, inlined};
 use crate::experiment::variant::Variant;
-use crate::util::tree::Tree;
+use crate::util::tree::{File, Tree};
 use crate::workspace::Task;
 
 #[derive(Default)]
@@ -30,6 +30,8 @@ pub struct Target {
     /// The program that an inline-code skill holds.
     pub block: Option<String>,
     pub is_built_in: bool,
+    /// Such prose ships no code, but does not forbid an agent to write its own.
+    is_model_written: bool,
     /// How the name of an answer file starts.
     pub answer_stem: Option<String>,
     /// The case's own files that could be taken for a skill.
@@ -42,7 +44,7 @@ impl Target {
         if task.definition.has_skills_by_case {
             target.skill_names = task.measured_skills().into_iter().map(String::from).collect();
         }
-        if let Some(files) = task.definition.skills.get(&task.trial.arm.mode).map(|id| task.store.tree(id)) {
+        if let Some(files) = task.definition.files_of(task.trial.arm.mode).map(|id| task.store.tree(id)) {
             let case = task.case().map_or("", |case| &case.id);
             let folders: Vec<_> = target.skill_names.iter().map(|name| format!("{case}/{name}/")).collect();
             target.add_programs(files, if task.definition.has_skills_by_case { &folders } else { &[] });
@@ -73,6 +75,15 @@ impl Target {
         }
     }
 
+    /// Of several scripts, none is the one that an agent has to run.
+    fn add_inline_code(&mut self, page: &str) {
+        let scripts = inlined::scripts_in(page);
+        if scripts.is_empty() {
+            self.block = code_blocks(page, "python").into_iter().max_by_key(String::len);
+        }
+        self.add_programs(&scripts.into_iter().map(|(path, text)| (path, File::plain(text))).collect(), &[]);
+    }
+
     /// For a trial whose case is not known.
     pub fn new(definition: &Definition, variant: Variant, store: &FileStore) -> Self {
         let mut target = Self {
@@ -80,14 +91,15 @@ impl Target {
             companions: store.environment.companions.keys().cloned().collect(),
             ..Self::default()
         };
-        if let Some(stored) = definition.skills.get(&variant) {
+        if let Some(stored) = definition.files_of(variant) {
             let files = store.tree(stored);
             target.skill_names.push(definition.skill_name.clone());
             if let Some(packaging) = variant.packaging() {
                 target.program = skills::program(files, packaging).map(Into::into);
             }
+            target.is_model_written = definition.model_written.contains(&variant);
             if variant == Variant::INLINE_CODE {
-                target.block = longest_python_block(files);
+                target.add_inline_code(&files.text_of(SKILL_FILE));
             }
         } else if let Some(operation) = definition.built_in
             && variant.has_skill()
@@ -110,16 +122,12 @@ impl Target {
 
     /// Whether `variant` prescribes a way of working that can be told from others.
     pub fn prescribes_method(&self, variant: Variant) -> bool {
-        self.has_skill() && (variant == Variant::DOC_ONLY || self.program.is_some() || self.block.is_some())
+        let forbids_code = variant == Variant::DOC_ONLY && !self.is_model_written;
+        self.has_skill() && (forbids_code || self.program.is_some() || self.block.is_some())
     }
 }
 
 fn answer_stem(definition: &Definition) -> Option<String> {
     let stem = Path::new(definition.outputs.first()?).file_stem()?;
     Some(stem.to_string_lossy().into_owned())
-}
-
-fn longest_python_block(skill_files: &Tree) -> Option<String> {
-    let text = String::from_utf8_lossy(&skill_files.get(SKILL_FILE)?.bytes);
-    code_blocks(&text, "python").into_iter().max_by_key(String::len)
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::contract::Operation;
+use crate::experiment::skills::packaging::Wording;
 use crate::experiment::skills::{Skill, built_in};
 use crate::experiment::variant::Packaging;
 use crate::process::programs::Programs;
@@ -19,7 +20,10 @@ pub fn export(
     let mut skills = Vec::new();
     for &packaging in packagings {
         for &operation in operations {
-            skills.push((folder.join(packaging.name()), built_in::skill(operation, packaging, programs)?));
+            skills.push((
+                folder.join(packaging.name()),
+                built_in::skill(operation, packaging, Wording::LATEST, programs)?,
+            ));
         }
     }
     write_skills(&skills, force)?;

@@ -10,3 +10,5 @@ pub mod lint;
 pub mod needs;
 pub mod orchestrator;
 pub mod pack;
+pub mod run_series;
+pub mod tune;

@@ -1,4 +1,4 @@
-//! Commands for a skill's author: `lint`, `init` and `pack`.
+//! Commands for a skill's author: `lint` and `init`.
 
 use std::path::{Path, PathBuf};
 
@@ -8,15 +8,13 @@ use clap::Args;
 use skillgauge::internal::author::init::init;
 use skillgauge::internal::author::lint::{Secrets, find_skills, lint};
 use skillgauge::internal::author::needs::Needs;
-use skillgauge::internal::author::pack::{Outcome, pack};
+use skillgauge::internal::experiment::skills::context::ContextCost;
 use skillgauge::internal::load::LoadedSuite;
-use skillgauge::internal::load::files::left_out_note;
-use skillgauge::internal::load::packagings::GivenPrograms;
 use skillgauge::internal::load::skill_folder::{folder_of, read_skill};
 use skillgauge::internal::util::error::{Error, Result};
 use skillgauge::internal::util::text::{count, shell_word, visible};
 
-/// Check skills: the Agent Skills rules, links, executable bits and leaked answers; and say what each needs
+/// Check skills: the Agent Skills rules, links, executable bits and leaked answers; and say what each needs and costs
 #[derive(Args)]
 #[command(after_help = "Example:\n  skillgauge lint .agents/skills --strict")]
 pub struct Lint {
@@ -70,8 +68,10 @@ impl LintTally {
         for warning in warnings {
             output::line(visible(&format!("warning: {warning}")))?;
         }
-        // To need something is no fault, so --strict does not count it.
-        let needs = read_skill(folder).map(|skill| Needs::of(&skill, folder)).unwrap_or_default();
+        // To need something or to be long is no fault, so --strict does not count it.
+        let skill = read_skill(folder)?;
+        show_context_cost(folder, &ContextCost::of(&skill));
+        let needs = Needs::of(&skill, folder);
         if !needs.list.is_empty() {
             output::note(visible(&format!("{} needs {}.", folder.display(), needs.summary())));
             let has_lines =
@@ -85,6 +85,18 @@ impl LintTally {
     fn show_error(&mut self, error: &Error) -> Result<()> {
         self.errors += 1;
         output::line(visible(&format!("error: {error}")))
+    }
+}
+
+fn show_context_cost(folder: &Path, cost: &ContextCost) {
+    output::note(visible(&format!(
+        "{} takes an estimated {} tokens of context in every request, for its description, and {} more when it is loaded.",
+        folder.display(),
+        cost.description,
+        cost.body
+    )));
+    for (path, tokens) in &cost.references {
+        output::note(visible(&format!("  {tokens:6} if {path} is read")));
     }
 }
 
@@ -102,48 +114,6 @@ impl Init {
         let skill = shell_word(folder_of(&self.skill));
         output::note(visible(&format!("Wrote {}. Put your own cases in it, then see the plan:", path.display())));
         output::note(visible(&format!("  skillgauge run {skill} --dry-run")));
-        Ok(Status::Done)
-    }
-}
-
-/// Make a skill's other packagings from its prose and programs, as DIR/MODE/NAME/
-#[derive(Args)]
-#[command(after_help = "Each program reads the input on standard input and prints the answer.\n\n\
-Example:\n  skillgauge pack my-skill --binary target/release/my-tool && skillgauge bench my-skill")]
-pub struct Pack {
-    /// A skill's folder
-    skill: PathBuf,
-    /// A Python program [default: the skill's own]
-    #[arg(long, value_name = "FILE")]
-    script: Option<PathBuf>,
-    /// A compiled program [default: the one in the skill's bin/]
-    #[arg(long, value_name = "FILE")]
-    binary: Option<PathBuf>,
-    /// A WASI preview 1 command [default: the skill's .wasm file]
-    #[arg(long, value_name = "FILE")]
-    module: Option<PathBuf>,
-    /// Where to write them [default: SKILL/evals/packagings]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// Replace packagings that differ
-    #[arg(long)]
-    force: bool,
-}
-
-impl Pack {
-    pub fn run(self) -> Result<Status> {
-        let given = GivenPrograms { script: self.script, binary: self.binary, module: self.module };
-        if let Some(note) = left_out_note("the packagings", &read_skill(folder_of(&self.skill))?.files) {
-            output::note(visible(&note));
-        }
-        for (packaging, outcome) in pack(&self.skill, &given, self.out.as_deref(), self.force)? {
-            let message = match outcome {
-                Outcome::Written(folder) => format!("wrote {}", folder.display()),
-                Outcome::UpToDate(folder) => format!("up to date in {}", folder.display()),
-                Outcome::NotMade(reason) => format!("not made: {reason}"),
-            };
-            output::line(format!("{packaging:15}  {}", visible(&message)))?;
-        }
         Ok(Status::Done)
     }
 }

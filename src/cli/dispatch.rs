@@ -226,7 +226,7 @@ fn show_next_prompts(run: &Run, most: usize) -> Result<Status> {
 /// What has to accept the answers of a run that is for this purpose.
 fn validator_for(purpose: Purpose) -> Option<Validator> {
     match purpose {
-        Purpose::Measuring => None,
+        Purpose::Measuring | Purpose::Assisting => None,
         Purpose::Judging => Some(verdict::validate),
         Purpose::Drafting => Some(answers::validate),
     }

@@ -17,11 +17,13 @@ mod install_skill;
 mod judge;
 mod merge;
 mod output;
+mod pack;
 mod relay;
 mod report;
 mod run;
 mod running;
 mod trials;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -44,14 +46,15 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Eval(Box<eval::Eval>),
-    Bench(bench::Bench),
+    Bench(Box<bench::Bench>),
     Reference(contract::Reference),
     Generate(contract::Generate),
     Export(contract::Export),
     Lint(author::Lint),
     Init(author::Init),
     Draft(Box<draft::Draft>),
-    Pack(author::Pack),
+    Pack(Box<pack::Pack>),
+    Tune(Box<tune::Tune>),
     Run(Box<run::Run>),
     Regrade(run::Regrade),
     Doctor(run::Doctor),
@@ -98,6 +101,7 @@ fn main() -> ExitCode {
         Command::Init(command) => command.run(),
         Command::Draft(command) => command.run(),
         Command::Pack(command) => command.run(),
+        Command::Tune(command) => command.run(),
         Command::Run(command) => command.run(),
         Command::Regrade(command) => command.run(),
         Command::Doctor(command) => command.run(),

@@ -46,12 +46,16 @@ pub fn introduce(relay: &Relay, jobs: usize) {
 
 /// Sub-agents inherit their orchestrator's skills, in the arm that is to have none too.
 pub fn warn_of_installed_skills(options: &RunOptions, planned: &Planned) {
+    let definitions = planned.plan.suite.operations.iter().flat_map(|name| planned.cases.store.definition(*name));
+    let skills: BTreeSet<_> = definitions.map(|definition| &definition.skill_name).collect();
+    skills.into_iter().for_each(|skill| warn_of_installed_skill(options, skill));
+}
+
+pub fn warn_of_installed_skill(options: &RunOptions, skill: &str) {
     if !options.uses_relay() {
         return;
     }
-    let definitions = planned.plan.suite.operations.iter().flat_map(|name| planned.cases.store.definition(*name));
-    let skills: BTreeSet<_> = definitions.map(|definition| &definition.skill_name).collect();
-    for copy in skills.into_iter().flat_map(|skill| installed_copies(skill)) {
+    for copy in installed_copies(skill) {
         output::note(visible(&format!(
             "warning: the skill is installed at {}, so sub-agents may have it in every arm, and use it unseen. Move it \
              while it is measured, and start your coding agent again.",

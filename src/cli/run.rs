@@ -26,10 +26,9 @@ use skillgauge::internal::report::table::Table;
 use skillgauge::internal::sandbox::{Sandbox, SandboxKind};
 use skillgauge::internal::trials::regrade::regrade;
 use skillgauge::internal::trials::run::{Event, RunOptions, Runner};
-use skillgauge::internal::trials::saved_files::use_library_as_started;
+use skillgauge::internal::trials::saved_files::stager_as_started;
 use skillgauge::internal::util::error::{IoContext, Result};
 use skillgauge::internal::util::text::{count, visible};
-use skillgauge::internal::workspace::Stager;
 
 /// Run trials in a sandbox; the same command again resumes
 #[derive(Args)]
@@ -61,12 +60,14 @@ impl Run {
 
     fn run_options(&self, suite: &LoadedSuite, relay: &Arc<Relay>) -> Result<RunOptions> {
         let runtime = Runtime::start(relay)?;
-        let jobs = self.running.jobs;
-        let all_names: Vec<_> = suite.settings.agents.iter().chain(&self.environment.played_by).cloned().collect();
-        let agents = self.agents.agents(suite, &all_names, jobs.into(), &runtime.handle)?;
-        let player = self.environment.player(&self.agents, &all_names, jobs, &runtime)?;
-        let options = self.running.options_for(agents, player, &runtime, &self.trials.workspaces)?;
-        Ok(RunOptions { permissions: self.environment.permissions()?, ..options })
+        let options = self.running.options_for_suite(
+            &self.agents,
+            &self.environment,
+            suite,
+            &runtime,
+            &self.trials.workspaces,
+        )?;
+        Ok(RunOptions { old_python: self.trials.factors.old_python.clone(), ..options })
     }
 
     fn run_trials(&self, suite: &LoadedSuite, mut planned: Planned, out: &Path, relay: &Arc<Relay>) -> Result<Status> {
@@ -78,8 +79,7 @@ impl Run {
         if options.uses_relay() && can_run_in(out) {
             relay.open()?;
         }
-        let mut stager = Stager::new(&suite.settings, &planned.cases.store, &programs)?;
-        use_library_as_started(&mut stager, out);
+        let mut stager = stager_as_started(&suite.settings, &planned.cases.store, &programs, out)?;
         stager.progress = output::file_progress(&options.cancel);
         std::fs::create_dir_all(out).cannot("create", out)?;
         let secrets = [suite.secrets(), vec![out.into()]].concat();

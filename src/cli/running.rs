@@ -1,5 +1,6 @@
-//! The flags that `eval`, `run`, `judge` and `draft` share, which say how trials are run.
+//! The flags that every command with an agent has, which say how trials are run.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use clap::Args;
@@ -8,14 +9,15 @@ use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::record::relay::Relay;
 use skillgauge::internal::sandbox::SandboxKind;
 use skillgauge::internal::sandbox::environment::Permissions;
-use skillgauge::internal::trials::run::{Budget, RunOptions};
+use skillgauge::internal::trials::run::{Budget, Event, RunOptions};
 use skillgauge::internal::util::cancel::Cancel;
 use skillgauge::internal::util::error::{Error, IoContext, Result};
-use skillgauge::internal::util::text::{visible, visible_lines};
+use skillgauge::internal::util::text::{count, visible, visible_lines};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::Status;
 use crate::agents::AgentFlags;
+use crate::environment::EnvironmentFlags;
 use crate::factors::one_of;
 use crate::output;
 use crate::trials::Workspaces;
@@ -53,6 +55,22 @@ impl Running {
         Ok(options)
     }
 
+    /// For the trials of an author's suite, which have a player and what the user has granted.
+    pub fn options_for_suite(
+        &self,
+        flags: &AgentFlags,
+        environment: &EnvironmentFlags,
+        suite: &LoadedSuite,
+        runtime: &Runtime,
+        workspaces: &Workspaces,
+    ) -> Result<RunOptions> {
+        let all_names: Vec<_> = suite.settings.agents.iter().chain(&environment.played_by).cloned().collect();
+        let agents = flags.agents(suite, &all_names, self.jobs.into(), &runtime.handle)?;
+        let player = environment.player(flags, &all_names, self.jobs, runtime)?;
+        let options = self.options_for(agents, player, runtime, workspaces)?;
+        Ok(RunOptions { permissions: environment.permissions()?, ..options })
+    }
+
     /// `player` is the agent that is to play users, if one has been named.
     pub fn options_for(
         &self,
@@ -77,16 +95,10 @@ impl Running {
         Ok(RunOptions {
             agents,
             player,
-            permissions: Permissions::default(),
-            announce: |text| output::note(visible_lines(text)),
             sandbox: self.sandbox,
-            secrets: Vec::new(),
-            workspaces: workspaces.folder(),
             jobs: self.jobs.into(),
             budget: Budget { max_cost: self.max_cost, max_tokens: self.max_tokens },
-            cancel: runtime.cancel.clone(),
-            validator: None,
-            relay: runtime.relay.clone(),
+            ..runtime.options_without_agents(workspaces)
         })
     }
 }
@@ -110,6 +122,20 @@ pub fn introduce(options: &RunOptions) {
     }
 }
 
+/// Shows the start of each run in a series, and its faults.
+pub fn show_in_series(folder: &Path, event: Event) {
+    match event {
+        Event::Started { pending: 0 } => {}
+        Event::Started { pending } => {
+            output::note(visible(&format!("Running {} in {}", count(pending, "trial"), folder.display())));
+        }
+        Event::Recorded(row) if row.ending.is_fault() => {
+            output::note(format!("{}: fault ({})", row.trial, visible(&row.ending.reason().unwrap_or_default())));
+        }
+        Event::Recorded(_) => {}
+    }
+}
+
 /// What all the agents of one command share.
 pub struct Runtime {
     pub handle: tokio::runtime::Handle,
@@ -122,6 +148,25 @@ impl Runtime {
         let cancel = Cancel::default();
         let handle = start_runtime(&cancel).cannot("start", "the runtime".as_ref())?;
         Ok(Self { handle, cancel, relay: relay.clone() })
+    }
+
+    /// For trials that commands do, as many at a time as there are processors.
+    pub fn options_without_agents(&self, workspaces: &Workspaces) -> RunOptions {
+        RunOptions {
+            agents: Agents::new(),
+            player: Agents::new(),
+            permissions: Permissions::default(),
+            announce: |text| output::note(visible_lines(text)),
+            sandbox: None,
+            old_python: None,
+            secrets: Vec::new(),
+            workspaces: workspaces.folder(),
+            jobs: std::thread::available_parallelism().map_or(1, usize::from),
+            budget: Budget { max_cost: None, max_tokens: None },
+            cancel: self.cancel.clone(),
+            validator: None,
+            relay: self.relay.clone(),
+        }
     }
 }
 

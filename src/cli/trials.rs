@@ -252,7 +252,7 @@ pub fn show_run(run: &Run, advice: &str) -> Result<Status> {
     match run.purpose() {
         Purpose::Judging => return crate::judge::show_round(run),
         Purpose::Drafting => return crate::draft::show(run),
-        Purpose::Measuring => {}
+        Purpose::Measuring | Purpose::Assisting => {}
     }
     if let Some(missing) = Missing::in_rows(run.scored_rows()) {
         output::note(visible(&missing.text()));

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::wire::StoredArm;
+use crate::experiment::host::Host;
 use crate::experiment::operation::OperationName;
 use crate::experiment::request::{PLAIN_REQUEST, Request, Role};
 use crate::experiment::variant::Variant;
@@ -24,6 +25,7 @@ pub struct Arm {
     /// How many cases share a trial.
     pub batch: usize,
     pub shell: Shell,
+    pub host: Host,
     /// The size of its generated cases. The cases of datasets have none.
     pub size: Option<usize>,
     pub mode: Variant,
@@ -41,6 +43,7 @@ impl Arm {
             delivery: Delivery::Files,
             batch: 1,
             shell: Shell::Everywhere,
+            host: Host::Standard,
             size: None,
             mode,
         }

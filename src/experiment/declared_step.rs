@@ -18,7 +18,7 @@ pub struct DeclaredStep {
     /// The name of a step that must come first.
     pub after: Option<String>,
     /// The modes in which it applies. If there are none, it applies in every mode that has a skill.
-    #[serde(default, deserialize_with = "crate::experiment::variant::known_variants")]
+    #[serde(default)]
     pub modes: Vec<Variant>,
     /// The operations in which it applies. If there are none, it applies in all.
     #[serde(default)]
@@ -70,7 +70,8 @@ impl DeclaredStep {
     }
 
     pub fn applies_to(&self, arm: &Arm) -> bool {
-        let in_mode = if self.modes.is_empty() { arm.mode.has_skill() } else { self.modes.contains(&arm.mode) };
+        let in_mode =
+            if self.modes.is_empty() { arm.mode.has_skill() } else { self.modes.contains(&arm.mode.source()) };
         let in_operation = self.operations.is_empty() || self.operations.contains(&arm.operation);
         arm.is_task() && in_mode && in_operation
     }

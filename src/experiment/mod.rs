@@ -4,6 +4,7 @@ pub mod arm;
 pub mod cases;
 pub mod declared_step;
 pub mod environment;
+pub mod host;
 pub mod names;
 pub mod operation;
 pub mod plan;

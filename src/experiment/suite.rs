@@ -8,6 +8,7 @@ use crate::contract::Operation;
 use crate::experiment::arm::{Delivery, Library, Prompting, Shell, agent_label};
 use crate::experiment::cases::generate::{Generator, Shape};
 use crate::experiment::declared_step::DeclaredStep;
+use crate::experiment::host::Host;
 use crate::experiment::operation::OperationName;
 use crate::experiment::request::PLAIN_REQUEST;
 use crate::experiment::variant::{Packaging, Variant};
@@ -20,7 +21,6 @@ pub struct Suite {
     pub name: String,
     pub agents: Vec<String>,
     pub operations: Vec<OperationName>,
-    #[serde(deserialize_with = "crate::experiment::variant::known_variants")]
     pub modes: Vec<Variant>,
     pub prompting: Vec<Prompting>,
     pub libraries: Vec<Library>,
@@ -31,6 +31,8 @@ pub struct Suite {
     pub deliveries: Vec<Delivery>,
     pub batches: Vec<usize>,
     pub shells: Vec<Shell>,
+    #[serde(skip_serializing_if = "has_only_the_standard_host")]
+    pub hosts: Vec<Host>,
     /// Built-in names, or paths from the suite's folder.
     pub datasets: Vec<String>,
     pub sizes: Vec<usize>,
@@ -93,6 +95,7 @@ impl Default for Suite {
             deliveries: vec![Delivery::Files],
             batches: vec![1],
             shells: vec![Shell::Everywhere],
+            hosts: vec![Host::Standard],
             limits: Limits::default(),
             steps: Vec::new(),
             datasets: Vec::new(),
@@ -127,6 +130,7 @@ impl Suite {
             ("batches", check_levels(&self.batches)),
             ("batches", check_counts(&self.batches)),
             ("shells", check_levels(&self.shells)),
+            ("hosts", check_levels(&self.hosts)),
             ("turns", check_limit(limits.turns as f64)),
             ("seconds", check_limit(limits.seconds)),
             ("tokens", check_limit(limits.tokens as f64)),
@@ -169,6 +173,10 @@ impl Suite {
     fn agent_labels(&self) -> Vec<String> {
         self.agents.iter().map(|name| agent_label(name)).collect()
     }
+}
+
+pub fn has_only_the_standard_host(hosts: &[Host]) -> bool {
+    hosts == [Host::Standard]
 }
 
 fn without_folders(path: &str) -> String {

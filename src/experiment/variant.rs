@@ -1,12 +1,16 @@
 //! What an arm is given of a skill. Flags, suites and reports call this factor the mode.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::util::named::{intern, named_enum, unknown};
+
+/// Starts the name of a variant that lacks some parts. An author's names have no colon.
+const WITHOUT: &str = "without:";
 
 named_enum! {
     /// Where a skill keeps its logic, from the most portable way to the least.
@@ -56,6 +60,8 @@ pub enum Variant {
     Packaged(Packaging),
     /// A folder of the author's, taken as it is.
     Named(&'static str),
+    /// The author's skill less the parts that the name numbers, as in `without:1-4,7`. Only `eval --ablate` makes one.
+    Ablated(&'static str),
     Baseline(Baseline),
 }
 
@@ -76,7 +82,7 @@ impl Variant {
     pub const IN_PROMPT: Self = Self::Baseline(Baseline::InPrompt);
     pub const NONE: Self = Self::Baseline(Baseline::None);
 
-    /// The variants that flags and suites can ask for, in the order in which reports list them.
+    /// The variants whose names have a meaning to flags and suites, in the order in which reports list them.
     pub const KNOWN: &[Self] = &[
         Self::DOC_ONLY,
         Self::INLINE_CODE,
@@ -91,13 +97,63 @@ impl Variant {
 
     /// The variant of this name. Any name that is not a packaging's or a baseline's is a folder of the author's.
     pub fn new(name: &str) -> Self {
-        name.parse().unwrap_or_else(|_| Self::Named(intern(name)))
+        match Self::KNOWN.iter().find(|known| known.name() == name) {
+            Some(known) => *known,
+            None if name.starts_with(WITHOUT) => Self::Ablated(intern(name)),
+            None => Self::Named(intern(name)),
+        }
+    }
+
+    /// The skill less these parts, which are counted from 0.
+    pub fn without(parts: &BTreeSet<usize>) -> Self {
+        let numbers: Vec<_> = parts.iter().map(|part| part + 1).collect();
+        let mut ranges = Vec::new();
+        for run in numbers.chunk_by(|number, next| number + 1 == *next) {
+            ranges.push(match run {
+                [first, .., last] => format!("{first}-{last}"),
+                _ => run[0].to_string(),
+            });
+        }
+        Self::new(&format!("{WITHOUT}{}", ranges.join(",")))
+    }
+
+    /// Those of a skill's `count` parts that it lacks, counted from 0.
+    pub fn removed_parts(self, count: usize) -> BTreeSet<usize> {
+        let Self::Ablated(name) = self else { return BTreeSet::new() };
+        let mut parts = BTreeSet::new();
+        for range in name.trim_start_matches(WITHOUT).split(',') {
+            let (first, last) = range.split_once('-').unwrap_or((range, range));
+            if let (Ok(first), Ok(last)) = (first.parse::<usize>(), last.parse::<usize>()) {
+                parts.extend(first.saturating_sub(1)..last.min(count));
+            }
+        }
+        parts
+    }
+
+    /// The message for a variant that is neither a known one nor among a suite's `own`.
+    pub fn unknown_among(self, own: BTreeSet<Self>) -> String {
+        let names: Vec<_> = Self::KNOWN.iter().copied().chain(own).map(Self::name).collect();
+        unknown("value", self.name(), &names)
+    }
+
+    pub fn is_ablated(self) -> bool {
+        matches!(self, Self::Ablated(_))
+    }
+
+    /// The variant whose stored files it is made from.
+    pub fn source(self) -> Self {
+        if self.is_ablated() { Self::SKILL } else { self }
+    }
+
+    /// Whether the author chose its name.
+    pub fn is_authors_own(self) -> bool {
+        matches!(self, Self::Named(_)) && self != Self::SKILL && !self.is_older_version()
     }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Packaged(packaging) => packaging.name(),
-            Self::Named(name) => name,
+            Self::Named(name) | Self::Ablated(name) => name,
             Self::Baseline(baseline) => baseline.name(),
         }
     }
@@ -105,7 +161,7 @@ impl Variant {
     pub fn packaging(self) -> Option<Packaging> {
         match self {
             Self::Packaged(packaging) => Some(packaging),
-            Self::Named(_) | Self::Baseline(_) => None,
+            Self::Named(_) | Self::Ablated(_) | Self::Baseline(_) => None,
         }
     }
 
@@ -120,7 +176,7 @@ impl Variant {
 
     /// Whether it is the skill as it is today, in any packaging, and so is held against baselines and older versions.
     pub fn is_contender(self) -> bool {
-        self.has_skill() && !self.is_older_version()
+        self.has_skill() && !self.is_older_version() && !self.is_ablated()
     }
 
     pub fn has_skill(self) -> bool {
@@ -134,6 +190,7 @@ impl Variant {
             Self::SKILL => (1, 0, ""),
             Self::PREVIOUS => (1, 1, ""),
             Self::Named(name) => (1, 2, name),
+            Self::Ablated(name) => (1, 3, name),
             Self::Baseline(baseline) => (2, baseline as usize, ""),
         }
     }
@@ -169,46 +226,21 @@ impl fmt::Display for Variant {
     }
 }
 
-/// Reads a name that a user typed. It must be a known one, so that a slip does not become a variant of its own.
+/// Reads a name where there is no suite, and so only the known ones mean anything.
 impl FromStr for Variant {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        match Self::KNOWN.iter().find(|known| known.name() == name) {
-            Some(known) => Ok(*known),
-            None => {
-                let names: Vec<_> = Self::KNOWN.iter().map(|known| known.name()).collect();
-                Err(unknown("value", name, &names))
-            }
-        }
+        let variant = Self::new(name);
+        if Self::KNOWN.contains(&variant) { Ok(variant) } else { Err(variant.unknown_among(BTreeSet::new())) }
     }
 }
 
-/// Reads a name from a run's records, where it may be any name.
+/// Any name will do here. A suite refuses one for which it has no skill.
 impl<'de> Deserialize<'de> for Variant {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Ok(Self::new(&String::deserialize(deserializer)?))
     }
-}
-
-/// Reads a list of names that a user typed into a suite.
-pub fn known_variants<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Variant>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(try_from = "String")]
-    struct Known(Variant);
-
-    impl TryFrom<String> for Known {
-        type Error = String;
-
-        fn try_from(name: String) -> Result<Self, String> {
-            // A run's manifest holds a suite too.
-            let variant = Variant::new(&name);
-            if variant.is_older_version() { Ok(Self(variant)) } else { name.parse().map(Self) }
-        }
-    }
-
-    let list = Vec::<Known>::deserialize(deserializer)?;
-    Ok(list.into_iter().map(|known| known.0).collect())
 }
 
 #[cfg(test)]
@@ -222,6 +254,14 @@ mod tests {
         assert!(Variant::KNOWN.is_sorted());
         assert!(Variant::PREVIOUS < shorter && shorter < Variant::IN_PROMPT);
         assert_eq!(Variant::new("wasm"), Variant::WASM);
-        assert!("a-shorter-one".parse::<Variant>().is_err());
+    }
+
+    #[test]
+    fn the_name_of_an_ablated_variant_holds_its_parts() {
+        let parts = BTreeSet::from([0, 1, 2, 6, 9, 10]);
+        let variant = Variant::without(&parts);
+        assert_eq!(variant.name(), "without:1-3,7,10-11");
+        assert_eq!(Variant::new(variant.name()).removed_parts(20), parts);
+        assert!(!variant.is_contender() && variant.source() == Variant::SKILL);
     }
 }

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::arm::{Arm, Delivery, Library, Prompting, Shell};
+use super::host::Host;
 use super::operation::OperationName;
 use super::plan::Trial;
 use super::request::{Request, Role};
@@ -23,25 +24,39 @@ pub struct StoredArm {
     delivery: Delivery,
     batch: usize,
     shell: Shell,
+    #[serde(default, skip_serializing_if = "Host::is_standard")]
+    host: Host,
     size: Option<usize>,
     mode: Variant,
 }
 
 impl From<Arm> for StoredArm {
     fn from(arm: Arm) -> Self {
-        let Arm { agent, operation, prompting, library, request, delivery, batch, shell, size, mode } = arm;
+        let Arm { agent, operation, prompting, library, request, delivery, batch, shell, host, size, mode } = arm;
         let negative = request.role() == Role::Negative;
         let request = request.name().to_owned();
-        Self { agent, operation, prompting, library, request, negative, delivery, batch, shell, size, mode }
+        Self { agent, operation, prompting, library, request, negative, delivery, batch, shell, host, size, mode }
     }
 }
 
 impl From<StoredArm> for Arm {
     fn from(arm: StoredArm) -> Self {
-        let StoredArm { agent, operation, prompting, library, request, negative, delivery, batch, shell, size, mode } =
-            arm;
+        let StoredArm {
+            agent,
+            operation,
+            prompting,
+            library,
+            request,
+            negative,
+            delivery,
+            batch,
+            shell,
+            host,
+            size,
+            mode,
+        } = arm;
         let request = if negative { negative_request(request) } else { positive_request(request) };
-        Self { agent, operation, prompting, library, request, delivery, batch, shell, size, mode }
+        Self { agent, operation, prompting, library, request, delivery, batch, shell, host, size, mode }
     }
 }
 

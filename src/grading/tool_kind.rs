@@ -34,7 +34,7 @@ impl ToolKind {
             "file_change" => Self::FileChange,
             "task" | "agent" | "spawn_agent" | "collab_tool_call" | "delegate_to_agent" => Self::Delegate,
             "todowrite" | "todoread" | "write_todos" | "update_plan" | "think" | "memory" | "invalid"
-            | "web_search" | "websearch" | "webfetch" => Self::Harmless,
+            | "web_search" | "websearch" | "webfetch" | "unload_skill" => Self::Harmless,
             _ if toolbox_and_tool(name).is_some() => Self::OfToolbox,
             _ => Self::Unknown,
         }

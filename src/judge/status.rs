@@ -315,7 +315,7 @@ impl<'a> JudgingStatus<'a> {
 
     fn skill_files(&self, hash: &str, programs: &Programs) -> Result<Tree> {
         let HeldSkill { trial, mode, .. } = self.skills[hash];
-        match skills::of(&self.cases.store, trial.arm.operation, mode, programs)? {
+        match skills::of(&self.cases.store, trial.arm.operation, mode, self.run.manifest.wording, programs)? {
             Some(skill) if skill.files.hash() == hash => Ok(workspace::inert("skill", &skill.files)),
             _ => Err(Error::environment(format!(
                 "the {mode} skill has changed since the run; use the build that made it"

@@ -158,7 +158,7 @@ pub fn inert(folder: &str, files: &Tree) -> Tree {
 }
 
 /// Agents load Markdown files and hidden ones by their names, at any depth, so no staged file is either.
-fn inert_path(path: &Path) -> String {
+pub fn inert_path(path: &Path) -> String {
     if let Some(path) = path.to_str()
         && path.len() <= LONGEST_PATH
     {

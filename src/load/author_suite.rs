@@ -1,5 +1,6 @@
 //! A suite in which an author defines the operations. Reading it runs nothing, and `gather.rs` makes its cases.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::dialect::owner::TestedSkill;
@@ -104,6 +105,8 @@ impl AuthorSuite {
             return Err(self.top.place.error(problem));
         }
         let mut variants = Variant::KNOWN.to_vec();
+        variants.extend(self.own_variants());
+        variants.sort();
         variants.retain(|&variant| steps_with_skill.iter().all(|step| step.has_skill_in(variant)));
         if variants.is_empty() {
             let problem = "no mode has a skill for every step; give the steps' `skills` the same modes";
@@ -113,7 +116,13 @@ impl AuthorSuite {
         Ok(variants)
     }
 
-    pub(super) fn is_flow(&self) -> bool {
+    /// Those that the author has named.
+    pub(super) fn own_variants(&self) -> BTreeSet<Variant> {
+        let variants = self.steps.iter().flat_map(|step| step.skills.iter()).map(|(variant, _)| variant);
+        variants.filter(|variant| variant.is_authors_own()).collect()
+    }
+
+    pub fn is_flow(&self) -> bool {
         self.top.has("flow")
     }
 
@@ -146,6 +155,16 @@ impl AuthorSuite {
             }
         }
         Ok(())
+    }
+
+    /// The folder of the suite's skill in a variant. A flow has none, since each of its steps may have another skill.
+    pub fn folder_of(&self, variant: Variant) -> Option<&Path> {
+        if self.is_flow() { None } else { self.first_step().skills.folder(variant) }
+    }
+
+    /// Gives a suite that has no flow another variant of its skill.
+    pub fn add_variant(&mut self, variant: Variant, folder: &Path) -> Result<()> {
+        self.steps[0].skills.add(variant, folder)
     }
 
     /// Leaves out the `[[case]]` tables and forgets the files that were found, when a flag names other cases.
@@ -231,6 +250,8 @@ impl AuthorSuite {
             return None;
         } else if variant == Variant::PREVIOUS {
             "no older version; give --previous DIR"
+        } else if !Variant::KNOWN.contains(&variant) && !self.own_variants().contains(&variant) {
+            return Some(format!("has an {}", variant.unknown_among(self.own_variants())));
         } else {
             "no such skill; add it to `skills`"
         };

@@ -68,6 +68,17 @@ pub fn gather(
     Ok(dry_run)
 }
 
+pub fn gather_without_cases(
+    author: &AuthorSuite,
+    settings: &Suite,
+    environment: &WrittenEnvironment,
+) -> Result<LoadedCases> {
+    let mut gatherer = Gatherer::new(author, settings, environment, None, Inputs::Real);
+    gatherer.define_operations();
+    gatherer.define_environment()?;
+    Ok(gatherer.loaded)
+}
+
 impl<'a> Gatherer<'a> {
     fn new(
         author: &'a AuthorSuite,

@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use super::files::policy::Reason;
 use super::folders::cheap_to_clone;
 use super::node::Node;
-use super::packagings;
+use super::packagings::{GivenPrograms, Packagings, Provenance};
 use super::plugin::add_shared_files;
 use super::scope::Scope;
 use super::skill_folder::{last_name, read_skill, skill_file, visible_entries};
-use crate::experiment::names::{EVALS_FOLDER, PACKAGINGS_FOLDER};
+use crate::experiment::names::{EVALS_FOLDER, PACKAGINGS_FOLDER, SHARED_FOLDER};
 use crate::experiment::skills::{Skill, front_matter};
-use crate::experiment::variant::Variant;
+use crate::experiment::variant::{Packaging, Variant};
 use crate::util::error::{Error, IoContext, Place, Result};
-use crate::util::named::unknown;
+use crate::util::named::nearest;
 
 /// The variants of one skill. All have the same name.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,8 @@ struct SkillOnDisk {
     /// The path has no links.
     folder: PathBuf,
     skill: Skill,
+    /// It is there if a model wrote the skill.
+    provenance: Option<Provenance>,
 }
 
 impl Skills {
@@ -105,6 +107,13 @@ impl Skills {
         let mut skill = read_skill(folder)?;
         let folder = folder.canonicalize().cannot("read", folder)?;
         add_shared_files(&mut skill.files, &folder)?;
+        // A packaging is a copy, which lies too far from the skill's plugin to find it.
+        if variant.is_packaging()
+            && !skill.files.has(SHARED_FOLDER)
+            && let Some(original) = self.0.get(&Variant::SKILL)
+        {
+            skill.files.lay_over(original.skill.shared_files().moved_into(SHARED_FOLDER));
+        }
         skill.files = cheap_to_clone(skill.files);
         if let Some((other_variant, other)) = self.iter().find(|(_, other)| other.name != skill.name) {
             return Err(Error::input(format!(
@@ -113,7 +122,7 @@ impl Skills {
                 skill.name, other.name
             )));
         }
-        self.0.insert(variant, SkillOnDisk { folder, skill });
+        self.0.insert(variant, SkillOnDisk { provenance: Provenance::beside(&folder)?, folder, skill });
         Ok(())
     }
 
@@ -123,6 +132,14 @@ impl Skills {
 
     pub fn has(&self, variant: Variant) -> bool {
         self.0.contains_key(&variant)
+    }
+
+    pub fn is_model_written(&self, variant: Variant) -> bool {
+        self.0.get(&variant).is_some_and(|on_disk| on_disk.provenance.is_some())
+    }
+
+    pub fn folder(&self, variant: Variant) -> Option<&Path> {
+        self.0.get(&variant).map(|on_disk| on_disk.folder.as_path())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Variant, &Skill)> {
@@ -135,7 +152,7 @@ impl Skills {
 
     /// Leaves out the empty folders in whichever of a skill's top folders holds `path`, which has no links.
     pub fn leave_out_folders_around(&mut self, path: &Path) {
-        for SkillOnDisk { folder, skill } in self.0.values_mut() {
+        for SkillOnDisk { folder, skill, .. } in self.0.values_mut() {
             let Some(top) = path.strip_prefix(&*folder).ok().and_then(|within| within.iter().next()) else { continue };
             let is_for_runs = |empty: &String, _: &mut _| Path::new(empty).starts_with(top);
             let for_runs: Vec<_> = skill.files.folders.extract_if(.., is_for_runs).map(|(empty, _)| empty).collect();
@@ -155,11 +172,20 @@ impl Skills {
             let (first_variant, first_skill) = compared[0];
             if let Some((twin, _)) = compared[..index].iter().find(|(_, earlier)| earlier.files == skill.files) {
                 doubts.push(format!("The skills of {twin} and {variant} are the same files."));
-            } else if variant != Variant::PREVIOUS && skill.description != first_skill.description {
+            } else if variant != Variant::PREVIOUS
+                && !variant.is_authors_own()
+                && skill.description != first_skill.description
+            {
                 doubts.push(format!("The skills of {first_variant} and {variant} differ in their descriptions too."));
             }
         }
-        for (_, skill) in &compared {
+        for (variant, skill) in &compared {
+            let packagings: Vec<_> = Packaging::ALL.iter().map(|packaging| packaging.name()).collect();
+            if variant.is_authors_own()
+                && let Some(near) = nearest(variant.name(), &packagings)
+            {
+                doubts.push(format!("{variant} is taken for a variant of your own, and not for the packaging {near}."));
+            }
             let fields = front_matter::fields(&skill.text());
             if fields.iter().any(|field| field.key == "when_to_use" && field.text().is_none()) {
                 doubts.push(format!("The `when_to_use` of {} is not text, so a model is not told of it.", skill.name));
@@ -175,19 +201,16 @@ impl Skills {
     fn stale_packagings_warning(&self, variants: &[Variant]) -> Option<String> {
         let original = self.0.get(&Variant::SKILL)?;
         let packagings_folder = packagings_folder(&original.folder);
-        let mut packed = Vec::new();
+        let mut stale = Vec::new();
         for (variant, on_disk) in &self.0 {
             if variants.contains(variant)
                 && on_disk.folder.starts_with(&packagings_folder)
                 && let Some(packaging) = variant.packaging()
+                && on_disk.is_stale(packaging, original)
             {
-                packed.push((packaging, &on_disk.skill));
+                stale.push(packaging);
             }
         }
-        if packed.is_empty() {
-            return None;
-        }
-        let stale = packagings::stale(&original.skill, &original.folder, packed.into_iter());
         if stale.is_empty() {
             return None;
         }
@@ -197,6 +220,19 @@ impl Skills {
              if you have edited it, run `pack --force`.",
             names.join(", ")
         ))
+    }
+}
+
+impl SkillOnDisk {
+    /// Whether it is not that packaging of `original`, as far as can be told.
+    fn is_stale(&self, packaging: Packaging, original: &Self) -> bool {
+        // `pack` takes the skill without what it uses of its plugin.
+        let source = Skill { files: original.skill.own_files().into_owned(), ..original.skill.clone() };
+        if let Some(provenance) = &self.provenance {
+            return provenance.source != source.files.hash();
+        }
+        let Ok(packagings) = Packagings::of(&source, &original.folder, &GivenPrograms::default()) else { return true };
+        packagings.make(packaging).is_ok() && !packagings.is_current(packaging, &self.skill.own_files())
     }
 }
 
@@ -215,12 +251,13 @@ fn choose<'a>(candidates: &'a [PathBuf], wanted_name: Option<&str>) -> Option<&'
 
 /// The variant of this name, which must be one that has a skill.
 fn variant_named(name: &str) -> std::result::Result<Variant, String> {
-    if let Ok(variant) = name.parse::<Variant>()
-        && variant.has_skill()
-    {
-        return Ok(variant);
+    let variant = Variant::new(name);
+    if !variant.has_skill() || (variant.is_older_version() && variant != Variant::PREVIOUS) {
+        return Err(format!("{name} is a mode that has another meaning; give this variant another name"));
     }
-    let with_skill = Variant::KNOWN.iter().filter(|variant| variant.has_skill());
-    let known: Vec<_> = with_skill.map(|variant| variant.name()).collect();
-    Err(unknown("mode for a skill", name, &known))
+    let is_plain = |character: char| character.is_alphanumeric() || "-_.".contains(character);
+    if name.is_empty() || name.len() > 64 || !name.chars().all(is_plain) {
+        return Err(format!("{name:?} cannot name a variant; use up to 64 letters, digits, `-`, `_` and `.`"));
+    }
+    Ok(variant)
 }

@@ -27,6 +27,9 @@ impl Gatherer<'_> {
                         if variant == Variant::SKILL { "the skill".into() } else { format!("the {variant} skill") };
                     self.loaded.notes.extend(left_out_note(format!("{source} {}", skill.name), &files));
                     definition.skills.insert(variant, self.loaded.store.add(files));
+                    if step.skills.is_model_written(variant) {
+                        definition.model_written.insert(variant);
+                    }
                 }
             }
             if !step.has_phrasings()

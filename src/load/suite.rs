@@ -1,6 +1,6 @@
 //! The one way to read a suite, whether it is built in, a TOML file or a skill's folder.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::author_suite::{AuthorSuite, unknown_phrasing};
@@ -8,7 +8,7 @@ use super::built_in_name;
 use super::commands::Command;
 use super::dataset::Loader;
 use super::environment::WrittenEnvironment;
-use super::gather::gather;
+use super::gather::{gather, gather_without_cases};
 use super::generated::Inputs;
 use super::harbor::HarborSuite;
 use super::locate::{CaseSource, is_skill_or_suite};
@@ -22,16 +22,18 @@ use crate::experiment::plan::{CheckProof, Planned, count_trials, plan};
 use crate::experiment::request::Role;
 use crate::experiment::size_limits::{check_generated, check_trials};
 use crate::experiment::suite::Suite;
+use crate::experiment::variant::Variant;
 use crate::process::programs::Programs;
 use crate::util::error::{Error, Result};
 use crate::util::user_file::parse_toml;
 
-const BUILT_IN: [(&str, &str); 5] = [
+const BUILT_IN: [(&str, &str); 6] = [
     ("quick", include_str!("../../datasets/suites/quick.toml")),
     ("upstream", include_str!("../../datasets/suites/upstream.toml")),
     ("ladder", include_str!("../../datasets/suites/ladder.toml")),
     ("discovery", include_str!("../../datasets/suites/discovery.toml")),
     ("bench", include_str!("../../datasets/suites/bench.toml")),
+    ("hosts", include_str!("../../datasets/suites/hosts.toml")),
 ];
 
 /// A suite that has been read and checked. None of its commands has been run.
@@ -54,6 +56,8 @@ pub struct LoadedCases {
     /// There is one for each case that has a check.
     pub proofs: Vec<CheckProof>,
     pub commands: Vec<Command>,
+    /// The command with which `bench` is to do each case that has one, by the case's id.
+    pub bench_commands: BTreeMap<String, String>,
     /// What the author should know, though it stops nothing.
     pub notes: Vec<String>,
     /// A line for each case that is not run, with its id and the reason.
@@ -130,9 +134,28 @@ impl LoadedSuite {
         self.author.iter().flat_map(|author| &author.steps).filter_map(|step| step.skills.folders().next()).collect()
     }
 
+    /// The folder of its one skill as it is today, which `purpose` needs.
+    pub fn folder_of_the_skill(&self, purpose: &str) -> Result<&Path> {
+        self.author.as_ref().and_then(|author| author.folder_of(Variant::SKILL)).ok_or_else(|| {
+            Error::input(format!(
+                "{purpose} is for a suite that has one skill as it is, and no flow; give a skill's folder"
+            ))
+        })
+    }
+
     /// The key of the first setting that cannot be used, and why.
     pub fn problem(&self) -> Option<(&'static str, String)> {
-        self.settings.problem().or_else(|| self.operations_problem()).or_else(|| self.settings.step_problem())
+        self.settings.problem().or_else(|| self.operations_problem()).or_else(|| self.step_problem())
+    }
+
+    /// A step with a slip in one of its modes would apply in none.
+    fn step_problem(&self) -> Option<(&'static str, String)> {
+        let own = self.author.as_ref().map(|author| author.own_variants()).unwrap_or_default();
+        let mut modes = self.settings.steps.iter().flat_map(|step| &step.modes);
+        match modes.find(|mode| !Variant::KNOWN.contains(mode) && !own.contains(mode)) {
+            Some(mode) => Some(("[[steps]]", format!("has an {}", mode.unknown_among(own)))),
+            None => self.settings.step_problem(),
+        }
     }
 
     /// The first setting that does not suit the suite's operations.
@@ -155,6 +178,9 @@ impl LoadedSuite {
             return Some(("requests", problem));
         }
         for variant in &self.settings.modes {
+            if let Err(problem) = variant.name().parse::<Variant>() {
+                return Some(("modes", format!("has an {problem}")));
+            }
             if variant.has_skill() && !variant.is_packaging() {
                 return Some(("modes", format!("has {variant}, which is for your own skill; name its folder")));
             }
@@ -170,6 +196,12 @@ impl LoadedSuite {
     /// Its cases as a dry run needs them: no command runs, and no generator makes a large input.
     pub fn outline(&self) -> Result<LoadedCases> {
         self.load(None, Inputs::StandIns)
+    }
+
+    /// An author's skills and environment, with no case.
+    pub fn without_cases(&self) -> Result<LoadedCases> {
+        let Some(author) = &self.author else { return Ok(LoadedCases::default()) };
+        gather_without_cases(author, &self.settings, &self.environment)
     }
 
     fn load(&self, programs: Option<&Programs>, inputs: Inputs) -> Result<LoadedCases> {

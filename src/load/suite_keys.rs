@@ -9,7 +9,7 @@ use crate::util::error::Result;
 use crate::util::named::nearest;
 
 /// A suite that has any of these defines its own operations. All its other keys are the settings in `Suite`.
-pub const AUTHOR_KEYS: [&str; 19] = [
+pub const AUTHOR_KEYS: [&str; 20] = [
     "prompt",
     "system",
     "tools",
@@ -26,6 +26,7 @@ pub const AUTHOR_KEYS: [&str; 19] = [
     "parameters",
     "assertions",
     "rubric",
+    "bench",
     "case",
     "flow",
     "environment",
@@ -33,8 +34,8 @@ pub const AUTHOR_KEYS: [&str; 19] = [
 
 /// Every key that the top of a suite may have.
 fn top_keys() -> Vec<String> {
-    // `model_written` is serialized only when it is true.
-    let settings = serde_json::json!(Suite { model_written: true, ..Suite::default() });
+    // These two are serialized only when they are not the defaults.
+    let settings = serde_json::json!(Suite { model_written: true, hosts: Vec::new(), ..Suite::default() });
     let settings = settings.as_object().expect("a struct is serialized as an object");
     settings.keys().cloned().chain(AUTHOR_KEYS.map(String::from)).collect()
 }
@@ -59,7 +60,8 @@ fn top_key_problem(member: &Node, known: &[&str]) -> Option<String> {
     if key == "steps" && member.json().contains("\"prompt\":") {
         return Some("[[steps]] are for the audit; start each step of a flow with [[flow]]".into());
     }
-    if known.contains(&key) {
+    let has_hosts_on_the_network = key == "hosts" && member.json().contains(['.', ':']);
+    if known.contains(&key) && !has_hosts_on_the_network {
         return None;
     }
     if environment::KEYS.contains(&key) && key != "files" {

@@ -57,18 +57,20 @@ impl Programs {
     /// `SKILLGAUGE_PYTHON`, or else the `python3` on the path.
     pub fn python(&self) -> Result<Python> {
         let name = std::env::var("SKILLGAUGE_PYTHON").unwrap_or_else(|_| "python3".into());
-        let Some(program) = on_path(&name) else {
-            return Err(no_python(format!("{name} was not found")));
-        };
-        // A shim picks the version by the user's variables and folder.
-        let job = Job::new(program).arg("-c").arg(DESCRIBE).as_the_user_would_run_it();
-        let description = self.output(&job).map_err(no_python)?;
-        let Ok(mut python) = serde_json::from_slice::<Python>(&description) else {
-            return Err(no_python(format!("{name} is not Python")));
-        };
+        let python = self.describe_python(&name).map_err(no_python)?;
         if python.version < OLDEST_VERSION {
             return Err(no_python(format!("{name} is Python {}", python.version_text())));
         }
+        Ok(python)
+    }
+
+    /// The Python 3 that a shell would start for `name`. The error says why there is none.
+    pub fn describe_python(&self, name: &str) -> std::result::Result<Python, String> {
+        let program = on_path(name).ok_or_else(|| format!("{name} was not found"))?;
+        // A shim picks the version by the user's variables and folder.
+        let job = Job::new(program).arg("-c").arg(DESCRIBE).as_the_user_would_run_it();
+        let description = self.output(&job).map_err(|error| error.to_string())?;
+        let mut python: Python = serde_json::from_slice(&description).map_err(|_| format!("{name} is not Python"))?;
         python.packages = Some(hex(&digest(installed_packages(&python.package_folders))[..8]));
         Ok(python)
     }

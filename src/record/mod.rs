@@ -33,7 +33,7 @@ pub use wire::manifest::{AgentSettings, Change, Hashes, Manifest, Merged, Origin
 
 pub use run::Run;
 pub use trial_folder::TrialFolder;
-pub use usage::{Spent, Usage};
+pub use usage::{PeakContext, Spent, Usage};
 pub use writer::{Writer, check_free, claim};
 
 /// The folder of the first round of judging, which is a run itself. Later ones add `-2`, `-3` and so on.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::finding::Audit;
 use super::wire::row::StoredRow;
-use super::{CaseResult, Ending, Usage};
+use super::{CaseResult, Ending, PeakContext, Usage};
 use crate::experiment::arm::Arm;
 use crate::experiment::plan::Trial;
 use crate::grading::survey::Survey;
@@ -60,6 +60,8 @@ pub struct Row {
     /// Any other models that the server named in later replies.
     pub other_models: Vec<String>,
     pub usage: Usage,
+    /// Only the built-in agent's is known.
+    pub peak_context: Option<PeakContext>,
     pub timing: Option<Timing>,
     /// It is there if a sub-agent did the trial through the relay.
     pub relayed: Option<Relayed>,
@@ -143,6 +145,7 @@ impl Row {
             model: None,
             other_models: Vec::new(),
             usage: Usage::default(),
+            peak_context: None,
             timing: None,
             relayed: None,
             user: None,

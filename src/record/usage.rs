@@ -112,3 +112,24 @@ impl Spent {
         }
     }
 }
+
+/// The largest prompt of a trial, in tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PeakContext {
+    /// As the server counted it.
+    pub tokens: u64,
+    /// An estimate of what it would have been with every skill left in. It is there only if one was unloaded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub without_unloading: Option<u64>,
+}
+
+impl PeakContext {
+    /// Counts a prompt of so many `tokens`, from which `unloaded` more had been taken out.
+    pub fn add_request(&mut self, tokens: u64, unloaded: u64) {
+        if unloaded > 0 {
+            let so_far = self.without_unloading.unwrap_or(self.tokens);
+            self.without_unloading = Some(so_far.max(tokens.saturating_add(unloaded)));
+        }
+        self.tokens = self.tokens.max(tokens);
+    }
+}

@@ -218,6 +218,8 @@ fn is_held_against(arm: &Series, against: &Series) -> bool {
         return arm.mode.has_skill();
     }
     match (arm.mode, against.mode) {
+        // Ablation has an analysis of its own, which allows for how its arms were chosen.
+        (one, other) if one.is_ablated() || other.is_ablated() => false,
         (Variant::SKILL, other) if other.is_older_version() => true,
         (other, Variant::SKILL) if other.is_older_version() => false,
         _ => arm > against,

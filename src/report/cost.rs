@@ -19,6 +19,9 @@ named_enum! {
 }
 
 impl Cost {
+    /// In a choice by cost, the first of these that can be compared decides.
+    pub const DECIDING: [Self; 3] = [Self::Usd, Self::Tokens, Self::Seconds];
+
     /// What the trial spent, if it reported that.
     pub fn of(self, row: &Row) -> Option<f64> {
         let value = match self {

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use serde::{Serialize, Serializer};
 
 use crate::experiment::arm::{Arm, Delivery, Library, Prompting, Shell};
+use crate::experiment::host::Host;
 use crate::experiment::operation::OperationName;
 use crate::experiment::request::{Request, Role};
 use crate::experiment::variant::Variant;
@@ -21,6 +22,7 @@ named_enum! {
         Delivery,
         Batch,
         Shell,
+        Host,
         Mode,
     }
 }
@@ -108,6 +110,7 @@ pub struct Setting {
     pub delivery: Delivery,
     pub batch: usize,
     pub shell: Shell,
+    pub host: Host,
 }
 
 /// The value that a factor has in a setting, as reports write it.
@@ -128,13 +131,15 @@ impl Setting {
             Level { factor: Factor::Delivery, name: self.delivery.to_string() },
             Level { factor: Factor::Batch, name: self.batch.to_string() },
             Level { factor: Factor::Shell, name: self.shell.to_string() },
+            Level { factor: Factor::Host, name: self.host.to_string() },
         ]
     }
 
-    /// Where this setting's baselines may be. Without a skill, prompting has no meaning, and only `eval` gives a
+    /// Where this setting's baselines may be. Without a skill, prompting has no meaning, nor has a host
+    /// that changes only the skill. Only `eval` gives a
     /// baseline the other skills of a library.
     pub fn of_baselines(&self) -> Vec<Self> {
-        let among_rivals = Self { prompting: Prompting::Default, ..self.clone() };
+        let among_rivals = Self { prompting: Prompting::Default, host: self.host.for_baseline(), ..self.clone() };
         let alone = Self { library: Library::Alone, ..among_rivals.clone() };
         if alone == among_rivals { vec![alone] } else { vec![among_rivals, alone] }
     }
@@ -174,10 +179,11 @@ pub struct Key {
 impl Key {
     pub fn new(arm: &Arm, model: Option<&str>, step: usize) -> Self {
         // Every field is named, so that a new factor cannot be pooled by oversight.
-        let Arm { agent, operation, prompting, library, request, delivery, batch, shell, size, mode } = arm.clone();
+        let Arm { agent, operation, prompting, library, request, delivery, batch, shell, host, size, mode } =
+            arm.clone();
         let agent = Agent { name: agent, model: model.map(str::to_owned) };
         let request = Requests::Only(request);
-        let setting = Setting { agent, step, operation, prompting, library, request, delivery, batch, shell };
+        let setting = Setting { agent, step, operation, prompting, library, request, delivery, batch, shell, host };
         Self { setting, size, mode }
     }
 

@@ -5,6 +5,7 @@
 
 mod cell;
 mod comparison;
+mod context;
 mod cost;
 mod data;
 mod discovery;
@@ -28,6 +29,9 @@ pub mod table;
 mod verdict;
 mod warning;
 
+use std::collections::BTreeSet;
+
+use crate::experiment::arm::Arm;
 use crate::grading::Measure;
 use crate::record::Run;
 use crate::util::error::Result;
@@ -35,12 +39,14 @@ use cell::Cell;
 use comparison::{Comparison, MeasuredArms};
 use data::Data;
 use effect::Effects;
+pub use effect::ablation::{Ablation, Removal};
 pub use effect::pairs::Sensitivity;
 pub use effect::{DEFAULT_LIFT_MARGIN, Effect};
 pub use format::Format;
 pub use missing::Missing;
 pub use progress::{case_table, mode_table, plan_table};
 use sections::Section;
+use stats::small_suite::Decision;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -76,6 +82,7 @@ pub struct Report<'a> {
     discovery: Vec<discovery::Discovery>,
     leaderboard: Vec<leaderboard::Standing>,
     packages: Vec<package::Package>,
+    peaks: Vec<context::Peak>,
     judged: Option<judged::Judged>,
     data: Data<'a>,
 }
@@ -98,6 +105,7 @@ impl<'a> Report<'a> {
             discovery: discovery::discovery(&data),
             leaderboard: leaderboard::leaderboard(&data),
             packages: package::packages(&data),
+            peaks: context::peaks(&data),
             judged,
             cells,
             negatives: data.negatives.iter().map(|(key, entries)| Cell::new(key, entries)).collect(),
@@ -108,6 +116,17 @@ impl<'a> Report<'a> {
     /// Whether each skill helps, by the judge that `eval` was given or else by the first.
     pub fn deciding_effects(&self) -> Vec<&Effect> {
         self.effects.list.iter().filter(|effect| effect.is_deciding).collect()
+    }
+
+    /// The arms of each comparison that has scores, and that more rounds could still decide.
+    pub fn open_comparisons(&self) -> Vec<&BTreeSet<Arm>> {
+        let is_open = |effect: &&Effect| effect.decision == Decision::Undecided && effect.lift.is_some();
+        let of_effects = self.deciding_effects().into_iter().filter(is_open).map(|effect| &effect.arms);
+        of_effects.chain(self.effects.choices.iter().flat_map(|choice| &choice.open)).collect()
+    }
+
+    pub fn ablation(&self) -> Option<&Ablation> {
+        self.effects.ablation.as_ref()
     }
 
     /// Whether it has several of the skills that `eval` measured as a library.

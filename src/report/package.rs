@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::data::Data;
 use crate::experiment::operation::OperationName;
+use crate::experiment::skills::context::ContextCost;
 use crate::experiment::variant::{Packaging, Variant};
 
 #[derive(Debug, Serialize)]
@@ -17,10 +18,15 @@ pub struct Package {
     pub platforms: Option<&'static str>,
     /// The largest that any of the runs recorded.
     pub bytes: Option<u64>,
+    /// In estimated tokens. A run that the first release made has none.
+    #[serde(rename = "estimated_context", skip_serializing_if = "Option::is_none")]
+    pub context: Option<ContextCost>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub model_written: bool,
 }
 
 pub fn packages(data: &Data) -> Vec<Package> {
-    let with_skills = data.arms.keys().filter(|key| key.mode.has_skill());
+    let with_skills = data.arms.keys().filter(|key| key.mode.has_skill() && !key.mode.is_ablated());
     let used: BTreeSet<_> = with_skills.map(|key| (key.setting.operation, key.mode)).collect();
     used.into_iter().filter_map(|(operation, mode)| Package::of(operation, mode, data)).collect()
 }
@@ -36,6 +42,8 @@ impl Package {
             needs: mode.packaging().map(needs),
             platforms: mode.packaging().map(platforms),
             bytes: data.runs.iter().filter_map(|run| run.manifest.package_bytes.get(&name).copied()).max(),
+            context: data.runs.iter().find_map(|run| run.manifest.context.get(&name).cloned()),
+            model_written: definition.model_written.contains(&mode),
         })
     }
 }

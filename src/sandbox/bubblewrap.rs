@@ -59,6 +59,9 @@ pub fn job(view: &View, settings: &Settings, mounts: &Mounts, grant: &Grant) -> 
     if grant.image.as_ref().is_none_or(|image| image.workspace.is_none()) {
         job = job.arg("--bind").arg(&mounts.workspace.outside).arg(&mounts.workspace.inside);
     }
+    for mount in grant.read_only.iter().map(|path| mounts.workspace.join(path)) {
+        job = job.arg("--ro-bind").arg(&mount.outside).arg(&mount.inside);
+    }
     job = job.args(["--chdir", "/"]);
     Ok(if grant.image.is_some() { loader::finish(job) } else { job.args(["--remount-ro", "/", "--"]) })
 }

@@ -113,7 +113,7 @@ impl Sandbox {
         if let Some(image) = &grant.image {
             variables.extend([("HOME".into(), "/root".into()), ("PATH".into(), IMAGE_PATH.into())]);
             variables.extend(image.variables.clone());
-        } else if let Some(user_base) = &self.python_user_base {
+        } else if let Some(user_base) = self.python.as_ref().and_then(|python| python.user_base.as_ref()) {
             variables.insert("PYTHONUSERBASE".into(), user_base.clone());
         }
         variables.extend(grant.prefix.iter().flat_map(Prefix::variables));
@@ -251,6 +251,27 @@ impl Cell<'_> {
         self.running.take();
     }
 
+    /// Later commands start afresh, under the changed grant.
+    pub(super) fn change_grant(&mut self, change: impl FnOnce(&mut Grant)) {
+        self.end();
+        change(&mut self.grant);
+    }
+
+    /// Where a path that the trial has from this machine or from its prefix really is.
+    pub(super) fn on_disk(&self, path: &Path) -> PathBuf {
+        if let Some(Prefix { mount, .. }) = &self.grant.prefix
+            && let Ok(within) = path.strip_prefix(&mount.inside)
+        {
+            return mount.outside.join(within);
+        }
+        path.to_owned()
+    }
+
+    /// The real path of the Python that every trial can see.
+    pub(super) fn usual_python(&self) -> Option<PathBuf> {
+        self.sandbox.python.as_ref()?.program.canonicalize().ok()
+    }
+
     pub(super) fn with_launcher<T>(&self, work: impl FnOnce(&mut Launcher) -> Result<T>) -> Result<T> {
         let mut running = self.running.borrow_mut();
         let running = match &mut *running {
@@ -292,6 +313,12 @@ impl Cell<'_> {
         view.hide(&self.mounts.root);
         for path in &self.grant.read {
             view.show(path);
+        }
+        if let Some(python) = &self.grant.python {
+            view.show_python(python);
+        }
+        for path in &self.grant.hidden {
+            view.hide(path);
         }
         if self.grant.network || self.has_gate() {
             for path in etc::FOR_THE_NETWORK {

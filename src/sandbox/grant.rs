@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::mounts::Mount;
 use crate::experiment::environment::NetworkHost;
+use crate::process::programs::Python;
 use crate::util::cancel::Cancel;
 
 #[derive(Clone, Default)]
@@ -18,6 +19,12 @@ pub struct Grant {
     /// Whether it has services, hosts or secrets, so that not even an agent CLI is to have the whole network.
     pub needs_own_network: bool,
     pub read: Vec<PathBuf>,
+    /// The programs that its host lacks.
+    pub hidden: Vec<PathBuf>,
+    /// A Python that its host has in place of the usual one.
+    pub python: Option<Python>,
+    /// The paths in its workspace that it cannot write to. Only bubblewrap holds it to that.
+    pub read_only: Vec<String>,
     /// The root that takes the place of this machine's.
     pub image: Option<Image>,
     pub prefix: Option<Prefix>,

@@ -8,6 +8,7 @@ pub mod environment;
 mod etc;
 mod gate;
 mod grant;
+mod hosts;
 mod landlock;
 mod loader;
 mod mounts;
@@ -28,6 +29,7 @@ use disk::Disk;
 pub use door::Door;
 use etc::Settings;
 pub use grant::{Grant, Image, Prefix};
+pub use hosts::{Hosts, stand_in_condition};
 use landlock::{Landlock, Shortcoming};
 pub use view::system_program;
 use view::{SYSTEM_PATH, View};
@@ -59,7 +61,8 @@ pub struct Sandbox {
     settings: Settings,
     /// A command's `PATH`, after its workspace's own folder.
     search_path: String,
-    python_user_base: Option<String>,
+    /// The Python that trials have, unless they have one of their own.
+    python: Option<Python>,
     bash: PathBuf,
     programs: Programs,
     disk: Disk,
@@ -118,7 +121,7 @@ impl Sandbox {
             passed_over: Vec::new(),
             walling: Walling::None,
             search_path: search_path(python, &view),
-            python_user_base: python.and_then(|python| python.user_base.clone()),
+            python: python.cloned(),
             view,
             settings: Settings::default(),
             bash,

@@ -54,7 +54,7 @@ impl View {
     }
 
     /// Only parts are shown, because a prefix can be as wide as `~/.local`, and an environment can hold a `pip.conf`.
-    fn show_python(&mut self, python: &Python) {
+    pub fn show_python(&mut self, python: &Python) {
         let mut parts = vec![python.program.clone(), python.prefix.join("lib"), python.prefix.join("lib64")];
         parts.extend(python.package_folders.iter().cloned());
         if let Some(environment) = &python.environment {

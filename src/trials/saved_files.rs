@@ -9,9 +9,12 @@ use std::path::Path;
 use crate::experiment::names::{GIT_FOLDER, MANIFEST_FILE, RUN_MARKER};
 use crate::experiment::operation::FileStore;
 use crate::experiment::plan::{Cases, Planned};
+use crate::experiment::suite::Suite;
 use crate::grading::Grader;
 use crate::load::files::is_in_history;
+use crate::process::programs::Programs;
 use crate::record::{Manifest, wire};
+use crate::util::error::Result;
 use crate::util::tree::{Tree, TreeId, folders_above};
 use crate::workspace::Stager;
 
@@ -47,13 +50,11 @@ pub fn with_saved_files(planned: &Planned, folder: &Path) -> Option<Planned> {
     (wire::operations::hash(&started.cases.store) == manifest.hashes.operations).then_some(started)
 }
 
-/// Gives `stager` the library's skills as the run in `folder` had them, if there is such a run. It saved only their
-/// hashes.
-pub fn use_library_as_started(stager: &mut Stager, folder: &Path) {
-    if stager.library_folder.is_none() {
-        return;
-    }
-    let Ok(manifest) = Manifest::read(folder) else { return };
+/// A stager that gives the built-in skills and the library's as the run in `folder` had them, if there is such a run.
+/// It saved only their hashes.
+pub fn stager_as_started(suite: &Suite, store: &FileStore, programs: &Programs, folder: &Path) -> Result<Stager> {
+    let Ok(manifest) = Manifest::read(folder) else { return Stager::new(suite, store, programs) };
+    let mut stager = Stager::with_wording(suite, store, manifest.wording, programs)?;
     for (label, skill) in stager.library_mut() {
         if let Some(saved) = manifest.hashes.skills.get(&label)
             && *saved != skill.files.hash()
@@ -63,6 +64,7 @@ pub fn use_library_as_started(stager: &mut Stager, folder: &Path) {
             skill.files = plain;
         }
     }
+    Ok(stager)
 }
 
 /// Git rewrites its index when it is only asked for a status.

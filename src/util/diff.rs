@@ -1,7 +1,7 @@
-//! Shows where two outputs part, although each is one long line.
+//! Shows where two texts part: outputs that are each one long line, or two versions of a file.
 
 use similar::algorithms::{Capture, Compact, Replace, myers};
-use similar::{ChangeTag, DiffOp, group_diff_ops};
+use similar::{DiffOp, group_diff_ops};
 
 use crate::util::text::{clip, visible};
 
@@ -30,15 +30,27 @@ fn changed_elements(expected: &str, actual: &str) -> Vec<String> {
     let mut lines = Vec::new();
     for edit in group_diff_ops(edits(&expected, &actual), 1).iter().flatten() {
         for change in edit.iter_changes(&expected, &actual) {
-            let sign = match change.tag() {
-                ChangeTag::Delete => '-',
-                ChangeTag::Insert => '+',
-                ChangeTag::Equal => ' ',
-            };
-            lines.push(format!("{sign} {}", visible(&clip(change.value(), MAX_WIDTH))));
+            lines.push(format!("{} {}", change.tag(), visible(&clip(change.value(), MAX_WIDTH))));
         }
     }
     lines
+}
+
+/// The change from `old` to `new` in the file at `path`, as `diff -u` would give it.
+pub fn unified(path: &str, old: &str, new: &str) -> String {
+    let old: Vec<_> = old.lines().collect();
+    let new: Vec<_> = new.lines().collect();
+    let mut lines = vec![format!("--- {path}"), format!("+++ {path}")];
+    for hunk in group_diff_ops(edits(&old, &new), 2) {
+        let old_count: usize = hunk.iter().map(|edit| edit.old_range().len()).sum();
+        let new_count: usize = hunk.iter().map(|edit| edit.new_range().len()).sum();
+        let (old_start, new_start) = (hunk[0].old_range().start + 1, hunk[0].new_range().start + 1);
+        lines.push(format!("@@ -{old_start},{old_count} +{new_start},{new_count} @@"));
+        for change in hunk.iter().flat_map(|edit| edit.iter_changes(&old, &new)) {
+            lines.push(format!("{}{}", change.tag(), change.value()));
+        }
+    }
+    lines.join("\n")
 }
 
 /// The steps from `old` to `new`. `similar`'s shorter calls choose an algorithm as they run, and so compile all five.

@@ -147,7 +147,7 @@ impl Task<'_> {
     /// The skills that the model is told of and can load.
     pub fn offered_skills(&self) -> Vec<&Skill> {
         let is_offered = |skill: &&Skill| !front_matter::is_for_users_only(&skill.text()) || self.user_asks_for(skill);
-        self.skills.iter().copied().filter(is_offered).collect()
+        self.skills.iter().map(AsRef::as_ref).filter(is_offered).collect()
     }
 
     /// Whether the prompt tells the agent to use the skill, or the request calls it as `/NAME`.
@@ -172,7 +172,7 @@ impl Task<'_> {
         let mut skills = Vec::new();
         for skill in offered {
             let location = format!("{SKILLS_FOLDER}/{}/{SKILL_FILE}", skill.name);
-            skills.push(context! { name => skill.name, description => catalog_entry(skill), location });
+            skills.push(context! { name => skill.name, description => skill.catalog_entry(), location });
         }
         Some(render(include_str!("../../templates/prompt/catalog.md"), context! { skills, how_to_load }))
     }
@@ -191,14 +191,6 @@ impl Task<'_> {
             task => self.prompt_with_system(),
         };
         render(include_str!("../../templates/prompt/dispatch.md"), values)
-    }
-}
-
-/// The description, with `when_to_use` after it as Claude Code lists it.
-fn catalog_entry(skill: &Skill) -> String {
-    match front_matter::text_of(&skill.text(), "when_to_use") {
-        Some(when) => format!("{} - {when}", skill.description),
-        None => skill.description.clone(),
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a suite's workspaces are made from, and how each is laid out.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -9,6 +10,8 @@ use super::Task;
 use crate::experiment::names::{BIN_FOLDER, RUNTIME_FOLDER, SKILL_FILE, SKILLS_FOLDER};
 use crate::experiment::operation::{FileStore, OperationName};
 use crate::experiment::plan::{Cases, Trial};
+use crate::experiment::skills::context::ContextCost;
+use crate::experiment::skills::packaging::Wording;
 use crate::experiment::skills::{self, Skill};
 use crate::experiment::suite::Suite;
 use crate::experiment::variant::Variant;
@@ -33,6 +36,8 @@ pub struct Stager {
     pub other_skills: OtherSkills,
     pub library_folder: Option<PathBuf>,
     seed: u64,
+    /// That of the built-in skills.
+    pub wording: Wording,
     pub python: Option<Python>,
     pub programs: Programs,
     /// It watches the copying of a suite's files, into workspaces and into the run.
@@ -42,7 +47,12 @@ pub struct Stager {
 impl Stager {
     /// Fails, before any trial, if an arm could not run for want of a program or a skill.
     pub fn new(suite: &Suite, store: &FileStore, programs: &Programs) -> Result<Self> {
-        let skills = measured_skills(suite, store, programs)?;
+        Self::with_wording(suite, store, Wording::LATEST, programs)
+    }
+
+    /// As `new`, for a run that started with the built-in skills in this wording.
+    pub fn with_wording(suite: &Suite, store: &FileStore, wording: Wording, programs: &Programs) -> Result<Self> {
+        let skills = measured_skills(suite, store, wording, programs)?;
         let needs_python = suite.modes.iter().any(|mode| matches!(*mode, Variant::INLINE_CODE | Variant::SCRIPT));
         let python = if needs_python { Some(programs.python()?) } else { programs.python().ok() };
         let library_folder = suite.library_folder.as_ref().and_then(|folder| folder.canonicalize().ok());
@@ -56,6 +66,7 @@ impl Stager {
             skills,
             other_skills,
             seed: suite.seed,
+            wording,
             python,
             programs: programs.clone(),
             progress: Progress::default(),
@@ -66,17 +77,21 @@ impl Stager {
         let arm = &trial.arm;
         // Paired trials get the same other skills, in the same order.
         let mut random = Random::new(self.seed, &format!("library {:?} {} {}", trial.cases, arm.request, trial.repeat));
-        let mut skills = self.other_skills.others(arm.operation, arm.library, &mut random);
+        let others = self.other_skills.others(arm.operation, arm.library, &mut random);
+        let mut skills: Vec<_> = others.into_iter().map(Cow::Borrowed).collect();
         if cases.store.definition(arm.operation)?.has_skills_by_case {
             let of_cases = trial.cases.iter().filter_map(|id| self.skills_by_case.get(&(arm.mode, id.clone())));
-            skills.extend(of_cases.flatten());
-        } else {
-            skills.extend(self.skills.get(&(arm.mode, arm.operation)));
+            skills.extend(of_cases.flatten().map(Cow::Borrowed));
+        } else if let Some(skill) = self.skills.get(&(arm.mode.source(), arm.operation)) {
+            skills.push(match skills::as_given(&skill.files, arm) {
+                Cow::Borrowed(_) => Cow::Borrowed(skill),
+                Cow::Owned(files) => Cow::Owned(Skill::new(&skill.name, files)),
+            });
         }
         for companion in &self.companions {
             // A library may have it as a rival already.
             if skills.iter().all(|skill| skill.name != companion.name) {
-                skills.push(companion);
+                skills.push(Cow::Borrowed(companion));
             }
         }
         random.shuffle(&mut skills);
@@ -105,6 +120,12 @@ impl Stager {
     /// The size in bytes of each measured skill.
     pub fn sizes(&self) -> BTreeMap<String, u64> {
         self.labelled_skills().map(|(label, skill)| (label, skill.files.size())).collect()
+    }
+
+    /// What each measured skill takes of a model's context. Where each case has skills of its own, there is no one figure.
+    pub fn context_costs(&self) -> BTreeMap<String, ContextCost> {
+        let single = self.labelled_skills().filter(|(_, skill)| skill.files.contains_key(SKILL_FILE));
+        single.map(|(label, skill)| (label, ContextCost::of(skill))).collect()
     }
 
     /// Puts a copy of `wasi-run` under `root`, away from `skillgauge`, with the modules compiled.
@@ -168,7 +189,7 @@ impl Stager {
             skill.own_files().write_unless_stopped(&workspace.join(folder), &self.progress)?;
         }
         task.shared_files(skills_folder).write(workspace)?;
-        if task.trial.arm.mode == Variant::WASM {
+        if task.has_wasm_runtime() {
             // It is relative because a sandbox may show the root at another path.
             symlink(format!("../../../{RUNTIME_FOLDER}/wasi-run"), bin.join("wasi-run")).cannot("write to", &bin)?;
         }
@@ -179,12 +200,13 @@ impl Stager {
 fn measured_skills(
     suite: &Suite,
     store: &FileStore,
+    wording: Wording,
     programs: &Programs,
 ) -> Result<BTreeMap<(Variant, OperationName), Skill>> {
     let mut measured = BTreeMap::new();
     for &variant in suite.modes.iter().filter(|variant| variant.has_skill()) {
         for &operation in &suite.operations {
-            if let Some(skill) = skills::of(store, operation, variant, programs)? {
+            if let Some(skill) = skills::of(store, operation, variant, wording, programs)? {
                 measured.insert((variant, operation), skill);
             }
         }

@@ -6,9 +6,11 @@ use std::sync::LazyLock;
 use crate::experiment::arm::Delivery;
 use crate::experiment::cases::Case;
 use crate::experiment::environment::{CaseSetting, Toolboxes};
+use crate::experiment::host::Host;
 use crate::experiment::operation::{Definition, FileStore, Tool};
 use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::skills::Skill;
+use crate::experiment::variant::Variant;
 use crate::grading::kinds::check::Check;
 use crate::util::error::Result;
 use crate::util::tree::{File, Tree};
@@ -19,7 +21,7 @@ pub struct Task<'a> {
     pub cases: Vec<&'a Case>,
     pub store: &'a FileStore,
     /// The skills that it can load, in the order of the catalog.
-    pub skills: Vec<&'a Skill>,
+    pub skills: Vec<Cow<'a, Skill>>,
     /// What a flow's earlier steps wrote for it.
     pub received: Tree,
     /// The workspace as its case's `prepare` left it, which takes the place of the case's files.
@@ -156,6 +158,10 @@ impl<'a> Task<'a> {
     /// How many files its fixture and its skills have.
     pub fn file_count(&self) -> usize {
         self.fixture().len() + self.skills.iter().map(|skill| skill.files.len()).sum::<usize>()
+    }
+
+    pub fn has_wasm_runtime(&self) -> bool {
+        self.trial.arm.mode == Variant::WASM && self.trial.arm.host != Host::NoWasmRuntime
     }
 
     pub fn check(&self) -> Option<&'a Check> {

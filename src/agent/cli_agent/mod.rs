@@ -141,7 +141,7 @@ impl CliAgent {
     fn check_tools(&self, operation: OperationName, definition: &Definition) -> Result<()> {
         for &tool in Tool::ALL {
             let must_be_allowed = match tool {
-                Tool::Bash => false,
+                Tool::Bash | Tool::UnloadSkill => false,
                 Tool::ReadFile | Tool::WriteFile => true,
                 Tool::LoadSkill => !definition.skill_name.is_empty(),
             };

@@ -24,7 +24,7 @@ pub fn request_body(conversation: &Conversation) -> String {
         settings["thinking"] = json!({ "type": "adaptive" });
         settings["output_config"] = json!({ "effort": effort });
     }
-    join_request("messages", &conversation.history.join(","), settings)
+    join_request("messages", &conversation.history.joined(), settings)
 }
 
 fn describe_tool(spec: &ToolSpec) -> Value {
@@ -49,7 +49,7 @@ fn result_block(call: &AnsweredCall) -> Value {
         }
         None => json!(output.text),
     };
-    json!({ "type": "tool_result", "tool_use_id": call.id, "content": content, "is_error": output.is_error })
+    json!({ "type": "tool_result", "tool_use_id": call.id(), "content": content, "is_error": output.is_error })
 }
 
 /// `json` is `body`, parsed. `None` if it is not a reply.

@@ -21,7 +21,7 @@ pub fn request_body(conversation: &Conversation) -> String {
         token_field: conversation.reply_tokens,
     });
     let system = json!({ "role": "system", "content": conversation.system });
-    join_request("messages", &format!("{system},{}", conversation.history.join(",")), settings)
+    join_request("messages", &format!("{system},{}", conversation.history.joined()), settings)
 }
 
 fn describe_tool(spec: &ToolSpec) -> Value {
@@ -34,7 +34,7 @@ pub fn result_items(calls: &[AnsweredCall]) -> Vec<Value> {
     let mut messages = Vec::new();
     let mut image_parts = Vec::new();
     for call in calls {
-        messages.push(json!({ "role": "tool", "tool_call_id": call.id, "content": call.output.text }));
+        messages.push(json!({ "role": "tool", "tool_call_id": call.id(), "content": call.output.text }));
         if let Some(image) = &call.output.image {
             image_parts.push(json!({ "type": "text", "text": "This is from read_file, and not from the user." }));
             image_parts.push(json!({ "type": "image_url", "image_url": { "url": image.url() } }));

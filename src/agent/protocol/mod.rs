@@ -1,10 +1,11 @@
-//! The model APIs that the built-in agent speaks, behind one conversation that is only ever added to.
+//! The model APIs that the built-in agent speaks, behind one conversation.
 //!
 //! Each has a file with three functions: `request_body`, `result_items` and `parse_reply`. To add one, write such a
 //! file and give it a variant of `Protocol`. The compiler then points to each `match` here that needs it.
 
 mod anthropic;
 mod chat;
+mod history;
 mod responses;
 
 use serde_json::{Value, json};
@@ -17,6 +18,7 @@ use crate::record::Usage;
 use crate::record::trajectory::ToolCall;
 use crate::util::named::named_enum;
 use crate::util::text::clip;
+pub use history::History;
 
 named_enum! {
     pub enum Protocol {
@@ -36,8 +38,7 @@ pub struct Conversation<'a> {
     pub reply_tokens: u64,
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
-    /// JSON texts. Those from the model are kept as they came, since signatures and caches depend on them.
-    pub history: Vec<String>,
+    pub history: History,
 }
 
 pub struct Reply {
@@ -57,10 +58,16 @@ impl Reply {
     }
 }
 
-/// A tool call's id, and what the tool gave back.
-pub struct AnsweredCall<'a> {
-    pub id: &'a str,
+/// A tool call, and what the tool gave back.
+pub struct AnsweredCall {
+    pub call: ToolCall,
     pub output: ToolOutput,
+}
+
+impl AnsweredCall {
+    fn id(&self) -> &str {
+        &self.call.tool_call_id
+    }
 }
 
 impl Protocol {
@@ -119,6 +126,14 @@ impl Protocol {
         headers
     }
 
+    fn result_items(self, calls: &[AnsweredCall]) -> Vec<Value> {
+        match self {
+            Self::Chat => chat::result_items(calls),
+            Self::Responses => responses::result_items(calls),
+            Self::Anthropic => anthropic::result_items(calls),
+        }
+    }
+
     /// The error is for an ending that brought no reply, or one that is worth asking for again.
     pub fn parse_reply(self, status: u16, body: &str) -> Result<Reply, TurnEnd> {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
@@ -148,19 +163,6 @@ impl Protocol {
 }
 
 impl Conversation<'_> {
-    pub fn add_user(&mut self, text: &str) {
-        self.history.push(json!({ "role": "user", "content": text }).to_string());
-    }
-
-    pub fn add_results(&mut self, calls: &[AnsweredCall]) {
-        let items = match self.protocol {
-            Protocol::Chat => chat::result_items(calls),
-            Protocol::Responses => responses::result_items(calls),
-            Protocol::Anthropic => anthropic::result_items(calls),
-        };
-        self.history.extend(items.iter().map(Value::to_string));
-    }
-
     pub fn request_body(&self) -> String {
         match self.protocol {
             Protocol::Chat => chat::request_body(self),

@@ -21,7 +21,7 @@ pub fn request_body(conversation: &Conversation) -> String {
         "include": ["reasoning.encrypted_content"],
         "prompt_cache_key": hex(&digest([conversation.system])[..16]),
     });
-    join_request("input", &conversation.history.join(","), settings)
+    join_request("input", &conversation.history.joined(), settings)
 }
 
 fn describe_tool(spec: &ToolSpec) -> Value {
@@ -46,7 +46,7 @@ fn result_item(call: &AnsweredCall) -> Value {
         }
         None => json!(output.text),
     };
-    json!({ "type": "function_call_output", "call_id": call.id, "output": content })
+    json!({ "type": "function_call_output", "call_id": call.id(), "output": content })
 }
 
 /// `json` is `body`, parsed. `None` if it is not a reply.

@@ -43,6 +43,7 @@ pub fn usage(spec: &ToolSpec) -> String {
         Tool::WriteFile => "write_file PATH [--append] <<'END_OF_INPUT'\nCONTENT\nEND_OF_INPUT",
         Tool::LoadSkill if spec.parameters["properties"].get("args").is_some() => "load_skill NAME [ARGUMENTS]",
         Tool::LoadSkill => "load_skill NAME",
+        Tool::UnloadSkill => "unload_skill NAME",
     };
     usage.into()
 }

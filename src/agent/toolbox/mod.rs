@@ -5,6 +5,9 @@ mod placeholders;
 mod servers;
 mod spec;
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::Assignment;
@@ -29,6 +32,8 @@ pub struct Toolbox<'a> {
     servers: &'a Servers,
     command_seconds: f64,
     offered: Vec<ToolSpec>,
+    /// The names of the skills that have been loaded, and not unloaded since.
+    loaded: RefCell<BTreeSet<String>>,
 }
 
 pub struct ToolOutput {
@@ -60,7 +65,14 @@ impl ToolOutput {
 impl<'a> Toolbox<'a> {
     pub fn new(cell: &'a Cell<'a>, assignment: &'a Assignment<'a>) -> Self {
         let Assignment { task, servers, limits, .. } = assignment;
-        Self { cell, task, servers, command_seconds: limits.command_seconds, offered: spec::offered_for(task, servers) }
+        Self {
+            cell,
+            task,
+            servers,
+            command_seconds: limits.command_seconds,
+            offered: spec::offered_for(task, servers),
+            loaded: RefCell::default(),
+        }
     }
 
     pub fn offered(&self) -> &[ToolSpec] {
@@ -91,6 +103,7 @@ impl<'a> Toolbox<'a> {
                 self.write_file(text("path"), text("content"), append, seconds)
             }
             Tool::LoadSkill => Ok(self.load_skill(text("name"), text("args"))),
+            Tool::UnloadSkill => Ok(self.unload_skill(text("name"))),
         }
     }
 
@@ -149,7 +162,17 @@ impl<'a> Toolbox<'a> {
             placeholders::filled_body(skill, &values),
             files.join(", ")
         );
+        self.loaded.borrow_mut().insert(name.into());
         ToolOutput::text(text)
+    }
+
+    /// It is for the caller to take the instructions out of its history.
+    fn unload_skill(&self, name: &str) -> ToolOutput {
+        if self.loaded.borrow_mut().remove(name) {
+            ToolOutput::text(format!("The skill {name} is unloaded. Its files are still there."))
+        } else {
+            ToolOutput::error(format!("the skill {name:?} is not loaded"))
+        }
     }
 }
 

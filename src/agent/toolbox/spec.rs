@@ -33,7 +33,8 @@ pub struct ToolSpec {
 pub fn offered_for(task: &Task, servers: &Servers) -> Vec<ToolSpec> {
     let mut specs = Vec::new();
     for &tool in Tool::ALL {
-        let has_nothing_to_load = tool == Tool::LoadSkill && task.offered_skills().is_empty();
+        let has_nothing_to_load =
+            matches!(tool, Tool::LoadSkill | Tool::UnloadSkill) && task.offered_skills().is_empty();
         if task.allows(tool) && !has_nothing_to_load {
             specs.push(ToolSpec {
                 name: tool.name().into(),
@@ -70,6 +71,9 @@ fn description(tool: Tool, task: &Task) -> &'static str {
         Tool::ReadFile => "Read a text file. A long one comes in pages, and each page gives the offset of the next.",
         Tool::WriteFile => "Write a text file. Set append to add to its end, and so write a long one in parts.",
         Tool::LoadSkill => "Load a skill's instructions.",
+        Tool::UnloadSkill => {
+            "Take a loaded skill's instructions out of the conversation, once you no longer need them."
+        }
     }
 }
 
@@ -85,11 +89,11 @@ fn parameters(tool: Tool, task: &Task) -> Value {
             let append = json!({ "type": "boolean" });
             object_schema(json!({ "path": string, "content": string, "append": append }), &["path", "content"])
         }
-        Tool::LoadSkill => {
+        Tool::LoadSkill | Tool::UnloadSkill => {
             let skills = task.offered_skills();
             let names: Vec<_> = skills.iter().map(|skill| &skill.name).collect();
             let mut properties = json!({ "name": { "type": "string", "enum": names } });
-            if skills.iter().any(|skill| takes_arguments(skill)) {
+            if tool == Tool::LoadSkill && skills.iter().any(|skill| takes_arguments(skill)) {
                 properties["args"] = json!({ "type": "string", "description": "Arguments, if the skill takes any" });
             }
             object_schema(properties, &["name"])

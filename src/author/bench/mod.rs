@@ -1,5 +1,6 @@
 //! The mechanical run: every case through every packaging, by that packaging's own mechanism.
 
+pub mod by_commands;
 mod mismatch;
 mod narrow;
 mod packager;
@@ -27,7 +28,7 @@ use crate::util::durable::write_json;
 use crate::util::error::{IoContext, Result};
 use crate::util::hash::{digest, hex};
 use mismatch::mismatch;
-pub use narrow::narrow;
+pub use narrow::{narrow, needs_commands};
 pub use packager::{Mechanism, Packager, PreparedSkill};
 
 pub const TRACES_FILE: &str = "traces.jsonl";
@@ -81,7 +82,7 @@ pub fn bench(
     let _lock = claim(out)?;
     let packager = Packager::new(skills_folder, programs)?;
     let skills = prepare_skills(suite, loaded, &packager);
-    write_json(&out.join(MANIFEST_FILE), &manifest(suite, &loaded.cases, &skills, &packager))?;
+    write_json(&out.join(MANIFEST_FILE), &manifest_of(suite, &loaded.cases, &skills, &packager))?;
 
     let path = out.join(TRACES_FILE);
     let mut file = File::create(&path).cannot("write", &path)?;
@@ -131,17 +132,27 @@ fn prepare_skills(suite: &Suite, loaded: &LoadedCases, packager: &Packager) -> V
     skills
 }
 
-fn manifest(suite: &Suite, cases: &[Case], skills: &[PreparedSkill], packager: &Packager) -> serde_json::Value {
-    let cases_hash = hex(&digest(cases.iter().map(|case| case.input_bytes())));
+fn manifest_of(suite: &Suite, cases: &[Case], skills: &[PreparedSkill], packager: &Packager) -> serde_json::Value {
     let skill_hashes: BTreeMap<_, _> =
         skills.iter().map(|skill| (format!("{}/{}", skill.packaging, skill.name), &skill.hash)).collect();
+    manifest(suite, cases, json!(skill_hashes), versions(packager.python().ok()), summary::problems(skills))
+}
+
+fn manifest<'a>(
+    suite: &Suite,
+    cases: impl IntoIterator<Item = &'a Case>,
+    skill_hashes: serde_json::Value,
+    versions: BTreeMap<String, String>,
+    problems: Vec<String>,
+) -> serde_json::Value {
+    let cases_hash = hex(&digest(cases.into_iter().map(|case| case.input_bytes())));
     json!({
         "format_version": FORMAT_VERSION,
         "kind": RunKind::Bench,
         "created": humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
-        "versions": versions(packager.python().ok()),
+        "versions": versions,
         "suite": suite.portable(),
         "hashes": { "cases": cases_hash, "skills": skill_hashes },
-        "problems": summary::problems(skills),
+        "problems": problems,
     })
 }

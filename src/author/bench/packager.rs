@@ -7,6 +7,7 @@ use crate::contract::{Operation, reference};
 use crate::experiment::names::SKILL_FILE;
 use crate::experiment::operation::{FileStore, OperationName};
 use crate::experiment::skills::markdown::code_blocks;
+use crate::experiment::skills::packaging::Wording;
 use crate::experiment::skills::{self, Skill};
 use crate::experiment::variant::Packaging;
 use crate::load::skill_folder::read_skill_files;
@@ -79,7 +80,7 @@ impl<'a> Packager<'a> {
             let folder = skills_folder.join(packaging.name()).join(name);
             return read_skill_files(&folder).map_err(|error| error.followed_by(format!("; {remedy}")));
         }
-        let skill = skills::of(store, operation, packaging.into(), self.programs)?;
+        let skill = skills::of(store, operation, packaging.into(), Wording::LATEST, self.programs)?;
         skill.ok_or_else(|| Error::input(format!("the suite has no such skill; {remedy}")))
     }
 
@@ -134,7 +135,7 @@ fn logic_path(operation: OperationName, packaging: Packaging, skill: &Skill) -> 
     match skills::program(&skill.files, packaging) {
         Some(path) => Ok(path.into()),
         None => {
-            let remedy = "ship one (a .py file, a file in bin/, or a .wasm file), or name only one in SKILL.md";
+            let remedy = "ship one (a .py file, a file in bin/, or a .wasm file), name only one in SKILL.md, or give the cases a `bench` command";
             Err(Error::input(format!("it is not clear which file is the program; {remedy}")))
         }
     }
@@ -143,7 +144,9 @@ fn logic_path(operation: OperationName, packaging: Packaging, skill: &Skill) -> 
 /// Cuts the program out of SKILL.md, as an agent would, and returns where in `folder` it is saved.
 fn save_inline_script(skill: &Skill, folder: &Path) -> Result<PathBuf> {
     let [block] = &code_blocks(&skill.text(), "python")[..] else {
-        return Err(Error::input("SKILL.md must have exactly one `python` block, holding the whole program"));
+        return Err(Error::input(
+            "SKILL.md must have exactly one `python` block, holding the whole program; or give the cases a `bench` command",
+        ));
     };
     let script = folder.join(format!("{}.py", skill.name));
     std::fs::write(&script, block).cannot("write", &script)?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::saved::SavedTrials;
 use super::subject::Subject;
 use crate::experiment::arm::Arm;
-use crate::experiment::plan::Trial;
+use crate::experiment::plan::{Question, Trial};
 use crate::judge::round::Round;
 use crate::record::prices::Prices;
 use crate::record::{AgentSettings, Conditions, Row, Run};
@@ -35,15 +35,28 @@ impl Subject<'_> {
         let arms: BTreeSet<_> = scored.iter().map(|trial| Arm { size: None, ..self.at_any_step(&trial.arm) }).collect();
         let batches: BTreeSet<_> = scored.iter().map(|trial| &trial.cases).collect();
         let cases: BTreeSet<_> = batches.iter().copied().flatten().collect();
-        let rule = Rule { comparisons: self.settings.skills_compared * arms.len().max(1), margin: 0.0 };
+        let parts = match self.planned.plan.question() {
+            Some(Question::WhatToCut(screening)) => screening.parts.len(),
+            _ => 0,
+        };
+        let rule = Rule { comparisons: self.settings.skills_compared * arms.len().max(parts).max(1), margin: 0.0 };
         let fewest_rounds = rule.fewest_rounds(batches.len(), most_rounds);
 
         let saved = self.saved_if_nothing_else_changed(agents)?;
-        let [least, most] = [fewest_rounds.unwrap_or(most_rounds), most_rounds].map(|rounds| {
+        let [mut least, mut most] = [fewest_rounds.unwrap_or(most_rounds), most_rounds].map(|rounds| {
             let trials =
                 (1..=rounds).flat_map(|round| self.round(round, |_| true)).filter(|trial| saved.can_have(trial));
             trials.partition::<Vec<_>, _>(|trial| saved.find(trial).is_none())
         });
+        if parts > 0 {
+            // At the least, two halves have a round each, and all the parts together have the rounds of the whole skill. At
+            // the most, the parts are halved all the way down, and their pool is too, with every round for every group.
+            let rounds_of_removals =
+                [fewest_rounds.unwrap_or(most_rounds) + 2 * usize::from(parts > 1), 4 * parts * most_rounds];
+            for (trials, rounds) in [&mut least.0, &mut most.0].into_iter().zip(rounds_of_removals) {
+                trials.extend(scored.iter().cycle().take(scored.len() * rounds).cloned());
+            }
+        }
         let judgments = [&least.0, &most.0].map(|trials| trials.iter().filter(|trial| self.is_judged(trial)).count());
         let costs = UsualCosts::of(self, agents, judge)?;
         let dollars =

@@ -39,19 +39,25 @@ pub fn is_library(path: &Path) -> bool {
 
 impl Library {
     pub fn find(root: &Path) -> Result<Self> {
+        let library = Self::of(skill_folders(root)?);
+        if library.members.is_empty() && library.broken.is_empty() {
+            let remedy = "give a skill's folder, a folder of skills, or a suite";
+            return Err(Error::input(format!("{} has no SKILL.md at any depth; {remedy}", root.display())));
+        }
+        Ok(library)
+    }
+
+    /// Of the skills in these folders that have one name, the first is taken.
+    pub fn of(folders: Vec<PathBuf>) -> Self {
         let mut library = Self::default();
-        for folder in skill_folders(root)? {
+        for folder in folders {
             match read_skill(&folder) {
                 Ok(skill) => library.add(Member { folder, skill }),
                 Err(error) => library.broken.push(error),
             }
         }
-        if library.members.is_empty() && library.broken.is_empty() {
-            let remedy = "give a skill's folder, a folder of skills, or a suite";
-            return Err(Error::input(format!("{} has no SKILL.md at any depth; {remedy}", root.display())));
-        }
         library.members.sort_by(|a, b| a.skill.name.cmp(&b.skill.name));
-        Ok(library)
+        library
     }
 
     /// An agent can have only one skill of a name.

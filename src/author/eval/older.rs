@@ -6,7 +6,7 @@ use super::saved::library_of;
 use super::subject::Subject;
 use crate::experiment::arm::Arm;
 use crate::experiment::operation::{FileStore, OperationName};
-use crate::experiment::plan::{Evaluation, Trial};
+use crate::experiment::plan::{Evaluation, Question, Trial};
 use crate::experiment::variant::Variant;
 use crate::record::history::Outcome;
 use crate::util::error::{Error, Result};
@@ -30,17 +30,10 @@ impl OlderVersion {
 
 impl Subject<'_> {
     /// Adds an arm for each earlier version that the skill is to be compared with.
-    pub(super) fn add_older_versions(&mut self) -> Result<Evaluation> {
-        let mut evaluation = Evaluation {
-            judge: None,
-            lift_margin: self.settings.lift_margin,
-            skills_compared: self.settings.skills_compared,
-            earlier_versions: BTreeMap::new(),
-            yardsticks: Vec::new(),
-            fresh: self.settings.fresh,
-        };
+    pub(super) fn add_older_versions(&mut self, evaluation: &mut Evaluation) -> Result<()> {
         if self.suite.settings.modes.contains(&Variant::PREVIOUS) {
-            return Ok(Evaluation { yardsticks: vec![Variant::PREVIOUS], ..evaluation });
+            evaluation.yardsticks.push(Variant::PREVIOUS);
+            return Ok(());
         }
         let finished = self.finished_versions()?;
         let mut chosen = self.with_other_files(&finished);
@@ -55,7 +48,7 @@ impl Subject<'_> {
                 evaluation.yardsticks.push(variant);
             }
         }
-        Ok(evaluation)
+        Ok(())
     }
 
     /// Those of the same operations, newest first.
@@ -65,7 +58,8 @@ impl Subject<'_> {
         for (&number, run) in self.versions.iter().rev() {
             let Some(outcome) = run.outcome()? else { continue };
             let files = skill_files(&run.cases()?.store);
-            if !files.is_empty() && files.keys().eq(current.keys()) {
+            let asked_whether_it_helps = run.manifest.plan.question().is_some_and(Question::is_whether_it_helps);
+            if asked_whether_it_helps && !files.is_empty() && files.keys().eq(current.keys()) {
                 finished.push(OlderVersion { number, files, outcome });
             }
         }

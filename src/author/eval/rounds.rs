@@ -5,20 +5,22 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::gate::outcome;
+use super::screening;
 use super::subject::Subject;
 use super::version_run::VersionRun;
 use crate::author::needs::warn_of_missing;
 use crate::experiment::arm::Arm;
-use crate::experiment::plan::Trial;
+use crate::experiment::plan::{Evaluation, Plan, Question, Trial};
+use crate::experiment::variant::Variant;
 use crate::judge::judging::{Judge, Judging, Progress};
 use crate::judge::round::Round;
 use crate::process::programs::Programs;
 use crate::record::{Row, Run, Spent};
-use crate::report::stats::small_suite::Decision;
-use crate::report::{Effect, Options, Report};
+use crate::report::{Ablation, Options, Report};
 use crate::trials::run::{self, RunOptions, Runner};
 use crate::util::error::Result;
 use crate::util::progress;
+use crate::util::random::Random;
 use crate::util::text::{count, some_of};
 use crate::workspace::Stager;
 
@@ -117,10 +119,10 @@ impl VersionRun<'_> {
         loop {
             let cut_short = self.finish_planned_trials(programs, spent_elsewhere)?;
             let patience = if cut_short.is_some() { Duration::ZERO } else { WAIT_FOR_MODEL };
-            let runs = [self.runner.wait_for_reports(&self.folder, patience, can_compare_models)?];
+            let runs = [self.runner.wait_for_reports(&self.folder, patience, has_the_figures_that_decide)?];
             let [run] = &runs;
             let spent = run.spent.and(self.spent_on_judging()?);
-            let ended = |stopped| Ok(End::Evaluated(Evaluated { folder: self.folder.clone(), stopped, spent }));
+            let ended = |stopped| Ok(End::Evaluated(Evaluated { folder: run.folder.clone(), stopped, spent }));
             if cut_short.is_some() {
                 return ended(cut_short);
             }
@@ -131,7 +133,14 @@ impl VersionRun<'_> {
             // A few trials that always fault do not keep the others from an answer.
             let report = Report::new(&runs, Options::default())?;
             let effects = report.deciding_effects();
-            let next = self.next_trials(&effects);
+            let next = match report.ablation() {
+                Some(ablation) => self.next_removals(ablation),
+                None => self.next_trials(&report.open_comparisons()),
+            };
+            if next.is_empty() && self.planned.plan != run.manifest.plan {
+                // The screening has moved on to arms that need no more trials, and that has still to be saved.
+                continue;
+            }
             if next.is_empty() {
                 let faults = self.lasting_faults(run, programs)?;
                 if faults.is_none() && !run.lacked_a_dependency() {
@@ -190,7 +199,7 @@ impl VersionRun<'_> {
     }
 
     /// The trials that take each undecided comparison one round further. An arm that none of them has is left alone.
-    fn next_trials(&self, effects: &[&Effect]) -> Vec<Trial> {
+    fn next_trials(&self, open: &[&BTreeSet<Arm>]) -> Vec<Trial> {
         let at_any_step = |arm: &Arm| self.subject.at_any_step(arm);
         let mut rounds_done: BTreeMap<Arm, usize> = BTreeMap::new();
         for trial in &self.planned.plan.trials {
@@ -199,8 +208,8 @@ impl VersionRun<'_> {
         }
 
         let mut arms_by_round: BTreeMap<usize, BTreeSet<Arm>> = BTreeMap::new();
-        for effect in effects.iter().filter(|effect| effect.decision == Decision::Undecided && effect.lift.is_some()) {
-            let arms: Vec<_> = effect.arms.iter().map(at_any_step).collect();
+        for arms in open {
+            let arms: Vec<_> = arms.iter().map(at_any_step).collect();
             let round = arms.iter().map(|arm| rounds_done[arm]).min().unwrap_or(0) + 1;
             let wanted = self.subject.round(round, |arm| arms.contains(&at_any_step(arm)));
             if round <= self.subject.settings.most_rounds && wanted.iter().all(|trial| self.saved.can_have(trial)) {
@@ -213,6 +222,33 @@ impl VersionRun<'_> {
         }
         trials
     }
+
+    /// Moves the screening on, and returns the trials of its next step. The whole skill has as many rounds as any group.
+    fn next_removals(&mut self, ablation: &Ablation) -> Vec<Trial> {
+        let Plan { trials: planned, evaluation, .. } = &mut self.planned.plan;
+        let Some(Evaluation { question: Question::WhatToCut(screening), .. }) = evaluation else { return Vec::new() };
+        let rounds = |mode: Variant| {
+            planned.iter().filter(|trial| trial.arm.mode == mode).map(|trial| trial.repeat).max().unwrap_or(0)
+        };
+        let groups = screening::advance(screening, &ablation.removals, rounds, self.subject.settings.most_rounds);
+        let needs_whole = groups.iter().any(|&group| rounds(group) >= rounds(Variant::SKILL));
+
+        let mut trials = Vec::new();
+        for mode in groups.into_iter().chain(needs_whole.then_some(Variant::SKILL)) {
+            let in_mode = |trial: Trial| Trial { arm: Arm { mode, ..trial.arm }, ..trial };
+            trials.extend(self.subject.round(rounds(mode) + 1, |_| true).into_iter().map(in_mode));
+        }
+        Random::new(self.subject.suite.settings.seed, &format!("order after {}", planned.len())).shuffle(&mut trials);
+        trials
+    }
+}
+
+/// Whether an orchestrator has said all that the answer depends on. A choice of packaging goes by tokens, if it gives any.
+fn has_the_figures_that_decide(run: &Run) -> bool {
+    let relayed = || run.scored_rows().filter(|row| row.relayed.is_some());
+    let has_tokens = |row: &Row| row.usage.total_tokens.is_some();
+    let goes_by_tokens = run.manifest.plan.question() == Some(&Question::WhichPackaging) && relayed().any(has_tokens);
+    can_compare_models(run) && (!goes_by_tokens || relayed().all(has_tokens))
 }
 
 /// A sub-agent's model is reported only after its trial has ended. If reused trials name theirs, a new one has to as

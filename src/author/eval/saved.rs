@@ -1,6 +1,6 @@
 //! The trials of a skill's earlier runs that would be just the same if they were planned today.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::json;
 
@@ -34,7 +34,7 @@ impl Fingerprints {
             let mut parts = vec![json!([name, suite.seed, suite.steps]).to_string()];
             for (operation, definition) in &cases.store.definitions {
                 let skill = definition.skills.get(&variant);
-                let rest = Definition { skills: BTreeMap::new(), ..definition.clone() };
+                let rest = Definition { skills: BTreeMap::new(), model_written: BTreeSet::new(), ..definition.clone() };
                 parts.push(format!("{operation} {skill:?} {rest:?}"));
             }
             variants.insert(variant, digest(parts));
@@ -48,9 +48,11 @@ impl Fingerprints {
     }
 
     fn of(&self, trial: &Trial) -> Fingerprint {
-        let arm = Arm { mode: Variant::NONE, ..trial.arm.clone() };
+        // Those that lack some parts are made from the same files, and so are told apart by name.
+        let mode = trial.arm.mode;
+        let arm = Arm { mode: if mode.is_ablated() { mode } else { Variant::NONE }, ..trial.arm.clone() };
         let cases: Vec<_> = trial.cases.iter().map(|id| self.cases.get(id)).collect();
-        digest([json!([arm, self.variants.get(&trial.arm.mode), cases, trial.repeat, trial.given]).to_string()])
+        digest([json!([arm, self.variants.get(&mode.source()), cases, trial.repeat, trial.given]).to_string()])
     }
 }
 

@@ -2,15 +2,18 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::screening;
 use crate::experiment::arm::{Arm, Library};
-use crate::experiment::plan::{Planned, Trial};
+use crate::experiment::plan::{Evaluation, Planned, Question, Screening, Trial};
 use crate::experiment::size_limits::check_trials;
 use crate::experiment::skills::Skill;
+use crate::experiment::skills::parts::parts;
+use crate::experiment::variant::Variant;
 use crate::load::LoadedSuite;
 use crate::load::other_skills::OtherSkills;
 use crate::record::Run;
 use crate::record::history::History;
-use crate::util::error::Result;
+use crate::util::error::{Error, Result};
 use crate::util::random::Random;
 
 /// What the user asks of `eval`, beyond the suite.
@@ -20,6 +23,15 @@ pub struct Settings {
     pub lift_margin: f64,
     pub fresh: bool,
     pub skills_compared: usize,
+    pub aim: Aim,
+}
+
+/// Which question the user asks.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Aim {
+    WhetherItHelps,
+    WhichPackaging,
+    WhatToCut,
 }
 
 pub struct Subject<'a> {
@@ -50,9 +62,47 @@ impl<'a> Subject<'a> {
         }
         let mut subject = Self { suite, planned, settings, history, versions, rivals };
         subject.add_rivals();
-        subject.planned.plan.evaluation = Some(subject.add_older_versions()?);
+        let mut evaluation = Evaluation {
+            judge: None,
+            lift_margin: settings.lift_margin,
+            skills_compared: settings.skills_compared,
+            earlier_versions: BTreeMap::new(),
+            yardsticks: Vec::new(),
+            fresh: settings.fresh,
+            question: Question::WhetherItHelps,
+        };
+        match settings.aim {
+            Aim::WhetherItHelps => subject.add_older_versions(&mut evaluation)?,
+            Aim::WhichPackaging => evaluation.question = Question::WhichPackaging,
+            Aim::WhatToCut => evaluation.question = Question::WhatToCut(subject.prepare_to_ablate()?),
+        }
+        subject.planned.plan.evaluation = Some(evaluation);
         check_trials(subject.planned.plan.trials.len().saturating_mul(settings.most_rounds))?;
         Ok(subject)
+    }
+
+    /// Keeps only the trials that have something to score, which are the pattern for those of every removal.
+    fn prepare_to_ablate(&mut self) -> Result<Screening> {
+        self.planned.plan.trials =
+            self.round(2, |_| true).into_iter().map(|trial| Trial { repeat: 1, ..trial }).collect();
+        let trials = &self.planned.plan.trials;
+        let arms: HashSet<_> = trials.iter().map(|trial| Arm { size: None, ..trial.arm.clone() }).collect();
+        let Some(arm) = arms.iter().next() else {
+            return Err(Error::input(
+                "no case has anything to score, so no part could show an effect; give them assertions",
+            ));
+        };
+        if arms.len() > 1 {
+            return Err(Error::input(
+                "--ablate screens in one setting; give one agent, and one level of each other factor",
+            ));
+        }
+        let store = &self.planned.cases.store;
+        let parts = parts(store.tree(store.definition(arm.operation)?.files_of(Variant::SKILL)));
+        if parts.is_empty() {
+            return Err(Error::input("the skill has no text and no file to remove; `eval` says whether it helps"));
+        }
+        Ok(screening::start(parts))
     }
 
     /// Puts the rivals into every arm. A baseline without them would credit the skill with their work.

@@ -55,6 +55,9 @@ impl<'a> VersionRun<'a> {
         let mut plan = Plan { trials: resumed.map_or(&[][..], Run::trials).to_vec(), ..subject.planned.plan.clone() };
         if let Some(evaluation) = &mut plan.evaluation {
             evaluation.fresh = fresh;
+            if let Some(question) = resumed.and_then(|run| run.manifest.plan.question()) {
+                evaluation.question = question.clone();
+            }
         }
         let saved = if fresh { SavedTrials::none(subject) } else { SavedTrials::of(subject, &manifest.conditions())? };
 
@@ -140,7 +143,8 @@ fn goes_on(run: &Run, wanted: &Manifest, fresh: bool) -> Result<bool> {
     let (Some(old), Some(new)) = (&run.manifest.plan.evaluation, &wanted.plan.evaluation) else { return Ok(false) };
     let is_decided_alike =
         old.judge == new.judge && old.skills_compared == new.skills_compared && old.yardsticks == new.yardsticks;
-    let is_same = is_decided_alike && run.manifest.first_mismatch(wanted).is_none();
+    let is_same =
+        is_decided_alike && old.question.is_same_as(&new.question) && run.manifest.first_mismatch(wanted).is_none();
     let is_outdated =
         run.lacked_a_dependency() || (run.pending().is_empty() && run.may_have_lacked_more(&wanted.shortcomings));
     Ok(is_same && !is_outdated && (!fresh || (old.fresh && run.outcome()?.is_none())))

@@ -6,9 +6,9 @@ use std::path::Path;
 use percent_encoding::percent_decode_str;
 
 use super::Warning;
-use super::mentions::{Mention, MentionKind, mentions};
 use crate::experiment::names::{EVALS_FOLDER, SKILL_FILE};
 use crate::experiment::skills::Skill;
+use crate::experiment::skills::mentions::{Mention, MentionKind, mentions};
 use crate::util::tree::{File, Tree};
 
 /// Where skills keep their files by convention.

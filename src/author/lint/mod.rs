@@ -2,7 +2,6 @@
 
 mod files;
 mod leaks;
-mod mentions;
 mod spec;
 
 use std::fmt;

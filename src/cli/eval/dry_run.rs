@@ -16,6 +16,7 @@ use crate::output;
 
 impl Eval {
     pub(super) fn show_estimates(&self, loaded: Loaded) -> Result<Status> {
+        self.environment.list_grants()?;
         let mut table = Table::new(["skill", "scored cases", "trials", "judgments", "reused trials", "USD"]);
         let mut estimates = Vec::new();
         let mut undecidable = Vec::new();
@@ -51,6 +52,11 @@ impl Eval {
         });
         if total(|estimate| estimate.reused)[1] > 0 {
             lines.push("Trials are reused only if the machine and the agent's program are as they were.".into());
+        }
+        if self.ablate {
+            lines.push(
+                "The fewer parts matter, the nearer it is to the least; the most takes every group to mislead.".into(),
+            );
         }
         if !undecidable.is_empty() {
             lines.push(format!(

@@ -1,6 +1,7 @@
 //! `skillgauge eval`.
 
 mod dry_run;
+mod packagings;
 mod progress;
 mod subjects;
 
@@ -11,7 +12,7 @@ use clap::builder::Resettable;
 use skillgauge::internal::agent::Agents;
 use skillgauge::internal::author::eval::gate::{self, Requirement, Standing};
 use skillgauge::internal::author::eval::library::{Library, is_library};
-use skillgauge::internal::author::eval::{Evaluated, Means, Subject};
+use skillgauge::internal::author::eval::{Aim, Evaluated, Means, Subject};
 use skillgauge::internal::judge::judging::Judge;
 use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::process::programs::Programs;
@@ -19,7 +20,7 @@ use skillgauge::internal::record::history::claim_for_eval;
 use skillgauge::internal::record::{Run, Spent};
 use skillgauge::internal::report::{DEFAULT_LIFT_MARGIN, Format, Options, Report};
 use skillgauge::internal::trials::run::RunOptions;
-use skillgauge::internal::util::error::Result;
+use skillgauge::internal::util::error::{Error, Result};
 use skillgauge::internal::util::text::{shell_word, visible};
 use skillgauge::internal::workspace::check_apart;
 
@@ -44,6 +45,7 @@ The same command again resumes. After an edit it measures the new version, and c
 Exit status: 0 done, and any gate is met; 1 a gate is not met; 3 faults, a stop or a missing dependency keep it from telling.
 
 Examples:\n  skillgauge eval my-skill --agent anthropic:MODEL\n  \
+skillgauge eval my-skill --packagings --agent anthropic:MODEL\n  \
 skillgauge eval skills/ --agent claude-code --judge anthropic:MODEL --require no-regression --format markdown",
     mut_arg("suite", |arg| arg.required(true).default_value(Resettable::Reset).value_name("PATH")
         .help("A skill's folder, a folder of skills, a suite of your own, or Harbor tasks")),
@@ -69,6 +71,12 @@ pub struct Eval {
     /// A lift within this many points of zero is not worth having [default: 15]
     #[arg(long, value_name = "POINTS", value_parser = lift_margin)]
     lift_margin: Option<f64>,
+    /// Make the skill's packagings, measure them all, and say which to ship
+    #[arg(long, conflicts_with = "previous")]
+    packagings: bool,
+    /// Remove the skill's sections and files in turn, and say what each costs and earns
+    #[arg(long, conflicts_with_all = ["packagings", "previous", "mode", "require", "min_score"])]
+    ablate: bool,
     /// Reuse no trial of an earlier version
     #[arg(long)]
     fresh: bool,
@@ -89,20 +97,37 @@ impl Eval {
     pub fn run(self) -> Result<Status> {
         let path = Path::new(&self.trials.suite);
         let library = if is_library(path) { Some(Library::find(path)?) } else { None };
+        if library.is_some() && self.aim() != Aim::WhetherItHelps {
+            return Err(Error::input("--packagings and --ablate are for one skill; give its own folder"));
+        }
+        if self.packagings {
+            return self.run_with_packagings();
+        }
         let loaded = self.load(library.as_ref())?;
         if self.trials.dry_run {
-            self.environment.list_grants()?;
             return self.show_estimates(loaded);
         }
         let out = loaded.out.clone();
         check_apart(&self.trials.workspaces.folder(), &out)?;
-        with_relay(&out, |relay| {
-            let runtime = Runtime::start(relay)?;
-            let Loaded { subjects, names_in_library, .. } = self.try_environments(loaded, &runtime)?;
-            let skills = subjects.len();
-            let evaluated = self.evaluate_all(subjects, &runtime, &out, names_in_library)?;
-            self.answer(&evaluated, skills, &out)
-        })
+        with_relay(&out, |relay| self.measure(loaded, &Runtime::start(relay)?, Spent::default()))
+    }
+
+    /// `spent` is what the command has used of its budget already.
+    fn measure(&self, loaded: Loaded, runtime: &Runtime, spent: Spent) -> Result<Status> {
+        let Loaded { out, subjects, names_in_library } = self.try_environments(loaded, runtime)?;
+        let skills = subjects.len();
+        let evaluated = self.evaluate_all(subjects, runtime, &out, names_in_library, spent)?;
+        self.answer(&evaluated, skills, &out)
+    }
+
+    fn aim(&self) -> Aim {
+        if self.packagings {
+            Aim::WhichPackaging
+        } else if self.ablate {
+            Aim::WhatToCut
+        } else {
+            Aim::WhetherItHelps
+        }
     }
 
     fn margin(&self) -> f64 {
@@ -132,7 +157,8 @@ impl Eval {
     fn trial_options(&self, runtime: &Runtime, suite: &LoadedSuite, out: &Path) -> Result<RunOptions> {
         let player = self.environment.player(&self.agents, &self.all_agents(suite), self.running.jobs, runtime)?;
         let options = self.run_options(runtime, suite, suite, player, out)?;
-        Ok(RunOptions { permissions: self.environment.permissions()?, ..options })
+        let old_python = self.trials.factors.old_python.clone();
+        Ok(RunOptions { permissions: self.environment.permissions()?, old_python, ..options })
     }
 
     fn run_options(
@@ -156,6 +182,7 @@ impl Eval {
         runtime: &Runtime,
         out: &Path,
         library: Option<Vec<String>>,
+        spent: Spent,
     ) -> Result<Vec<Evaluated>> {
         let programs = Programs::beside_this_program()?;
         let first = subjects[0].suite();
@@ -187,7 +214,7 @@ impl Eval {
                 judge: judge.as_ref(),
                 programs: &programs,
                 copying: output::file_progress(&runtime.cancel),
-                spent_elsewhere: evaluated.iter().map(|done| done.spent).fold(Spent::default(), Spent::and),
+                spent_elsewhere: evaluated.iter().map(|done| done.spent).fold(spent, Spent::and),
                 report: &|event| display.show(event),
             };
             evaluated.push(subject.evaluate(means)?);

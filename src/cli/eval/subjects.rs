@@ -36,41 +36,57 @@ struct Round {
 
 impl Eval {
     pub(super) fn load<'a>(&self, library: Option<&'a Library>) -> Result<Loaded<'a>> {
-        if self.trials.shard.is_some() {
-            return Err(Error::input("each round of `eval` needs the results of the last; for --shard, use `run`"));
+        match library {
+            Some(library) => self.load_library(library),
+            None => self.load_one(self.read(&self.trials.suite)?),
         }
-        if let Some(library) = library {
-            return self.load_library(library);
-        }
-        let round = self.read(&self.trials.suite)?;
+    }
+
+    pub(super) fn load_one<'a>(&self, suite: LoadedSuite) -> Result<Loaded<'a>> {
+        let round = self.round_of(suite)?;
         let out = self.out(&round.suite.settings.name);
         let subject = self.subject(round, 1, History { folder: out.clone() }, Vec::new())?;
         Ok(Loaded { out, subjects: vec![subject], names_in_library: None })
     }
 
-    fn read(&self, path: &str) -> Result<Round> {
-        let mut suite = self.agents.apply(self.environment.apply(self.trials.suite_at(path)?))?;
+    pub(super) fn read(&self, path: &str) -> Result<LoadedSuite> {
+        if self.trials.shard.is_some() {
+            return Err(Error::input("each round of `eval` needs the results of the last; for --shard, use `run`"));
+        }
+        let suite = self.agents.apply(self.environment.apply(self.trials.suite_at(path)?))?;
         if suite.is_built_in() {
             return Err(Error::input(format!(
                 "`eval` is for your own skill, and {path} has the built-in operations; give a skill's folder, or use `run`"
             )));
         }
-        let settings = &mut suite.settings;
-        if settings.agents.is_empty() && !self.trials.dry_run {
+        if suite.settings.agents.is_empty() && !self.trials.dry_run {
             return Err(no_agent());
         }
+        Ok(suite)
+    }
+
+    fn round_of(&self, mut suite: LoadedSuite) -> Result<Round> {
+        if self.ablate {
+            suite.folder_of_the_skill("--ablate")?;
+        }
+        let settings = &mut suite.settings;
         let most_rounds = self.trials.factors.trials.unwrap_or(settings.trials.max(DEFAULT_ROUNDS));
         settings.trials = 1;
         settings.stop_when_broken = false;
+        if self.ablate {
+            settings.modes = vec![Variant::SKILL];
+        }
         let has_packagings = settings.modes.iter().any(|mode| mode.is_packaging());
         if has_packagings && self.trials.factors.mode.is_empty() && settings.modes.contains(&Variant::SKILL) {
             settings.modes.retain(|mode| !mode.is_packaging());
-            output::note("The skill's packagings are left out; --mode names those to measure.");
+            output::note(
+                "The skill's packagings are left out; --mode names those to measure, and --packagings chooses one.",
+            );
         }
         if !settings.modes.iter().any(|mode| mode.is_contender()) {
             return Err(Error::input("no mode has the skill that is to be measured; add --mode skill"));
         }
-        if !settings.modes.contains(&Variant::NONE) {
+        if !self.ablate && !settings.modes.contains(&Variant::NONE) {
             settings.modes.push(Variant::NONE);
         }
         let planned = self.trials.planned(&suite)?;
@@ -85,7 +101,8 @@ impl Eval {
         rivals: Vec<&'a Skill>,
     ) -> Result<Subject<'a>> {
         let Round { suite, planned, most_rounds } = round;
-        let settings = Settings { most_rounds, lift_margin: self.margin(), fresh: self.fresh, skills_compared };
+        let settings =
+            Settings { most_rounds, lift_margin: self.margin(), fresh: self.fresh, skills_compared, aim: self.aim() };
         Subject::new(suite, planned, settings, history, rivals)
     }
 
@@ -101,7 +118,7 @@ impl Eval {
         let mut rounds = Vec::new();
         for member in &library.members {
             let name = &member.skill.name;
-            match output::with_notes_about(name, || self.read(&member.folder.to_string_lossy())) {
+            match output::with_notes_about(name, || self.round_of(self.read(&member.folder.to_string_lossy())?)) {
                 Ok(round) => rounds.push((name, round)),
                 Err(error) if error.kind() == ErrorKind::NoCases => without_cases.push(visible(name)),
                 Err(error) if error.kind() == ErrorKind::AllSkipped => all_skipped.push(error.to_string()),

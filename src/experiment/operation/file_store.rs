@@ -56,7 +56,7 @@ impl FileStore {
 
     /// The names of the author's skills that a variant gives to the case `case_id`.
     pub fn skill_names<'a>(&'a self, definition: &'a Definition, variant: Variant, case_id: &str) -> Vec<&'a str> {
-        let Some(id) = definition.skills.get(&variant) else { return Vec::new() };
+        let Some(id) = definition.files_of(variant) else { return Vec::new() };
         if !definition.has_skills_by_case {
             return vec![&definition.skill_name];
         }
@@ -77,7 +77,7 @@ impl FileStore {
 
     /// An author's skill. A built-in one is made by `skills::built_in`.
     pub fn skill(&self, definition: &Definition, variant: Variant) -> Option<Skill> {
-        let id = definition.skills.get(&variant)?;
+        let id = definition.files_of(variant)?;
         Some(Skill::new(&definition.skill_name, self.tree(id).clone()))
     }
 }

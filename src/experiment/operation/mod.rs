@@ -3,7 +3,7 @@
 mod file_store;
 mod name;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,8 @@ pub struct Definition {
     /// The skill's name is the same in every mode. It is empty if there is no skill.
     pub skill_name: String,
     pub skills: BTreeMap<Variant, TreeId>,
+    /// The variants whose prose a model wrote.
+    pub model_written: BTreeSet<Variant>,
     /// Whether each case has skills of its own, as Harbor tasks do. Then a variant's files are `CASE/SKILL/...`, and
     /// `skill_name` only names them all in reports.
     pub has_skills_by_case: bool,
@@ -37,7 +39,7 @@ pub struct Definition {
     /// What the `in-prompt` baseline is told.
     pub contract: Option<String>,
     pub system: Option<String>,
-    /// The tools that an agent may use. `None` means all of them.
+    /// The tools that an agent may use. `None` means the usual ones.
     pub tools: Option<Vec<Tool>>,
     /// A step's own, which take the place of the suite's.
     pub toolboxes: Option<Toolboxes>,
@@ -67,7 +69,14 @@ named_enum! {
         WriteFile,
         #[strum(serialize = "load_skill")]
         LoadSkill,
+        #[strum(serialize = "unload_skill")]
+        UnloadSkill,
     }
+}
+
+impl Tool {
+    /// Those that an agent has unless its suite lists others.
+    pub const USUAL: &[Self] = &[Self::Bash, Self::ReadFile, Self::WriteFile, Self::LoadSkill];
 }
 
 impl Default for Definition {
@@ -76,6 +85,7 @@ impl Default for Definition {
             built_in: None,
             skill_name: String::new(),
             skills: BTreeMap::new(),
+            model_written: BTreeSet::new(),
             has_skills_by_case: false,
             requests: BTreeMap::new(),
             negatives: BTreeMap::new(),
@@ -108,7 +118,12 @@ impl Definition {
     }
 
     pub fn allows(&self, tool: Tool) -> bool {
-        self.tools.as_ref().is_none_or(|tools| tools.contains(&tool))
+        self.tools.as_deref().unwrap_or(Tool::USUAL).contains(&tool)
+    }
+
+    /// The stored files from which a variant's skill is made.
+    pub fn files_of(&self, variant: Variant) -> Option<&TreeId> {
+        self.skills.get(&variant.source())
     }
 }
 

@@ -26,6 +26,12 @@ named_enum! {
         /// Keep or reject each of those cases.
         #[strum(serialize = "skillgauge:draft/review")]
         ReviewDraft,
+        /// Put what a skill's scripts do into one of its pages.
+        #[strum(serialize = "skillgauge:pack/prose")]
+        WriteProse,
+        /// Suggest descriptions that would load a skill on the right requests.
+        #[strum(serialize = "skillgauge:tune/propose")]
+        ProposeDescriptions,
     }
 }
 

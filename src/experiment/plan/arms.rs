@@ -63,10 +63,11 @@ pub fn count_trials(suite: &Suite, role: Role, cases: usize) -> usize {
     let with_skill = suite.modes.iter().filter(|mode| mode.has_skill()).count();
     let shared = product(&[suite.agents.len().max(1), suite.shells.len(), suite.trials]);
     if role != Role::Task {
-        return product(&[with_skill, suite.libraries.len(), cases, shared]);
+        return product(&[with_skill, suite.libraries.len(), suite.hosts.len(), cases, shared]);
     }
-    let baselines = suite.modes.len() - with_skill;
-    let variants = product(&[with_skill, suite.prompting.len(), suite.libraries.len()]) + baselines;
+    let hosts_of_baselines: BTreeSet<_> = suite.hosts.iter().map(|host| host.for_baseline()).collect();
+    let baselines = (suite.modes.len() - with_skill) * hosts_of_baselines.len();
+    let variants = product(&[with_skill, suite.prompting.len(), suite.libraries.len(), suite.hosts.len()]) + baselines;
     let batches = suite.batches.iter().map(|&batch| cases.div_ceil(batch)).fold(0, usize::saturating_add);
     product(&[variants, suite.requests.len(), suite.deliveries.len(), batches, shared])
 }
@@ -74,7 +75,8 @@ pub fn count_trials(suite: &Suite, role: Role, cases: usize) -> usize {
 /// The arm for cases of this role. A baseline has no skill to load, so it has an arm only for tasks.
 fn fitted_to_role(arm: Arm, role: Role) -> Option<Arm> {
     if !arm.mode.has_skill() {
-        let baseline = Arm { prompting: Prompting::Default, library: Library::Alone, ..arm };
+        let baseline =
+            Arm { prompting: Prompting::Default, library: Library::Alone, host: arm.host.for_baseline(), ..arm };
         return if role == Role::Task { Some(baseline) } else { None };
     }
     match role {
@@ -100,6 +102,7 @@ fn every_combination(suite: &Suite, group: CaseGroup) -> Vec<Arm> {
     arms = cross(arms, &suite.requests, |arm, name| arm.request = Request::Task(name.clone()));
     arms = cross(arms, &suite.deliveries, |arm, &delivery| arm.delivery = delivery);
     arms = cross(arms, &suite.batches, |arm, &batch| arm.batch = batch);
+    arms = cross(arms, &suite.hosts, |arm, &host| arm.host = host);
     cross(arms, &suite.shells, |arm, &shell| arm.shell = shell)
 }
 
@@ -124,6 +127,7 @@ mod tests {
     use super::*;
     use crate::contract::Operation;
     use crate::experiment::arm::Shell;
+    use crate::experiment::host::Host;
     use crate::experiment::variant::Variant;
 
     #[test]
@@ -137,6 +141,7 @@ mod tests {
             deliveries: Delivery::ALL.into(),
             batches: vec![1, 3, 9],
             shells: Shell::ALL.into(),
+            hosts: vec![Host::Crlf, Host::NoPython, Host::ReadOnly],
             trials: 5,
             ..Suite::default()
         };

@@ -19,7 +19,7 @@ use crate::grading::kinds::check::Check;
 use crate::util::tree::{Tree, TreeId};
 pub use arms::count_trials;
 pub use cases::Cases;
-pub use evaluation::Evaluation;
+pub use evaluation::{Evaluation, Question, Screening};
 pub use trials::{link_steps, name_trials, plan};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,6 +69,8 @@ pub enum Purpose {
     Judging,
     /// Its trials write and review a suite.
     Drafting,
+    /// Its trials write something for `pack` or `tune`, which goes on to use it.
+    Assisting,
 }
 
 impl Plan {
@@ -82,9 +84,16 @@ impl Plan {
             Purpose::Judging
         } else if *operations == HarnessJob::DRAFTING.map(OperationName::from) {
             Purpose::Drafting
+        } else if operations.iter().any(|operation| operation.harness_job().is_some()) {
+            Purpose::Assisting
         } else {
             Purpose::Measuring
         }
+    }
+
+    /// What `eval` is asking, if it made the plan.
+    pub fn question(&self) -> Option<&Question> {
+        self.evaluation.as_ref().map(|evaluation| &evaluation.question)
     }
 
     pub fn shard(&self) -> Option<Shard> {

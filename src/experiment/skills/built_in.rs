@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use minijinja::context;
 
 use super::Skill;
-use super::packaging::Prose;
+use super::packaging::{Prose, Wording};
 use crate::contract::Operation;
 use crate::experiment::variant::Packaging;
 use crate::process::programs::Programs;
@@ -99,7 +99,7 @@ fn after_imports(python: &str) -> String {
 }
 
 /// The skill of a packaging. Only `compiled-binary` can fail: its program is read from beside this one.
-pub fn skill(operation: Operation, packaging: Packaging, programs: &Programs) -> Result<Skill> {
+pub fn skill(operation: Operation, packaging: Packaging, wording: Wording, programs: &Programs) -> Result<Skill> {
     let built_in = source(operation);
     let program = match packaging {
         Packaging::DocOnly => None,
@@ -111,6 +111,6 @@ pub fn skill(operation: Operation, packaging: Packaging, programs: &Programs) ->
     let path = packaging.program_path(operation).or(Packaging::Script.program_path(operation));
     let front_matter = format!("name: {}\ndescription: {}", built_in.name, built_in.description);
     let prose = Prose { front_matter, title: built_in.name.into(), rules: built_in.contract_text() };
-    let files = prose.package(packaging, path.zip(program));
+    let files = prose.package(packaging, path.zip(program), wording);
     Ok(Skill { name: built_in.name.to_owned(), description: built_in.description.to_owned(), files })
 }

@@ -1,6 +1,8 @@
 //! The little that has to be read out of a SKILL.md, or of an agent's reply.
 
-use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use std::ops::Range;
+
+use pulldown_cmark::{Event, HeadingLevel, Parser, Tag, TagEnd};
 
 const SHORTEST_FENCE: &str = "```";
 /// The marks of a block that could be an answer, in lower case.
@@ -30,6 +32,31 @@ pub fn fence_longer_than(backticks: usize) -> String {
     "`".repeat(SHORTEST_FENCE.len().max(backticks + 1))
 }
 
+/// A fence that nothing in `text` can close.
+pub fn fence_around(text: &str) -> String {
+    let runs_of_backticks = text.split(|character| character != '`');
+    fence_longer_than(runs_of_backticks.map(str::len).max().unwrap_or(0))
+}
+
+pub struct Heading<'a> {
+    pub level: HeadingLevel,
+    /// Its first line, without the leading `#`s.
+    pub text: &'a str,
+    /// Where it is in the body of SKILL.md.
+    pub bytes: Range<usize>,
+}
+
+pub fn headings(body: &str) -> Vec<Heading<'_>> {
+    let mut headings = Vec::new();
+    for (event, bytes) in Parser::new(body).into_offset_iter() {
+        if let Event::Start(Tag::Heading { level, .. }) = event {
+            let first_line = body[bytes.clone()].lines().next().unwrap_or_default();
+            headings.push(Heading { level, text: first_line.trim_start_matches('#').trim(), bytes });
+        }
+    }
+    headings
+}
+
 /// The contents of the fenced blocks that are marked as `language`, in order.
 pub fn code_blocks(markdown: &str, language: &str) -> Vec<String> {
     let blocks = fenced_blocks(markdown).into_iter();
@@ -42,11 +69,11 @@ pub fn answer_blocks(reply: &str) -> Vec<String> {
     blocks.filter(FencedBlock::could_be_answer).map(|block| block.content).collect()
 }
 
-struct FencedBlock<'a> {
+pub struct FencedBlock<'a> {
     /// All that follows the opening backticks, as it was written.
-    language: &'a str,
+    pub language: &'a str,
     /// Each line keeps its indentation, and ends in LF.
-    content: String,
+    pub content: String,
 }
 
 impl FencedBlock<'_> {
@@ -56,7 +83,7 @@ impl FencedBlock<'_> {
 }
 
 /// The parser finds the blocks in a skeleton of the text, and their lines are then taken from the text itself.
-fn fenced_blocks(markdown: &str) -> Vec<FencedBlock<'_>> {
+pub fn fenced_blocks(markdown: &str) -> Vec<FencedBlock<'_>> {
     let lines: Vec<&str> = markdown.lines().collect();
     let skeleton = Skeleton::of(&lines);
     let mut blocks = Vec::new();

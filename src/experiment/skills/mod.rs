@@ -1,20 +1,27 @@
 //! A skill as a set of files, wherever it came from.
 
 pub mod built_in;
+pub mod commands;
+pub mod context;
 pub mod front_matter;
 pub mod imports;
+pub mod inlined;
 pub mod markdown;
+pub mod mentions;
 pub mod packaging;
+pub mod parts;
 
 use std::borrow::Cow;
 use std::path::Path;
 
+use crate::experiment::arm::Arm;
 use crate::experiment::names::{SHARED_FOLDER, SKILL_FILE};
 use crate::experiment::operation::{FileStore, OperationName};
 use crate::experiment::variant::{Packaging, Variant};
 use crate::process::programs::Programs;
 use crate::util::error::{Error, Result};
 use crate::util::tree::{File, Tree};
+use packaging::Wording;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Skill {
@@ -25,19 +32,30 @@ pub struct Skill {
 }
 
 /// An operation's skill in a variant. A baseline has none, and a step of a flow may have none.
-pub fn of(store: &FileStore, operation: OperationName, variant: Variant, programs: &Programs) -> Result<Option<Skill>> {
+pub fn of(
+    store: &FileStore,
+    operation: OperationName,
+    variant: Variant,
+    wording: Wording,
+    programs: &Programs,
+) -> Result<Option<Skill>> {
     let definition = store.definition(operation)?;
     if let Some(skill) = store.skill(definition, variant) {
         return Ok(Some(skill));
     }
     let Some(operation) = definition.built_in else { return Ok(None) };
     match variant {
-        Variant::Packaged(packaging) => built_in::skill(operation, packaging, programs).map(Some),
-        Variant::Named(_) => {
+        Variant::Packaged(packaging) => built_in::skill(operation, packaging, wording, programs).map(Some),
+        Variant::Named(_) | Variant::Ablated(_) => {
             Err(Error::input(format!("{operation} has no skill in the mode {variant}; choose a packaging")))
         }
         Variant::Baseline(_) => Ok(None),
     }
+}
+
+/// The stored `files` of an arm's skill as its agent gets them: less the parts that it lacks, and as its host has them.
+pub fn as_given<'a>(files: &'a Tree, arm: &Arm) -> Cow<'a, Tree> {
+    arm.host.land(parts::kept_in(arm.mode, files))
 }
 
 impl Skill {
@@ -75,7 +93,15 @@ impl Skill {
 
     /// The text of SKILL.md, which is empty if there is none.
     pub fn text(&self) -> Cow<'_, str> {
-        self.files.get(SKILL_FILE).map(|file| String::from_utf8_lossy(&file.bytes)).unwrap_or_default()
+        self.files.text_of(SKILL_FILE)
+    }
+
+    /// The description, with `when_to_use` after it as Claude Code lists it.
+    pub fn catalog_entry(&self) -> String {
+        match front_matter::text_of(&self.text(), "when_to_use") {
+            Some(when) => format!("{} - {when}", self.description),
+            None => self.description.clone(),
+        }
     }
 
     /// What follows the front matter.

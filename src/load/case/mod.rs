@@ -55,6 +55,11 @@ impl Gatherer<'_> {
         if !files.is_empty() {
             base.files = Some(self.store_files(&files));
         }
+        let is_native_task = is_task && row.dialect.rules().uses_answer_or_check;
+        if is_native_task && let Some(command) = row.fields.get("bench").or(author.top.get("bench")) {
+            self.placeholders.check_command(command)?;
+            self.loaded.bench_commands.insert(row.id.clone(), command.text()?);
+        }
         let subject = format!("the case {:?}{}", row.id, row.fields.place.aside());
         let mut pending = PendingCase { row, subject, files, right_contents: BTreeMap::new() };
         if let Some(input) = input {
@@ -66,7 +71,7 @@ impl Gatherer<'_> {
             self.check_placeholders(&pending, step, &case)?;
             // What the case itself says of its grading is for the end of the flow.
             let is_last = index + 1 == author.steps.len();
-            if is_task && row.dialect.rules().uses_answer_or_check {
+            if is_native_task {
                 let case_fields = is_last.then_some(&row.fields);
                 let named_graders = if is_last { &named_graders[..] } else { &[] };
                 case.graders = self.answer_and_check(&mut pending, step, case_fields, named_graders)?;

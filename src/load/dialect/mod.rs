@@ -100,7 +100,7 @@ const SCENARIOS: Rules =
 
 const CASE_FOLDER: Rules = Rules { anchors_at_lines: false, ..EVALS };
 
-const NATIVE_KEYS: [&str; 24] = [
+const NATIVE_KEYS: [&str; 25] = [
     "id",
     "prompt",
     "parameters",
@@ -114,6 +114,7 @@ const NATIVE_KEYS: [&str; 24] = [
     "check_files",
     "check_passes_untouched",
     "solution",
+    "bench",
     "expected_output",
     "assertions",
     "expectations",

@@ -104,6 +104,7 @@ impl HarborSuite {
             ("requests", settings.requests != defaults.requests),
             ("deliveries", settings.deliveries != defaults.deliveries),
             ("batches", settings.batches != defaults.batches),
+            ("hosts", settings.hosts != defaults.hosts),
             ("negatives", settings.negatives),
         ];
         let (key, _) = is_changed.into_iter().find(|(_, is_changed)| *is_changed)?;

@@ -3,15 +3,14 @@
 use std::ops::Range;
 use std::path::Path;
 
-use pulldown_cmark::{Event, HeadingLevel, Parser, Tag};
+use pulldown_cmark::HeadingLevel;
 
-use super::{code_paths, is_code};
+use super::OrWhyNot;
+use super::template::{code_paths, is_code};
 use crate::experiment::names::SKILL_FILE;
 use crate::experiment::skills::Skill;
-use crate::experiment::skills::markdown::split_front_matter;
+use crate::experiment::skills::markdown::{Heading, headings, split_front_matter};
 use crate::experiment::skills::packaging::{HOW_TO_RUN, Prose};
-use crate::load::skill_folder::skill_file;
-use crate::util::error::{Error, Result};
 use crate::util::text::line_after;
 
 /// The two parts of an author's SKILL.md.
@@ -57,29 +56,18 @@ impl Sections {
         }
     }
 
-    /// Refuses prose that would leave some packaging with no rules, or send an agent to a program that is not there.
-    pub fn check(&self, skill: &Skill, folder: &Path) -> Result<()> {
-        let main_file = skill_file(folder).unwrap_or_default();
+    /// The template cannot be used on prose that would leave some packaging with no rules, or send an agent to a
+    /// program that is not there.
+    pub fn check(&self, skill: &Skill) -> OrWhyNot<()> {
         if self.prose.rules.is_empty() {
-            let problem =
-                format!("there are no rules outside \"{HOW_TO_RUN}\"; write what it takes to do the task by hand");
-            return Err(Error::at(main_file.display(), self.how_to_run_lines.start, problem));
+            return Err(format!("{SKILL_FILE} has no rules outside \"{HOW_TO_RUN}\""));
         }
-
         let code_paths: Vec<_> = code_paths(skill).collect();
         for (page, file) in skill.files.iter().filter(|(path, _)| path.ends_with(".md") && !is_code(path)) {
-            let is_main = page == SKILL_FILE;
             for (line, text) in (1..).zip(String::from_utf8_lossy(&file.bytes).lines()) {
-                if is_main && self.how_to_run_lines.contains(&line) {
-                    continue;
-                }
-                if let Some(path) = first_named_in(text, &code_paths) {
-                    let page_file = if is_main { main_file } else { folder.join(page) };
-                    let problem = format!(
-                        "this names {path}, which most packagings will not have; speak of programs only in SKILL.md \
-                         under `## {HOW_TO_RUN}`, the section that each packaging replaces"
-                    );
-                    return Err(Error::at(page_file.display(), line, problem));
+                let is_replaced = page == SKILL_FILE && self.how_to_run_lines.contains(&line);
+                if !is_replaced && let Some(path) = first_named_in(text, &code_paths) {
+                    return Err(format!("{page}:{line} names {path} outside \"{HOW_TO_RUN}\""));
                 }
             }
         }
@@ -87,36 +75,15 @@ impl Sections {
     }
 }
 
-struct Heading<'a> {
-    level: HeadingLevel,
-    /// Its first line, without the leading `#`s.
-    text: &'a str,
-    /// Where it is in the body of SKILL.md.
-    bytes: Range<usize>,
-}
-
-impl Heading<'_> {
-    /// Case, numbering and punctuation are ignored.
-    fn is_how_to_run(&self) -> bool {
-        let words = self.text.split(|character: char| !character.is_alphabetic()).filter(|word| !word.is_empty());
-        words.collect::<Vec<_>>().join(" ").eq_ignore_ascii_case(HOW_TO_RUN)
-    }
-}
-
-fn headings(body: &str) -> Vec<Heading<'_>> {
-    let mut headings = Vec::new();
-    for (event, bytes) in Parser::new(body).into_offset_iter() {
-        if let Event::Start(Tag::Heading { level, .. }) = event {
-            let first_line = body[bytes.clone()].lines().next().unwrap_or_default();
-            headings.push(Heading { level, text: first_line.trim_start_matches('#').trim(), bytes });
-        }
-    }
-    headings
+/// Case, numbering and punctuation are ignored.
+fn is_how_to_run(heading: &Heading) -> bool {
+    let words = heading.text.split(|character: char| !character.is_alphabetic()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join(" ").eq_ignore_ascii_case(HOW_TO_RUN)
 }
 
 /// Where the section is in `body`. It runs up to the next heading that is not one of its subheadings.
 fn how_to_run_section(body: &str, headings: &[Heading]) -> Option<Range<usize>> {
-    let index = headings.iter().position(Heading::is_how_to_run)?;
+    let index = headings.iter().position(is_how_to_run)?;
     let heading = &headings[index];
     let next = headings[index + 1..].iter().find(|later| later.level <= heading.level);
     Some(heading.bytes.start..next.map_or(body.len(), |next| next.bytes.start))
@@ -132,7 +99,7 @@ fn with_heading(rules: &str) -> String {
 }
 
 /// The first of `paths` that a line of prose names.
-fn first_named_in<'a>(line: &str, paths: &[&'a str]) -> Option<&'a str> {
+pub fn first_named_in<'a>(line: &str, paths: &[&'a str]) -> Option<&'a str> {
     for word in line.split(|character: char| !character.is_alphanumeric() && !"/._-".contains(character)) {
         let word = Path::new(word.trim_end_matches('.'));
         for &path in paths {

@@ -12,6 +12,8 @@ use crate::contract::Operation;
 use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::plan::{Plan, Planned};
 use crate::experiment::skills::built_in;
+use crate::experiment::skills::context::ContextCost;
+use crate::experiment::skills::packaging::Wording;
 use crate::experiment::suite::{Limits, Suite};
 use crate::experiment::variant::Variant;
 use crate::process::programs::versions;
@@ -61,6 +63,12 @@ pub struct Manifest {
     pub hashes: Hashes,
     /// The size of each skill, by `MODE/NAME`.
     pub package_bytes: BTreeMap<String, u64>,
+    /// What each takes of a model's context, by the same names.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub context: BTreeMap<String, ContextCost>,
+    /// That of the built-in skills.
+    #[serde(default, skip_serializing_if = "Wording::is_first")]
+    pub wording: Wording,
     /// If `merge` made it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub merged: Option<Merged>,
@@ -153,6 +161,8 @@ impl Manifest {
             versions: versions(stager.python.as_ref()),
             hashes: Hashes { skills: stager.hashes(), ..bare.hashes },
             package_bytes: stager.sizes(),
+            context: stager.context_costs(),
+            wording: stager.wording,
             ..bare
         }
     }
@@ -176,6 +186,8 @@ impl Manifest {
                 operations: operations::hash(&planned.cases.store),
             },
             package_bytes: BTreeMap::new(),
+            context: BTreeMap::new(),
+            wording: Wording::default(),
             merged: None,
             plan: planned.plan.clone(),
         }

@@ -1,6 +1,6 @@
 //! `operations.json` and `materials/`: an author's operations, with every file that they use.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -71,6 +71,8 @@ struct StoredDefinition {
     has_skills_by_case: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     toolboxes: Option<Toolboxes>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    model_written: BTreeSet<Variant>,
     /// What the answer to a job of the harness must be. It follows from the job, so it is never read.
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     form: Option<&'static str>,
@@ -83,6 +85,8 @@ impl StoredDefinition {
             HarnessJob::DeriveSteps => "steps",
             HarnessJob::WriteDraft => "draft",
             HarnessJob::ReviewDraft => "review",
+            HarnessJob::WriteProse => "page",
+            HarnessJob::ProposeDescriptions => "descriptions",
         });
         Self {
             built_in: definition.built_in,
@@ -99,6 +103,7 @@ impl StoredDefinition {
             step: definition.step,
             has_skills_by_case: definition.has_skills_by_case,
             toolboxes: definition.toolboxes,
+            model_written: definition.model_written,
             form,
         }
     }
@@ -119,6 +124,7 @@ impl StoredDefinition {
             step: self.step,
             has_skills_by_case: self.has_skills_by_case,
             toolboxes: self.toolboxes,
+            model_written: self.model_written,
         }
     }
 }

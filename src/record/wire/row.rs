@@ -12,7 +12,7 @@ use crate::grading::kinds::check::{CheckResult, check_score};
 use crate::grading::survey::Survey;
 use crate::grading::{Evidence, Measure, Score, Source, StepStatus};
 use crate::record::finding::{Audit, Load, Method, OutsideRead};
-use crate::record::{CaseResult, EndedBy, Ending, Limit, PlayedUser, Relayed, Row, Timing, Usage};
+use crate::record::{CaseResult, EndedBy, Ending, Limit, PeakContext, PlayedUser, Relayed, Row, Timing, Usage};
 use crate::util::named::named_enum;
 
 named_enum! {
@@ -44,6 +44,8 @@ pub struct StoredRow {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     other_models: Vec<String>,
     usage: Usage,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    peak_context: Option<PeakContext>,
     timing: Option<Timing>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     relayed: Option<Relayed>,
@@ -101,6 +103,7 @@ impl From<Row> for StoredRow {
             model: row.model,
             other_models: row.other_models,
             usage: row.usage,
+            peak_context: row.peak_context,
             timing: row.timing,
             relayed: row.relayed,
             user: row.user,
@@ -145,6 +148,7 @@ impl From<StoredRow> for Row {
             model: stored.model,
             other_models: stored.other_models,
             usage: stored.usage,
+            peak_context: stored.peak_context,
             timing: stored.timing,
             relayed: stored.relayed,
             user: stored.user,

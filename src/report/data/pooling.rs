@@ -61,7 +61,7 @@ pub fn check_one_version(runs: &[Run]) -> Result<()> {
         let store = run.cases()?.store;
         let used: BTreeSet<_> = run.trials().iter().map(|trial| (trial.arm.operation, trial.arm.mode)).collect();
         for (operation, mode) in used {
-            let Some(skill) = store.definition(operation)?.skills.get(&mode) else { continue };
+            let Some(skill) = store.definition(operation)?.files_of(mode) else { continue };
             let skill = identity(store.tree(skill));
             let (first_skill, first_run) = first_seen.entry((operation, mode)).or_insert((skill.clone(), run));
             if *first_skill != skill {

@@ -34,7 +34,14 @@ pub fn contests<'a>(data: &'a Data<'a>) -> Vec<Contest<'a>> {
 
     let mut contests = Vec::new();
     for (series, &entry) in tasks.iter().filter(|(series, _)| series.mode.is_contender()) {
-        for mode in [Variant::NONE, Variant::IN_PROMPT, Variant::PREVIOUS, Variant::LAST_GOOD, Variant::OLD_LIBRARY] {
+        for mode in [
+            Variant::NONE,
+            Variant::IN_PROMPT,
+            Variant::SKILL,
+            Variant::PREVIOUS,
+            Variant::LAST_GOOD,
+            Variant::OLD_LIBRARY,
+        ] {
             if let Some(against) = tasks.keys().find(|other| other.mode == mode && is_held_against(series, other)) {
                 contests.push(Contest { series: series.clone(), against: against.clone(), entry });
             }
@@ -57,6 +64,9 @@ pub fn contests<'a>(data: &'a Data<'a>) -> Vec<Contest<'a>> {
 }
 
 fn is_held_against(series: &Series, other: &Series) -> bool {
+    if other.mode == Variant::SKILL {
+        return series.mode.is_authors_own() && other.setting == series.setting;
+    }
     if other.mode.is_older_version() {
         return series.mode == Variant::SKILL && other.setting == series.setting;
     }

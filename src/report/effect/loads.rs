@@ -41,7 +41,10 @@ impl Loads {
         for (key, entries) in arms.filter(|(key, _)| key.mode == series.mode && key.setting.operation == own.operation)
         {
             let setting = data.whole_arm(key).setting;
-            let is_beside = setting.agent == own.agent && setting.library == own.library && setting.shell == own.shell;
+            let is_beside = setting.agent == own.agent
+                && setting.library == own.library
+                && setting.shell == own.shell
+                && setting.host == own.host;
             if setting == *own || (is_beside && !setting.request.has_role(Role::Task)) {
                 entries.iter().for_each(|entry| loads.add(entry));
             }

@@ -2,8 +2,10 @@
 //!
 //! `contest.rs` chooses the arms, `marks.rs` gathers each trial's marks, `pairs.rs` pairs two arms' scores,
 //! and `stats/small_suite` decides. `words.rs` says the result, `grid.rs` lays the marks out, and `loads.rs`
-//! counts the loading of skills.
+//! counts the loading of skills. `choice.rs` and `ablation.rs` answer the other two questions that `eval` can ask.
 
+pub mod ablation;
+pub mod choice;
 mod contest;
 pub mod grid;
 pub mod judged;
@@ -28,6 +30,8 @@ use crate::experiment::arm::Arm;
 use crate::experiment::request::Role;
 use crate::experiment::variant::Variant;
 use crate::util::error::Result;
+use ablation::Ablation;
+use choice::Choice;
 use contest::{Contest, contests};
 use grid::Grid;
 use judged::JudgedResults;
@@ -48,6 +52,9 @@ pub struct Effects {
     pub grid: Grid,
     /// If there is a judge.
     pub judged: Option<JudgedResults>,
+    /// These two go by the first judge too.
+    pub choices: Vec<Choice>,
+    pub ablation: Option<Ablation>,
 }
 
 #[derive(Debug)]
@@ -120,6 +127,8 @@ impl Effects {
             let maker = Maker { data, marked: &marked, judge, is_first_judge: position == 0, labels, options };
             let mut made = maker.effects(&contests);
             if position == 0 {
+                effects.choices = maker.choices(&made);
+                effects.ablation = maker.ablation();
                 effects.grid = Grid::of(&marked, &made);
                 effects.judged = judge.map(|judge| JudgedResults::of(&marked, &judge.label));
             } else {
@@ -242,7 +251,7 @@ impl<'a> Maker<'a> {
             confounded_by,
             missing,
             rounds_needed: rule.rounds_to_decide(&pairs.by_case, basis.rounds, most_rounds),
-            arms: pairs.entries.iter().flatten().map(|entry| entry.trial.arm.clone()).collect(),
+            arms: pairs.arms(),
         }
     }
 

@@ -1,6 +1,9 @@
 //! Two sides' trials of the same cases, paired by round, with each trial's marks made into one score.
 
+use std::collections::BTreeSet;
+
 use super::marks::{Line, Mark, MarkedCase, MarkedTrial};
+use crate::experiment::arm::Arm;
 use crate::grading::Source;
 use crate::report::data::Entry;
 use crate::report::stats::mean;
@@ -143,6 +146,11 @@ impl<'a> Pairs<'a> {
         };
         let Look { decision, interval: [low, high] } = rule.look(&self.by_case, self.basis.rounds);
         Look { decision, interval: [low.min(own - other), high.max(own - other)] }
+    }
+
+    /// The arms of both sides.
+    pub fn arms(&self) -> BTreeSet<Arm> {
+        self.entries.iter().flatten().map(|entry| entry.trial.arm.clone()).collect()
     }
 
     pub fn sensitivity(&self, rule: Rule) -> Sensitivity {

@@ -16,6 +16,7 @@ impl Effect {
         match self.against {
             Variant::NONE => "no skill".into(),
             Variant::IN_PROMPT => "its rules in the prompt".into(),
+            Variant::SKILL => "the skill as it is".into(),
             Variant::PREVIOUS => format!("the previous version{number}"),
             Variant::OLD_LIBRARY => format!("the library as it was{number}"),
             _ => format!("the last good version{number}"),

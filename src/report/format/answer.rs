@@ -25,9 +25,9 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// One for each arm of a skill and each judge. A library's starts with one for all its skills together.
+    /// The `leading` ones, and then one for each arm of a skill and each judge.
     pub fn all(report: &Report) -> Vec<Self> {
-        let mut answers = Vec::from_iter(Self::of_library(report));
+        let mut answers = Self::leading(report);
         let labels = report.effects.labels();
         let is_same_arm = |a: &Effect, b: &Effect| a.series == b.series && a.judge == b.judge;
         for effects in report.effects.list.chunk_by(is_same_arm) {
@@ -37,6 +37,30 @@ impl Answer {
                 facts: facts(report, effects),
             };
             answers.push(answer.made_visible());
+        }
+        answers
+    }
+
+    /// Those that stand for all the arms: of a library, of a choice of packaging, or of an ablation.
+    pub fn leading(report: &Report) -> Vec<Self> {
+        let mut answers = Vec::from_iter(Self::of_library(report));
+        let labels = report.effects.labels();
+        for choice in &report.effects.choices {
+            let effects: Vec<_> =
+                report.effects.list.iter().filter(|one| one.series.setting == choice.setting).collect();
+            let never_loaded = effects.iter().filter(|one| one.was_never_loaded()).map(|one| one.series.mode.name());
+            let mut facts =
+                Vec::from_iter(never_loaded.map(|mode| format!("As {mode} it was never loaded for a task.")));
+            facts.extend(effects.iter().find_map(|effect| effect.judged_by()));
+            facts.extend(reuse(report, Some(&choice.setting)));
+            answers.push(
+                Self { about: labels.name(&choice.setting), findings: vec![choice.text.clone()], facts }.made_visible(),
+            );
+        }
+        if let Some(ablation) = report.ablation() {
+            let about = ablation.series.setting.operation.to_string();
+            let facts = Vec::from_iter(reuse(report, None));
+            answers.push(Self { about, findings: ablation.text.clone(), facts }.made_visible());
         }
         answers
     }

@@ -100,6 +100,7 @@ fn pointers() -> Vec<String> {
     add("/judged", &["score", "by", "label"]);
     add("", &["effect", "lift", "lift_interval/0", "lift_interval/1"]);
     add("/edit", &["effect", "lift"]);
+    add("", &["host"]);
     pointers
 }
 

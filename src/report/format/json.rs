@@ -13,8 +13,11 @@ use crate::record::ConditionKind;
 use crate::report::Report;
 use crate::report::cell::{Cell, Failures, Repeats, TrialCounts};
 use crate::report::comparison::Comparison;
+use crate::report::context::Peak;
 use crate::report::cost::{Cost, Spread};
 use crate::report::discovery::Discovery;
+use crate::report::effect::ablation::Ablation;
+use crate::report::effect::choice::Choice;
 use crate::report::effect::grid::Grid;
 use crate::report::endings::{EndingKind, Endings, LIMITS, Reason};
 use crate::report::judged::{ArmScore, Counts, Fault, Judged, Judgment};
@@ -71,6 +74,12 @@ struct JsonReport<'a> {
     discovery: Vec<JsonDiscovery<'a>>,
     leaderboard: &'a [Standing],
     packages: &'a [Package],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    peak_context: &'a [Peak],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    choices: &'a [Choice],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ablation: Option<&'a Ablation>,
     #[serde(skip_serializing_if = "Option::is_none")]
     judged: Option<JsonJudged<'a>>,
 }
@@ -94,6 +103,9 @@ impl<'a> JsonReport<'a> {
             discovery: report.discovery.iter().map(JsonDiscovery::new).collect(),
             leaderboard: &report.leaderboard,
             packages: &report.packages,
+            peak_context: &report.peaks,
+            choices: &report.effects.choices,
+            ablation: report.ablation(),
             judged: report.judged.as_ref().map(JsonJudged::new),
         }
     }

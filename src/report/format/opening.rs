@@ -55,7 +55,9 @@ impl Opening {
 
     pub fn title(report: &Report) -> &'static str {
         let has_packagings = report.cells.iter().any(|cell| cell.key.mode.is_packaging());
-        if has_packagings || report.effects.list.is_empty() {
+        if report.ablation().is_some() {
+            "What to cut"
+        } else if has_packagings || report.effects.list.is_empty() {
             "Which packaging to ship"
         } else {
             "Does the skill help?"

@@ -77,13 +77,10 @@ impl Report<'_> {
     }
 }
 
-/// A library's table stands for the answers of its skills.
+/// Under a leading answer, a table stands for the answers of the arms.
 fn short_answers(report: &Report) -> Vec<Answer> {
-    let mut answers = Answer::all(report);
-    if report.is_of_a_library() {
-        answers.truncate(1);
-    }
-    answers
+    let leading = Answer::leading(report);
+    if leading.is_empty() { Answer::all(report) } else { leading }
 }
 
 fn short_warnings(report: &Report) -> Vec<String> {

@@ -2,10 +2,13 @@
 
 mod cells;
 mod comparisons;
+mod context;
 mod effects;
 mod endings;
+mod hosts;
 mod judged;
 mod ladder;
+mod questions;
 
 use serde::Serialize;
 
@@ -14,6 +17,7 @@ use super::cell::Cell;
 use super::discovery;
 use super::labels::Labels;
 use super::table::{Table, bytes, fraction_with_interval, known};
+use crate::experiment::variant::Variant;
 use crate::grading::Measure;
 pub use effects::Length;
 
@@ -38,7 +42,16 @@ impl Section {
 
 /// The sections that go with the answer to whether a skill helps. The short form of a library's has no grid.
 pub fn answer_sections(report: &Report, length: Length) -> Vec<Section> {
-    let mut sections = vec![effects::skills(report), effects::rivals(report, length)];
+    let mut sections = vec![
+        questions::packagings(report),
+        questions::parts(report),
+        effects::skills(report),
+        effects::rivals(report, length),
+        hosts::recovery(report),
+    ];
+    if length == Length::Short && report.peaks.iter().any(|peak| peak.unloading.is_some()) {
+        sections.push(context::peaks(report));
+    }
     if length == Length::Whole || !report.is_of_a_library() {
         sections.push(effects::grid(report, length));
     }
@@ -64,6 +77,8 @@ pub fn sections(report: &Report) -> Vec<Section> {
         cells::causes(report, labels),
         leaderboard(report),
         packages(report),
+        context::skills(report),
+        context::peaks(report),
     ]);
     let judged = judged_sections(report);
     // With no pass rate, the judge's scores are the result.
@@ -124,11 +139,15 @@ fn packages(report: &Report) -> Section {
     for package in &report.packages {
         table.row([
             package.operation.name().to_owned(),
-            package.mode.to_string(),
+            mode_name(package.mode, package.model_written),
             known(package.needs, String::from),
             known(package.platforms, String::from),
             known(package.bytes, bytes),
         ]);
     }
     Section { id: "packages", title: "Packagings", note: "In the order that settles a tie.", table }
+}
+
+fn mode_name(mode: Variant, is_model_written: bool) -> String {
+    if is_model_written { format!("{mode} (model-written)") } else { mode.to_string() }
 }

@@ -7,9 +7,6 @@ use crate::report::cell::Cell;
 use crate::report::cost::{Cost, Spread};
 use crate::report::table::percent;
 
-/// The first of these that can be compared decides.
-const DECIDING_COSTS: [Cost; 3] = [Cost::Usd, Cost::Tokens, Cost::Seconds];
-
 pub struct Choice<'a> {
     pub cell: &'a Cell,
     /// Why it was chosen, in words that follow "which clears 80%;".
@@ -52,7 +49,7 @@ fn may_cost_no_more(spread: &Spread, least: &Spread) -> bool {
 
 /// The first cost that can be compared, with its spread in each cell.
 fn deciding_cost(cells: &[&Cell]) -> Option<(Cost, Vec<Spread>)> {
-    DECIDING_COSTS.into_iter().find_map(|cost| Some((cost, comparable_spreads(cells, cost)?)))
+    Cost::DECIDING.into_iter().find_map(|cost| Some((cost, comparable_spreads(cells, cost)?)))
 }
 
 /// The spread of each cell, if at least half of its trials reported the cost, all on one clock.

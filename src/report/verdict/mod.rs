@@ -70,7 +70,8 @@ pub fn verdicts(
     let mut rungs_by_contest: BTreeMap<_, Rungs> = BTreeMap::new();
     for cell in cells {
         let setting = &cell.key.setting;
-        let could_be_shipped = cell.key.mode.has_skill() && !data.arms[&cell.key][0].is_from_history();
+        let could_be_shipped =
+            cell.key.mode.has_skill() && !cell.key.mode.is_ablated() && !data.arms[&cell.key][0].is_from_history();
         if could_be_shipped && !setting.request.has_role(Role::Trigger) {
             let rungs = rungs_by_contest.entry((setting, cell.key.size.is_some())).or_default();
             rungs.entry(cell.key.size).or_default().push(cell);

@@ -241,7 +241,7 @@ fn is_dispatched(entry: &Entry) -> bool {
 }
 
 fn limits_tools(definition: &Definition) -> bool {
-    !Tool::ALL.iter().all(|tool| definition.allows(*tool))
+    !Tool::USUAL.iter().all(|tool| definition.allows(*tool))
 }
 
 pub fn partial_plan(data: &Data) -> Option<String> {

@@ -33,6 +33,7 @@ pub fn changed_operations(data: &Data) -> Option<String> {
 fn differ(first: &Definition, second: &Definition) -> bool {
     let stripped = |definition: &Definition| Definition {
         skills: BTreeMap::new(),
+        model_written: BTreeSet::new(),
         requests: BTreeMap::new(),
         ..definition.clone()
     };

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::agent::refuse_unloading;
 use crate::experiment::names::{ACCOUNT_FILE, REPLY_FILE, START_MARKER};
 use crate::experiment::operation::OperationName;
 use crate::experiment::plan::Planned;
@@ -64,6 +65,9 @@ pub fn skip_what_needs_a_sandbox(planned: &mut Planned) -> Result<Vec<String>> {
     if store.environment.needs_sandbox() || store.definitions.values().any(|step| step.toolboxes.is_some()) {
         return Err(Error::input(format!("the environment {REASON}")));
     }
+    if planned.plan.trials.iter().any(|trial| !trial.arm.host.is_standard()) {
+        return Err(Error::input(format!("a host other than the standard one {REASON}")));
+    }
     let needy = planned.used_cases().into_iter().filter(|case| !case.setting.is_plain());
     let ids: BTreeSet<_> = needy.map(|case| case.id.clone()).collect();
     for id in &ids {
@@ -86,6 +90,7 @@ pub fn dispatch(
     sandbox: Option<SandboxKind>,
 ) -> Result<()> {
     check_free(out)?;
+    refuse_unloading(planned, "a dispatched sub-agent")?;
     check_apart(workspaces, out)?;
     if !planned.proofs.is_empty() {
         let python = stager.python.as_ref();

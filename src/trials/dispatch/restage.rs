@@ -9,7 +9,7 @@ use crate::process::programs::Programs;
 use crate::record::journal::Journal;
 use crate::record::{Run, Writer};
 use crate::trials::flow::{Readiness, readiness};
-use crate::trials::saved_files::use_library_as_started;
+use crate::trials::saved_files::stager_as_started;
 use crate::util::error::{Error, Result};
 use crate::util::tree::Tree;
 use crate::workspace::{Stager, Task};
@@ -80,8 +80,7 @@ impl<'a> Restager<'a> {
 
     fn stager_as_dispatched(&self, run: &Run, handout: &Handout) -> Result<Stager> {
         let suite = Suite { library_folder: handout.library_folder.clone(), ..run.manifest.plan.suite.clone() };
-        let mut stager = Stager::new(&suite, &self.cases.store, self.programs)?;
-        use_library_as_started(&mut stager, &run.folder);
+        let stager = stager_as_started(&suite, &self.cases.store, self.programs, &run.folder)?;
         if stager.hashes() != run.manifest.hashes.skills {
             let remedy = "use the same build of skillgauge and the same library";
             return Err(Error::environment(format!("the skills have changed since `dispatch`; {remedy}")));

@@ -1,5 +1,6 @@
 //! Runs a plan's trials, several at a time, so that any stop can be resumed.
 
+mod by_command;
 mod provide;
 mod resume;
 mod scene;
@@ -17,20 +18,21 @@ use std::time::{Duration, Instant};
 use crate::agent::{Agent, Agents};
 use crate::experiment::cases::Case;
 use crate::experiment::plan::Planned;
-use crate::experiment::suite::Limits;
+use crate::experiment::suite::{Limits, has_only_the_standard_host};
 use crate::load::other_skills::LIBRARY_LABEL;
 use crate::process::Finished;
 use crate::record::relay::{NOT_ENFORCED, Relay};
 use crate::record::{AgentSettings, Conditions, Manifest, Row, Run, RunKind, Spent};
 use crate::sandbox::environment::{Permissions, Provisions};
-use crate::sandbox::{Sandbox, SandboxKind};
+use crate::sandbox::{Hosts, Sandbox, SandboxKind};
 use crate::trials::answer_schema::Validator;
 use crate::trials::checker::Checker;
 use crate::trials::relay::{POLL, awaits_reports, record_figures};
 use crate::util::cancel::Cancel;
-use crate::util::error::Result;
+use crate::util::error::{Error, Result};
 use crate::util::files::new_root;
 use crate::workspace::{Stager, check_apart, make_bin};
+pub use by_command::CommandResult;
 pub use resume::refuse_drift;
 pub use schedule::Budget;
 use schedule::Schedule;
@@ -47,6 +49,8 @@ pub struct RunOptions {
     pub announce: fn(&str),
     /// `None` takes the best that works here.
     pub sandbox: Option<SandboxKind>,
+    /// The program for the host `old-python`.
+    pub old_python: Option<PathBuf>,
     /// Paths that stay hidden from agents even if they lie in a system folder.
     pub secrets: Vec<PathBuf>,
     /// Where the workspaces are made.
@@ -75,6 +79,7 @@ impl RunOptions {
 pub struct Runner {
     stager: Stager,
     sandbox: Sandbox,
+    hosts: Hosts,
     /// It gives nothing until `provide` is called.
     provisions: Provisions,
     /// What trials will lack, beyond what the sandbox cannot allow.
@@ -105,7 +110,17 @@ impl Runner {
         for agent in options.agents.values_mut().chain(options.player.values_mut()) {
             agent.find_programs(&sandbox, &stager.programs)?;
         }
-        Ok(Self { stager, sandbox, provisions: Provisions::default(), shortcomings: Vec::new(), options })
+        let wanted = &planned.plan.suite.hosts;
+        if planned.cases.store.environment.image.is_some() && !has_only_the_standard_host(wanted) {
+            return Err(Error::input(
+                "a host is a change to this machine, and an image takes its place; use one of them",
+            ));
+        }
+        let hosts = Hosts::new(wanted, &sandbox, options.old_python.as_deref(), stager.python.as_ref())?;
+        for (host, stand_in) in &hosts.stand_ins {
+            (options.announce)(&format!("The host {host} is a stand-in: {stand_in}."));
+        }
+        Ok(Self { stager, sandbox, hosts, provisions: Provisions::default(), shortcomings: Vec::new(), options })
     }
 
     /// Runs a script as a trial of `case` would run it, in an empty workspace.
@@ -133,6 +148,10 @@ impl Runner {
 
     pub fn sandbox(&self) -> &Sandbox {
         &self.sandbox
+    }
+
+    pub fn hosts(&self) -> &Hosts {
+        &self.hosts
     }
 
     /// How its trials are kept apart, in a few words. A sub-agent is in no sandbox, though its calls run in one.
@@ -168,6 +187,7 @@ impl Runner {
             agents: self.agent_settings(),
             ..Manifest::new(RunKind::Run, planned, &self.stager)
         };
+        manifest.provisions.extend(self.hosts.conditions());
         manifest.environment.extend(self.sandbox.facts());
         manifest
     }

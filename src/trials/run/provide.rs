@@ -142,6 +142,12 @@ impl Runner {
         };
         let servers = match self.start_servers(&scene.cell, &task, limits) {
             Err(error) if task.setting().toolboxes.values().any(|own| own.server.is_some()) => return Ok(Err(error)),
+            Err(error) if !trial.arm.host.is_standard() => {
+                let host = trial.arm.host;
+                return Err(
+                    error.followed_by(format!("\nThat was on the host {host}, which servers share; leave it out."))
+                );
+            }
             started => started?,
         };
         for (toolbox, tools) in servers.tools() {
@@ -207,7 +213,7 @@ fn trials_to_try(planned: &Planned) -> Vec<Trial> {
         let is_its_own = setting.prepare.is_some() || setting.container.is_some() || has_server;
         let has_toolboxes = store.definition(trial.arm.operation).is_ok_and(|step| step.toolboxes.is_some());
         let is_plain = !is_its_own && !has_toolboxes && !store.environment.needs_sandbox();
-        !is_plain && seen.insert((trial.arm.operation, is_its_own.then_some(&case.id)))
+        !is_plain && seen.insert((trial.arm.operation, trial.arm.host, is_its_own.then_some(&case.id)))
     });
     trials.into_iter().cloned().collect()
 }

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use super::Runner;
 use crate::agent::{Agent, Servers};
-use crate::experiment::names::PLUGIN_ROOT_VARIABLE;
+use crate::experiment::names::{PLUGIN_ROOT_VARIABLE, SKILLS_FOLDER};
 use crate::experiment::suite::Limits;
-use crate::experiment::variant::Variant;
 use crate::load::files::{Origin, read_folder};
 use crate::sandbox::{Cell, Grant};
 use crate::trials::prepare::prepare;
@@ -22,22 +21,28 @@ pub struct Scene<'a> {
 }
 
 impl Runner {
-    pub(super) fn agent_of(&self, task: &Task) -> &Agent {
-        &self.options.agents[task.trial.arm.agent.as_deref().unwrap_or_default()]
+    /// A trial of `bench` has none.
+    pub(super) fn agent_of(&self, task: &Task) -> Option<&Agent> {
+        self.options.agents.get(task.trial.arm.agent.as_deref()?)
     }
 
     /// Makes the task's sandbox under `root`, with all its files. If its case has a `prepare`, the task learns what
     /// that has made.
     pub(super) fn set_scene(&self, root: &Path, task: &mut Task, limits: &Limits) -> Result<Scene<'_>> {
         let agent = self.agent_of(task);
+        let skills_folder = agent.map_or(SKILLS_FOLDER, Agent::skills_folder);
         let mut grant = Grant {
-            runtime: task.trial.arm.mode == Variant::WASM,
+            runtime: task.has_wasm_runtime(),
             memory_mib: Some(limits.memory_mib),
             cancel: self.options.cancel.clone(),
             ..self.provisions.grant(task.setting())
         };
         grant.takes_files |= task.toolboxes().values().any(|toolbox| toolbox.server.is_some());
-        let mut cell = self.sandbox.cell(root, &task.trial.id, agent.extend_grant(grant))?;
+        if let Some(agent) = agent {
+            grant = agent.extend_grant(grant);
+        }
+        let host = task.trial.arm.host;
+        let mut cell = self.sandbox.cell(root, &host.workspace_name(&task.trial.id), grant)?;
         let workspace = cell.workspace_on_disk().to_owned();
         let python = self.stager.python.as_ref().filter(|_| !cell.has_own_python());
 
@@ -49,13 +54,15 @@ impl Runner {
             task.prepared =
                 Some(read_folder(&workspace, Origin::Fixture).map_err(|error| error.followed_by(unusable))?);
         }
-        self.stager.stage_the_rest(&workspace, task, agent.skills_folder(), python)?;
+        self.stager.stage_the_rest(&workspace, task, skills_folder, self.hosts.python_on(host, python))?;
+        let own_skills = task.measured_skills().into_iter().map(|name| task.skill_folder(skills_folder, name));
+        self.hosts.set_up(host, &mut cell, &Vec::from_iter(own_skills))?;
         if self.stager.has_plugin {
-            let folder = cell.workspace().join(plugin_root(agent.skills_folder())).display().to_string();
+            let folder = cell.workspace().join(plugin_root(skills_folder)).display().to_string();
             cell.job.request.environment.entry(PLUGIN_ROOT_VARIABLE.into()).or_insert(folder);
         }
 
-        let mut harness_paths = task.skill_folders(agent.skills_folder());
+        let mut harness_paths = task.skill_folders(skills_folder);
         if let Some(container) = &task.setting().container {
             harness_paths.extend(place_skills(&cell, container, task)?);
         }

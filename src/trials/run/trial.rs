@@ -23,6 +23,7 @@ use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::files::remove_folder;
 use crate::util::tree::Tree;
 use crate::workspace::{Task, TrialOutputs};
+pub use redact::redact_row;
 
 pub struct TrialResult {
     pub stop: Stop,
@@ -49,7 +50,7 @@ pub fn attempt(
     let suite = &planned.plan.suite;
     let cancel = &runner.options.cancel;
     let mut task = Task { received, ..runner.stager.task(trial, &planned.cases)? };
-    let agent = runner.agent_of(&task);
+    let agent = runner.agent_of(&task).expect("the plan names only the run's agents");
     let redacted = |error| runner.redacted(error);
     let Scene { mut cell, harness_paths } = runner.set_scene(root, &mut task, &suite.limits).map_err(redacted)?;
     let servers = &runner.start_servers(&cell, &task, &suite.limits).map_err(redacted)?;
@@ -92,6 +93,7 @@ pub fn attempt(
         model: attempt.trajectory.agent.model_name.clone(),
         other_models: attempt.trajectory.other_models(),
         usage: attempt.usage,
+        peak_context: attempt.peak_context,
         relayed: attempt.relayed,
         retries: attempt.retries,
         retry_reasons: std::mem::take(&mut attempt.retry_reasons),
@@ -168,7 +170,7 @@ impl TrialResult {
         self.unredacted = redact::redact_files(&mut self.outputs, declared, secrets);
 
         let Some(row) = &mut self.row else { return };
-        redact::redact_row(row, secrets);
+        redact_row(row, secrets);
         for name in self.unredacted.keys() {
             row.redacted.push(format!("files/{name}"));
             row.notes.push(format!(

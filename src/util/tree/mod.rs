@@ -4,6 +4,7 @@ mod file;
 pub mod link;
 mod write;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Deref, DerefMut};
 
@@ -98,6 +99,11 @@ impl Tree {
     /// The file that a program gets when it opens `path`.
     pub fn open(&self, path: &str) -> Option<&File> {
         self.files.get(&self.resolve(path)?)
+    }
+
+    /// The text of the file at `path`, which is empty if there is none.
+    pub fn text_of(&self, path: &str) -> Cow<'_, str> {
+        self.get(path).map(|file| String::from_utf8_lossy(&file.bytes)).unwrap_or_default()
     }
 
     /// Puts a file at `path`, in place of any file or link.

@@ -11,6 +11,7 @@ use super::{Task, target_in_copy};
 use crate::experiment::arm::Delivery;
 use crate::experiment::cases::Case;
 use crate::experiment::names::{REPLY_FILE, RESERVED_IN_WORKSPACE};
+use crate::experiment::skills::as_given;
 use crate::experiment::skills::markdown::{answer_blocks, code_blocks};
 use crate::load::files::is_in_history;
 use crate::load::files::policy::{Reason, is_build_product};
@@ -150,9 +151,9 @@ impl Collector<'_> {
             if RESERVED_IN_WORKSPACE.iter().any(|name| path == Path::new(name)) {
                 self.keep(&path, OPEN_ENDED_ALLOWANCE.bytes);
             } else if path.ends_with(&task.definition.skill_name)
-                && let Some(id) = task.definition.skills.get(&task.trial.arm.mode)
+                && let Some(id) = task.definition.files_of(task.trial.arm.mode)
             {
-                self.name_changes_to_skill(&path, task.store.tree(id));
+                self.name_changes_to_skill(&path, &as_given(task.store.tree(id), &task.trial.arm));
             }
             self.dealt_with.push(path);
         }

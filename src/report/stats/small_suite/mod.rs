@@ -77,7 +77,12 @@ impl Rule {
         if cases.is_empty() {
             return Look { decision: Decision::Undecided, interval: [-1.0, 1.0] };
         }
-        let one_side = self.level(rounds) / 2.0;
+        self.look_at_level(cases, self.level(rounds))
+    }
+
+    /// A look that may give a false finding with the chance `level`. There must be at least one case.
+    pub fn look_at_level(&self, cases: &[Vec<Pair>], level: f64) -> Look {
+        let one_side = level / 2.0;
         let for_gain = scores(cases, |pair| [pair.arm.worst, pair.against.best]);
         let for_loss = scores(cases, |pair| [pair.against.worst, pair.arm.best]);
         let shows_gain = permutation::p_ahead(&for_gain) <= one_side;
