@@ -1,3 +1,4 @@
+use skillgauge::internal::experiment::skills::inlined::scripts_in;
 use skillgauge::internal::experiment::skills::markdown::code_blocks;
 use skillgauge::internal::load::files::{Origin, read_folder};
 use skillgauge::internal::util::tree::Tree;
@@ -15,7 +16,7 @@ fn demo() -> Scratch {
     scratch
 }
 
-fn tree(scratch: &Scratch, folder: &str) -> Tree {
+pub fn tree(scratch: &Scratch, folder: &str) -> Tree {
     read_folder(&scratch.path(folder), Origin::Answers).unwrap()
 }
 
@@ -54,17 +55,18 @@ fn packagings_share_all_but_how_to_run_and_the_code() {
 }
 
 #[test]
-fn it_says_why_a_script_cannot_go_inline() {
-    for (file, text, reason) in [
-        ("scripts/shout.py", "import os, helper as h\n", "imports the skill's `helper`"),
-        ("scripts/shout.py", "open(__file__ + '.txt')\n", "`__file__`"),
-        ("SKILL.md", &format!("{HEAD}{BODY}\n```python\n1\n```\n"), "has a `python` block"),
+fn a_script_that_cannot_stand_alone_goes_inline_with_its_path() {
+    for (file, text) in [
+        ("scripts/shout.py", "import os, helper as h\n"),
+        ("scripts/shout.py", "open(__file__ + '.txt')\n"),
+        ("SKILL.md", &format!("{HEAD}{BODY}\n```python\n1\n```\n")),
     ] {
         let scratch = demo();
         scratch.write("demo/scripts/helper.py", "text = input()\n");
         scratch.write(&format!("demo/{file}"), text);
-        scratch.run("pack demo").exits(0).says("inline-code not made").says(reason).says("script wrote");
-        assert!(!scratch.path("demo/evals/packagings/inline-code").exists());
+        scratch.run("pack demo").exits(0).says("inline-code wrote").says("script wrote");
+        let page = scratch.read("demo/evals/packagings/inline-code/demo/SKILL.md");
+        assert_eq!(Vec::from_iter(scripts_in(&page).keys()), ["scripts/helper.py", "scripts/shout.py"]);
     }
 }
 
@@ -74,11 +76,16 @@ fn what_would_spoil_the_comparison_is_refused() {
     scratch.run("pack demo --module demo/scripts/shout.py").exits(2).says("is not a WASM module");
     scratch.run("pack demo --script absent.py").exits(2).says("cannot read absent.py");
     scratch.run("pack demo --out demo/evals/../more").exits(2).says("would overlap the skill");
-    scratch.write("demo/SKILL.md", format!("{HEAD}{BODY}Or use shout.py.\n"));
-    scratch.run("pack demo").exits(2).says("demo/SKILL.md:22: this names scripts/shout.py");
-    scratch.write("demo/SKILL.md", format!("{HEAD}## How to run\n\nRun scripts/shout.py"));
-    scratch.run("pack demo").exits(2).says("demo/SKILL.md:6: there are no rules");
     assert!(!scratch.path("demo/evals").exists());
+
+    scratch.write("demo/SKILL.md", format!("{HEAD}{BODY}Or use shout.py.\n"));
+    scratch.write("module.wasm", "\0asm");
+    let ran = scratch.run("pack demo --module module.wasm --out a").exits(0);
+    ran.says("doc-only not made: SKILL.md:22 names scripts/shout.py").says("wasm not made: SKILL.md:22 names");
+    scratch.write("other.py", SCRIPT);
+    scratch.run("pack demo --script other.py --out b").exits(0).says("script not made: SKILL.md:22 names");
+    scratch.write("demo/SKILL.md", format!("{HEAD}## How to run\n\nRun scripts/shout.py"));
+    scratch.run("pack demo --out c").exits(0).says("doc-only not made: SKILL.md has no rules");
 }
 
 #[test]

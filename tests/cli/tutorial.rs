@@ -38,13 +38,12 @@ fn adder(code: &str) -> Scratch {
 const FROM_STANDARD_INPUT: &str = "import json, sys\nprint(sum(json.load(sys.stdin)))\n";
 
 #[test]
-fn a_script_that_takes_file_names_makes_no_broken_packaging() {
+fn a_script_that_takes_file_names_keeps_its_authors_command() {
     let scratch = adder("import json, sys\nprint(sum(json.load(open(sys.argv[1]))))\n");
-    scratch.run("pack add").exits(0).says("does not seem to read standard input");
-    assert!(scratch.path("add/evals/packagings/doc-only").exists());
-    assert!(!scratch.path("add/evals/packagings/script").exists());
-    scratch.run("pack add --script add/scripts/add.py").exits(0);
-    assert!(scratch.path("add/evals/packagings/script").exists());
+    scratch.run("pack add").exits(0);
+    assert_eq!(scratch.read("add/evals/packagings/script/add/SKILL.md"), scratch.read("add/SKILL.md"));
+    scratch.run("pack add --script add/scripts/add.py --force").exits(0);
+    assert!(scratch.read("add/evals/packagings/script/add/SKILL.md").contains("< INPUT > OUTPUT"));
 }
 
 #[test]

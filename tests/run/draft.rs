@@ -301,7 +301,7 @@ fn what_could_not_end_in_a_suite_is_refused_before_a_model_is_asked() {
     ] {
         draft(&scratch, &server, flags).exits(2).says(problem);
     }
-    scratch.write("poet/evals/packagings/scirpt/SKILL.md", SKILL);
-    draft(&scratch, &server, "").exits(2).says("scirpt");
+    scratch.write("poet/evals/packagings/none/SKILL.md", SKILL);
+    draft(&scratch, &server, "").exits(2).says("give this variant another name");
     assert!(server.requests().is_empty() && !scratch.path("poet/evals/draft").exists());
 }

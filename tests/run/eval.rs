@@ -1,9 +1,11 @@
 //! `skillgauge eval`, with a scripted poet and a scripted judge that likes roses.
 
+mod ablation;
 mod answers;
 mod edits;
 mod formats;
 mod library;
+mod packagings;
 mod stops;
 
 use serde_json::{Value, json};

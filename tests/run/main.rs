@@ -3,6 +3,7 @@
 mod agent;
 mod checks;
 mod conditions;
+mod context;
 mod draft;
 mod early_end;
 mod edits;
@@ -17,6 +18,7 @@ mod flows;
 mod full_disk;
 mod half_finished;
 mod harness;
+mod hosts;
 mod judge;
 mod limits;
 mod loads;
@@ -35,6 +37,7 @@ mod slurm;
 #[path = "../cli/support.rs"]
 #[allow(dead_code, reason = "it is shared with other test programs")]
 mod support;
+mod tune;
 mod typed_assertions;
 mod ungraded;
 mod wire;

@@ -1,7 +1,6 @@
 //! The built-in agent's tools. The file tools run inside the sandbox too, so they meet the same walls.
 
 mod canned;
-mod placeholders;
 mod servers;
 mod spec;
 
@@ -14,6 +13,7 @@ use super::Assignment;
 use super::image::{self, Image};
 use crate::experiment::names::SKILLS_FOLDER;
 use crate::experiment::operation::Tool;
+use crate::experiment::skills::placeholders;
 use crate::process::{End, Finished};
 use crate::record::trajectory::ToolCall;
 use crate::sandbox::Cell;

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::Servers;
-use super::placeholders::takes_arguments;
 use crate::experiment::operation::Tool;
+use crate::experiment::skills::placeholders::takes_arguments;
 use crate::grading::tool_kind::full_tool_name;
 use crate::record::trajectory::ToolCall;
 use crate::workspace::Task;

@@ -12,13 +12,16 @@ use std::path::Path;
 
 use super::run_series::RunSeries;
 use crate::load::other_skills::OtherSkills;
+use crate::record::Manifest;
 use crate::trials::run::Ended;
-use crate::util::error::Result;
+use crate::util::error::{Error, Result};
 pub use description::Edit;
 use queries::Split;
 pub use queries::{Queries, find_rivals};
 pub use results::HeldOut;
 use results::Scores;
+
+const HELD_OUT_FOLDER: &str = "held-out";
 
 /// How much is tried.
 #[derive(Clone, Copy)]
@@ -96,8 +99,23 @@ impl Tuner<'_> {
             }));
         }
         let finalists = [original, training[winner].description.clone()];
-        let scores = self.measure("held-out", Split::HeldOut, &finalists)?;
+        self.refuse_second_look(&finalists)?;
+        let scores = self.measure(HELD_OUT_FOLDER, Split::HeldOut, &finalists)?;
         Ok(scores.map(|scores| TuneEnding::Tried(winner, HeldOut::of(scores).into())))
+    }
+
+    /// To try one winner after another until one passes would make the held-out queries training ones.
+    fn refuse_second_look(&self, finalists: &[String]) -> Result<()> {
+        let Ok(saved) = Manifest::read(&self.out.join(HELD_OUT_FOLDER)) else { return Ok(()) };
+        let (wanted, _) = self.queries.plan(Split::HeldOut, finalists, self.effort.held_out_trials)?;
+        if saved.plan.suite.modes == wanted.plan.suite.modes && saved.plan.suite.trials == wanted.plan.suite.trials {
+            return Ok(());
+        }
+        Err(Error::input(format!(
+            "the held-out queries are tried once, and {} has tried them with another winner or other --trials; repeat \
+             that command, or add new queries",
+            self.out.display()
+        )))
     }
 
     fn measure(&mut self, name: &str, split: Split, descriptions: &[String]) -> Stage<Vec<Scores>> {

@@ -46,8 +46,10 @@ pub fn text(tuned: &Tuned, queries: &Queries) -> String {
 
     let mut blocks = vec![visible(&format!("{}: {answer}", queries.skill.name))];
     if !table.is_empty() {
-        let note =
-            "Ranges are 95% intervals. The winner was chosen on the training queries, so its figures there flatter it.";
+        let mut note = String::from("Ranges are 95% intervals.");
+        if matches!(tuned.ending, TuneEnding::Tried(..)) {
+            note += " The winner was chosen on the training queries, so its figures there flatter it.";
+        }
         blocks.push(format!("{}\n{note}", table.without_unknown_columns().to_text()));
     }
     blocks.join("\n\n")

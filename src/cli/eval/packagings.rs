@@ -98,7 +98,10 @@ impl Eval {
     fn add_packagings(&self, suite: &mut LoadedSuite, outcomes: Vec<(Packaging, Outcome)>) -> Result<()> {
         let author = suite.author.as_mut().expect("it has a skill");
         for (packaging, outcome) in outcomes {
-            output::note(describe(packaging, &outcome)?);
+            // What a dry run writes is gone when it ends.
+            if !self.trials.dry_run || matches!(outcome, Outcome::NotMade(_)) {
+                output::note(describe(packaging, &outcome)?);
+            }
             if let Outcome::Written(folder) | Outcome::UpToDate(folder) = outcome {
                 author.add_variant(packaging.into(), &folder)?;
             }

@@ -10,6 +10,7 @@ pub mod markdown;
 pub mod mentions;
 pub mod packaging;
 pub mod parts;
+pub mod placeholders;
 
 use std::borrow::Cow;
 use std::path::Path;

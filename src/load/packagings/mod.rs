@@ -28,11 +28,13 @@ pub type OrWhyNot<T> = std::result::Result<T, String>;
 pub struct Packagings<'a> {
     skill: &'a Skill,
     template: Template<'a>,
+    /// A script that the user has named must not give way to the skill's own.
+    is_script_given: bool,
 }
 
 impl<'a> Packagings<'a> {
     pub fn of(skill: &'a Skill, folder: &Path, given: &GivenPrograms) -> Result<Self> {
-        Ok(Self { skill, template: Template::of(skill, folder, given)? })
+        Ok(Self { skill, template: Template::of(skill, folder, given)?, is_script_given: given.script.is_some() })
     }
 
     pub fn make(&self, packaging: Packaging) -> OrWhyNot<Tree> {
@@ -59,11 +61,13 @@ impl<'a> Packagings<'a> {
             Err(problem) => problem,
         };
         match packaging {
-            Packaging::Script if self.has_scripts() => Ok(self.skill.files.clone()),
+            Packaging::Script if self.has_scripts() && !self.is_script_given => Ok(self.skill.files.clone()),
             Packaging::InlineCode if self.has_scripts() => {
                 scripts::inline(&Skill::new(&self.skill.name, self.make_in(wording, Packaging::Script)?))
             }
-            Packaging::Script | Packaging::InlineCode => Err("the skill has no script; name one with --script".into()),
+            Packaging::Script | Packaging::InlineCode if !self.is_script_given => {
+                Err("the skill has no script that it runs; name one with --script".into())
+            }
             Packaging::DocOnly if self.has_scripts() => {
                 Err(format!("{problem}; pass --agent to have a model put the scripts into prose"))
             }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Runner;
 use super::scene::Scene;
+use crate::experiment::names::SKILLS_FOLDER;
 use crate::experiment::plan::{Planned, Trial};
 use crate::process::Finished;
 use crate::record::{CaseResult, EndedBy, Ending, Row};
@@ -14,12 +15,18 @@ use crate::util::error::Result;
 use crate::util::files::new_root;
 use crate::workspace::Task;
 
-/// What the commands came to. In all of it, a dot stands for the workspace's path.
+/// What the commands came to. In all of it, a dot stands for the workspace's path, and the skill's folder has one
+/// name wherever it lay.
 pub struct CommandResult {
     pub finished: Finished,
     /// Those that they made or changed.
     pub files: BTreeMap<PathBuf, Vec<u8>>,
     pub graded: CaseResult,
+}
+
+/// Where the commands may put a copy of a skill whose folder cannot be written to.
+pub fn place_for_a_copy(cell: &Cell, skill_name: &str) -> PathBuf {
+    cell.temporary().inside.join(skill_name)
 }
 
 impl Runner {
@@ -61,9 +68,18 @@ impl Runner {
         let outputs = end_trial(&grading, &stopped, &mut row)?;
 
         let secrets = self.provisions.secrets();
-        let workspace = cell.workspace().to_string_lossy();
+        let skill_name = &task.definition.skill_name;
+        let skill_folder = task.skill_folder(SKILLS_FOLDER, skill_name);
+        let short_names = [
+            (place_for_a_copy(&cell, skill_name), skill_folder.as_str()),
+            (cell.workspace().join(&skill_folder), skill_folder.as_str()),
+            (cell.workspace().to_owned(), "."),
+        ];
         let cleaned = |bytes: &[u8]| {
-            let bytes = bstr::ByteSlice::replace(bytes, workspace.as_bytes(), ".");
+            let mut bytes = bytes.to_vec();
+            for (path, short_name) in &short_names {
+                bytes = bstr::ByteSlice::replace(&bytes[..], path.as_os_str().as_encoded_bytes(), short_name);
+            }
             secrets.redact_bytes(&bytes).unwrap_or(bytes)
         };
         finished.stdout = cleaned(&finished.stdout);

@@ -32,7 +32,7 @@ use crate::util::cancel::Cancel;
 use crate::util::error::{Error, Result};
 use crate::util::files::new_root;
 use crate::workspace::{Stager, check_apart, make_bin};
-pub use by_command::CommandResult;
+pub use by_command::{CommandResult, place_for_a_copy};
 pub use resume::refuse_drift;
 pub use schedule::Budget;
 use schedule::Schedule;

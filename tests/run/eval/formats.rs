@@ -12,7 +12,7 @@ fn judged_run(author: &Author, name: &str) {
 fn judged_scores_are_in_csv_and_junit_and_are_marked() {
     let author = Author::new(poet);
     let csv = author.eval("--format csv").exits(0).stdout;
-    let ends: Vec<_> = csv.lines().map(|line| line.split(',').rev().skip(2).take(7).collect::<Vec<_>>()).collect();
+    let ends: Vec<_> = csv.lines().map(|line| line.split(',').rev().skip(3).take(7).collect::<Vec<_>>()).collect();
     assert_eq!(ends[0], ["lift_high", "lift_low", "lift", "effect", "judged_label", "judged_by", "judged_score"]);
     assert_eq!(ends[1][2..], ["1.0", "helps", "model-labelled", "openai:scripted", "1.0"]);
     assert_eq!(ends[2][2..], ["", "", "model-labelled", "openai:scripted", "0.0"]);
@@ -39,7 +39,9 @@ fn compare_counts_judged_scores_only_where_no_released_gate_would_change() {
     judged_run(&author, "new");
     author.eval("--trials 2").exits(0);
 
-    assert!(author.scratch.run("report out --format csv").stdout.lines().nth(1).unwrap().ends_with(",hurts,-1.0"));
+    assert!(
+        author.scratch.run("report out --format csv").stdout.lines().nth(1).unwrap().ends_with(",hurts,-1.0,standard")
+    );
     author.scratch.run("compare old new").exits(3).says("these count only with --judged");
     author.scratch.run("compare old new --judged").exits(1).says("model-labelled").says("skill 100% 0% 3 2 -100");
     author.scratch.run("compare new old --judged").exits(0);

@@ -7,6 +7,7 @@ use crate::experiment::skills::commands::{Location, command_for_an_input, locate
 use crate::experiment::skills::{Skill, inlined};
 use crate::process::Finished;
 use crate::sandbox::Cell;
+use crate::trials::run::place_for_a_copy;
 use crate::util::error::{Error, Result};
 use crate::util::text::shell_word;
 use crate::util::tree::File;
@@ -32,7 +33,7 @@ pub fn run(cell: &Cell, task: &Task, command: Option<&str>, seconds: f64) -> Res
     let command = with_files(&command, &shell_word(task.input_name(0).as_ref()), &shell_word(answer.as_ref()));
 
     let scripts = inlined::scripts_in(&skill.text());
-    let folder = save_scripts(cell, &task.skill_folder(SKILLS_FOLDER, &skill.name), &scripts, seconds)?;
+    let folder = save_scripts(cell, task, &scripts, seconds)?;
     let absolute = cell.workspace().join(&folder);
     let location = Location { relative: &shell_word(&folder), absolute: &absolute.to_string_lossy() };
     let mut files = skill.files.clone();
@@ -61,9 +62,11 @@ fn command_of_the_page(cell: &Cell, task: &Task, skill: &Skill) -> Result<String
     Ok(command.text)
 }
 
-/// Saves inlined scripts in the skill's `folder`, or in a copy of it if that cannot be written to. Returns the folder
+/// Saves inlined scripts in the skill's folder, or in a copy of it if that cannot be written to. Returns the folder
 /// that has them.
-fn save_scripts(cell: &Cell, folder: &str, scripts: &inlined::Scripts, seconds: f64) -> Result<PathBuf> {
+fn save_scripts(cell: &Cell, task: &Task, scripts: &inlined::Scripts, seconds: f64) -> Result<PathBuf> {
+    let skill_name = &task.definition.skill_name;
+    let folder = &task.skill_folder(SKILLS_FOLDER, skill_name);
     let save_in = |folder: &Path| -> Result<bool> {
         for (path, text) in scripts {
             if !cell
@@ -78,7 +81,7 @@ fn save_scripts(cell: &Cell, folder: &str, scripts: &inlined::Scripts, seconds: 
     if save_in(folder.as_ref())? {
         return Ok(folder.into());
     }
-    let copy = cell.temporary().inside.join(Path::new(folder).file_name().unwrap_or_default());
+    let copy = place_for_a_copy(cell, skill_name);
     if cell.run(COPY_SKILL, &[folder, &copy.to_string_lossy()], b"", seconds)?.has_succeeded() && save_in(&copy)? {
         return Ok(copy);
     }

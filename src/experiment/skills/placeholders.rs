@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex_lite::{Captures, Regex};
 
-use crate::experiment::skills::Skill;
+use super::Skill;
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     let folder = r"\$\{CLAUDE_SKILL_DIR\}|\{baseDir\}|\$\{CLAUDE_PROJECT_DIR\}|\$\{CLAUDE_PLUGIN_ROOT\}";
@@ -18,6 +18,11 @@ pub struct Values<'a> {
     pub plugin_root: &'a str,
     pub workspace: &'a str,
     pub arguments: &'a str,
+}
+
+/// Whether a client may replace some of `text` as it loads a skill.
+pub fn may_be_filled_in(text: &str) -> bool {
+    PLACEHOLDER.is_match(text)
 }
 
 /// `$1` alone does not show this, since it is more often a price or a shell's parameter.
