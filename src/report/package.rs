@@ -36,11 +36,13 @@ impl Package {
     fn of(operation: OperationName, mode: Variant, data: &Data) -> Option<Self> {
         let definition = data.definitions_of(operation).find(|definition| !definition.skill_name.is_empty())?;
         let name = format!("{mode}/{}", definition.skill_name);
+        let demands = mode.packaging().map(|packaging| demands(packaging, operation.built_in().is_some()));
+        let (needs, platforms) = demands.unzip();
         Some(Self {
             operation,
             mode,
-            needs: mode.packaging().map(needs),
-            platforms: mode.packaging().map(platforms),
+            needs,
+            platforms,
             bytes: data.runs.iter().filter_map(|run| run.manifest.package_bytes.get(&name).copied()).max(),
             context: data.runs.iter().find_map(|run| run.manifest.context.get(&name).cloned()),
             model_written: definition.model_written.contains(&mode),
@@ -48,20 +50,13 @@ impl Package {
     }
 }
 
-fn needs(packaging: Packaging) -> &'static str {
+/// What it needs, and its platforms. An author's scripts may be in any language.
+fn demands(packaging: Packaging, is_built_in: bool) -> (&'static str, &'static str) {
     match packaging {
-        Packaging::DocOnly => "nothing",
-        Packaging::InlineCode | Packaging::Script => "a shell, Python 3.9",
-        Packaging::CompiledBinary => "a shell",
-        Packaging::Wasm => "a shell, a WASI host",
-    }
-}
-
-fn platforms(packaging: Packaging) -> &'static str {
-    match packaging {
-        Packaging::DocOnly => "any",
-        Packaging::InlineCode | Packaging::Script => "any with Python",
-        Packaging::CompiledBinary => "the one it was built for",
-        Packaging::Wasm => "any with such a host",
+        Packaging::DocOnly => ("nothing", "any"),
+        Packaging::InlineCode | Packaging::Script if is_built_in => ("a shell, Python 3.9", "any with Python"),
+        Packaging::InlineCode | Packaging::Script => ("a shell, and what its scripts need", "any that has that"),
+        Packaging::CompiledBinary => ("a shell", "the one it was built for"),
+        Packaging::Wasm => ("a shell, a WASI host", "any with such a host"),
     }
 }

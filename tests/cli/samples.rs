@@ -118,3 +118,23 @@ fn the_versions_of_a_stored_evaluation_still_count() {
     scratch.write("poet/SKILL.md", scratch.read("poet/SKILL.md") + "Be brief.\n");
     scratch.run(next).exits(0).says("At least 5 and at most 5 trials");
 }
+
+#[test]
+fn stored_choices_ablations_and_hosts_open_whole() {
+    let scratch = copy_of("v2");
+    for run in ["choice", "ablation", "hosts"] {
+        scratch.run(&format!("regrade {run}")).exits(0).says("0 trials changed");
+    }
+    scratch.run("report choice").exits(0).says("doc-only (model-written) 0%");
+    scratch.run("report ablation").exits(0).says("1 section Counting 13 +100");
+    scratch.run("report hosts").exits(0).says("script no-python 0/1").says("script 580 1/1 611");
+}
+
+#[test]
+fn the_mark_of_a_model_written_packaging_is_read_and_a_newer_one_is_refused() {
+    let scratch = copy_of("v2");
+    scratch.run("pack counter").exits(0).says("doc-only up to date").says("model-written by openai:scripted");
+    let mark = "counter/evals/packagings/doc-only/counter.model-written.json";
+    scratch.write(mark, scratch.read(mark).replace("\"format_version\": 1", "\"format_version\": 2"));
+    scratch.run("pack counter").exits(2).says("counter.model-written.json:1: a newer skillgauge wrote this");
+}

@@ -21,8 +21,10 @@ use crate::util::text::count;
 pub struct Choice {
     #[serde(flatten)]
     pub setting: Setting,
-    /// There is none if the one that would be chosen does worse than no skill.
+    /// The one that is chosen, unless it does worse than no skill, or has scored more than the margin under the best.
     pub ship: Option<Variant>,
+    /// The cheapest that is not shown to be worse than the best.
+    pub chosen: Variant,
     pub best: Variant,
     /// The cost that decided, if any could be compared.
     pub cost: Option<Cost>,
@@ -116,9 +118,12 @@ impl Field<'_> {
             }
         }
 
+        // On few trials even the worst packaging is not shown to be worse, and that is no reason to ship it.
+        let is_far_behind = chosen.against_best.is_some_and(|(lead, _)| -lead > self.rule.margin);
         let mut choice = Choice {
             setting: self.effects[0].series.setting.clone(),
-            ship: (chosen.against_no_skill != Decision::Hurts).then_some(chosen.mode),
+            ship: (chosen.against_no_skill != Decision::Hurts && !is_far_behind).then_some(chosen.mode),
+            chosen: chosen.mode,
             best,
             cost,
             comparisons: self.rule.comparisons,
@@ -151,7 +156,12 @@ impl Field<'_> {
     fn sentences(&self, choice: &Choice, chosen: &Standing, all: &[Standing]) -> Vec<String> {
         let mode = chosen.mode;
         let mut sentences = vec![match choice.ship {
-            None => format!("Ship none. The choice would be {mode}, and that does worse than no skill."),
+            None if chosen.against_no_skill == Decision::Hurts => {
+                format!("Ship none. The choice would be {mode}, and that does worse than no skill.")
+            }
+            None => {
+                format!("It is too early to choose. The choice would be {mode}, but {} scored far more.", choice.best)
+            }
             Some(_) if choice.is_provisional => format!("Ship {mode}, provisionally."),
             Some(_) => format!("Ship {mode}."),
         }];

@@ -145,6 +145,14 @@ fn prose_that_does_as_well_for_less_is_chosen_and_its_origin_is_said() {
 }
 
 #[test]
+fn a_packaging_that_always_failed_is_not_shipped_for_want_of_trials() {
+    let author = Author::new(clerk(|skill| !is_prose(skill), |skill| usize::from(!is_prose(skill))));
+    author.command("eval doubler --packagings --out out --trials 1").exits(0).says("It is too early to choose.");
+    let choice = author.choice();
+    assert_eq!((&choice["chosen"], &choice["ship"]), (&json!("doc-only"), &json!(null)));
+}
+
+#[test]
 fn nothing_is_to_be_shipped_if_all_do_worse_than_no_skill() {
     let spoilt = clerk(|_| false, |_| 0);
     let has_no_skill = |request: &Request| !request.text.contains("<name>") && !is_for_the_writer(request);

@@ -1,0 +1,3 @@
+import sys
+
+print("letters:", len(sys.argv[1]))
