@@ -49,6 +49,11 @@ pub struct Assignment {
 }
 
 impl RunSeries<'_> {
+    /// The name of the agent that does the errands, as a run records it.
+    pub fn agent(&self) -> String {
+        self.settings.portable().agents.swap_remove(0)
+    }
+
     /// Starts or resumes the run of `planned` in `folder`, among the `rivals`.
     pub fn measure(
         &mut self,

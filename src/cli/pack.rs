@@ -95,7 +95,7 @@ fn show(outcomes: &[(Packaging, Outcome)]) -> Result<Status> {
     for (packaging, outcome) in outcomes {
         output::line(describe(*packaging, outcome)?)?;
     }
-    let is_unfinished = outcomes.iter().any(|(_, outcome)| matches!(outcome, Outcome::Unfinished(_)));
+    let is_unfinished = outcomes.iter().any(|(_, outcome)| outcome.is_unfinished());
     Ok(if is_unfinished { Status::Incomplete } else { Status::Done })
 }
 

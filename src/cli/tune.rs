@@ -89,6 +89,8 @@ impl Tune {
         let (rivals, notes) = find_rivals(folder, &read_skill(folder)?.name, self.library_folder.as_deref())?;
         notes.iter().for_each(|note| output::note(visible(note)));
         let queries = Queries::new(&suite.settings, gather(&suite, self.dry_run)?, rivals, suite.bad_cases())?;
+        // A page that cannot be edited is refused before anything is spent.
+        Edit::new(folder, &queries.skill.description, "A description.")?;
         output::note(format!(
             "{} to train on and {} held out, among {}.",
             count(queries.training.len(), "request"),
@@ -181,7 +183,7 @@ impl Tune {
             output::line(format!("\n{heading}:\n{}", visible_lines(&edit.diff())))?;
             if held_out.is_better() && self.write {
                 edit.write()?;
-                output::note(visible(&format!("\nWrote {}.", edit.path.display())));
+                output::note(format!("\nWrote {}.", visible(&edit.path.to_string_lossy())));
                 return Ok(Status::Done);
             }
             if held_out.is_better() {

@@ -58,7 +58,7 @@ impl Host {
         match self {
             Self::NoExecBits => with_each_file(files, |_, file| file.mode = Mode::PLAIN),
             Self::Crlf => {
-                let attributes = files.text_of(".gitattributes").into_owned();
+                let attributes = git_attributes(&files);
                 with_each_file(files, |path, file| {
                     if !keeps_line_ends(&attributes, path) {
                         convert_to_crlf(file);
@@ -78,10 +78,23 @@ fn with_each_file(mut files: Cow<'_, Tree>, change: impl Fn(&str, &mut File)) ->
     files
 }
 
-/// Whether the lines of a `.gitattributes` spare the file at `path`. Of those that match, the last has its way.
-fn keeps_line_ends(attributes: &str, path: &str) -> bool {
+/// Each line of the skill's `.gitattributes` files with its folder, from the outermost folder inwards.
+fn git_attributes(files: &Tree) -> Vec<(String, String)> {
+    let mut lines = Vec::new();
+    for path in files.keys() {
+        if let Some(folder) = path.strip_suffix(".gitattributes") {
+            lines.extend(files.text_of(path).lines().map(|line| (folder.to_owned(), line.to_owned())));
+        }
+    }
+    lines.sort_by_key(|(folder, _)| folder.len());
+    lines
+}
+
+/// Whether those lines spare the file at `path`. Of those that match, the last has its way.
+fn keeps_line_ends(attributes: &[(String, String)], path: &str) -> bool {
     let mut is_kept = false;
-    for line in attributes.lines() {
+    for (folder, line) in attributes {
+        let Some(path) = path.strip_prefix(folder) else { continue };
         let mut words = line.split_whitespace();
         let Some(pattern) = words.next() else { continue };
         let pattern =

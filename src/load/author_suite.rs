@@ -162,6 +162,11 @@ impl AuthorSuite {
         if self.is_flow() { None } else { self.first_step().skills.folder(variant) }
     }
 
+    /// Whether any of these variants is a packaging that an edit of the skill has not reached.
+    pub fn has_stale_packagings(&self, variants: &[Variant]) -> bool {
+        self.first_step().skills.stale_packagings_warning(variants).is_some()
+    }
+
     /// Gives a suite that has no flow another variant of its skill.
     pub fn add_variant(&mut self, variant: Variant, folder: &Path) -> Result<()> {
         self.steps[0].skills.add(variant, folder)

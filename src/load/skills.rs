@@ -198,7 +198,7 @@ impl Skills {
     }
 
     /// Packagings are copies, so an edit of the skill does not reach them.
-    fn stale_packagings_warning(&self, variants: &[Variant]) -> Option<String> {
+    pub fn stale_packagings_warning(&self, variants: &[Variant]) -> Option<String> {
         let original = self.0.get(&Variant::SKILL)?;
         let packagings_folder = packagings_folder(&original.folder);
         let mut stale = Vec::new();
@@ -232,7 +232,8 @@ impl SkillOnDisk {
             return provenance.source != source.files.hash();
         }
         let Ok(packagings) = Packagings::of(&source, &original.folder, &GivenPrograms::default()) else { return true };
-        packagings.make(packaging).is_ok() && !packagings.is_current(packaging, &self.skill.own_files())
+        let files = self.skill.own_files();
+        packagings.make(packaging, &files).is_ok() && !packagings.is_current(packaging, &files)
     }
 }
 

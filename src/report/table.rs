@@ -5,6 +5,7 @@ use std::fmt::Display;
 use serde::Serialize;
 
 use super::stats::rate::Rate;
+use super::stats::small_suite::Bounds;
 use crate::util::text::visible;
 
 /// Stands for a figure that nobody reported.
@@ -113,6 +114,12 @@ pub fn percent(share: f64) -> String {
 pub fn whole_percent(share: f64) -> String {
     let highest = if share < 1.0 - 1e-9 { 99.0 } else { 100.0 };
     format!("{}%", (share * 100.0).round().min(highest))
+}
+
+/// A score, or its range if a part of it is not known.
+pub fn bounds_text(bounds: Bounds) -> String {
+    let [worst, best] = [bounds.worst, bounds.best].map(whole_percent);
+    if worst == best { worst } else { format!("from {worst} to {best}") }
 }
 
 pub fn fraction(rate: Rate) -> String {

@@ -161,3 +161,33 @@ fn javascript_is_inlined_with_the_modules_that_it_imports() {
     scratch.run("pack loud").exits(0).says("inline-code wrote");
     scratch.run("bench loud").exits(0).says("standard survives survives survives");
 }
+
+#[test]
+fn a_crash_that_the_exit_status_hides_is_loud_and_is_no_yardstick() {
+    let scratch = sales();
+    with_case(&scratch, "bench = 'python3 -c \"import time; print(time.time())\"; echo $?'\n");
+    scratch.run("bench sales --host no-python").exits(0).says("standard runs, unchecked no-python fails loudly");
+    with_case(&scratch, "bench = 'python3 scripts/total.py absent.csv --out t.txt; echo $?'\n");
+    scratch.run("bench sales").exits(1).says("standard fails loudly").says("FileNotFoundError");
+}
+
+#[test]
+fn what_a_script_says_on_every_host_is_no_complaint() {
+    let scratch = sales();
+    with_case(&scratch, "expected = '2'\nbench = 'echo 0 errors >&2; wc -c < assets/rate.txt'\n");
+    scratch.run("bench sales --host crlf").exits(0).says("standard survives crlf SILENTLY WRONG");
+    scratch.write("sales/assets/.gitattributes", "*.txt eol=lf\n");
+    scratch.run("bench sales --host crlf").exits(0).says("crlf survives");
+}
+
+#[test]
+fn packagings_of_a_script_that_was_named_are_not_taken_for_stale() {
+    let scratch = Scratch::new();
+    scratch.write("echo/SKILL.md", "---\nname: echo\ndescription: Repeats.\n---\nRepeat the input.\n");
+    scratch.write("echo/scripts/one.py", "print(input())\n");
+    scratch.write("echo/scripts/two.py", "print(input())\n");
+    scratch.run("pack echo --script echo/scripts/one.py").exits(0);
+    let before = crate::pack::tree(&scratch, "echo/evals");
+    scratch.run("pack echo").exits(0).says("name one with --script").says("is left as it was");
+    assert!(crate::pack::tree(&scratch, "echo/evals") == before);
+}

@@ -146,3 +146,17 @@ fn it_says_when_there_is_nothing_to_tune_or_too_little_to_tune_on() {
     );
     author.tune("--dataset few.json").exits(2).says("there are 1 different requests that should load the skill and 0");
 }
+
+#[test]
+fn a_page_that_cannot_be_edited_or_has_changed_is_refused_before_any_trial() {
+    let author = Author::new(agent(|_| vec![GENERAL.into()]));
+    author.scratch.write("skills/rainfall/SKILL.md", [PAGE.as_bytes(), b"caf\xE9"].concat());
+    author.tune("").exits(2).says("is not UTF-8");
+    assert!(author.server.requests().is_empty());
+
+    author.scratch.write("skills/rainfall/SKILL.md", PAGE);
+    author.tune("--out out").exits(0);
+    author.tune("--out out --write").exits(0);
+    author.tune("--out out --write").exits(2).says("the skill has changed since it was tuned in out");
+    author.scratch.run("report out").exits(2).says("Give one of the runs in it, such as out/held-out");
+}

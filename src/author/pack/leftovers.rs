@@ -1,27 +1,22 @@
 //! Finds the code that a model has left in a page that was to be prose alone.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
 
 use crate::experiment::skills::markdown::fenced_blocks;
 use crate::load::packagings::scripts::first_script_named;
+use crate::util::pattern::pattern;
 use crate::util::text::clip;
 
-const LANGUAGES: [&str; 14] = [
-    "python",
-    "python3",
-    "py",
-    "sh",
-    "bash",
-    "shell",
-    "zsh",
-    "javascript",
-    "js",
-    "typescript",
-    "ts",
-    "ruby",
-    "perl",
-    "awk",
-];
+static LANGUAGE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^(python3?|py|(ba|z)?sh|shell|powershell|ps1|javascript|js|typescript|ts|ruby|perl|php|r|lua|awk|jq)$")
+});
+/// How a line starts that is code, whatever its block is called.
+static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^(#!/|import \w|from [\w.]+ import |def \w+\(|print\(|console\.log\(|(const|let) \w+ =|function \w*\()")
+});
 /// A shorter line, or one or two such lines, could be in the prose by chance.
 const SHORTEST_TELLING_LINE: usize = 20;
 const MOST_SHARED_LINES: usize = 2;
@@ -37,10 +32,9 @@ pub fn leftover_code(page: &str, original: &str, scripts: &[(&str, String)]) -> 
     let is_new = |line: &&str| !original.contains(line);
     for block in fenced_blocks(page) {
         let language = block.language.split_whitespace().next().unwrap_or_default().to_lowercase();
-        if LANGUAGES.contains(&language.as_str())
-            && let Some(line) = block.content.lines().map(str::trim).find(is_new)
-        {
-            return Some(format!("has new {language} code: {}", clip(line, 80)));
+        let mut new_lines = block.content.lines().map(str::trim).filter(is_new);
+        if let Some(line) = new_lines.find(|line| LANGUAGE.is_match(&language) || STATEMENT.is_match(line)) {
+            return Some(format!("has new code: {}", clip(line, 80)));
         }
     }
 
@@ -69,7 +63,8 @@ mod tests {
 
         assert_eq!(found("Prints the mean (and the total).\n```sh\ngit status\n```\n```text\n2.5 5\n```"), "");
         assert_eq!(found("Then run `mean.py`."), "still names scripts/mean.py");
-        assert_eq!(found("```Python\nprint(1)\n```"), "has new python code: print(1)");
-        assert!(found(&format!("```text\n{code}```")).starts_with("has 3 lines of the scripts' code"));
+        assert_eq!(found("```Python\nprint(1)\n```"), "has new code: print(1)");
+        assert_eq!(found("```\nx = 1\nimport sys\n```"), "has new code: import sys");
+        assert!(found(code).starts_with("has 3 lines of the scripts' code"));
     }
 }

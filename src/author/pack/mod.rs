@@ -29,6 +29,12 @@ pub enum Outcome {
     Unfinished(String),
 }
 
+impl Outcome {
+    pub fn is_unfinished(&self) -> bool {
+        matches!(self, Self::Unfinished(_))
+    }
+}
+
 pub struct Request<'a> {
     /// The skill's folder, or its SKILL.md.
     pub skill: &'a Path,
@@ -53,9 +59,10 @@ pub fn pack(request: &Request, mut writer: Option<&mut RunSeries>) -> Result<Vec
     let packer = Packer { request, skill: &skill, real_folder: real_path(folder)?, packagings };
 
     // Nothing is written or spent until every refusal has had its chance.
+    let agent = writer.as_deref().map(RunSeries::agent);
     let mut steps = Vec::new();
     for &packaging in request.wanted {
-        steps.push((packaging, packer.step_for(packaging, writer.is_some())?));
+        steps.push((packaging, packer.step_for(packaging, agent.as_deref())?));
     }
     let mut outcomes = Vec::new();
     for (packaging, step) in steps {
@@ -91,7 +98,8 @@ enum Step {
 }
 
 impl Packer<'_> {
-    fn step_for(&self, packaging: Packaging, has_writer: bool) -> Result<Step> {
+    /// `agent` is the one that can write `doc-only`, if there is any.
+    fn step_for(&self, packaging: Packaging, agent: Option<&str>) -> Result<Step> {
         let folder = self.request.out.join(packaging.name()).join(&self.skill.name);
         let shown = folder.display().to_string();
         let real_target = real_path(&folder)?;
@@ -104,12 +112,16 @@ impl Packer<'_> {
 
         let old = if folder.exists() { read_folder(&folder, Origin::Skill)? } else { Tree::default() };
         let provenance = if old.is_empty() { None } else { Provenance::beside(&folder)? };
-        let takes_a_model = packaging == Packaging::DocOnly && has_writer && self.packagings.needs_a_writer();
+        let takes_a_model = packaging == Packaging::DocOnly && agent.is_some() && self.packagings.needs_a_writer();
         let is_current = match &provenance {
-            Some(provenance) => provenance.source == self.skill.files.hash(),
+            Some(provenance) => {
+                let wants_another =
+                    self.request.force && agent.is_some_and(|agent| agent != provenance.model_written_by);
+                provenance.source == self.skill.files.hash() && !wants_another
+            }
             None => !takes_a_model && self.packagings.is_current(packaging, &old),
         };
-        let new: OrWhyNot<Tree> = self.packagings.make(packaging);
+        let new: OrWhyNot<Tree> = self.packagings.make(packaging, &old);
         // A packaging in an earlier wording of the template is brought up to date only on request.
         let is_to_be_reworded = self.request.force && provenance.is_none() && new.as_ref() != Ok(&old);
         if is_current && !is_to_be_reworded {
@@ -123,7 +135,8 @@ impl Packer<'_> {
             ))));
         }
         if is_out_of_date && !old.is_empty() && !self.request.force {
-            return Err(Error::input(format!("{shown} exists with other contents; pass --force to replace it")));
+            let flags = if new.is_err() { "--force and --agent" } else { "--force" };
+            return Err(Error::input(format!("{shown} exists with other contents; pass {flags} to replace it")));
         }
         let target = Target { folder, old };
         Ok(match new {

@@ -26,7 +26,7 @@ const SCRIPTS: &str = "scripts";
 
 /// The skill without its scripts. Its run is kept in `runs`, so the model is asked only once about one version.
 pub fn write(skill: &Skill, writer: &mut RunSeries, runs: &Path) -> Result<OrWhyNot<(Tree, Provenance)>> {
-    let agent = writer.settings.portable().agents.swap_remove(0);
+    let agent = writer.agent();
     let source = skill.files.hash();
     let folder = runs.join(&hash_text(&format!("{agent} {source}"))[..8]);
     let Ended { run, stopped, .. } = writer.ask(errand(skill), &folder)?;

@@ -24,14 +24,19 @@ pub fn with_description(page: &str, description: &str) -> Result<String> {
         end -= 1;
     }
     let line_end = if lines[start].ends_with("\r\n") { "\r\n" } else { "\n" };
+    let indent = &lines[start][..lines[start].len() - lines[start].trim_start().len()];
     let others = |page: &str| {
-        front_matter::fields(page).into_iter().filter(|field| field.key != "description").map(|field| field.key)
+        let fields = front_matter::fields(page).into_iter().filter(|field| field.key != "description");
+        fields.map(|field| (field.text().map(str::to_owned), field.fault.is_some(), field.key))
     };
 
     // A string in JSON is one in YAML too.
     for written in [description.to_owned(), serde_json::json!(description).to_string()] {
-        let edited =
-            format!("{}description: {written}{line_end}{}", lines[..start].concat(), lines[end.max(start)..].concat());
+        let edited = format!(
+            "{}{indent}description: {written}{line_end}{}",
+            lines[..start].concat(),
+            lines[end.max(start)..].concat()
+        );
         let is_yaml =
             front_matter::fields(&edited).iter().all(|field| field.key != "description" || field.fault.is_none());
         if is_yaml
@@ -92,6 +97,13 @@ mod tests {
                 assert_eq!(with_description(&page(old), "New").unwrap(), page("description: New\n"));
             }
         }
+    }
+
+    #[test]
+    fn an_indent_is_kept_and_a_description_that_another_key_uses_is_refused() {
+        let page = |text: &str| format!("---\n  name: x\n  description: {text}\n---\n");
+        assert_eq!(with_description(&page("Old"), "New").unwrap(), page("New"));
+        assert!(with_description("---\ndescription: &text Old\nsummary: *text\n---\n", "New").is_err());
     }
 
     #[test]

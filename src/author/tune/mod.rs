@@ -63,6 +63,7 @@ type Stage<T> = Result<std::result::Result<T, String>>;
 
 impl Tuner<'_> {
     pub fn tune(mut self) -> Result<Tuned> {
+        self.refuse_another_version()?;
         let mut training = Vec::new();
         let ending = self.run_stages(&mut training)?.unwrap_or_else(TuneEnding::Stopped);
         Ok(Tuned { training, ending })
@@ -102,6 +103,17 @@ impl Tuner<'_> {
         self.refuse_second_look(&finalists)?;
         let scores = self.measure(HELD_OUT_FOLDER, Split::HeldOut, &finalists)?;
         Ok(scores.map(|scores| TuneEnding::Tried(winner, HeldOut::of(scores).into())))
+    }
+
+    fn refuse_another_version(&self) -> Result<()> {
+        let Ok(saved) = Manifest::read(&self.out.join("training-0")) else { return Ok(()) };
+        if saved.hashes.skills.values().any(|hash| *hash == self.queries.skill.files.hash()) {
+            return Ok(());
+        }
+        let out = self.out.display();
+        Err(Error::input(format!(
+            "the skill has changed since it was tuned in {out}; to tune it again, choose another --out"
+        )))
     }
 
     /// To try one winner after another until one passes would make the held-out queries training ones.

@@ -54,7 +54,6 @@ impl Queries {
                 "with `disable-model-invocation` no model sees the description; remove that first",
             ));
         }
-        with_description(&skill.text(), "A description.")?;
 
         let mut queries = Self {
             skill,

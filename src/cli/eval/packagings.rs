@@ -67,6 +67,10 @@ impl Eval {
                 output::note("The run stopped: it was interrupted. The same command resumes it.");
                 return Ok(Status::Incomplete);
             }
+            if let Some((packaging, outcome)) = outcomes.iter().find(|(_, outcome)| outcome.is_unfinished()) {
+                output::note(format!("{}, and --mode can leave it out.", describe(*packaging, outcome)?));
+                return Ok(Status::Incomplete);
+            }
             self.add_packagings(&mut suite, outcomes)?;
             self.bench_packagings(&suite, &runtime)?;
             drop(lock);
@@ -82,6 +86,13 @@ impl Eval {
         writer: Option<&mut RunSeries>,
     ) -> Result<Vec<(Packaging, Outcome)>> {
         let skill = suite.folder_of_the_skill("--packagings")?;
+        let modes: Vec<_> = self.wanted_packagings().map(Variant::from).collect();
+        if suite.author.as_ref().is_some_and(|author| author.has_stale_packagings(&modes)) {
+            return Err(Error::input(
+                "some packagings in evals/packagings/ are not what the skill now gives; run `skillgauge pack --force`, \
+                 or if they are your own work, move them to another folder and name them in the suite's `skills`",
+            ));
+        }
         let has = |packaging: Packaging| {
             suite.author.as_ref().is_some_and(|author| author.folder_of(packaging.into()).is_some())
         };

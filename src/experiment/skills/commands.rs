@@ -103,9 +103,11 @@ pub fn located(command: &str, files: &Tree, workspace: &Tree, location: &Locatio
         let word = &found[0];
         let Some((before, path)) = split_at_skill(word, files) else { return word.to_owned() };
         let is_placeholder = before.contains(['$', '{', '<']) || before.starts_with("SKILL");
+        // A name such as README.md is as likely to be the command's output.
+        let is_bare_name = !path.contains('/') && !files.open(path).is_some_and(|file| is_program(path, file));
         if is_placeholder {
             format!("{}/{path}", location.absolute)
-        } else if before == "/" || workspace.has(word.trim_start_matches("./")) {
+        } else if before == "/" || is_bare_name || workspace.has(word.trim_start_matches("./")) {
             word.to_owned()
         } else {
             format!("{}/{path}", location.relative)
@@ -140,6 +142,7 @@ mod tests {
         let workspace = Tree::from_iter([("assets/sample.csv".into(), File::plain(""))]);
         for (written, wanted) in [
             ("python scripts/go.py --in=assets/sample.csv", "python s/demo/scripts/go.py --in=assets/sample.csv"),
+            ("scripts/go.py $DIR/SKILL.md >out/SKILL.md", "s/demo/scripts/go.py /w x/s/demo/SKILL.md >out/SKILL.md"),
             ("./scripts/go.py assets", "s/demo/scripts/go.py assets"),
             ("python ~/.claude/skills/demo/scripts/go.py", "python s/demo/scripts/go.py"),
             ("python \"${CLAUDE_SKILL_DIR}/scripts/go.py\" <a >b", "python \"/w x/s/demo/scripts/go.py\" <a >b"),

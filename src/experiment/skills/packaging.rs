@@ -67,6 +67,11 @@ impl Prose {
     }
 }
 
+/// Whether the template wrote how to run a program into `page`, in any wording.
+pub fn is_from_template(page: &str) -> bool {
+    page.contains("Its output is the result, ready as it is.")
+}
+
 /// The instructions of `inline-code`, which hold the script itself.
 fn how_to_run_inline(path: &str, script: &File) -> String {
     let script = String::from_utf8_lossy(&script.bytes).replace("\r\n", "\n");

@@ -11,8 +11,9 @@ mod template;
 
 use std::path::Path;
 
+use crate::experiment::names::SKILL_FILE;
 use crate::experiment::skills::Skill;
-use crate::experiment::skills::packaging::{HOW_TO_RUN, Wording};
+use crate::experiment::skills::packaging::{HOW_TO_RUN, Wording, is_from_template};
 use crate::experiment::variant::Packaging;
 use crate::util::error::Result;
 use crate::util::tree::Tree;
@@ -37,7 +38,12 @@ impl<'a> Packagings<'a> {
         Ok(Self { skill, template: Template::of(skill, folder, given)?, is_script_given: given.script.is_some() })
     }
 
-    pub fn make(&self, packaging: Packaging) -> OrWhyNot<Tree> {
+    /// What is to take the place of the `old` files, which are none for a new packaging.
+    pub fn make(&self, packaging: Packaging, old: &Tree) -> OrWhyNot<Tree> {
+        // One that was made from a program that the user named cannot be made again without it.
+        if is_from_template(&old.text_of(SKILL_FILE)) && !is_from_template(&self.skill.text()) {
+            self.template.find_program(packaging)?;
+        }
         self.make_in(Wording::LATEST, packaging)
     }
 
@@ -71,7 +77,7 @@ impl<'a> Packagings<'a> {
             Packaging::DocOnly if self.has_scripts() => {
                 Err(format!("{problem}; pass --agent to have a model put the scripts into prose"))
             }
-            _ if self.template.has_program_for(packaging) => Err(format!(
+            _ if self.template.find_program(packaging).is_ok() => Err(format!(
                 "{problem}; keep the rules in the prose, and speak of programs only under `## {HOW_TO_RUN}`"
             )),
             _ => Err(problem),

@@ -47,18 +47,19 @@ impl<'a> Template<'a> {
         Ok(files)
     }
 
-    pub fn has_program_for(&self, packaging: Packaging) -> bool {
-        self.program_for(packaging).is_ok()
+    /// The program that a packaging is made from. `doc-only` has none.
+    pub fn find_program(&self, packaging: Packaging) -> OrWhyNot<Option<Program>> {
+        match packaging {
+            Packaging::DocOnly => Ok(None),
+            Packaging::InlineCode | Packaging::Script => self.programs.script.clone().map(Some),
+            Packaging::CompiledBinary => self.programs.binary.clone().map(Some),
+            Packaging::Wasm => self.programs.module.clone().map(Some),
+        }
     }
 
-    /// The program that a packaging holds. `doc-only` has none.
+    /// That program, if the template can hold it.
     fn program_for(&self, packaging: Packaging) -> OrWhyNot<Option<Program>> {
-        let program = match packaging {
-            Packaging::DocOnly => return Ok(None),
-            Packaging::InlineCode | Packaging::Script => self.programs.script.clone()?,
-            Packaging::CompiledBinary => self.programs.binary.clone()?,
-            Packaging::Wasm => self.programs.module.clone()?,
-        };
+        let Some(program) = self.find_program(packaging)? else { return Ok(None) };
         if packaging == Packaging::InlineCode && !self.can_stand_alone(&program) {
             return Err(format!("{} cannot be the only block of Python in SKILL.md", program.path));
         }

@@ -247,9 +247,12 @@ impl Manifest {
         let path = folder.join(MANIFEST_FILE);
         let name = folder.display();
         if !path.exists() {
-            return Err(Error::input(format!(
-                "{name} is not a run: it has no run.json. Give the folder that --out named"
-            )));
+            let inner = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+            let remedy = match inner.filter(|inner| inner.join(MANIFEST_FILE).exists()).min() {
+                Some(run) => format!("Give one of the runs in it, such as {}", run.display()),
+                None => "Give the folder that --out named".into(),
+            };
+            return Err(Error::input(format!("{name} is not a run: it has no run.json. {remedy}")));
         }
         let text = read_text(&path)?;
         let unreadable = |error| damaged_json(&path, &error);

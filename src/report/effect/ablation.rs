@@ -12,8 +12,8 @@ use crate::experiment::plan::{Question, Screening};
 use crate::experiment::skills::parts::Part;
 use crate::experiment::variant::Variant;
 use crate::report::key::Series;
-use crate::report::stats::small_suite::{Decision, Rule};
-use crate::report::table::whole_percent;
+use crate::report::stats::small_suite::{Bounds, Decision, Rule};
+use crate::report::table::bounds_text;
 use crate::util::named::named_enum;
 use crate::util::text::{clip, count, some_of};
 
@@ -39,7 +39,7 @@ named_enum! {
 pub struct Ablation {
     #[serde(flatten)]
     pub series: Series,
-    pub whole_score: Option<f64>,
+    pub whole_score: Option<Bounds>,
     pub is_model_labelled: bool,
     /// Every finding and interval is corrected for this number, which is that of the parts.
     pub comparisons: usize,
@@ -121,12 +121,12 @@ impl Maker<'_> {
         let of_whole = cases.iter().flat_map(|case| &case.trials).filter(|trial| is_whole(trial)).count();
         let mut ablation = Ablation {
             series,
-            whole_score: score_alone(cases, &is_whole).map(|bounds| bounds.worst),
+            whole_score: score_alone(cases, &is_whole),
             is_model_labelled: is_judged,
             comparisons: rule.comparisons,
             parts: part_effects(screening, &removals, can_tell),
             removals,
-            trials: self.data.all().count(),
+            trials: self.data.all().filter(|entry| entry.attempt().is_some()).count(),
             trials_without_groups: of_whole * (screening.parts.len() + 1),
             loads,
             text: Vec::new(),
@@ -178,7 +178,7 @@ impl Ablation {
         let parts = count(self.parts.len(), "part");
         let mut sentences = vec![match self.whole_score {
             Some(score) => {
-                format!("The whole skill scored {}{label} on these cases, and has {parts}.", whole_percent(score))
+                format!("The whole skill scored {}{label} on these cases, and has {parts}.", bounds_text(score))
             }
             None => format!("The skill has {parts}, and nothing has been scored."),
         }];

@@ -13,15 +13,15 @@ use crate::experiment::variant::Variant;
 use crate::report::cost::Cost;
 use crate::report::key::{Series, Setting};
 use crate::report::stats::mean;
-use crate::report::stats::small_suite::{Decision, Rule};
-use crate::report::table::{percent, whole_percent};
+use crate::report::stats::small_suite::{Bounds, Decision, Rule};
+use crate::report::table::{bounds_text, percent};
 use crate::util::text::count;
 
 #[derive(Serialize)]
 pub struct Choice {
     #[serde(flatten)]
     pub setting: Setting,
-    /// The one that is chosen, unless it does worse than no skill, or has scored more than the margin under the best.
+    /// The one that is chosen, unless something speaks against it.
     pub ship: Option<Variant>,
     /// The cheapest that is not shown to be worse than the best.
     pub chosen: Variant,
@@ -47,8 +47,7 @@ pub struct Choice {
 pub struct Standing {
     pub mode: Variant,
     pub model_written: bool,
-    /// What is unknown counts as lost.
-    pub score: f64,
+    pub score: Bounds,
     /// Its score less the best one's, on the trials that both have, with the interval.
     pub against_best: Option<(f64, [f64; 2])>,
     pub is_shown_worse: bool,
@@ -97,7 +96,8 @@ impl Field<'_> {
 
     fn choose(&self) -> Choice {
         let mut packagings: Vec<_> = self.effects.iter().map(|effect| self.standing(effect)).collect();
-        let best = packagings.iter().rev().max_by(|a, b| a.score.total_cmp(&b.score)).expect("there are several").mode;
+        let by_score = |a: &&Standing, b: &&Standing| a.score.worst.total_cmp(&b.score.worst);
+        let best = packagings.iter().rev().max_by(by_score).expect("there are several").mode;
         for standing in packagings.iter_mut().filter(|standing| standing.mode != best) {
             let pairs = self.pairs(standing.mode, best);
             let look = pairs.look(self.rule);
@@ -118,11 +118,10 @@ impl Field<'_> {
             }
         }
 
-        // On few trials even the worst packaging is not shown to be worse, and that is no reason to ship it.
-        let is_far_behind = chosen.against_best.is_some_and(|(lead, _)| -lead > self.rule.margin);
+        let objection = self.objection(chosen, best);
         let mut choice = Choice {
             setting: self.effects[0].series.setting.clone(),
-            ship: (chosen.against_no_skill != Decision::Hurts && !is_far_behind).then_some(chosen.mode),
+            ship: objection.is_none().then_some(chosen.mode),
             chosen: chosen.mode,
             best,
             cost,
@@ -134,8 +133,27 @@ impl Field<'_> {
             text: String::new(),
             open,
         };
-        choice.text = self.sentences(&choice, chosen, &packagings).join(" ");
+        let doubt = if choice.is_provisional { ", provisionally" } else { "" };
+        let advice = objection.unwrap_or(format!("Ship {}{doubt}.", chosen.mode));
+        choice.text = format!("{advice} {}", self.sentences(&choice, chosen, &packagings).join(" "));
         Choice { packagings, ..choice }
+    }
+
+    /// Why the chosen one is not to be shipped. On few trials, even the worst is not shown to be worse than the best.
+    fn objection(&self, chosen: &Standing, best: Variant) -> Option<String> {
+        let (none, too_early) = ("Ship none.", "It is too early to choose.");
+        let (advice, reason) = if chosen.against_no_skill == Decision::Hurts {
+            (none, "that does worse than no skill".into())
+        } else if self.effects.iter().any(|effect| effect.basis.awaited > 0) {
+            (too_early, "some trials have no score yet".into())
+        } else if chosen.against_best.is_some_and(|(lead, _)| -lead > self.rule.margin) {
+            (too_early, format!("{best} scored far more"))
+        } else if chosen.score.best == 0.0 {
+            (none, "that scored nothing".into())
+        } else {
+            return None;
+        };
+        Some(format!("{advice} The choice would be {}, but {reason}.", chosen.mode))
     }
 
     fn standing(&self, effect: &Effect) -> Standing {
@@ -145,7 +163,7 @@ impl Field<'_> {
         Standing {
             mode: effect.series.mode,
             model_written: definitions().any(|definition| definition.model_written.contains(&effect.series.mode)),
-            score: score_alone(self.cases, &is_own).map_or(0.0, |bounds| bounds.worst),
+            score: score_alone(self.cases, &is_own).unwrap_or(Bounds { worst: 0.0, best: 1.0 }),
             against_best: None,
             is_shown_worse: false,
             against_no_skill: effect.decision,
@@ -154,25 +172,16 @@ impl Field<'_> {
     }
 
     fn sentences(&self, choice: &Choice, chosen: &Standing, all: &[Standing]) -> Vec<String> {
-        let mode = chosen.mode;
-        let mut sentences = vec![match choice.ship {
-            None if chosen.against_no_skill == Decision::Hurts => {
-                format!("Ship none. The choice would be {mode}, and that does worse than no skill.")
-            }
-            None => {
-                format!("It is too early to choose. The choice would be {mode}, but {} scored far more.", choice.best)
-            }
-            Some(_) if choice.is_provisional => format!("Ship {mode}, provisionally."),
-            Some(_) => format!("Ship {mode}."),
-        }];
-        sentences.push(self.reason(choice, chosen, all));
+        let mut sentences = vec![self.reason(choice, chosen, all)];
 
         let label = if choice.is_model_labelled { " (model-labelled)" } else { "" };
-        let standing = match all.iter().find(|standing| standing.mode == choice.best && standing.score > chosen.score) {
-            Some(best) => format!("against {} for the best, {}", whole_percent(best.score), best.mode),
-            None => "and none scored more".into(),
-        };
-        sentences.push(format!("On these cases it scored {}{label}, {standing}.", whole_percent(chosen.score)));
+        let standing =
+            match all.iter().find(|standing| standing.mode == choice.best && standing.score.worst > chosen.score.worst)
+            {
+                Some(best) => format!("against {} for the best, {}", bounds_text(best.score), best.mode),
+                None => "and none scored more".into(),
+            };
+        sentences.push(format!("On these cases it scored {}{label}, {standing}.", bounds_text(chosen.score)));
         sentences.push(format!(
             "The largest loss that the data still allows is {} (95%, corrected for {}).",
             count((choice.largest_loss * 100.0).ceil() as usize, "point"),

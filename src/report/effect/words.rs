@@ -5,8 +5,8 @@ use super::loads::LoadCount;
 use crate::experiment::arm::Prompting;
 use crate::experiment::variant::Variant;
 use crate::report::cost::Cost;
-use crate::report::stats::small_suite::{Bounds, Decision};
-use crate::report::table::{points, points_interval, whole_percent};
+use crate::report::stats::small_suite::Decision;
+use crate::report::table::{bounds_text, points, points_interval};
 use crate::util::text::count;
 
 impl Effect {
@@ -215,11 +215,6 @@ impl Effect {
         };
         Some(format!("The judge was {}{who}.{blindness}", judge.label))
     }
-}
-
-fn bounds_text(bounds: Bounds) -> String {
-    let [worst, best] = [bounds.worst, bounds.best].map(whole_percent);
-    if worst == best { worst } else { format!("from {worst} to {best}") }
 }
 
 fn margin_in_points(margin: f64) -> f64 {

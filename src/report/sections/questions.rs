@@ -5,7 +5,7 @@ use crate::report::Report;
 use crate::report::cost::Cost;
 use crate::report::effect::ablation::{PartFinding, Removal};
 use crate::report::effect::choice::Standing;
-use crate::report::table::{Table, UNKNOWN, known, points, points_interval, whole_percent};
+use crate::report::table::{Table, UNKNOWN, bounds_text, known, points, points_interval};
 use crate::util::text::{clip, count};
 
 pub fn packagings(report: &Report) -> Section {
@@ -16,7 +16,7 @@ pub fn packagings(report: &Report) -> Section {
         for standing in &choice.packagings {
             let mut row = vec![
                 mode_name(standing.mode, standing.model_written),
-                whole_percent(standing.score),
+                bounds_text(standing.score),
                 if standing.mode == choice.best { "the best".into() } else { against_best(standing) },
                 standing.against_no_skill.words(1).trim_start_matches("is ").into(),
             ];

@@ -110,7 +110,7 @@ fn a_page_with_leftover_code_is_never_a_packaging() {
     author
         .command("pack doubler")
         .exits(3)
-        .says("doc-only not made: for SKILL.md, page.md has new python code")
+        .says("doc-only not made: for SKILL.md, page.md has new code")
         .says("script wrote");
     assert!(!author.scratch.path("doubler/evals/packagings/doc-only").exists());
 }
@@ -150,6 +150,29 @@ fn a_packaging_that_always_failed_is_not_shipped_for_want_of_trials() {
     author.command("eval doubler --packagings --out out --trials 1").exits(0).says("It is too early to choose.");
     let choice = author.choice();
     assert_eq!((&choice["chosen"], &choice["ship"]), (&json!("doc-only"), &json!(null)));
+}
+
+#[test]
+fn nothing_is_chosen_from_trials_that_all_failed_or_have_not_been_run() {
+    let author = Author::new(clerk(|_| false, |_| 0));
+    author.command("eval doubler --packagings --out out --trials 1").exits(0).says("Ship none.").says("scored nothing");
+
+    let author = Author::new(clerk(|_| true, |_| 0));
+    author.command("eval doubler --packagings --out out --trials 1").exits(0).says("doubler: Ship");
+    let stopped = author.command("eval doubler --packagings --out out --trials 2 --jobs 1 --max-tokens 1");
+    stopped.exits(3).says("some trials have no score yet").says("scored from 50% to 100%");
+}
+
+#[test]
+fn nothing_is_chosen_without_the_prose_or_among_stale_packagings() {
+    let author = Author::new(|request| write(request, PAGE));
+    author.eval().exits(3).says("doc-only not made").says("--mode can leave it out");
+
+    let author = Author::new(clerk(|_| true, |_| 0));
+    author.command("pack doubler").exits(0);
+    author.scratch.write("doubler/scripts/double.py", "raise SystemExit(1)\n");
+    author.eval().exits(2).says("are not what the skill now gives");
+    author.scratch.run("pack doubler").exits(2).says("pass --force and --agent");
 }
 
 #[test]

@@ -70,13 +70,16 @@ impl Exercises {
         self.planned.plan.trials.iter().collect()
     }
 
-    /// For each case that no program grades, the trial whose result the others must equal: that of the author's own
-    /// scripts on the standard host.
+    /// Whether it runs the author's own scripts on the standard host.
+    pub(super) fn is_leading(&self, trial: &Trial) -> bool {
+        trial.arm.mode == leading_mode(&self.planned.plan.suite) && trial.arm.host.is_standard()
+    }
+
+    /// For each case that no program grades, the trial whose result the others must equal.
     pub(super) fn yardstick_trials(&self) -> Vec<&Trial> {
-        let mode = leading_mode(&self.planned.plan.suite);
         let is_ungraded = |trial: &Trial| self.planned.cases.of(trial).is_ok_and(|cases| !cases[0].is_graded());
         let mut trials = self.trials();
-        trials.retain(|trial| trial.arm.mode == mode && trial.arm.host.is_standard() && is_ungraded(trial));
+        trials.retain(|trial| self.is_leading(trial) && is_ungraded(trial));
         trials
     }
 }

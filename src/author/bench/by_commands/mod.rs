@@ -26,7 +26,7 @@ use crate::process::programs::Programs;
 use crate::trials::run::{CommandResult, RunOptions, Runner};
 use crate::util::durable::{write_durably, write_json};
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::text::clip;
+use crate::util::text::{clip, count};
 use crate::workspace::Stager;
 pub use exercises::Exercises;
 pub use outcome::Outcome;
@@ -108,7 +108,7 @@ impl Bench<'_> {
         let mut trials = self.exercises.trials();
         for (trial, result) in self.run_all(self.exercises.yardstick_trials())? {
             let case = &trial.cases[0];
-            if self.exercises.are_from_the_page && !result.finished.has_succeeded() {
+            if self.exercises.are_from_the_page && outcome::has_crashed(&result.finished) {
                 let complaint = outcome::complaint(&result.finished);
                 notes.push(format!(
                     "Left out `{}`, which fails on the standard host too ({complaint}).",
@@ -142,10 +142,25 @@ impl Bench<'_> {
             yardsticks.insert(case, yardstick);
         }
 
+        if !yardsticks.is_empty() {
+            notes.push(format!(
+                "With no answer or check, {} can only be held to what the skill's own scripts give on the standard host.",
+                count(yardsticks.len(), "case")
+            ));
+        }
+
+        let mut usual_stderr = BTreeMap::new();
+        for (trial, result) in &results {
+            let is_right = yardsticks.contains_key(&trial.cases[0]) || result.graded.grade().is_pass();
+            if self.exercises.is_leading(trial) && is_right {
+                usual_stderr.insert(&trial.cases[0], result.finished.stderr.as_slice());
+            }
+        }
         let mut traces = Vec::new();
-        for (trial, result) in results {
+        for (trial, result) in &results {
             let case = trial.cases[0].clone();
-            let (outcome, mismatch) = outcome::judge(&result, yardsticks.get(&case));
+            let usual = usual_stderr.get(&case).copied().unwrap_or_default();
+            let (outcome, mismatch) = outcome::judge(result, yardsticks.get(&case), usual);
             let (operation, mode, host) = (trial.arm.operation, trial.arm.mode, trial.arm.host);
             let end = result.finished.end;
             traces.push(Trace { operation, mode, host, case, passed: outcome.is_pass(), outcome, end, mismatch });

@@ -9,6 +9,19 @@ use crate::util::diff::first_difference;
 use crate::util::named::named_enum;
 use crate::util::text::clip;
 
+/// What Python, Node and shells say when a program cannot start, or dies.
+const SIGNS_OF_A_CRASH: [&str; 7] = [
+    "traceback (most recent call last)",
+    "syntaxerror:",
+    "can't open file",
+    "\nnode.js v",
+    "command not found",
+    "syntax error near",
+    ": cannot execute",
+];
+const SIGNS_OF_AN_ERROR: [&str; 8] =
+    ["error", "not found", "no such", "denied", "cannot", "invalid", "read-only", "fail"];
+
 named_enum! {
     /// From the best to the worst.
     pub enum Outcome {
@@ -44,33 +57,43 @@ impl<'a> Yardstick<'a> {
     }
 }
 
-/// The outcome, and what went wrong. Without a `yardstick`, the case's graders decide.
-pub fn judge(result: &CommandResult, yardstick: Option<&Yardstick>) -> (Outcome, Option<String>) {
+/// The outcome, and what went wrong. Without a `yardstick`, the case's graders decide. `usual_stderr` is what the
+/// command says where all is well.
+pub fn judge(result: &CommandResult, yardstick: Option<&Yardstick>, usual_stderr: &[u8]) -> (Outcome, Option<String>) {
     let finished = &result.finished;
-    if !finished.has_succeeded() {
+    let is_shown_right = yardstick.is_none() && finished.has_succeeded() && result.graded.grade().is_pass();
+    if is_shown_right {
+        return (Outcome::Survives, None);
+    }
+    if has_crashed(finished) {
         return (Outcome::FailsLoudly, Some(complaint(finished)));
     }
+
+    // Many programs report their progress on standard error, in words such as "0 errors".
+    let is_new = |sign: &&str| says(&finished.stderr, sign) && !says(usual_stderr, sign);
+    let has_complained = SIGNS_OF_AN_ERROR.iter().any(is_new);
     let wrong = match yardstick {
+        Some(yardstick) if yardstick.varies && has_complained => {
+            return (Outcome::FailsLoudly, Some(complaint(finished)));
+        }
         Some(yardstick) if yardstick.varies => return (Outcome::Runs, None),
         Some(yardstick) => difference(yardstick.result, result),
-        None => why_not_passed(&result.graded),
+        None => Some(why_not_passed(&result.graded)),
     };
-    let Some(wrong) = wrong else { return (Outcome::Survives, None) };
-
-    // A script may go on after one of its commands has failed. What it says on every host is no complaint.
-    let usual_words = yardstick.map_or(&[][..], |yardstick| &yardstick.result.finished.stderr);
-    if finished.stderr != usual_words && names_an_error(&finished.stderr) {
-        return (Outcome::FailsLoudly, Some(format!("{}; {wrong}", complaint(finished))));
+    match wrong {
+        None => (Outcome::Survives, None),
+        Some(wrong) if has_complained => (Outcome::FailsLoudly, Some(format!("{}; {wrong}", complaint(finished)))),
+        Some(wrong) => (Outcome::SilentlyWrong, Some(wrong)),
     }
-    (Outcome::SilentlyWrong, Some(wrong))
 }
 
-/// Many programs report their progress on standard error.
-fn names_an_error(stderr: &[u8]) -> bool {
-    let words = String::from_utf8_lossy(stderr).to_lowercase();
-    ["error", "not found", "no such", "denied", "cannot", "invalid", "read-only", "fail"]
-        .iter()
-        .any(|sign| words.contains(sign))
+/// A shell goes on after one of its commands has failed, and a pipeline has the status of its last.
+pub fn has_crashed(finished: &Finished) -> bool {
+    !finished.has_succeeded() || SIGNS_OF_A_CRASH.iter().any(|sign| says(&finished.stderr, sign))
+}
+
+fn says(stderr: &[u8], words: &str) -> bool {
+    String::from_utf8_lossy(stderr).to_lowercase().contains(words)
 }
 
 /// How it ended, and the last thing that it said on either stream.
@@ -84,14 +107,11 @@ pub fn complaint(finished: &Finished) -> String {
     }
 }
 
-fn why_not_passed(graded: &CaseResult) -> Option<String> {
-    if graded.grade().is_pass() {
-        return None;
-    }
+fn why_not_passed(graded: &CaseResult) -> String {
     let of_check = graded.check().filter(|check| !check.passed()).map(|check| {
         format!("the check fails: {}", clip(check.output.trim().lines().next_back().unwrap_or_default(), 300))
     });
-    Some(graded.difference().map(String::from).or(of_check).unwrap_or(format!("the answer is {}", graded.grade())))
+    graded.difference().map(String::from).or(of_check).unwrap_or(format!("the answer is {}", graded.grade()))
 }
 
 /// The first way in which `got` differs from `wanted`, in what it printed or in the files that it wrote.

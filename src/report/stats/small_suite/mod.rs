@@ -5,6 +5,8 @@
 mod interval;
 mod permutation;
 
+use serde::Serialize;
+
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use crate::util::named::named_enum;
@@ -28,7 +30,7 @@ named_enum! {
 }
 
 /// A trial's score, from 0 to 1. The two ends differ only if a part of it is not known.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Bounds {
     pub worst: f64,
     pub best: f64,
