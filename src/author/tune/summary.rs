@@ -75,6 +75,9 @@ fn finding(winner: &str, held_out: &HeldOut) -> String {
             text +=
                 &format!(" Whether that holds of other requests like these is open ({}).", points_interval(interval));
         }
+        _ if !held_out.is_better() && held_out.gain.is_some_and(|gain| gain > 0.0) => {
+            text += " On so few trials that could be chance; add queries, and tune again in a new --out.";
+        }
         _ if !held_out.is_better() => text += " Keep the original.",
         _ => {}
     }
