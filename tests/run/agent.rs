@@ -253,7 +253,11 @@ fn a_context_too_small_for_any_trial_stops_the_run() {
 
 #[test]
 fn a_report_says_when_the_program_was_not_used_or_settings_differ() {
-    let harness = Harness::new(answer);
+    // Two rows that agree in everything, their times included, count as one trial. So the second takes a turn more.
+    let harness = Harness::new(|request| match request.results.len() {
+        1 if request.json["reasoning_effort"] == "low" => call("bash", json!({"command": "true"})),
+        _ => answer(request),
+    });
     harness.run("openai", "--mode compiled-binary").exits(0);
     harness.scratch.run("report run").says("Only 0 of 1 compiled-binary answers");
     std::fs::rename(harness.scratch.path("run"), harness.scratch.path("first")).unwrap();
