@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::paths::skill_name_in;
+use crate::util::pattern::pattern;
 
 /// Front matter with a body after it. The first group is its opening lines, and the second its name.
-static FRONT_MATTER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^(name: *(\S+)\r?\ndescription:.*)\n(?:.+\n)*?---\s+[^\s-]").expect("the pattern is valid")
-});
+static FRONT_MATTER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^(name: *(\S+)\r?\ndescription:.*)\n(?:.+\n)*?---\s+[^\s-]"));
 /// Looking for this first spares most texts the slower search.
 const DESCRIPTION: &str = "\ndescription:";
 

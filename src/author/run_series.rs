@@ -26,9 +26,9 @@ pub struct RunSeries<'a> {
     pub settings: &'a Suite,
     /// Sets the agent up for one run.
     pub options: &'a dyn Fn() -> Result<RunOptions>,
-    pub programs: &'a Programs,
+    pub programs: Programs,
     /// Is told what happens in the run in a folder.
-    pub report: &'a (dyn Fn(&Path, Event) + Sync),
+    pub report: fn(&Path, Event),
     pub spent: Spent,
 }
 
@@ -64,7 +64,7 @@ impl RunSeries<'_> {
     ) -> Result<Ended> {
         // The rivals take the place of the skills that the suite's own library would be drawn from.
         let alone = Suite { libraries: Suite::default().libraries, ..planned.plan.suite.clone() };
-        let mut stager = Stager::new(&alone, &planned.cases.store, self.programs)?;
+        let mut stager = Stager::new(&alone, &planned.cases.store, &self.programs)?;
         stager.other_skills = rivals;
         self.run(planned, stager, (self.options)()?, bad_cases, folder)
     }
@@ -76,7 +76,7 @@ impl RunSeries<'_> {
         options.agents.retain(|name, _| planned.plan.suite.agents.contains(name));
         // What the user has granted is for the skill's trials.
         options.permissions = Permissions::default();
-        let stager = Stager::new(&planned.plan.suite, &planned.cases.store, self.programs)?;
+        let stager = Stager::new(&planned.plan.suite, &planned.cases.store, &self.programs)?;
         self.run(planned, stager, options, BadCases::default(), folder)
     }
 

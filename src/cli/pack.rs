@@ -3,15 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use skillgauge::internal::author::pack::{Outcome, Request, WRITING_FOLDER, default_out, pack};
-use skillgauge::internal::author::run_series::RunSeries;
+use skillgauge::internal::author::pack::{Outcome, Request, WRITING_FOLDER, pack};
 use skillgauge::internal::experiment::variant::Packaging;
 use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::load::files::left_out_note;
 use skillgauge::internal::load::packagings::{GivenPrograms, Provenance};
-use skillgauge::internal::load::skill_folder::{folder_of, read_skill};
-use skillgauge::internal::process::programs::Programs;
-use skillgauge::internal::record::Spent;
+use skillgauge::internal::load::skill_folder::{folder_of, packagings_folder, read_skill};
 use skillgauge::internal::trials::run::RunOptions;
 use skillgauge::internal::util::error::{Error, Result};
 use skillgauge::internal::util::text::visible;
@@ -20,7 +17,7 @@ use crate::Status;
 use crate::agents::AgentFlags;
 use crate::output;
 use crate::relay::with_relay;
-use crate::running::{Running, show_in_series};
+use crate::running::{Running, new_series};
 use crate::trials::Workspaces;
 
 /// Make a skill's other packagings from its prose and programs, as DIR/MODE/NAME/
@@ -61,7 +58,7 @@ impl Pack {
         }
         let given =
             GivenPrograms { script: self.script.clone(), binary: self.binary.clone(), module: self.module.clone() };
-        let out = self.out.clone().unwrap_or_else(|| default_out(&self.skill));
+        let out = self.out.clone().unwrap_or_else(|| packagings_folder(folder_of(&self.skill)));
         let request =
             Request { skill: &self.skill, given: &given, wanted: Packaging::ALL, out: &out, force: self.force };
         let suite = self.agents.apply(LoadedSuite::default())?;
@@ -79,13 +76,7 @@ impl Pack {
                 // The writer must not see the cases, or it could write their answers into the skill.
                 Ok(RunOptions { secrets: vec![folder_of(&self.skill).into()], ..options })
             };
-            let mut writer = RunSeries {
-                settings: &suite.settings,
-                options: &options,
-                programs: &Programs::beside_this_program()?,
-                report: &show_in_series,
-                spent: Spent::default(),
-            };
+            let mut writer = new_series(&suite.settings, &options)?;
             show(&pack(request, Some(&mut writer))?)
         })
     }

@@ -5,7 +5,11 @@ use std::sync::Arc;
 
 use clap::Args;
 use skillgauge::internal::agent::{Agent, Agents};
+use skillgauge::internal::author::run_series::RunSeries;
+use skillgauge::internal::experiment::suite::Suite;
 use skillgauge::internal::load::LoadedSuite;
+use skillgauge::internal::process::programs::Programs;
+use skillgauge::internal::record::Spent;
 use skillgauge::internal::record::relay::Relay;
 use skillgauge::internal::sandbox::SandboxKind;
 use skillgauge::internal::sandbox::environment::Permissions;
@@ -122,8 +126,14 @@ pub fn introduce(options: &RunOptions) {
     }
 }
 
+/// A series of runs by the agent that `settings` names, which has spent nothing yet.
+pub fn new_series<'a>(settings: &'a Suite, options: &'a dyn Fn() -> Result<RunOptions>) -> Result<RunSeries<'a>> {
+    let programs = Programs::beside_this_program()?;
+    Ok(RunSeries { settings, options, programs, report: show_in_series, spent: Spent::default() })
+}
+
 /// Shows the start of each run in a series, and its faults.
-pub fn show_in_series(folder: &Path, event: Event) {
+fn show_in_series(folder: &Path, event: Event) {
     match event {
         Event::Started { pending: 0 } => {}
         Event::Started { pending } => {

@@ -5,13 +5,11 @@ use std::sync::Once;
 
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
-use skillgauge::internal::author::run_series::RunSeries;
 use skillgauge::internal::author::tune::{Edit, Effort, Queries, TuneEnding, Tuned, Tuner, find_rivals, summary};
 use skillgauge::internal::experiment::variant::Variant;
 use skillgauge::internal::load::skill_folder::{folder_of, read_skill};
 use skillgauge::internal::load::{BadCases, LoadedSuite};
-use skillgauge::internal::process::programs::Programs;
-use skillgauge::internal::record::{Spent, claim};
+use skillgauge::internal::record::claim;
 use skillgauge::internal::trials::run::RunOptions;
 use skillgauge::internal::util::error::{Error, Result};
 use skillgauge::internal::util::text::{count, visible, visible_lines};
@@ -23,7 +21,7 @@ use crate::environment::EnvironmentFlags;
 use crate::factors::replace_cases;
 use crate::output;
 use crate::relay::{warn_of_installed_skill, with_relay};
-use crate::running::{Running, Runtime, introduce, show_in_series};
+use crate::running::{Running, Runtime, introduce, new_series};
 use crate::trials::{Workspaces, gather};
 
 /// Improve a description that does not trigger, and test that on queries held out; the same command resumes
@@ -113,9 +111,11 @@ impl Tune {
 
     fn suite(&self) -> Result<LoadedSuite> {
         let path = folder_of(&self.skill).to_string_lossy();
-        let mut suite =
-            if self.dataset.is_empty() { LoadedSuite::read(&path)? } else { LoadedSuite::read_for_other_cases(&path)? };
-        if !self.dataset.is_empty() {
+        let mut suite;
+        if self.dataset.is_empty() {
+            suite = LoadedSuite::read(&path)?;
+        } else {
+            suite = LoadedSuite::read_for_other_cases(&path)?;
             replace_cases(&mut suite, &self.dataset)?;
         }
         suite.folder_of_the_skill("`tune`")?;
@@ -153,13 +153,7 @@ impl Tune {
             // The held-out queries are in the suite and in the runs, and the proposer must not find them.
             Ok(RunOptions { secrets: [suite.secrets(), vec![out.into()]].concat(), ..options })
         };
-        let series = RunSeries {
-            settings: &suite.settings,
-            options: &options,
-            programs: &Programs::beside_this_program()?,
-            report: &show_in_series,
-            spent: Spent::default(),
-        };
+        let series = new_series(&suite.settings, &options)?;
         let effort = Effort {
             rounds: self.rounds,
             candidates: self.candidates,

@@ -122,7 +122,7 @@ impl AuthorSuite {
         variants.filter(|variant| variant.is_authors_own()).collect()
     }
 
-    pub fn is_flow(&self) -> bool {
+    pub(super) fn is_flow(&self) -> bool {
         self.top.has("flow")
     }
 

@@ -14,6 +14,7 @@ use super::locate::{EVAL_FOLDERS, TEST_FOLDERS};
 use super::skill_folder::skill_file;
 use crate::experiment::names::{PLUGIN_ROOT_VARIABLE, SHARED_FOLDER};
 use crate::util::error::Result;
+use crate::util::pattern::pattern;
 use crate::util::tree::{File, Tree};
 
 const MANIFEST_FOLDERS: [&str; 3] = [".claude-plugin", ".codex-plugin", ".cursor-plugin"];
@@ -23,7 +24,7 @@ const GREATEST_DEPTH: usize = 4;
 /// A path from the plugin's root, or one that goes up from the file that has it.
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
     let from_root = format!(r#"{PLUGIN_ROOT_VARIABLE}(?::-[^}}]*)?\}}?"?/([\w.-][\w./-]*)"#);
-    Regex::new(&format!(r"{from_root}|(?:\.\./)+[\w.-][\w./-]*")).expect("the pattern is valid")
+    pattern(&format!(r"{from_root}|(?:\.\./)+[\w.-][\w./-]*"))
 });
 
 /// Adds what the skill in `folder` uses of its plugin to its `files`, with what that uses in turn.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::files::{Origin, read_folder};
-use crate::experiment::names::{EVALS_FOLDER, SKILL_FILE};
+use crate::experiment::names::{EVALS_FOLDER, PACKAGINGS_FOLDER, SKILL_FILE};
 use crate::experiment::skills::{Skill, front_matter};
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::tree::is_plain_path;
@@ -83,6 +83,11 @@ fn can_name_a_folder(name: &str) -> bool {
 /// The name of the file or folder at `path`. It is empty if the path has none.
 pub fn last_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Where the skill in `folder` keeps its packagings, unless its author names another place.
+pub fn packagings_folder(folder: &Path) -> PathBuf {
+    folder.join(EVALS_FOLDER).join(PACKAGINGS_FOLDER)
 }
 
 /// The paths of the entries in `folder` that are not hidden, in order.

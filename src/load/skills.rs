@@ -9,8 +9,8 @@ use super::node::Node;
 use super::packagings::{GivenPrograms, Packagings, Provenance};
 use super::plugin::add_shared_files;
 use super::scope::Scope;
-use super::skill_folder::{last_name, read_skill, skill_file, visible_entries};
-use crate::experiment::names::{EVALS_FOLDER, PACKAGINGS_FOLDER, SHARED_FOLDER};
+use super::skill_folder::{last_name, packagings_folder, read_skill, skill_file, visible_entries};
+use crate::experiment::names::SHARED_FOLDER;
 use crate::experiment::skills::{Skill, front_matter};
 use crate::experiment::variant::{Packaging, Variant};
 use crate::util::error::{Error, IoContext, Place, Result};
@@ -201,16 +201,19 @@ impl Skills {
     pub fn stale_packagings_warning(&self, variants: &[Variant]) -> Option<String> {
         let original = self.0.get(&Variant::SKILL)?;
         let packagings_folder = packagings_folder(&original.folder);
-        let mut stale = Vec::new();
+        let mut packed = Vec::new();
         for (variant, on_disk) in &self.0 {
             if variants.contains(variant)
                 && on_disk.folder.starts_with(&packagings_folder)
                 && let Some(packaging) = variant.packaging()
-                && on_disk.is_stale(packaging, original)
             {
-                stale.push(packaging);
+                packed.push((packaging, on_disk));
             }
         }
+        if packed.is_empty() {
+            return None;
+        }
+        let stale = original.stale_among(packed);
         if stale.is_empty() {
             return None;
         }
@@ -224,21 +227,27 @@ impl Skills {
 }
 
 impl SkillOnDisk {
-    /// Whether it is not that packaging of `original`, as far as can be told.
-    fn is_stale(&self, packaging: Packaging, original: &Self) -> bool {
+    /// Those of the `packed` copies that are no longer packagings of this skill, as far as can be told.
+    fn stale_among(&self, packed: Vec<(Packaging, &Self)>) -> Vec<Packaging> {
         // `pack` takes the skill without what it uses of its plugin.
-        let source = Skill { files: original.skill.own_files().into_owned(), ..original.skill.clone() };
-        if let Some(provenance) = &self.provenance {
-            return provenance.source != source.files.hash();
+        let source = Skill { files: self.skill.own_files().into_owned(), ..self.skill.clone() };
+        let packagings = Packagings::of(&source, &self.folder, &GivenPrograms::default());
+        let mut stale = Vec::new();
+        for (packaging, copy) in packed {
+            let files = copy.skill.own_files();
+            let is_stale = match (&copy.provenance, &packagings) {
+                (Some(provenance), _) => provenance.source != source.files.hash(),
+                (None, Ok(packagings)) => {
+                    packagings.make(packaging, &files).is_ok() && !packagings.is_current(packaging, &files)
+                }
+                (None, Err(_)) => true,
+            };
+            if is_stale {
+                stale.push(packaging);
+            }
         }
-        let Ok(packagings) = Packagings::of(&source, &original.folder, &GivenPrograms::default()) else { return true };
-        let files = self.skill.own_files();
-        packagings.make(packaging, &files).is_ok() && !packagings.is_current(packaging, &files)
+        stale
     }
-}
-
-fn packagings_folder(skill: &Path) -> PathBuf {
-    skill.join(EVALS_FOLDER).join(PACKAGINGS_FOLDER)
 }
 
 /// The only one of the `candidates`, or else the one whose folder has the wanted name.

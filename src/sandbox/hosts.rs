@@ -31,11 +31,11 @@ pub struct Hosts {
 }
 
 impl Hosts {
-    /// `old_python` is the program that the user gave, and `python` the one that the standard host has.
-    pub fn new(wanted: &[Host], sandbox: &Sandbox, old_python: Option<&Path>, python: Option<&Python>) -> Result<Self> {
+    /// `old_python` is the program that the user gave.
+    pub fn new(wanted: &[Host], sandbox: &Sandbox, old_python: Option<&Path>) -> Result<Self> {
         let mut hosts = Self::default();
         if wanted.contains(&Host::OldPython) {
-            hosts.old_python = Some(find_old_python(sandbox, old_python, python)?);
+            hosts.old_python = Some(find_old_python(sandbox, old_python)?);
         }
         if wanted.contains(&Host::NotUtf8) {
             hosts.locale = compile_locale(sandbox)?;
@@ -124,13 +124,13 @@ pub fn stand_in_condition(host: Host) -> String {
     format!("stand-in for the host {host}")
 }
 
-fn find_old_python(sandbox: &Sandbox, program: Option<&Path>, usual: Option<&Python>) -> Result<Python> {
+fn find_old_python(sandbox: &Sandbox, program: Option<&Path>) -> Result<Python> {
     let Some(program) = program else {
         return Err(Error::input("the host old-python needs an older Python; give one with --old-python PROGRAM"));
     };
     let refuse = |problem: String| Error::input(format!("--old-python: {problem}; give an older Python 3"));
     let old = sandbox.programs.describe_python(&program.to_string_lossy()).map_err(refuse)?;
-    match usual {
+    match &sandbox.python {
         Some(usual) if usual.version <= old.version => {
             Err(refuse(format!("it is {}, and trials have {} anyway", old.version_text(), usual.version_text())))
         }

@@ -6,7 +6,7 @@ use super::Cell;
 use crate::experiment::environment::{Script, Service};
 use crate::experiment::operation::FileStore;
 use crate::process::{End, Piped};
-use crate::util::error::{Error, ErrorKind, IoContext, Result};
+use crate::util::error::{Error, IoContext, Result};
 use crate::util::text::clip;
 
 /// They all start in this one of the trial's temporary folders, which has their files and keeps their state.
@@ -63,7 +63,7 @@ impl Cell<'_> {
             let arguments = [&folder, &script.command, &log, &port].map(String::as_str);
             let problem = match self.run(&format!("{BEGIN}{LISTENS}{START_SERVICE}"), &arguments, b"", seconds)?.end {
                 End::Exit(0) => continue,
-                End::Cancelled => return Err(Error::new(ErrorKind::Cancelled, "the run was stopped")),
+                End::Cancelled => return Err(Error::stopped()),
                 End::OutOfTime => format!(
                     "did not listen on port {port} within {seconds} s; mend its `port`, or raise `command_seconds` under \
                      [limits]"

@@ -18,7 +18,7 @@ use crate::process::programs::Python;
 use crate::sandbox::environment::Provisions;
 use crate::sandbox::{Cell, Grant, Sandbox};
 use crate::util::cancel::Cancel;
-use crate::util::error::{Error, ErrorKind, IoContext, Result};
+use crate::util::error::{Error, IoContext, Result};
 use crate::util::files::{check_room, new_root};
 use crate::util::text::clip;
 use crate::util::tree::Tree;
@@ -165,7 +165,7 @@ struct Checked<'a> {
 pub(super) fn run_check_command(cell: &Cell, check: &Check, input: &[u8], seconds: f64) -> Result<CheckResult> {
     let finished = cell.run(SCRIPT, &[&check.command], input, seconds)?;
     if finished.end == End::Cancelled {
-        return Err(Error::new(ErrorKind::Cancelled, "the run was stopped"));
+        return Err(Error::stopped());
     }
     let mut output = String::from_utf8_lossy(&finished.stdout).into_owned();
     if !check.is_verifier {

@@ -6,7 +6,7 @@ use crate::experiment::operation::FileStore;
 use crate::process::End;
 use crate::process::programs::Python;
 use crate::sandbox::Cell;
-use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::error::{Error, Result};
 use crate::util::files::remove_folder;
 use crate::workspace::make_bin;
 
@@ -38,7 +38,7 @@ pub fn prepare(cell: &mut Cell, case: &Case, store: &FileStore, python: Option<&
     remove_folder(&folder.outside)?;
     let remedy = match finished.end {
         End::Exit(0) => return Ok(true),
-        End::Cancelled => return Err(Error::new(ErrorKind::Cancelled, "the run was stopped")),
+        End::Cancelled => return Err(Error::stopped()),
         End::OutOfTime => "raise `command_seconds` under [limits]".into(),
         _ => format!(
             "mend it. It starts in the workspace, has the suite's files in ${SUITE_FOLDER_VARIABLE}, and has a trial's \

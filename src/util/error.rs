@@ -50,6 +50,11 @@ impl Error {
         Self::new(ErrorKind::Environment, message)
     }
 
+    /// The user has stopped the run.
+    pub fn stopped() -> Self {
+        Self::new(ErrorKind::Cancelled, "the run was stopped")
+    }
+
     /// Bad input on a line of a file.
     pub fn at(file: impl Display, line: usize, message: impl Display) -> Self {
         Place::new(file, line).error(message)

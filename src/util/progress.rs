@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cancel::Cancel;
-use super::error::{Error, ErrorKind, Result};
+use super::error::{Error, Result};
 
 /// How far one piece of work has come. It starts with none done, and ends with all.
 pub struct FilesDone {
@@ -31,7 +31,7 @@ impl Progress {
 
     pub fn check_not_stopped(&self) -> Result<()> {
         if self.cancel.is_set() {
-            return Err(Error::new(ErrorKind::Cancelled, "the run was stopped"));
+            return Err(Error::stopped());
         }
         Ok(())
     }

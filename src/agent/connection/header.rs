@@ -7,14 +7,14 @@ use reqwest::header::{HeaderName, HeaderValue};
 
 use super::{names_a_secret, variable};
 use crate::util::error::{Error, Result};
+use crate::util::pattern::pattern;
 use crate::util::secret::Secrets;
 
 const FLAG: &str = "--header";
 /// The headers in which providers take a key.
 const KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
 
-static VARIABLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\$(?:\{([A-Za-z_]\w*)\}|([A-Za-z_]\w*))").expect("the pattern is valid"));
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$(?:\{([A-Za-z_]\w*)\}|([A-Za-z_]\w*))"));
 
 pub struct Header {
     /// In lower case.

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use serde_json::Value;
 
+use crate::util::pattern::pattern;
+
 /// Gateways and CLIs quote one error within another. This is deeper than any of them goes.
 const MAX_DEPTH: usize = 12;
 /// The fields in which an error has a name for itself.
@@ -14,12 +16,11 @@ const INNER_FIELDS: [&str; 9] =
     ["error", "message", "detail", "details", "data", "responseBody", "metadata", "raw", "violations"];
 
 /// How CLIs quote a status, as in `unexpected status 413`, `API Error: 401` and `400: {`.
-static QUOTED_STATUS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)(?:^|\b(?:status|http|error):? )([45]\d\d)(?:$|[ :,)])").expect("the pattern is valid")
-});
+static QUOTED_STATUS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)(?:^|\b(?:status|http|error):? )([45]\d\d)(?:$|[ :,)])"));
 /// How Codex and Letta quote a finish reason.
 static QUOTED_FINISH: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?:finish_reason|response returned, reason): (\w+)").expect("the pattern is valid"));
+    LazyLock::new(|| pattern(r"(?:finish_reason|response returned, reason): (\w+)"));
 
 #[derive(Debug, Default)]
 pub struct Signal {

@@ -5,6 +5,8 @@
 //! is signed, none of the turns after it is sent as the model's again. They are retold in a message of the user's.
 //! What comes before the skill stays byte for byte, with its signatures and its cache.
 
+use std::borrow::Cow;
+
 use serde_json::{Value, json};
 
 use super::{AnsweredCall, Protocol, Reply};
@@ -94,13 +96,13 @@ impl History {
 
     /// The items of a request, with commas between them.
     pub fn joined(&self) -> String {
-        let mut items = Vec::new();
+        let mut items: Vec<Cow<str>> = Vec::new();
         for entries in self.entries.chunk_by(|one, next| one.is_retold == next.is_retold) {
             if entries[0].is_retold {
                 let told: Vec<_> = entries.iter().filter_map(|entry| entry.content.retold()).collect();
-                items.push(user_message(&format!("{RETELLING}\n\n{}", told.join("\n\n"))));
+                items.push(user_message(&format!("{RETELLING}\n\n{}", told.join("\n\n"))).into());
             } else {
-                items.extend(entries.iter().flat_map(|entry| &entry.items).cloned());
+                items.extend(entries.iter().flat_map(|entry| &entry.items).map(Cow::from));
             }
         }
         items.join(",")

@@ -8,14 +8,13 @@ use serde_json::{Map, Value};
 use crate::experiment::environment::CannedTool;
 use crate::process::translator::CallOutcome;
 use crate::util::encoding::decode_lossy;
+use crate::util::pattern::pattern;
 use crate::util::tree::Tree;
 
 /// `{{input.FIELD}}`, or `{{file:PATH}}`, whose path may hold `{input.FIELD}`.
-static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\{\{\s*(?:input\.([\w.-]+)|file:((?:[^{}]|\{input\.[\w.-]+\})+?))\s*\}\}")
-        .expect("the pattern is valid")
-});
-static IN_PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{input\.([\w.-]+)\}").expect("the pattern is valid"));
+static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\{\{\s*(?:input\.([\w.-]+)|file:((?:[^{}]|\{input\.[\w.-]+\})+?))\s*\}\}"));
+static IN_PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{input\.([\w.-]+)\}"));
 
 pub fn call(tool: &CannedTool, fixtures: &Tree, arguments: Map<String, Value>) -> CallOutcome {
     let arguments = Value::Object(arguments);

@@ -13,7 +13,7 @@ use crate::process::translator::{Answer, CallOutcome, Question, Side, ToolDescri
 use crate::record::trajectory::NOT_APPROVED;
 use crate::sandbox::Cell;
 use crate::util::cancel::Cancel;
-use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::error::{Error, Result};
 use crate::util::named::unknown;
 use crate::util::tree::Tree;
 use crate::workspace::Task;
@@ -137,7 +137,7 @@ impl Servers {
 fn list_tools(name: &str, connection: &mut Connection, cell: &Cell, seconds: f64) -> Result<Vec<ToolDescription>> {
     let problem = match connection.ask(&Question::ListTools, seconds, &cell.job.cancel) {
         Some(Answer::Tools(tools)) => return Ok(tools),
-        None if cell.job.cancel.is_set() => return Err(Error::new(ErrorKind::Cancelled, "the run was stopped")),
+        None if cell.job.cancel.is_set() => return Err(Error::stopped()),
         Some(Answer::Broken(problem)) => problem,
         None | Some(Answer::Called(_)) => format!("there was no answer in {seconds} s"),
     };

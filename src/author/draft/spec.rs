@@ -11,7 +11,7 @@ use super::scratch_suite::ScratchSuite;
 use super::{ARTIFACT_FOLDER, ARTIFACT_PARAMETER, TASKS_PARAMETER, skill_above};
 use crate::experiment::arm::Arm;
 use crate::experiment::cases::Case;
-use crate::experiment::names::{DRAFT_FOLDER, EVALS_FOLDER, MANIFEST_FILE, PACKAGINGS_FOLDER};
+use crate::experiment::names::{DRAFT_FOLDER, EVALS_FOLDER, MANIFEST_FILE};
 use crate::experiment::operation::{Definition, FileStore, FlowStep, HarnessJob, OperationName};
 use crate::experiment::plan::{Cases, Plan, Planned, Trial, link_steps, name_trials};
 use crate::experiment::request::PLAIN_REQUEST;
@@ -20,7 +20,7 @@ use crate::experiment::suite::Suite;
 use crate::experiment::variant::Variant;
 use crate::judge::workspace::inert;
 use crate::load::files::{Origin, left_out_note, read_folder};
-use crate::load::skill_folder::{folder_of, read_skill};
+use crate::load::skill_folder::{folder_of, packagings_folder, read_skill};
 use crate::record::{Manifest, Run, RunKind};
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::template::render;
@@ -62,7 +62,7 @@ impl DraftSpec {
         let real_suite_folder = without_links(&suite_folder)?;
 
         let is_in_evals = skill_above(&real_suite_folder) == Some(&skill_folder);
-        let is_in_packagings = real_suite_folder.starts_with(skill_folder.join(EVALS_FOLDER).join(PACKAGINGS_FOLDER));
+        let is_in_packagings = real_suite_folder.starts_with(packagings_folder(&skill_folder));
         if !is_in_evals || is_in_packagings {
             return Err(Error::input(format!(
                 "a suite in {} would not find the skill; give --out a new folder in its evals/, such as {}",

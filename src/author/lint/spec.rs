@@ -3,7 +3,7 @@
 use super::Warning;
 use crate::experiment::names::SKILL_FILE;
 use crate::experiment::skills::Skill;
-use crate::experiment::skills::front_matter::{Field, Value, fields};
+use crate::experiment::skills::front_matter::{Field, LONGEST_DESCRIPTION, Value, fields};
 use crate::util::named::nearest;
 use crate::util::text::{clip, line_after};
 
@@ -37,7 +37,7 @@ const FLAG_KEYS: [&str; 2] = ["disable-model-invocation", "user-invocable"];
 fn length_limit(key: &str) -> Option<usize> {
     match key {
         "name" => Some(64),
-        "description" => Some(1024),
+        "description" => Some(LONGEST_DESCRIPTION),
         "compatibility" => Some(500),
         _ => None,
     }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use crate::experiment::skills::markdown::fenced_blocks;
-use crate::load::packagings::scripts::first_script_named;
+use crate::load::packagings::first_named_in;
 use crate::util::pattern::pattern;
 use crate::util::text::clip;
 
@@ -25,7 +25,7 @@ const MOST_SHARED_LINES: usize = 2;
 /// `original` page had itself may stay, unless it names a script.
 pub fn leftover_code(page: &str, original: &str, scripts: &[(&str, String)]) -> Option<String> {
     let paths: Vec<_> = scripts.iter().map(|(path, _)| *path).collect();
-    if let Some((_, path)) = first_script_named(page, &paths) {
+    if let Some(path) = first_named_in(page, &paths) {
         return Some(format!("still names {path}"));
     }
 

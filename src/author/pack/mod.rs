@@ -7,7 +7,6 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use super::run_series::RunSeries;
-use crate::experiment::names::{EVALS_FOLDER, PACKAGINGS_FOLDER};
 use crate::experiment::skills::Skill;
 use crate::experiment::variant::Packaging;
 use crate::load::files::{Origin, read_folder};
@@ -43,11 +42,6 @@ pub struct Request<'a> {
     pub out: &'a Path,
     /// Whether a packaging that differs may be replaced.
     pub force: bool,
-}
-
-/// Where packagings go unless the user names another folder.
-pub fn default_out(skill: &Path) -> PathBuf {
-    folder_of(skill).join(EVALS_FOLDER).join(PACKAGINGS_FOLDER)
 }
 
 /// Writes packagings as `out/MODE/NAME/`, and never changes the skill. A `writer` is asked for `doc-only` if that takes

@@ -9,8 +9,8 @@ use crate::experiment::operation::HarnessJob;
 use crate::experiment::skills::Skill;
 use crate::experiment::skills::markdown::split_front_matter;
 use crate::judge::workspace::{inert, inert_path};
-use crate::load::packagings::scripts::{first_script_named, script_paths, without_scripts};
-use crate::load::packagings::{OrWhyNot, Provenance};
+use crate::load::packagings::scripts::{script_paths, without_scripts};
+use crate::load::packagings::{OrWhyNot, Provenance, first_named_in};
 use crate::trials::run::Ended;
 use crate::util::encoding::{decode, decode_lossy};
 use crate::util::error::Result;
@@ -52,7 +52,7 @@ fn errand(skill: &Skill) -> Errand {
     let listed: String = scripts.iter().map(|path| format!("\n{path}")).collect();
     let mut assignments = Vec::new();
     for path in skill.files.keys().filter(|path| path.ends_with(".md")) {
-        if path == SKILL_FILE || first_script_named(&skill.files.text_of(path), &scripts).is_some() {
+        if path == SKILL_FILE || first_named_in(&skill.files.text_of(path), &scripts).is_some() {
             let parameters = [(PAGE.into(), staged_path(path)), (SCRIPTS.into(), listed.clone())].into();
             assignments.push(Assignment { id: path.clone(), files: inert(SKILL_FOLDER, &skill.files), parameters });
         }

@@ -107,7 +107,8 @@ impl Tuner<'_> {
 
     fn refuse_another_version(&self) -> Result<()> {
         let Ok(saved) = Manifest::read(&self.out.join("training-0")) else { return Ok(()) };
-        if saved.hashes.skills.values().any(|hash| *hash == self.queries.skill.files.hash()) {
+        let today = self.queries.skill.files.hash();
+        if saved.hashes.skills.values().any(|hash| *hash == today) {
             return Ok(());
         }
         let out = self.out.display();

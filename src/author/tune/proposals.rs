@@ -7,6 +7,7 @@ use super::Queries;
 use super::results::{QueryResult, Scores};
 use crate::author::run_series::{Assignment, Errand};
 use crate::experiment::operation::HarnessJob;
+use crate::experiment::skills::front_matter::LONGEST_DESCRIPTION;
 use crate::record::Run;
 use crate::trials::answer_schema;
 use crate::util::error::{Error, Result};
@@ -15,8 +16,6 @@ use crate::util::tree::{File, Tree};
 use crate::workspace::Task;
 
 const ANSWER_FILE: &str = "descriptions.json";
-/// The specification allows no more characters.
-const LONGEST_DESCRIPTION: usize = 1024;
 
 pub fn errand(queries: &Queries, training: &[Scores], candidates: usize) -> Errand {
     let rivals = queries.rivals.iter().map(|rival| json!({ "name": rival.name, "description": rival.catalog_entry() }));

@@ -33,7 +33,7 @@ impl QueryResult {
     }
 
     fn score(&self, loaded: Option<bool>) -> Bounds {
-        loaded.map_or(Bounds { worst: 0.0, best: 1.0 }, |loaded| f64::from(loaded == self.should_load).into())
+        loaded.map_or(Bounds::UNKNOWN, |loaded| f64::from(loaded == self.should_load).into())
     }
 }
 

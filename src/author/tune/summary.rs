@@ -67,19 +67,19 @@ fn finding(winner: &str, held_out: &HeldOut) -> String {
         known(held_out.gain, points),
         points_interval(held_out.look.interval)
     );
-    match held_out.on_other_queries {
-        Some(interval) if held_out.is_better() && interval[0] > 0.0 => {
-            text += &format!(" That holds of other requests like these too ({}).", points_interval(interval));
-        }
-        Some(interval) if held_out.is_better() => {
-            text +=
-                &format!(" Whether that holds of other requests like these is open ({}).", points_interval(interval));
-        }
-        _ if !held_out.is_better() && held_out.gain.is_some_and(|gain| gain > 0.0) => {
-            text += " On so few trials that could be chance; add queries, and tune again in a new --out.";
-        }
-        _ if !held_out.is_better() => text += " Keep the original.",
-        _ => {}
+    if !held_out.is_better() {
+        text += if held_out.gain.is_some_and(|gain| gain > 0.0) {
+            " On so few trials that could be chance; add queries, and tune again in a new --out."
+        } else {
+            " Keep the original."
+        };
+    } else if let Some(interval) = held_out.on_other_queries {
+        let claim = if interval[0] > 0.0 {
+            "That holds of other requests like these too"
+        } else {
+            "Whether that holds of other requests like these is open"
+        };
+        text += &format!(" {claim} ({}).", points_interval(interval));
     }
     text
 }

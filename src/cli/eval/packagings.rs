@@ -13,7 +13,6 @@ use skillgauge::internal::experiment::variant::{Packaging, Variant};
 use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::load::packagings::GivenPrograms;
 use skillgauge::internal::process::programs::Programs;
-use skillgauge::internal::record::Spent;
 use skillgauge::internal::record::history::claim_for_eval;
 use skillgauge::internal::trials::run::RunOptions;
 use skillgauge::internal::util::error::{Error, Result};
@@ -27,7 +26,7 @@ use crate::bench::run_exercises;
 use crate::output;
 use crate::pack::describe;
 use crate::relay::with_relay;
-use crate::running::{Runtime, introduce, show_in_series};
+use crate::running::{Runtime, introduce, new_series};
 
 impl Eval {
     pub(super) fn run_with_packagings(&self) -> Result<Status> {
@@ -54,13 +53,7 @@ impl Eval {
                 introduce(&options);
                 Ok(options)
             };
-            let mut writer = RunSeries {
-                settings: &suite.settings,
-                options: &options,
-                programs: &Programs::beside_this_program()?,
-                report: &show_in_series,
-                spent: Spent::default(),
-            };
+            let mut writer = new_series(&suite.settings, &options)?;
             let outcomes = self.make_packagings(&suite, &out.join(PACKAGINGS_FOLDER), Some(&mut writer))?;
             let spent = writer.spent;
             if runtime.cancel.is_set() {

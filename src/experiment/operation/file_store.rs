@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use super::{Definition, OperationName};
-use crate::experiment::environment::Environment;
+use crate::experiment::environment::{Environment, Toolbox};
 use crate::experiment::names::{OPERATIONS_FILE, SKILL_FILE};
 use crate::experiment::skills::Skill;
 use crate::experiment::variant::Variant;
@@ -73,6 +73,12 @@ impl FileStore {
 
     pub fn companions(&self) -> Vec<Skill> {
         self.environment.companions.iter().map(|(name, id)| Skill::new(name, self.tree(id).clone())).collect()
+    }
+
+    /// The toolboxes of the suite and of its steps, each with its name. A case may have others.
+    pub fn toolboxes(&self) -> impl Iterator<Item = (&String, &Toolbox)> + Clone {
+        let of_steps = self.definitions.values().flat_map(|step| step.toolboxes.iter().flatten());
+        self.environment.toolboxes.iter().chain(of_steps)
     }
 
     /// An author's skill. A built-in one is made by `skills::built_in`.

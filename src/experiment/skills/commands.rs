@@ -10,9 +10,8 @@ use super::{Skill, is_program};
 use crate::util::pattern::pattern;
 use crate::util::tree::Tree;
 
-/// These stand for a case's input and answer in a command.
-pub const INPUT: &str = "INPUT";
-pub const OUTPUT: &str = "OUTPUT";
+/// This stands for a case's input in a command, as `OUTPUT` does for its answer.
+const INPUT: &str = "INPUT";
 
 static INPUT_OR_OUTPUT: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(^|[\s<>="'])(INPUT|OUTPUT)\b"#));
 /// What could be a path. A placeholder such as `<skill-dir>` may start it.

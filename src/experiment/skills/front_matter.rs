@@ -7,6 +7,8 @@ use yaml_rust2::scanner::{ScanError, TScalarStyle};
 
 use super::markdown::split_front_matter;
 
+/// The specification allows a description no more characters.
+pub const LONGEST_DESCRIPTION: usize = 1024;
 /// The YAML starts on the line after the opening `---`.
 const FIRST_YAML_LINE: usize = 2;
 /// A map that is this deep, or deeper, is read as an empty one. The top-level map has a depth of 1.

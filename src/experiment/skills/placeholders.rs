@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 use regex_lite::{Captures, Regex};
 
 use super::Skill;
+use crate::util::pattern::pattern;
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     let folder = r"\$\{CLAUDE_SKILL_DIR\}|\{baseDir\}|\$\{CLAUDE_PROJECT_DIR\}|\$\{CLAUDE_PLUGIN_ROOT\}";
     let argument = r"\\?\$(?:ARGUMENTS(?:\[(\d+)\])?|(\d+)\b)";
-    Regex::new(&format!("{folder}|{argument}")).expect("the pattern is valid")
+    pattern(&format!("{folder}|{argument}"))
 });
 
 /// What the placeholders stand for in one load of a skill.

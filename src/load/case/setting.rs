@@ -37,8 +37,7 @@ impl Gatherer<'_> {
                 }
             }
         }
-        let of_steps = store.definitions.values().flat_map(|step| step.toolboxes.iter().flatten());
-        let toolboxes = store.environment.toolboxes.iter().chain(of_steps).chain(&setting.toolboxes);
+        let toolboxes = store.toolboxes().chain(&setting.toolboxes);
         setting.approve = approved(&row.fields.items("approve"), toolboxes)?;
         Ok(setting)
     }

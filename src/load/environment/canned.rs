@@ -13,15 +13,15 @@ use crate::load::yaml;
 use crate::process::translator::ToolDescription;
 use crate::util::encoding::{decode, decode_lossy};
 use crate::util::error::{Error, Result, json_problem};
+use crate::util::pattern::pattern;
 use crate::util::tree::{File, Tree};
 
 /// A real server's answer to `tools/list`, which gives the tools their descriptions.
 const DESCRIPTIONS_FILE: &str = "_tools.json";
 const EXTENSIONS: [&str; 3] = ["md", "txt", "json"];
 
-static INPUT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{\s*input\.([\w-]+)").expect("the pattern is valid"));
-static FIXTURE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\{\{\s*file:([^{}]+)\}\}").expect("the pattern is valid"));
+static INPUT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{\s*input\.([\w-]+)"));
+static FIXTURE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{\{\s*file:([^{}]+)\}\}"));
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

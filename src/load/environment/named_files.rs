@@ -94,9 +94,7 @@ impl EnvironmentReader<'_, '_> {
 
 /// A warning, if a service or a toolbox is given files of the measured skill. Any arm can read a server's files.
 pub fn skill_files_in_servers(store: &FileStore) -> Option<String> {
-    let of_steps = store.definitions.values().flat_map(|step| step.toolboxes.iter().flatten());
-    let of_toolboxes =
-        store.environment.toolboxes.iter().chain(of_steps).filter_map(|(_, toolbox)| toolbox.server.as_ref());
+    let of_toolboxes = store.toolboxes().filter_map(|(_, toolbox)| toolbox.server.as_ref());
     let scripts = store.environment.services.iter().map(|service| &service.script).chain(of_toolboxes);
     let skills = || store.definitions.values().flat_map(|definition| definition.skills.values());
     let is_of_skill = |file: &File| skills().any(|skill| store.tree(skill).values().any(|own| own.bytes == file.bytes));

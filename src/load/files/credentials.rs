@@ -13,6 +13,7 @@ use super::policy::{Entry, is_build_product};
 use crate::experiment::names::GIT_FOLDER;
 use crate::util::encoding::decode_lossy;
 use crate::util::files::read_file;
+use crate::util::pattern::pattern;
 
 /// Files in which programs look for their user's settings and keys. `.env.local` and its like count too.
 const SETTINGS_FILES: [&str; 7] = [".env", ".envrc", ".dev.vars", ".netrc", ".npmrc", ".pypirc", ".git-credentials"];
@@ -33,7 +34,7 @@ pub fn is_private_in_skill(entry: &Entry) -> bool {
         // A value that starts with `$` only names a variable. One that is commented out may still work.
         let in_a_setting = r#"((key|token|secret|pass|pwd|credential)\w*|_pat|auth)[ \t]*=[ \t"']*[^\s"'=$]"#;
         let in_a_login = r#"^[^#\n]*(key|token|secret|passw(or)?d)[ \t]*[: ][ \t"']*[^\s"'=]|://[^/\s]+:[^/\s]+@"#;
-        Regex::new(&format!("(?im){in_a_setting}|{in_a_login}")).expect("the pattern is valid")
+        pattern(&format!("(?im){in_a_setting}|{in_a_login}"))
     });
     if is_settings_file(entry.name()) && GIVES_A_KEY.is_match(&text_of(entry.path)) {
         return true;

@@ -7,6 +7,7 @@ use regex_lite::Regex;
 use super::policy::Entry;
 use crate::experiment::names::{GIT_FOLDER, RESERVED_IN_WORKSPACE};
 use crate::util::files::read_file;
+use crate::util::pattern::pattern;
 use crate::util::tree::{File, Tree};
 
 const EXCLUDE_FILE: &str = ".git/info/exclude";
@@ -36,9 +37,8 @@ pub fn lists_work_trees(entry: &Entry) -> bool {
 
 /// Takes the passwords and tokens with which a repository was cloned out of its settings.
 pub fn remove_logins(tree: &mut Tree) {
-    static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?im)(https?://)[^/@\s]+@|^[ \t]*extraheader[ \t]*=.*\n?").expect("the pattern is valid")
-    });
+    static LOGIN: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?im)(https?://)[^/@\s]+@|^[ \t]*extraheader[ \t]*=.*\n?"));
     let mut changed = Vec::new();
     for (path, file) in tree.iter_mut() {
         // A clone's address is also in its logs.

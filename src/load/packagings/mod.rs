@@ -18,6 +18,7 @@ use crate::experiment::variant::Packaging;
 use crate::util::error::Result;
 use crate::util::tree::Tree;
 pub use programs::GivenPrograms;
+pub use prose::first_named_in;
 pub use provenance::Provenance;
 use template::Template;
 
@@ -29,13 +30,19 @@ pub type OrWhyNot<T> = std::result::Result<T, String>;
 pub struct Packagings<'a> {
     skill: &'a Skill,
     template: Template<'a>,
+    has_scripts: bool,
     /// A script that the user has named must not give way to the skill's own.
     is_script_given: bool,
 }
 
 impl<'a> Packagings<'a> {
     pub fn of(skill: &'a Skill, folder: &Path, given: &GivenPrograms) -> Result<Self> {
-        Ok(Self { skill, template: Template::of(skill, folder, given)?, is_script_given: given.script.is_some() })
+        Ok(Self {
+            skill,
+            template: Template::of(skill, folder, given)?,
+            has_scripts: !scripts::script_paths(skill).is_empty(),
+            is_script_given: given.script.is_some(),
+        })
     }
 
     /// What is to take the place of the `old` files, which are none for a new packaging.
@@ -54,11 +61,7 @@ impl<'a> Packagings<'a> {
 
     /// Whether it has scripts, and is not in the form that promises rules for doing their work by hand.
     pub fn needs_a_writer(&self) -> bool {
-        self.has_scripts() && self.template.assemble(Packaging::Script, Wording::LATEST).is_err()
-    }
-
-    fn has_scripts(&self) -> bool {
-        !scripts::script_paths(self.skill).is_empty()
+        self.has_scripts && self.template.assemble(Packaging::Script, Wording::LATEST).is_err()
     }
 
     fn make_in(&self, wording: Wording, packaging: Packaging) -> OrWhyNot<Tree> {
@@ -67,14 +70,14 @@ impl<'a> Packagings<'a> {
             Err(problem) => problem,
         };
         match packaging {
-            Packaging::Script if self.has_scripts() && !self.is_script_given => Ok(self.skill.files.clone()),
-            Packaging::InlineCode if self.has_scripts() => {
+            Packaging::Script if self.has_scripts && !self.is_script_given => Ok(self.skill.files.clone()),
+            Packaging::InlineCode if self.has_scripts => {
                 scripts::inline(&Skill::new(&self.skill.name, self.make_in(wording, Packaging::Script)?))
             }
             Packaging::Script | Packaging::InlineCode if !self.is_script_given => {
                 Err("the skill has no script that it runs; name one with --script".into())
             }
-            Packaging::DocOnly if self.has_scripts() => {
+            Packaging::DocOnly if self.has_scripts => {
                 Err(format!("{problem}; pass --agent to have a model put the scripts into prose"))
             }
             _ if self.template.find_program(packaging).is_ok() => Err(format!(

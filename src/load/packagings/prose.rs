@@ -98,9 +98,9 @@ fn with_heading(rules: &str) -> String {
     }
 }
 
-/// The first of `paths` that a line of prose names.
-pub fn first_named_in<'a>(line: &str, paths: &[&'a str]) -> Option<&'a str> {
-    for word in line.split(|character: char| !character.is_alphanumeric() && !"/._-".contains(character)) {
+/// The first of `paths` that `prose` names.
+pub fn first_named_in<'a>(prose: &str, paths: &[&'a str]) -> Option<&'a str> {
+    for word in prose.split(|character: char| !character.is_alphanumeric() && !"/._-".contains(character)) {
         let word = Path::new(word.trim_end_matches('.'));
         for &path in paths {
             // A bare name with no extension may be the operation's, as well as the binary's.

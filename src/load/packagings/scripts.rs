@@ -1,7 +1,6 @@
 //! A skill's scripts as they are, however many they are and wherever the prose names them.
 
 use super::OrWhyNot;
-use super::prose::first_named_in;
 use crate::experiment::names::SKILL_FILE;
 use crate::experiment::skills::commands::commands_that_run_programs;
 use crate::experiment::skills::imports::is_for_tests;
@@ -35,11 +34,6 @@ pub fn without_scripts(skill: &Skill) -> Tree {
     files.retain_paths(|path| !scripts.contains(&path));
     files.remove_broken_links();
     files
-}
-
-/// The first of the scripts at `paths` that `page` names, with the number of the line.
-pub fn first_script_named<'a>(page: &str, paths: &[&'a str]) -> Option<(usize, &'a str)> {
-    (1..).zip(page.lines()).find_map(|(line, text)| Some((line, first_named_in(text, paths)?)))
 }
 
 /// The skill with its scripts moved to the end of SKILL.md. The rest of the page stays as it is.

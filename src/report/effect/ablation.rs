@@ -11,6 +11,7 @@ use super::pairs::{OtherModel, Pairs, score_alone};
 use crate::experiment::plan::{Question, Screening};
 use crate::experiment::skills::parts::Part;
 use crate::experiment::variant::Variant;
+use crate::report::Missing;
 use crate::report::key::Series;
 use crate::report::stats::small_suite::{Bounds, Decision, Rule};
 use crate::report::table::bounds_text;
@@ -109,14 +110,14 @@ impl Maker<'_> {
         let tried = self.data.arms.keys().map(|key| key.mode).filter(|mode| mode.is_ablated());
         let mut removals = BTreeMap::new();
         let mut is_judged = false;
-        for variant in tried.chain(screening.groups.iter().copied()) {
+        for variant in BTreeSet::from_iter(tried.chain(screening.groups.iter().copied())) {
             let pairs = Pairs::of(cases, &is_whole, &|trial| trial.series.mode == variant, OtherModel::IsUnknown);
             is_judged |= pairs.basis.is_judged;
             removals.insert(variant, removal(&pairs, variant.removed_parts(screening.parts.len()).len(), rule));
         }
 
         let loads = Loads::of(self.data, &series).on_tasks;
-        let lacks_a_dependency = self.data.all().any(|entry| entry.row.is_some_and(|row| !row.missing().is_empty()));
+        let lacks_a_dependency = Missing::in_entries(self.data.all()).is_some();
         let can_tell = !lacks_a_dependency && (loads.total == 0 || loads.loaded > 0);
         let of_whole = cases.iter().flat_map(|case| &case.trials).filter(|trial| is_whole(trial)).count();
         let mut ablation = Ablation {

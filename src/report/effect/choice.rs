@@ -163,7 +163,7 @@ impl Field<'_> {
         Standing {
             mode: effect.series.mode,
             model_written: definitions().any(|definition| definition.model_written.contains(&effect.series.mode)),
-            score: score_alone(self.cases, &is_own).unwrap_or(Bounds { worst: 0.0, best: 1.0 }),
+            score: score_alone(self.cases, &is_own).unwrap_or(Bounds::UNKNOWN),
             against_best: None,
             is_shown_worse: false,
             against_no_skill: effect.decision,

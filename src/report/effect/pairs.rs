@@ -114,8 +114,7 @@ impl<'a> Pairs<'a> {
             && model != other
         {
             self.basis.of_two_models += 1;
-            let anything = Bounds { worst: 0.0, best: 1.0 };
-            return Some(Pair { arm: anything, against: anything });
+            return Some(Pair { arm: Bounds::UNKNOWN, against: Bounds::UNKNOWN });
         }
         for (side, trial) in trials.into_iter().enumerate() {
             if let Some(score) = score(lines, trial, |at| both(at).iter().all(|mark| mark.known().is_some())) {

@@ -23,11 +23,10 @@ pub fn recovery(report: &Report) -> Section {
     let figures =
         ["host", report.data.pass_word(), "judged (model-labelled)", "extra calls", "extra tokens", "extra seconds"];
     let mut table = Table::new(labels.arm_header(figures));
-    cells.sort_by_key(|cell| (on_standard_host(cell), cell.key.size, cell.key.mode, cell.key.setting.host));
+    let arm = |cell: &Cell| (on_standard_host(cell), cell.key.size, cell.key.mode);
+    cells.sort_by_key(|cell| (arm(cell), cell.key.setting.host));
 
-    for of_arm in cells
-        .chunk_by(|a, b| (on_standard_host(a), a.key.size, a.key.mode) == (on_standard_host(b), b.key.size, b.key.mode))
-    {
+    for of_arm in cells.chunk_by(|a, b| arm(a) == arm(b)) {
         for cell in of_arm {
             let host = cell.key.setting.host;
             let standard = of_arm.iter().find(|other| other.key.setting.host.is_standard() && !host.is_standard());

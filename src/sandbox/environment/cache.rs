@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use crate::util::cancel::{Cancel, TICK};
 use crate::util::durable::write_json;
-use crate::util::error::{Error, ErrorKind, IoContext, Result};
+use crate::util::error::{Error, IoContext, Result};
 use crate::util::files::remove_folder;
 use crate::util::hash::hash_text;
 
@@ -77,7 +77,7 @@ impl Entry {
                 Err(TryLockError::Error(error)) => return Err(error).cannot("lock", &path),
             }
         }
-        Err(Error::new(ErrorKind::Cancelled, "the run was stopped"))
+        Err(Error::stopped())
     }
 }
 

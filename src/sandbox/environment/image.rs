@@ -15,7 +15,7 @@ use crate::experiment::names::SKILL_FILE;
 use crate::process::programs::on_path;
 use crate::process::{End, Finished, Job};
 use crate::sandbox::{bubblewrap, loader};
-use crate::util::error::{Error, ErrorKind, IoContext, Result};
+use crate::util::error::{Error, IoContext, Result};
 use crate::util::tree::{File, Mode, Tree};
 
 const ENGINE_VARIABLE: &str = "SKILLGAUGE_ENGINE";
@@ -105,7 +105,7 @@ impl<'a> Engine<'a> {
         job.cancel = self.builder.cancel.clone();
         let finished = self.builder.sandbox.programs.run(&job, b"")?;
         if finished.end == End::Cancelled {
-            return Err(Error::new(ErrorKind::Cancelled, "the run was stopped"));
+            return Err(Error::stopped());
         }
         Ok(finished)
     }

@@ -15,7 +15,7 @@ use crate::experiment::environment::Script;
 use crate::process::End;
 use crate::sandbox::mounts::Mount;
 use crate::sandbox::{Cell, Grant, Image, Prefix, SandboxKind};
-use crate::util::error::{Error, ErrorKind, IoContext, Result};
+use crate::util::error::{Error, IoContext, Result};
 use crate::util::files::{new_root, read_within};
 use crate::util::hash::{digest, hex};
 use crate::util::secret::Secrets;
@@ -98,7 +98,7 @@ impl Builder<'_> {
         cell.end();
         match finished.end {
             End::Exit(0) => {}
-            End::Cancelled => return Err(Error::new(ErrorKind::Cancelled, "the run was stopped")),
+            End::Cancelled => return Err(Error::stopped()),
             end => {
                 let mut output = finished.last_lines();
                 settings.credentials.redact_excerpt(&mut output);

@@ -12,7 +12,6 @@ use crate::record::{CaseResult, EndedBy, Ending, Row};
 use crate::sandbox::Cell;
 use crate::trials::end::{Grading, StoppedTrial, end_trial};
 use crate::util::error::Result;
-use crate::util::files::new_root;
 use crate::workspace::Task;
 
 /// What the commands came to. In all of it, a dot stands for the workspace's path, and the skill's folder has one
@@ -30,13 +29,6 @@ pub fn place_for_a_copy(cell: &Cell, skill_name: &str) -> PathBuf {
 }
 
 impl Runner {
-    /// Makes a folder in which `run_by_command` can set up any trial of the plan.
-    pub fn new_root(&self) -> Result<tempfile::TempDir> {
-        let root = new_root(&self.options.workspaces)?;
-        self.stager.install_runtime(root.path())?;
-        Ok(root)
-    }
-
     /// Has `work` do a trial of one case, whose reply is what that printed.
     pub fn run_by_command(
         &self,

@@ -116,7 +116,7 @@ impl Runner {
                 "a host is a change to this machine, and an image takes its place; use one of them",
             ));
         }
-        let hosts = Hosts::new(wanted, &sandbox, options.old_python.as_deref(), stager.python.as_ref())?;
+        let hosts = Hosts::new(wanted, &sandbox, options.old_python.as_deref())?;
         for (host, stand_in) in &hosts.stand_ins {
             (options.announce)(&format!("The host {host} is a stand-in: {stand_in}."));
         }
@@ -148,6 +148,13 @@ impl Runner {
 
     pub fn sandbox(&self) -> &Sandbox {
         &self.sandbox
+    }
+
+    /// Makes a folder in which any trial of the plan can be set up.
+    pub fn new_root(&self) -> Result<tempfile::TempDir> {
+        let root = new_root(&self.options.workspaces)?;
+        self.stager.install_runtime(root.path())?;
+        Ok(root)
     }
 
     pub fn hosts(&self) -> &Hosts {

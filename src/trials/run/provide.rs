@@ -13,7 +13,6 @@ use crate::sandbox::SandboxKind;
 use crate::sandbox::environment::{Builder, Provisions};
 use crate::trials::verifier::{solve, verify};
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::files::new_root;
 use crate::util::text::some_of;
 
 /// The condition that says which agent plays the user.
@@ -38,8 +37,7 @@ impl Runner {
         let has_other_cases = planned.used_cases().len() > 1;
         let mut known_tools = KnownTools::new();
         if !trials.is_empty() {
-            let root = new_root(&self.options.workspaces)?;
-            self.stager.install_runtime(root.path())?;
+            let root = self.new_root()?;
             for trial in &trials {
                 let Err(error) = self
                     .try_trial(planned, trial, root.path(), &mut known_tools)

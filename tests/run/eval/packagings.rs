@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::Author;
 use crate::server::{Reply, Request, Server, call, done};
 use crate::support::{Ran, Scratch};
 
@@ -36,45 +37,34 @@ fn is_inline(skill: &str) -> bool {
     skill.contains("sys.argv")
 }
 
-struct Author {
-    scratch: Scratch,
-    server: Server,
+fn doubler(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Author {
+    let scratch = Scratch::new();
+    scratch.write("doubler/SKILL.md", PAGE);
+    scratch.write("doubler/scripts/double.py", "import sys\nprint(2 * int(sys.argv[1]))\n");
+    let case = |number| {
+        format!(
+            "[[case]]\nprompt = 'Double {number}.'\nassertions = [{{ type = 'contains', value = 'Doubled' }}]\nbench = 'python3 scripts/double.py {number}'\n"
+        )
+    };
+    scratch.write("doubler/evals/suite.toml", (1..=4).map(case).collect::<String>());
+    Author { scratch, server: Server::start(script) }
 }
 
-impl Author {
-    fn new(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
-        let scratch = Scratch::new();
-        scratch.write("doubler/SKILL.md", PAGE);
-        scratch.write("doubler/scripts/double.py", "import sys\nprint(2 * int(sys.argv[1]))\n");
-        let case = |number| {
-            format!(
-                "[[case]]\nprompt = 'Double {number}.'\nassertions = [{{ type = 'contains', value = 'Doubled' }}]\nbench = 'python3 scripts/double.py {number}'\n"
-            )
-        };
-        scratch.write("doubler/evals/suite.toml", (1..=4).map(case).collect::<String>());
-        Self { scratch, server: Server::start(script) }
-    }
+fn eval(author: &Author) -> Ran {
+    author.command("eval doubler --packagings --out out")
+}
 
-    fn command(&self, line: &str) -> Ran {
-        self.scratch.run(&format!("{line} --agent openai:scripted --base-url {}", self.server.url))
-    }
+fn choice(author: &Author) -> Value {
+    author.scratch.run("report out --format json").json()["choices"][0].clone()
+}
 
-    fn eval(&self) -> Ran {
-        self.command("eval doubler --packagings --out out")
-    }
-
-    fn choice(&self) -> Value {
-        self.scratch.run("report out --format json").json()["choices"][0].clone()
-    }
-
-    fn pages_asked_for(&self) -> usize {
-        self.server.requests().iter().filter(|request| is_for_the_writer(request) && request.results.is_empty()).count()
-    }
+fn pages_asked_for(author: &Author) -> usize {
+    author.server.requests().iter().filter(|request| is_for_the_writer(request) && request.results.is_empty()).count()
 }
 
 #[test]
 fn a_model_writes_doc_only_once_and_it_is_marked() {
-    let author = Author::new(|request| write(request, PROSE));
+    let author = doubler(|request| write(request, PROSE));
     author.scratch.write("doubler/references/tips.md", "See double.py.\n");
     author.scratch.write("doubler/references/other.md", "No program here.\n");
     author.command("pack doubler").exits(0).says("doc-only wrote").says("(model-written by openai:scripted");
@@ -87,7 +77,7 @@ fn a_model_writes_doc_only_once_and_it_is_marked() {
 
     author.command("pack doubler").exits(0).says("doc-only up to date");
     author.scratch.run("pack doubler").exits(0).says("doc-only up to date").says("model-written");
-    assert_eq!(author.pages_asked_for(), 2);
+    assert_eq!(pages_asked_for(&author), 2);
 
     author.scratch.write("doubler/scripts/double.py", "import sys\nprint(3 * int(sys.argv[1]))\n");
     author
@@ -96,7 +86,7 @@ fn a_model_writes_doc_only_once_and_it_is_marked() {
         .exits(0)
         .says("the packagings for doc-only, inline-code, script are not");
     author.command("pack doubler").exits(2).says("--force");
-    assert_eq!(author.pages_asked_for(), 2, "a refusal costs nothing");
+    assert_eq!(pages_asked_for(&author), 2, "a refusal costs nothing");
     author.command("pack doubler --force").exits(0).says("doc-only wrote");
     author
         .scratch
@@ -106,7 +96,7 @@ fn a_model_writes_doc_only_once_and_it_is_marked() {
 
 #[test]
 fn a_page_with_leftover_code_is_never_a_packaging() {
-    let author = Author::new(|request| write(request, "Do this:\n\n```python\nprint(2 * n)\n```\n"));
+    let author = doubler(|request| write(request, "Do this:\n\n```python\nprint(2 * n)\n```\n"));
     author
         .command("pack doubler")
         .exits(3)
@@ -119,45 +109,45 @@ fn a_page_with_leftover_code_is_never_a_packaging() {
 fn the_cheapest_that_is_not_shown_worse_is_chosen() {
     // Prose is the cheapest, and is wrong. Inline code is right, and takes longer than the script.
     let turns = |skill: &str| if is_prose(skill) { 0 } else { 1 + 3 * usize::from(is_inline(skill)) };
-    let author = Author::new(clerk(|skill| !is_prose(skill), turns));
+    let author = doubler(clerk(|skill| !is_prose(skill), turns));
     let ran =
-        author.eval().exits(0).says("doubler: Ship script, provisionally. Of the 2 that are not shown to be worse");
+        eval(&author).exits(0).says("doubler: Ship script, provisionally. Of the 2 that are not shown to be worse");
     let ran = ran.says("corrected for 3 comparisons").says("doc-only (model-written) 0% -100");
     assert!(ran.stderr.contains("standard  survives"), "{}", ran.stderr);
     assert!(!author.scratch.path("doubler/evals/packagings").exists(), "the skill's folder is left alone");
 
-    let choice = author.choice();
+    let choice = choice(&author);
     assert_eq!((&choice["ship"], &choice["cost"]), (&json!("script"), &json!("tokens")));
     let loss = choice["largest_loss"].as_f64().unwrap();
     assert!(loss > 0.15 && loss < 0.5, "{loss}");
     ran.says(&format!("The largest loss that the data still allows is {} points", (loss * 100.0).ceil()));
 
     let requests = author.server.requests().len();
-    author.eval().exits(0).says("Ship script");
+    eval(&author).exits(0).says("Ship script");
     assert_eq!(author.server.requests().len(), requests, "the same command runs nothing again");
     author.command("eval doubler --packagings --out out --lift-margin 40").exits(0).says("doubler: Ship script. Of");
 }
 
 #[test]
 fn prose_that_does_as_well_for_less_is_chosen_and_its_origin_is_said() {
-    let author = Author::new(clerk(|_| true, |skill| usize::from(!is_prose(skill))));
-    author.eval().exits(0).says("Ship doc-only").says("A model wrote it");
+    let author = doubler(clerk(|_| true, |skill| usize::from(!is_prose(skill))));
+    eval(&author).exits(0).says("Ship doc-only").says("A model wrote it");
 }
 
 #[test]
 fn a_packaging_that_always_failed_is_not_shipped_for_want_of_trials() {
-    let author = Author::new(clerk(|skill| !is_prose(skill), |skill| usize::from(!is_prose(skill))));
+    let author = doubler(clerk(|skill| !is_prose(skill), |skill| usize::from(!is_prose(skill))));
     author.command("eval doubler --packagings --out out --trials 1").exits(0).says("It is too early to choose.");
-    let choice = author.choice();
+    let choice = choice(&author);
     assert_eq!((&choice["chosen"], &choice["ship"]), (&json!("doc-only"), &json!(null)));
 }
 
 #[test]
 fn nothing_is_chosen_from_trials_that_all_failed_or_have_not_been_run() {
-    let author = Author::new(clerk(|_| false, |_| 0));
+    let author = doubler(clerk(|_| false, |_| 0));
     author.command("eval doubler --packagings --out out --trials 1").exits(0).says("Ship none.").says("scored nothing");
 
-    let author = Author::new(clerk(|_| true, |_| 0));
+    let author = doubler(clerk(|_| true, |_| 0));
     author.command("eval doubler --packagings --out out --trials 1").exits(0).says("doubler: Ship");
     let stopped = author.command("eval doubler --packagings --out out --trials 2 --jobs 1 --max-tokens 1");
     stopped.exits(3).says("some trials have no score yet").says("scored from 50% to 100%");
@@ -165,13 +155,13 @@ fn nothing_is_chosen_from_trials_that_all_failed_or_have_not_been_run() {
 
 #[test]
 fn nothing_is_chosen_without_the_prose_or_among_stale_packagings() {
-    let author = Author::new(|request| write(request, PAGE));
-    author.eval().exits(3).says("doc-only not made").says("--mode can leave it out");
+    let author = doubler(|request| write(request, PAGE));
+    eval(&author).exits(3).says("doc-only not made").says("--mode can leave it out");
 
-    let author = Author::new(clerk(|_| true, |_| 0));
+    let author = doubler(clerk(|_| true, |_| 0));
     author.command("pack doubler").exits(0);
     author.scratch.write("doubler/scripts/double.py", "raise SystemExit(1)\n");
-    author.eval().exits(2).says("are not what the skill now gives");
+    eval(&author).exits(2).says("are not what the skill now gives");
     author.scratch.run("pack doubler").exits(2).says("pass --force and --agent");
 }
 
@@ -180,16 +170,16 @@ fn nothing_is_to_be_shipped_if_all_do_worse_than_no_skill() {
     let spoilt = clerk(|_| false, |_| 0);
     let has_no_skill = |request: &Request| !request.text.contains("<name>") && !is_for_the_writer(request);
     let author =
-        Author::new(move |request| if has_no_skill(request) { Reply::Say("Doubled.".into()) } else { spoilt(request) });
-    author.eval().exits(0).says("Ship none.");
-    assert!(author.choice()["ship"].is_null());
+        doubler(move |request| if has_no_skill(request) { Reply::Say("Doubled.".into()) } else { spoilt(request) });
+    eval(&author).exits(0).says("Ship none.");
+    assert!(choice(&author)["ship"].is_null());
 }
 
 #[test]
 fn a_skill_with_no_script_has_nothing_to_choose_from() {
-    let author = Author::new(|_| done());
+    let author = doubler(|_| done());
     author.scratch.write("doubler/SKILL.md", "---\nname: doubler\ndescription: Doubles.\n---\nMultiply by two.\n");
     std::fs::remove_dir_all(author.scratch.path("doubler/scripts")).unwrap();
-    author.eval().exits(2).says("script not made: the skill has no script").says("there are not two packagings");
+    eval(&author).exits(2).says("script not made: the skill has no script").says("there are not two packagings");
     assert!(author.server.requests().is_empty());
 }

@@ -25,7 +25,7 @@ use crate::process::End;
 use crate::process::programs::Programs;
 use crate::trials::run::{CommandResult, RunOptions, Runner};
 use crate::util::durable::{write_durably, write_json};
-use crate::util::error::{Error, ErrorKind, Result};
+use crate::util::error::{Error, Result};
 use crate::util::text::{clip, count};
 use crate::workspace::Stager;
 pub use exercises::Exercises;
@@ -193,7 +193,7 @@ impl Bench<'_> {
             .runner
             .run_by_command(planned, trial, self.root, |cell, task| typing::run(cell, task, command, seconds))?;
         if result.finished.end == End::Cancelled {
-            return Err(Error::new(ErrorKind::Cancelled, "the run was stopped"));
+            return Err(Error::stopped());
         }
         (self.on_done)();
         Ok(result)

@@ -69,18 +69,6 @@ pub enum Test {
     Finished,
 }
 
-impl Assertions {
-    /// The tools that they name, as the author wrote them.
-    pub fn tools(&self) -> impl Iterator<Item = &str> {
-        let calls = self.0.iter().flat_map(|assertion| match &assertion.test {
-            Test::ToolUsed { call, .. } => std::slice::from_ref(call),
-            Test::ToolOrder { calls } => calls,
-            _ => &[],
-        });
-        calls.map(|call| call.tool.as_str())
-    }
-}
-
 /// Whether a test holds, and a sentence that says why.
 struct Outcome {
     holds: Option<bool>,
@@ -118,6 +106,16 @@ impl GraderKind for Assertions {
 }
 
 impl Assertions {
+    /// The tools that they name, as the author wrote them.
+    pub fn tools(&self) -> impl Iterator<Item = &str> {
+        let calls = self.0.iter().flat_map(|assertion| match &assertion.test {
+            Test::ToolUsed { call, .. } => std::slice::from_ref(call),
+            Test::ToolOrder { calls } => calls,
+            _ => &[],
+        });
+        calls.map(|call| call.tool.as_str())
+    }
+
     /// The patterns of all the files that it looks at.
     pub fn paths(&self) -> impl Iterator<Item = &PathPattern> {
         self.0.iter().filter_map(|assertion| match &assertion.test {

@@ -6,7 +6,6 @@ mod interval;
 mod permutation;
 
 use serde::Serialize;
-
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use crate::util::named::named_enum;
@@ -34,6 +33,10 @@ named_enum! {
 pub struct Bounds {
     pub worst: f64,
     pub best: f64,
+}
+
+impl Bounds {
+    pub const UNKNOWN: Self = Self { worst: 0.0, best: 1.0 };
 }
 
 impl From<f64> for Bounds {
