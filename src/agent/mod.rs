@@ -16,7 +16,7 @@ mod cli_agent;
 mod client;
 mod connection;
 pub mod ending;
-mod image;
+pub mod image;
 mod json;
 mod profile;
 mod protocol;

@@ -7,6 +7,7 @@ use crate::Status;
 use crate::factors::one_of;
 use crate::output;
 use crate::relay::Request;
+use crate::render::renderer;
 use crate::running::start_runtime;
 use crate::trials::{Trials, show_run};
 use clap::Args;
@@ -156,6 +157,9 @@ impl Collect {
             collect(&self.run, &reports, self.sandbox, validator_for, &programs)?;
         for correction in &corrections {
             output::note(format!("warning: {}", visible(correction)));
+        }
+        if run.pending().is_empty() {
+            renderer(self.sandbox, &programs).render(&run, &run.cases()?)?;
         }
         if let Some(most) = self.hand_out {
             return show_next_prompts(&run, most);

@@ -8,6 +8,7 @@ use crate::Status;
 use crate::agents::AgentFlags;
 use crate::output;
 use crate::relay::with_relay;
+use crate::render::renderer;
 use crate::running::Running;
 use crate::trials::Workspaces;
 use clap::Args;
@@ -16,7 +17,7 @@ use skillgauge::internal::experiment::operation::HarnessJob;
 use skillgauge::internal::experiment::plan::Cases;
 use skillgauge::internal::judge::judging::{self, Judging, Progress};
 use skillgauge::internal::judge::round::Round;
-use skillgauge::internal::judge::{Item, JudgingStatus, State, wants_second_pass};
+use skillgauge::internal::judge::{Extras, Item, JudgingStatus, State, wants_second_pass};
 use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::process::programs::Programs;
 use skillgauge::internal::record::history::run_meant_by;
@@ -42,6 +43,9 @@ pub struct Judge {
     /// Also derive steps from the skill, and judge each transcript against them
     #[arg(long)]
     adherence: bool,
+    /// Also show it two arms' work on each case, in both orders, and ask which is better
+    #[arg(long)]
+    pairwise: bool,
     #[command(flatten)]
     workspaces: Workspaces,
     #[command(flatten)]
@@ -60,12 +64,21 @@ impl Judge {
         let cases = run.cases()?;
         let programs = Programs::beside_this_program()?;
         check_apart(&self.workspaces.folder(), &self.run)?;
-        let judging = Judging { run: &run, cases: &cases, adherence: self.adherence, programs: &programs };
-        if judging.status(&[], "")?.items.is_empty() {
+        let extras = Extras { adherence: self.adherence, pairwise: self.pairwise };
+        let judging = Judging { run: &run, cases: &cases, extras, programs: &programs };
+        let JudgingStatus { items, pairs, .. } = judging.status(&[], "")?;
+        if self.pairwise && pairs.is_empty() {
+            return Err(Error::input(format!(
+                "--pairwise needs ended trials of your own cases in two modes, and {} has none; run the suite with a \
+                 baseline, as `eval` does",
+                self.run.display()
+            )));
+        }
+        if items.is_empty() && pairs.is_empty() {
             let remedy = if self.adherence {
                 "and it records no skill to derive steps from"
             } else {
-                "so add some and run it again, or pass --adherence"
+                "so add some and run it again, or pass --adherence or --pairwise"
             };
             let run = self.run.display();
             return Err(Error::input(format!(
@@ -74,6 +87,7 @@ impl Judge {
         }
         let judge = match &self.dispatch {
             Some(name) => {
+                renderer(None, &programs).render(&run, &cases)?;
                 self.hand_over(&judging, name)?;
                 name.clone()
             }
@@ -142,7 +156,11 @@ fn note_what_is_left(status: &JudgingStatus, is_handed_over: bool) -> Status {
             output::note(format!("{} {note}.", count(number, "trial")));
         }
     }
-    if is_handed_over || pending + unjudged == 0 { Status::Done } else { Status::Incomplete }
+    let open_pairs = status.pairs.iter().filter(|pair| !is_handed_over && !pair.wanted().is_empty()).count();
+    if open_pairs > 0 {
+        output::note(format!("{} went unjudged; the same command tries again.", count(open_pairs, "pair")));
+    }
+    if is_handed_over || pending + unjudged + open_pairs == 0 { Status::Done } else { Status::Incomplete }
 }
 
 fn show_progress(bar: &ProgressBar, progress: Progress) {

@@ -19,6 +19,7 @@ mod merge;
 mod output;
 mod pack;
 mod relay;
+mod render;
 mod report;
 mod run;
 mod running;
@@ -63,6 +64,7 @@ enum Command {
     Collect(dispatch::Collect),
     InstallSkill(install_skill::InstallSkill),
     Judge(Box<judge::Judge>),
+    Render(render::Render),
     Merge(merge::Merge),
     Report(report::Report),
     Compare(report::Compare),
@@ -110,6 +112,7 @@ fn main() -> ExitCode {
         Command::Collect(command) => command.run(),
         Command::InstallSkill(command) => command.run(),
         Command::Judge(command) => command.run(),
+        Command::Render(command) => command.run(),
         Command::Merge(command) => command.run(),
         Command::Report(command) => command.run(),
         Command::Compare(command) => command.run(),

@@ -183,6 +183,19 @@ impl Variant {
         !matches!(self, Self::Baseline(_))
     }
 
+    /// Two variants are compared one way round only: a skill against a baseline, the newer version against the older,
+    /// and otherwise the one that is listed later against the earlier.
+    pub fn is_held_against(self, other: Self) -> bool {
+        match (self, other) {
+            _ if self.has_skill() != other.has_skill() => self.has_skill(),
+            // Ablation has an analysis of its own, which allows for how its arms were chosen.
+            _ if self.is_ablated() || other.is_ablated() => false,
+            (Self::SKILL, other) if other.is_older_version() => true,
+            (own, Self::SKILL) if own.is_older_version() => false,
+            _ => self > other,
+        }
+    }
+
     /// Packagings come first, then the author's variants with the current one leading, and then the baselines.
     fn sort_key(self) -> (usize, usize, &'static str) {
         match self {

@@ -6,6 +6,7 @@ pub mod criterion;
 pub mod diagnosis;
 pub mod judgment;
 pub mod kinds;
+pub mod rubrics;
 mod score;
 pub mod survey;
 pub mod tool_kind;

@@ -40,6 +40,8 @@ pub enum Measure {
     Rubric(String),
     /// A step that a judge found in the skill was followed.
     Adherence,
+    /// The work is better than another arm's on the same case.
+    Preference,
 }
 
 named_enum! {
@@ -47,6 +49,7 @@ named_enum! {
     pub enum Source {
         Program,
         Model,
+        Person,
     }
 }
 

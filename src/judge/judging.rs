@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::round::{self, Round};
-use super::{JudgingStatus, verdict};
+use super::{Extras, JudgingStatus, verdict};
 use crate::agent::Agents;
 use crate::experiment::plan::Cases;
 use crate::experiment::suite::Suite;
@@ -20,8 +20,7 @@ use crate::workspace::Stager;
 pub struct Judging<'a> {
     pub run: &'a Run,
     pub cases: &'a Cases,
-    /// Whether its transcripts are to be held to the skill's steps too.
-    pub adherence: bool,
+    pub extras: Extras,
     pub programs: &'a Programs,
 }
 
@@ -68,7 +67,7 @@ pub struct OpenRound {
 impl<'a> Judging<'a> {
     /// How far the judge of this name has come in these rounds.
     pub fn status(&self, rounds: &'a [Round], judge: &str) -> Result<JudgingStatus<'a>> {
-        JudgingStatus::new(self.run, self.cases, rounds, judge, self.adherence)
+        JudgingStatus::new(self.run, self.cases, rounds, judge, self.extras)
     }
 
     fn rounds_of(&self, judge: &str) -> Result<Vec<Round>> {
@@ -116,6 +115,7 @@ impl<'a> Judging<'a> {
         report: &(dyn Fn(Progress) + Sync),
     ) -> Result<Option<String>> {
         let Judge { name, suite, runner } = judge;
+        runner.renderer().render(self.run, self.cases)?;
         let mut tried = HashSet::new();
         loop {
             let mut rounds = self.rounds_of(name)?;

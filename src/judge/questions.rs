@@ -11,12 +11,15 @@ use crate::grading::kinds::criteria::Criteria;
 pub struct Questions {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expected_output: Option<String>,
+    /// For a pair, the criteria that each side is held to alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub what_matters: Vec<String>,
     pub questions: Vec<Question>,
 }
 
 impl Questions {
     pub fn of(criteria: &Criteria) -> Self {
-        let mut questions = Self { expected_output: criteria.expected_output.clone(), questions: Vec::new() };
+        let mut questions = Self { expected_output: criteria.expected_output.clone(), ..Self::default() };
         for statement in criteria.statements() {
             questions.add(QuestionKind::Assertion, statement.text);
         }
@@ -25,6 +28,25 @@ impl Questions {
             question.name = Some(entry.name.clone());
             question.levels = entry.levels.clone();
         }
+        questions
+    }
+
+    /// Those that can be answered from the work alone.
+    pub fn for_blind_pass(criteria: &Criteria) -> Self {
+        let statements = criteria.statements();
+        Self::of(criteria).only(|index| !statements.get(index).is_some_and(|statement| statement.needs_transcript))
+    }
+
+    /// The one question about a pair. A criterion that only the skill could meet would decide it unfairly.
+    pub(super) fn of_pair(criteria: Option<&Criteria>) -> Self {
+        let mut questions = Self::default();
+        if let Some(criteria) = criteria {
+            let fair = criteria.assertions.iter().filter(|one| !one.with_skill_only && !one.needs_transcript);
+            let rubric = criteria.rubric.iter().filter(|entry| !entry.with_skill_only).map(|entry| &entry.question);
+            questions.what_matters = fair.map(|statement| &statement.text).chain(rubric).cloned().collect();
+            questions.expected_output = criteria.expected_output.clone();
+        }
+        questions.add(QuestionKind::Preference, "Whose work serves the request better?".into());
         questions
     }
 
@@ -37,7 +59,7 @@ impl Questions {
     pub(super) fn only(&self, is_asked: impl Fn(usize) -> bool) -> Self {
         let asked = self.questions.iter().enumerate().filter(|(index, _)| is_asked(*index));
         let questions = asked.map(|(_, question)| question.clone()).collect();
-        Self { expected_output: self.expected_output.clone(), questions }
+        Self { questions, ..self.clone() }
     }
 
     pub fn to_json(&self) -> String {

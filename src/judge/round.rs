@@ -1,6 +1,6 @@
 //! A round of judging: an ordinary run, kept inside the run that it judges, with a trial for each judgment.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use minijinja::context;
@@ -13,7 +13,8 @@ use crate::experiment::plan::{Cases, Plan, Planned, Purpose, Trial, name_trials}
 use crate::experiment::request::{PLAIN_REQUEST, Request};
 use crate::experiment::suite::Suite;
 use crate::experiment::variant::Variant;
-use crate::record::{JUDGING_FOLDER, Run};
+use crate::record::{JUDGING_FOLDER, Run, TrialFolder};
+use crate::trials::answer_schema::answer_hash;
 use crate::util::error::{Error, IoContext, Result};
 use crate::util::hash::{digest, hex};
 use crate::util::random::Random;
@@ -29,10 +30,10 @@ const WITH_TRANSCRIPT: &str = "with-transcript";
 
 /// What a judge is asked for one of its jobs, and the file in which it is to answer.
 fn definition(job: HarnessJob) -> Definition {
-    let (template, output) = if job == HarnessJob::DeriveSteps {
-        (include_str!("../../templates/judge/steps.md"), "steps.json")
-    } else {
-        (include_str!("../../templates/judge/verdict.md"), "verdict.json")
+    let (template, output) = match job {
+        HarnessJob::DeriveSteps => (include_str!("../../templates/judge/steps.md"), "steps.json"),
+        HarnessJob::JudgePair => (include_str!("../../templates/judge/pair.md"), "verdict.json"),
+        _ => (include_str!("../../templates/judge/verdict.md"), "verdict.json"),
     };
     let adherence = job == HarnessJob::JudgeAdherence;
     let mut requests =
@@ -47,7 +48,7 @@ fn definition(job: HarnessJob) -> Definition {
 #[derive(Clone)]
 pub struct JudgmentRequest {
     pub job: HarnessJob,
-    /// The judged trial's id, or the skill's hash.
+    /// The judged trial's id, those of a pair, or the skill's hash.
     pub subject: String,
     /// Its case in a round. It changes with anything that the judgment rests on.
     pub id: String,
@@ -64,6 +65,11 @@ impl JudgmentRequest {
 
     pub fn for_second_pass(trial_id: &str, grounds: &[&str]) -> Self {
         Self { is_second_pass: true, ..Self::new(HarnessJob::JudgeCriteria, trial_id, grounds) }
+    }
+
+    /// What a reviewer's label on the same work is known by. No file of the run has it, so it leads to no arm.
+    pub fn review_id(&self) -> String {
+        hex(&digest(["review", &self.id])[..12])
     }
 
     /// What its trial in a round asks, which tells the two passes apart.
@@ -152,12 +158,28 @@ impl Round {
         trials.filter(|trial| trial.arm.operation == request.job.into())
     }
 
-    /// What the judge wrote for `request`, and the files that it was shown.
+    /// What the judge wrote for `request`, and the files that it was shown. An answer that has been edited is none.
     pub fn answer(&self, request: &JudgmentRequest) -> Option<(Vec<u8>, &Tree)> {
         let trial =
             self.about(request).find(|trial| trial.cases == [&*request.id] && self.run.settled(trial).is_some())?;
-        let task = Task::bare(trial, &self.cases).ok()?;
-        Some((self.run.left_file(trial, &task.answer_name(0))?, task.unprepared_files()))
+        Some((self.unedited_answer(trial)?, Task::bare(trial, &self.cases).ok()?.unprepared_files()))
+    }
+
+    /// A round of an earlier release has no hashes, and its answers are taken as they are.
+    fn unedited_answer(&self, trial: &Trial) -> Option<Vec<u8>> {
+        let answer = self.run.left_file(trial, &Task::bare(trial, &self.cases).ok()?.answer_name(0))?;
+        match &self.run.settled(trial)?.answer_hash {
+            Some(hash) if *hash != answer_hash(&answer) => None,
+            _ => Some(answer),
+        }
+    }
+
+    /// The judgments whose saved answers have been changed or removed, each by its folder within the judged run.
+    pub fn edited(&self) -> Vec<String> {
+        let has_hash = |trial: &&Trial| self.run.settled(trial).is_some_and(|row| row.answer_hash.is_some());
+        let edited = self.run.trials().iter().filter(has_hash).filter(|trial| self.unedited_answer(trial).is_none());
+        let round = self.run.folder.file_name().unwrap_or_default();
+        edited.map(|trial| TrialFolder::new(round.as_ref(), trial).path().display().to_string()).collect()
     }
 
     /// The ids of the requests that it has yet to answer.
@@ -173,7 +195,8 @@ impl Round {
 /// A new round. Its order and its ids owe nothing to the judged run's.
 pub fn plan(suite: &Suite, requests: Vec<(JudgmentRequest, Tree)>) -> Planned {
     let mut store = FileStore::default();
-    store.definitions.extend(HarnessJob::JUDGING.map(|job| (job.into(), definition(job))));
+    let jobs = BTreeSet::from_iter(requests.iter().map(|(request, _)| request.job).chain(HarnessJob::JUDGING));
+    store.definitions.extend(jobs.into_iter().map(|job| (job.into(), definition(job))));
     let suite = suite.portable();
     let mut cases = Vec::new();
     let mut trials = Vec::new();

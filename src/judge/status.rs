@@ -3,19 +3,21 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
+use super::answers::Answers;
 use super::round::{JudgmentRequest, Round};
-use super::workspace::{self, SavedWork};
-use super::{Questions, verdict};
+use super::transcript::transcript;
+use super::{Pair, Questions, SavedWork, verdict, workspace};
 use crate::experiment::cases::Case;
 use crate::experiment::operation::HarnessJob;
 use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::request::Role;
 use crate::experiment::skills;
 use crate::experiment::variant::Variant;
-use crate::grading::judgment::{Finding, Question};
+use crate::grading::judgment::{Finding, Question, share_of};
 use crate::grading::kinds::criteria::Criteria;
 use crate::grading::{Criterion, Score, Source};
 use crate::process::programs::Programs;
+use crate::record::reviews::Reviews;
 use crate::record::trajectory::Trajectory;
 use crate::record::{Run, wire};
 use crate::util::error::{Error, Result};
@@ -25,11 +27,20 @@ use crate::workspace::Task;
 pub struct JudgingStatus<'a> {
     run: &'a Run,
     cases: &'a Cases,
-    /// This judge's rounds, oldest first.
-    rounds: Vec<&'a Round>,
+    answers: Answers<'a>,
     /// The skills to which transcripts are held, by their hashes.
     skills: BTreeMap<&'a str, HeldSkill<'a>>,
     pub items: Vec<Item<'a>>,
+    pub pairs: Vec<Pair<'a>>,
+}
+
+/// What a judge can be asked for, beyond each case's criteria. Once it has been, that stays on.
+#[derive(Clone, Copy, Default)]
+pub struct Extras {
+    /// To hold transcripts to the skill's steps.
+    pub adherence: bool,
+    /// To choose between two arms' work.
+    pub pairwise: bool,
 }
 
 struct HeldSkill<'a> {
@@ -49,6 +60,13 @@ struct Grounds {
     work_hash: String,
 }
 
+impl Grounds {
+    fn blind_request(&self, trial: &Trial) -> JudgmentRequest {
+        // The empty texts stand where a request for adherence has its transcript and its steps.
+        JudgmentRequest::new(HarnessJob::JudgeCriteria, &trial.id, &[&self.case, &self.work_hash, "", ""])
+    }
+}
+
 /// One trial's criteria, or its adherence.
 pub struct Item<'a> {
     pub trial: &'a Trial,
@@ -62,6 +80,8 @@ pub struct Item<'a> {
     pub faults: usize,
     /// Whether the work names the skill, and so may give its arm away.
     pub names_skill: bool,
+    /// What a reviewer's labels know it by. It is empty if it is of adherence, or the trial has not ended.
+    pub review_id: String,
 }
 
 pub enum State {
@@ -85,7 +105,8 @@ pub enum State {
 
 impl<'a> Item<'a> {
     fn pending(trial: &'a Trial, job: HarnessJob, questions: Questions, criteria: Vec<Criterion>) -> Self {
-        Self { trial, job, questions, criteria, state: State::Pending, faults: 0, names_skill: false }
+        let review_id = String::new();
+        Self { trial, job, questions, criteria, state: State::Pending, faults: 0, names_skill: false, review_id }
     }
 
     /// One for each question, once it has been scored.
@@ -103,6 +124,18 @@ impl<'a> Item<'a> {
             .collect()
     }
 
+    /// Puts reviewers' marks in place of the judge's verdicts, where they are to override those. The latest wins.
+    pub fn apply_overrides(&mut self, reviews: &Reviews) {
+        let State::Judged(scores) = &self.state else { return };
+        let mut findings: Vec<_> = scores.iter().filter_map(|score| score.evidence.judgment().cloned()).collect();
+        for finding in &mut findings {
+            let mut marks = reviews.on(&self.review_id, &finding.question.id).iter();
+            let latest = marks.rfind(|mark| mark.overrides && share_of(&mark.verdict).is_some());
+            finding.overridden = latest.filter(|mark| share_of(&mark.verdict) != finding.share()).cloned();
+        }
+        self.state = State::Judged(self.scores_of(findings));
+    }
+
     /// Whether a judge has still to score a trial that has ended.
     pub fn is_unjudged(&self) -> bool {
         matches!(self.state, State::AwaitingSteps | State::Wanted { .. })
@@ -110,11 +143,12 @@ impl<'a> Item<'a> {
 }
 
 impl<'a> JudgingStatus<'a> {
-    /// Adherence counts if it is asked for now, or ever was of this judge.
-    pub fn new(run: &'a Run, cases: &'a Cases, rounds: &'a [Round], judge: &str, adherence: bool) -> Result<Self> {
-        let rounds: Vec<_> = rounds.iter().filter(|round| round.judge() == judge).collect();
-        let adherence = adherence || rounds.iter().any(|round| round.has(HarnessJob::DeriveSteps));
-        let mut status = Self { run, cases, rounds, skills: BTreeMap::new(), items: Vec::new() };
+    pub fn new(run: &'a Run, cases: &'a Cases, rounds: &'a [Round], judge: &str, extras: Extras) -> Result<Self> {
+        let answers = Answers::of(judge, rounds);
+        let adherence = extras.adherence || answers.has(HarnessJob::DeriveSteps);
+        let pairwise = extras.pairwise || answers.has(HarnessJob::JudgePair);
+        let pairs = if pairwise { Pair::all(run, cases, &answers)? } else { Vec::new() };
+        let mut status = Self { run, cases, answers, skills: BTreeMap::new(), items: Vec::new(), pairs };
         let skipped = run.skipped();
         for trial in run.trials() {
             if trial.arm.role() == Role::Negative || skipped.contains(&*trial.id) {
@@ -138,7 +172,7 @@ impl<'a> JudgingStatus<'a> {
         let name = format!("{mode}/{}", task.definition.skill_name);
         let Some(hash) = self.run.manifest.hashes.skills.get(&name) else { return Ok(()) };
         if !self.skills.contains_key(hash.as_str()) {
-            let steps = self.first_answer(&JudgmentRequest::for_steps(hash), verdict::read_steps);
+            let steps = self.answers.first(&JudgmentRequest::for_steps(hash), 0, verdict::read_steps);
             self.skills.insert(hash, HeldSkill { trial, mode, steps });
         }
         let steps = self.skills[hash.as_str()].steps.clone();
@@ -151,9 +185,9 @@ impl<'a> JudgingStatus<'a> {
                 (Some(_), None) => State::AwaitingSteps,
                 (Some(transcript), Some(steps)) => {
                     // Steps are a model's work too, and can be derived again if they are lost.
-                    let grounds = [&*grounds.case, &grounds.work_hash, &transcript, &steps.to_json()];
-                    let request = JudgmentRequest::new(item.job, &trial.id, &grounds);
-                    match self.first_answer(&request, verdict::read) {
+                    let texts = [&*grounds.case, &grounds.work_hash, &transcript, &steps.to_json()];
+                    let request = JudgmentRequest::new(item.job, &trial.id, &texts);
+                    match self.answers.first(&request, grounds.work.not_rendered(), verdict::read) {
                         Some(findings) => State::Judged(item.scores_of(findings)),
                         None => self.want(request, steps),
                     }
@@ -168,6 +202,7 @@ impl<'a> JudgingStatus<'a> {
         let listed = task.cases[0].criteria_by(Source::Model);
         let mut item = Item::pending(task.trial, HarnessJob::JudgeCriteria, Questions::of(criteria), listed);
         if let Some(grounds) = self.grounds(task, &mut item)? {
+            item.review_id = grounds.blind_request(task.trial).review_id();
             item.state = self.state_of_criteria(&item, criteria, &grounds)?;
         }
         self.items.push(item);
@@ -178,22 +213,20 @@ impl<'a> JudgingStatus<'a> {
     fn state_of_criteria(&self, item: &Item, criteria: &Criteria, grounds: &Grounds) -> Result<State> {
         let Item { trial, questions, .. } = item;
         let Grounds { case, work, work_hash } = grounds;
-        // The empty texts stand where a request for adherence has its transcript and its steps.
-        let request = JudgmentRequest::new(item.job, &trial.id, &[case, work_hash, "", ""]);
-        let answered = self.first_answer(&request, verdict::read);
+        let request = grounds.blind_request(trial);
+        let answered = self.answers.first(&request, work.not_rendered(), verdict::read);
         let for_each_question = |finding: fn(Question, &str) -> Finding, reason| {
             questions.questions.iter().map(|question| finding(question.clone(), reason)).collect()
         };
         if work.is_nothing()
-            && self.attempts(&request).all(|(round, attempt)| round.settled(attempt).is_none())
+            && self.answers.attempts(&request).all(|(round, attempt)| round.settled(attempt).is_none())
             && !self.has_lost_reply(trial, work)?
         {
             let lowest = for_each_question(Finding::lowest, "The trial left no file and no reply.");
             return Ok(State::Nothing(item.scores_of(lowest)));
         }
 
-        let statements = criteria.statements();
-        let blind = questions.only(|index| !statements.get(index).is_some_and(|statement| statement.needs_transcript));
+        let blind = Questions::for_blind_pass(criteria);
         let mut findings: Vec<_> = for_each_question(Finding::cannot_tell, "There is no whole transcript.");
         match answered {
             Some(answered) => replace_findings(&mut findings, answered),
@@ -206,7 +239,7 @@ impl<'a> JudgingStatus<'a> {
             && let Some(transcript) = self.transcript(trial)?
         {
             let request = JudgmentRequest::for_second_pass(&trial.id, &[case, work_hash, &transcript, &open.to_json()]);
-            match self.first_answer(&request, verdict::read) {
+            match self.answers.first(&request, work.not_rendered(), verdict::read) {
                 Some(answered) => replace_findings(&mut findings, answered),
                 None => return Ok(self.want(request, open)),
             }
@@ -214,24 +247,10 @@ impl<'a> JudgingStatus<'a> {
         Ok(State::Judged(item.scores_of(findings)))
     }
 
-    /// The first answer that can be read stands, so that to judge again changes no score.
-    fn first_answer<T>(
-        &self,
-        request: &JudgmentRequest,
-        read: fn(&[u8], &Tree) -> std::result::Result<T, String>,
-    ) -> Option<T> {
-        let mut answers = self.rounds.iter().filter_map(|round| round.answer(request));
-        answers.find_map(|(answer, shown)| read(&answer, shown).ok())
-    }
-
-    /// This judge's trials of the same job and subject as `request`, each with its round's run.
-    fn attempts(&self, request: &JudgmentRequest) -> impl Iterator<Item = (&Run, &Trial)> {
-        self.rounds.iter().flat_map(move |round| round.about(request).map(|attempt| (&round.run, attempt)))
-    }
-
     fn want(&self, request: JudgmentRequest, asked: Questions) -> State {
         let phrasing = request.phrasing();
         let changed = self
+            .answers
             .attempts(&request)
             .any(|(round, attempt)| attempt.arm.request == phrasing && round.settled(attempt).is_some());
         State::Wanted { request, asked, changed }
@@ -242,7 +261,7 @@ impl<'a> JudgingStatus<'a> {
         let Some(row) = self.run.settled(task.trial) else { return Ok(None) };
         let work = SavedWork::read(self.run, task, row)?;
         let any_request = JudgmentRequest::new(item.job, &task.trial.id, &[]);
-        item.faults = self.attempts(&any_request).map(|(round, attempt)| round.faults(attempt)).sum();
+        item.faults = self.answers.attempts(&any_request).map(|(round, attempt)| round.faults(attempt)).sum();
         item.names_skill = work.mentions(&task.definition.skill_name);
         Ok(Some(Grounds { case: wire::cases::row(task.cases[0]), work_hash: work.hash(), work }))
     }
@@ -251,7 +270,7 @@ impl<'a> JudgingStatus<'a> {
     fn transcript(&self, trial: &Trial) -> Result<Option<String>> {
         let trajectory = self.run.trial_folder(trial).trajectory()?;
         let has_user = Task::bare(trial, self.cases)?.setting().user.is_some();
-        Ok(trajectory.filter(Trajectory::is_whole).map(|whole| workspace::transcript(&whole, has_user)))
+        Ok(trajectory.filter(Trajectory::is_whole).map(|whole| transcript(&whole, has_user)))
     }
 
     /// Whether the transcript ends with a reply that is no longer among the trial's files.
@@ -265,6 +284,11 @@ impl<'a> JudgingStatus<'a> {
 
     /// The judgments that can be made now.
     pub fn wanted(&self) -> Vec<JudgmentRequest> {
+        let of_pairs = self.pairs.iter().flat_map(Pair::wanted).map(|(_, request)| request.clone());
+        self.wanted_of_items().into_iter().chain(of_pairs).collect()
+    }
+
+    fn wanted_of_items(&self) -> Vec<JudgmentRequest> {
         let mut wanted = Vec::new();
         for item in &self.items {
             if let State::Wanted { request, .. } = &item.state {
@@ -283,7 +307,7 @@ impl<'a> JudgingStatus<'a> {
     pub fn stage(&self, skip: &HashSet<String>, programs: &Programs) -> Result<Vec<(JudgmentRequest, Tree)>> {
         let items: BTreeMap<_, _> = self.items.iter().map(|item| ((item.job, &*item.trial.id), item)).collect();
         let mut staged = Vec::new();
-        for request in self.wanted() {
+        for request in self.wanted_of_items() {
             if skip.contains(&request.id) {
                 continue;
             }
@@ -292,6 +316,11 @@ impl<'a> JudgingStatus<'a> {
                 job => self.trial_files(items[&(job, request.subject.as_str())])?,
             };
             staged.push((request, files));
+        }
+        for pair in &self.pairs {
+            for (first, request) in pair.wanted().iter().filter(|(_, request)| !skip.contains(&request.id)) {
+                staged.push((request.clone(), pair.files(self.run, self.cases, *first)?));
+            }
         }
         Ok(staged)
     }
@@ -338,6 +367,6 @@ pub fn wants_second_pass(judged: &Path, round: &Run) -> Result<bool> {
     let run = Run::open(judged)?;
     let cases = run.cases()?;
     let rounds = Round::all(judged)?;
-    let status = JudgingStatus::new(&run, &cases, &rounds, &round.manifest.plan.suite.name, false)?;
+    let status = JudgingStatus::new(&run, &cases, &rounds, &round.manifest.plan.suite.name, Extras::default())?;
     Ok(status.wanted().iter().any(|request| request.is_second_pass))
 }

@@ -1,23 +1,23 @@
 //! What is accepted as a judge's answer.
 
+use std::path::Path;
+
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Questions;
+use super::layout::{self, ANSWER_FOLDER, CONTENTS_FILE, QUESTIONS_FILE, TRANSCRIPT_FILE, side_folder};
 use crate::experiment::operation::HarnessJob;
-use crate::grading::judgment::{CANNOT_TELL, Citation, Finding, Question, QuestionKind};
+use crate::grading::judgment::{CANNOT_TELL, Citation, Finding, Question, QuestionKind, SIDES, TIE};
+use crate::record::renderings::ArtifactKind;
 use crate::trials::answer_schema;
 use crate::util::encoding::decode_lossy;
 use crate::util::text::single_spaced;
-use crate::util::tree::Tree;
+use crate::util::tree::{File, Tree};
 use crate::workspace::Task;
 
-pub const QUESTIONS_FILE: &str = "questions.json";
-/// Holds all that the judged agent made.
-pub const ANSWER_FOLDER: &str = "answer";
-/// In that folder, for a judge that is not blind.
-pub const TRANSCRIPT_FILE: &str = "transcript.txt";
-const NOT_APPLICABLE: &str = "not-applicable";
+const NOT_SEEN: &str =
+    "It rests on a file that could not be rendered, which is no fault of the agent's. The judge said:";
 
 /// The validator for a round of judging.
 pub fn validate(task: &Task, answer: &[u8]) -> Result<(), String> {
@@ -64,13 +64,16 @@ pub fn read(answer: &[u8], staged: &Tree) -> Result<Vec<Finding>, String> {
 fn accept(question: Question, answer: Answer, staged: &Tree) -> Result<Finding, String> {
     let Answer { id, reason, evidence, verdict } = answer;
     let verdict = as_meant(verdict);
-    if let Some(allowed) = allowed_instead(&verdict, question.kind) {
+    if let Some(allowed) = question.kind.allowed_instead(&verdict) {
         return Err(format!("gives {id} the verdict {verdict}, and not {allowed}"));
     }
     if reason.trim().is_empty() {
         return Err(format!("gives no reason for {id}"));
     }
     let citations = Citations::sort(evidence, staged);
+    let is_unseen = verdict != CANNOT_TELL && citations.rest_on_what_was_not_rendered(staged);
+    let (verdict, reason) =
+        if is_unseen { (CANNOT_TELL.into(), format!("{NOT_SEEN} {reason}")) } else { (verdict, reason) };
     if let Some(first) = citations.rejected.first()
         && !citations.has_quotation()
         && verdict != CANNOT_TELL
@@ -79,11 +82,19 @@ fn accept(question: Question, answer: Answer, staged: &Tree) -> Result<Finding, 
     }
 
     let blind = !staged.contains_key(&format!("{ANSWER_FOLDER}/{TRANSCRIPT_FILE}"));
-    let finding = Finding { question, verdict, reason, evidence: citations.found, rejected: citations.rejected, blind };
-    let gives_credit = finding.share().is_some_and(|share| share > 0.0);
-    let cites_answer = finding.evidence.iter().any(|citation| citation.file.split('/').next() == Some(ANSWER_FOLDER));
-    if gives_credit && !cites_answer {
-        return Err(format!("gives credit for {id} with no evidence from the answer"));
+    let Citations { found: evidence, rejected } = citations;
+    let finding = Finding { question, verdict, reason, evidence, rejected, blind, overridden: None };
+    let cites = |folder: &str| finding.evidence.iter().any(|citation| Path::new(&citation.file).starts_with(folder));
+    match finding.share() {
+        Some(_) if finding.question.kind == QuestionKind::Preference => {
+            if let Some(side) = (0..SIDES.len()).find(|side| !cites(&side_folder(*side))) {
+                return Err(format!("decides {id} with no evidence from {}", side_folder(side)));
+            }
+        }
+        Some(share) if share > 0.0 && !cites(ANSWER_FOLDER) => {
+            return Err(format!("gives credit for {id} with no evidence from the answer"));
+        }
+        _ => {}
     }
     Ok(finding)
 }
@@ -94,19 +105,9 @@ fn as_meant(verdict: Value) -> Value {
     if text.trim().replace([' ', '_'], "-").eq_ignore_ascii_case(CANNOT_TELL) {
         return CANNOT_TELL.into();
     }
-    text.parse().unwrap_or(verdict)
-}
-
-/// The verdicts that a question of this kind takes, if `verdict` is none of them.
-fn allowed_instead(verdict: &Value, kind: QuestionKind) -> Option<&'static str> {
-    let is_level = verdict.as_f64().is_some_and(|level| [1.0, 2.0, 3.0, 4.0, 5.0].contains(&level));
-    match kind {
-        _ if verdict == CANNOT_TELL => None,
-        QuestionKind::Rubric if is_level => None,
-        QuestionKind::Rubric => Some("1, 2, 3, 4 or 5"),
-        QuestionKind::ConditionalStep if verdict == NOT_APPLICABLE => None,
-        _ if verdict.is_boolean() => None,
-        _ => Some("true or false"),
+    match SIDES.into_iter().chain([TIE]).find(|choice| choice.eq_ignore_ascii_case(text.trim())) {
+        Some(choice) => choice.into(),
+        None => text.parse().unwrap_or(verdict),
     }
 }
 
@@ -161,23 +162,35 @@ impl Citations {
         citations
     }
 
+    /// Whether the judge was kept from seeing a file, and cites nothing else of the work. The source of a page can be
+    /// read without a renderer, and the agent's reply is only its word for what a file holds.
+    fn rest_on_what_was_not_rendered(&self, staged: &Tree) -> bool {
+        let mut unseen = layout::not_rendered(staged);
+        unseen.retain(|path| ArtifactKind::of(path) != Some(ArtifactKind::Markup));
+        let cites_unseen = self.found.iter().chain(&self.rejected).any(|citation| unseen.contains(&citation.file));
+        let is_of_seen_work = |Citation { file, .. }: &Citation| {
+            let is_hearsay = file.ends_with(CONTENTS_FILE) || (cites_unseen && file.ends_with(layout::REPLY));
+            Path::new(file).starts_with(ANSWER_FOLDER) && !unseen.contains(file) && !is_hearsay
+        };
+        !unseen.is_empty() && !self.found.iter().any(is_of_seen_work)
+    }
+
     fn has_quotation(&self) -> bool {
         self.found.iter().any(|citation| citation.quote.is_some())
     }
 }
 
-/// The path of the citation's file, if that was staged and holds the quotation. Only spacing may differ.
+/// The path of the citation's file, if that was staged and holds the quotation, as it is or as it was rendered. Only
+/// spacing may differ.
 fn cited_file<'a>(citation: &Citation, staged: &'a Tree) -> Option<&'a str> {
     let behind_links = staged.resolve(&citation.file).unwrap_or_default();
     let (path, file) = staged.get_key_value(&behind_links).or_else(|| {
         staged.iter().filter(|(path, _)| is_name_for(&citation.file, path)).max_by_key(|(path, _)| path.len())
     })?;
-    if let Some(quote) = &citation.quote
-        && !single_spaced(&decode_lossy(&file.bytes)).contains(&single_spaced(quote))
-    {
-        return None;
-    }
-    Some(path)
+    let Some(quote) = &citation.quote else { return Some(path) };
+    let rendered = layout::text_path_of(path).and_then(|text| staged.get(&text));
+    let holds_quote = |file: &File| single_spaced(&decode_lossy(&file.bytes)).contains(&single_spaced(quote));
+    (holds_quote(file) || rendered.is_some_and(holds_quote)).then_some(path)
 }
 
 /// A judge may give a file's absolute path, start it with `./`, or leave off the `.txt` that staging added.

@@ -1,79 +1,25 @@
 //! The files that a judge is shown. None tells the arm, and none can act as more than data.
 
-use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::Questions;
-use super::verdict::{ANSWER_FOLDER, QUESTIONS_FILE, TRANSCRIPT_FILE};
+use super::layout::{ANSWER_FOLDER, CONTENTS_FILE, CONVERSATION_FILE, QUESTIONS_FILE, REPLY, REQUEST_FILE};
+use super::layout::{TASK_FOLDER, TRANSCRIPT_FILE, picture_path, side_folder, text_path};
+use super::{Questions, SavedWork};
 use crate::experiment::names::REPLY_FILE;
 use crate::experiment::plan::{Cases, Trial};
 use crate::load::files::is_in_history;
-use crate::load::files::policy::is_litter;
-use crate::record::trajectory::{Speaker, Trajectory, text_of};
-use crate::record::{Row, Run};
+use crate::record::renderings::{Problem, Rendering};
+use crate::record::{Run, TrialFolder};
 use crate::trials::flow::task_as_given;
 use crate::util::error::Result;
 use crate::util::hash::{digest, hex};
 use crate::util::tree::{File, Mode, Tree, link};
-use crate::workspace::{Task, TrialOutputs};
 
 /// With what is added to it, a name this long still fits a file system.
 const LONGEST_PATH: usize = 240;
-const CONVERSATION_FILE: &str = "conversation.txt";
-
-/// What a trial left, as the run keeps it.
-pub struct SavedWork {
-    files: BTreeMap<PathBuf, File>,
-    links_and_folders: Tree,
-    notes: Vec<String>,
-    /// All that the agent and the user said to each other, if the case has a user who answers.
-    conversation: Option<String>,
-}
-
-impl SavedWork {
-    pub fn read(run: &Run, task: &Task, row: &Row) -> Result<Self> {
-        let trial = task.trial;
-        let trajectory = if task.setting().user.is_some() { run.trial_folder(trial).trajectory()? } else { None };
-        let TrialOutputs { mut files, links_and_folders, .. } = run.trial_folder(trial).kept_files()?;
-        // A file manager leaves these when a user looks at the run.
-        files.retain(|path, _| !path.file_name().and_then(|name| name.to_str()).is_some_and(is_litter));
-        Ok(Self {
-            files,
-            links_and_folders,
-            notes: row.notes.clone(),
-            conversation: trajectory.as_ref().map(conversation),
-        })
-    }
-
-    pub fn is_nothing(&self) -> bool {
-        let is_blank = |file: &File| file.bytes.trim_ascii().is_empty();
-        self.notes.is_empty() && self.links_and_folders.is_empty() && self.files.values().all(is_blank)
-    }
-
-    pub fn has_reply(&self) -> bool {
-        self.files.contains_key(Path::new(REPLY_FILE))
-    }
-
-    /// Modes and empty folders do not count, or a run that went through Git or an archive would be judged again.
-    pub fn hash(&self) -> String {
-        hex(&digest(self.names_and_contents().chain(self.notes.iter().map(String::as_bytes))))
-    }
-
-    pub fn mentions(&self, name: &str) -> bool {
-        let holds = |bytes: &[u8]| memchr::memmem::find(bytes, name.as_bytes()).is_some();
-        !name.is_empty() && self.names_and_contents().any(holds)
-    }
-
-    fn names_and_contents(&self) -> impl Iterator<Item = &[u8]> {
-        let files = self.files.iter().flat_map(|(path, file)| [path.as_os_str().as_bytes(), &file.bytes]);
-        files
-            .chain(self.links_and_folders.links.iter().flat_map(|(path, target)| [path.as_bytes(), target.as_bytes()]))
-            .chain(self.conversation.as_ref().map(String::as_bytes))
-    }
-}
 
 /// The judge's whole workspace: the questions, the task as every mode got it, and the work.
 pub fn of_trial(
@@ -84,41 +30,74 @@ pub fn of_trial(
     work: &SavedWork,
     transcript: Option<&str>,
 ) -> Result<Tree> {
+    let mut tree = of_task(run, cases, trial, questions, work, ANSWER_FOLDER)?;
+    tree.lay_over(of_work(run, trial, work, transcript, ANSWER_FOLDER)?);
+    tree.remove_broken_links();
+    Ok(tree)
+}
+
+/// The same for two trials of one case, in the order in which they are to be shown.
+pub fn of_pair(run: &Run, cases: &Cases, sides: [(&Trial, &SavedWork); 2], questions: &Questions) -> Result<Tree> {
+    let [(trial, work), _] = sides;
+    let mut tree = of_task(run, cases, trial, questions, work, &format!("{ANSWER_FOLDER}/*"))?;
+    for (side, (trial, work)) in sides.into_iter().enumerate() {
+        tree.lay_over(of_work(run, trial, work, None, &side_folder(side))?);
+    }
+    tree.remove_broken_links();
+    Ok(tree)
+}
+
+fn of_task(
+    run: &Run,
+    cases: &Cases,
+    trial: &Trial,
+    questions: &Questions,
+    work: &SavedWork,
+    answer_folder: &str,
+) -> Result<Tree> {
     let task = task_as_given(run, cases, trial)?;
-    let mut given = task.fixture().clone();
+    let mut given = task.starting_files().into_owned();
     given.retain_paths(|path| !is_in_history(path));
-    given.lay_over(task.given_files());
-    let mut tree = inert("task/files", &given);
+    let mut tree = inert(&format!("{TASK_FOLDER}/files"), &given);
+    for (name, rendering) in &work.renderings.given {
+        add_rendering(&mut tree, TASK_FOLDER, &inert_path(name.as_ref()), rendering, &run.trial_folder(trial))?;
+    }
     let mut request = task.after_system(&task.request());
     if work.conversation.is_some() {
         request += &format!(
-            "\n\n[The user went on to answer the agent. All that they said is in {ANSWER_FOLDER}/{CONVERSATION_FILE}.]"
+            "\n\n[The user went on to answer the agent. All that they said is in {answer_folder}/{CONVERSATION_FILE}.]"
         );
     }
-    tree.insert("task/request.txt".into(), File::plain(request + "\n"));
+    tree.insert(format!("{TASK_FOLDER}/{REQUEST_FILE}"), File::plain(request + "\n"));
     tree.insert(QUESTIONS_FILE.into(), File::plain(questions.to_json()));
+    Ok(tree)
+}
 
-    // A trial's id is in the path of its workspace, which agents often repeat.
-    let hide = |text: &str| text.replace(&trial.id, "workspace");
-    let mut add = |name: &str, bytes: &[u8]| {
-        let file = str::from_utf8(bytes).map_or_else(|_| File::plain(bytes), |text| File::plain(hide(text)));
-        tree.insert(format!("{ANSWER_FOLDER}/{name}"), file);
-    };
+/// One trial's work, under `folder`.
+fn of_work(run: &Run, trial: &Trial, work: &SavedWork, transcript: Option<&str>, folder: &str) -> Result<Tree> {
+    let hide = |text: &str| without_trial_id(text, trial);
+    let mut tree = Tree::default();
     let mut written = Vec::new();
     for (path, File { bytes, mode }) in &work.files {
         if path == Path::new(REPLY_FILE) {
-            add("reply.txt", bytes);
-        } else {
-            let hidden_path = path.to_str().map_or(path.clone(), |path| hide(path).into());
-            let name = format!("files/{}", inert_path(&hidden_path));
-            add(&name, bytes);
-            let mut entry = json!({ "name": path.to_string_lossy(), "read_at": format!("{ANSWER_FOLDER}/{name}") });
-            if *mode != Mode::PLAIN {
-                entry["mode"] = json!(mode);
-            }
-            written.push(entry);
+            tree.insert(format!("{folder}/{REPLY}"), File::plain(&**bytes));
+            continue;
         }
+        let name = staged_name(path, trial);
+        let read_at = format!("{folder}/files/{name}");
+        let mut entry = match path.to_str().and_then(|path| work.renderings.made.get(path)) {
+            Some(rendering) => add_rendering(&mut tree, folder, &name, rendering, &run.trial_folder(trial))?,
+            None => json!({}),
+        };
+        entry["name"] = json!(path.to_string_lossy());
+        entry["read_at"] = json!(read_at);
+        if *mode != Mode::PLAIN {
+            entry["mode"] = json!(mode);
+        }
+        written.push(entry);
+        tree.insert(read_at, File::plain(&**bytes));
     }
+
     let mut contents = json!({ "files_written": written, "notes": work.notes });
     let made = &work.links_and_folders;
     if !made.links.is_empty() {
@@ -129,16 +108,59 @@ pub fn of_trial(
         contents["folders_made"] =
             made.folders.iter().map(|(name, mode)| json!({ "name": name, "mode": mode })).collect();
     }
-    add("contents.json", format!("{contents:#}\n").as_bytes());
+    tree.insert(format!("{folder}/{CONTENTS_FILE}"), File::plain(format!("{contents:#}\n")));
     if let Some(text) = &work.conversation {
-        add(CONVERSATION_FILE, text.as_bytes());
+        tree.insert(format!("{folder}/{CONVERSATION_FILE}"), File::plain(text.as_str()));
     }
     if let Some(text) = transcript {
-        add(TRANSCRIPT_FILE, text.as_bytes());
+        tree.insert(format!("{folder}/{TRANSCRIPT_FILE}"), File::plain(text));
     }
-    tree.lay_over(inert(&format!("{ANSWER_FOLDER}/files"), &made.clone().renamed(hide)));
-    tree.remove_broken_links();
+    for file in tree.values_mut() {
+        if let Ok(text) = str::from_utf8(&file.bytes) {
+            *file = File::plain(hide(text));
+        }
+    }
+    tree.lay_over(inert(&format!("{folder}/files"), &made.clone().renamed(hide)));
     Ok(tree)
+}
+
+/// Adds the pictures and the text of the file that is staged as `name`. Returns what `contents.json` says of them.
+fn add_rendering(
+    tree: &mut Tree,
+    folder: &str,
+    name: &str,
+    rendering: &Rendering,
+    saved: &TrialFolder,
+) -> Result<Value> {
+    let mut entry = match &rendering.problem {
+        Some(Problem::Broken(how)) => return Ok(json!({ "broken": format!("It {how}.") })),
+        Some(Problem::NotRendered(reason)) => return Ok(json!({ "not_rendered": reason })),
+        None => json!({}),
+    };
+    let paths: Vec<_> = rendering.pictures.iter().map(|picture| picture_path(folder, name, &picture.label)).collect();
+    for (path, picture) in paths.iter().zip(&rendering.pictures) {
+        tree.insert(path.clone(), File::plain(saved.picture(picture)?));
+    }
+    entry["pictures"] = json!(paths);
+    entry["text"] = json!(text_path(folder, name));
+    tree.insert(text_path(folder, name), File::plain(rendering.text.as_str()));
+    if !rendering.notes.is_empty() {
+        entry["notes"] = json!(rendering.notes);
+    }
+    Ok(entry)
+}
+
+/// A trial's id is in the path of its workspace, which agents often repeat.
+pub fn without_trial_id(text: &str, trial: &Trial) -> String {
+    text.replace(&trial.id, "workspace")
+}
+
+/// The name under which a judge gets a file that the trial wrote.
+pub fn staged_name(path: &Path, trial: &Trial) -> String {
+    match path.to_str() {
+        Some(path) => inert_path(without_trial_id(path, trial).as_ref()),
+        None => inert_path(path),
+    }
 }
 
 /// `files` under `folder`, with inert names and no leave to run. Links lead to the new names.
@@ -179,46 +201,14 @@ fn inert_name(name: &str) -> String {
     format!("{prefix}{name}{suffix}")
 }
 
-/// Only headings start at the margin, so that no message can pass for a call or for another's words.
-fn under_heading(heading: &str, body: &str) -> String {
-    let lines: String = body.split(['\n', '\r']).map(|line| format!("    {line}\n")).collect();
-    format!("{heading}\n{lines}")
-}
-
-fn conversation(trajectory: &Trajectory) -> String {
-    let heading = |speaker| if speaker == Speaker::User { "The user says" } else { "The agent says" };
-    trajectory.dialogue().into_iter().map(|(speaker, text)| under_heading(heading(speaker), &text)).collect()
-}
-
-/// The agent's turns, and with `has_user` the answers that it got.
-pub fn transcript(trajectory: &Trajectory, has_user: bool) -> String {
-    let mut text = String::new();
-    let mut add = |heading: String, body: &str| text += &under_heading(&heading, body);
-    let mut turn = 0;
-    for step in &trajectory.steps {
-        if has_user && turn > 0 && step.source == Speaker::User {
-            add(format!("AFTER TURN {turn}: the user says"), &text_of(&step.message));
-        }
-        if step.source != Speaker::Agent {
-            continue;
-        }
-        turn += 1;
-        add(format!("TURN {turn}: the agent says"), &text_of(&step.message));
-        for call in step.calls() {
-            let mut arguments = Vec::new();
-            for (key, value) in &call.arguments {
-                arguments.push(match value {
-                    Value::String(text) => format!("{key}: {text}"),
-                    other => format!("{key}: {other}"),
-                });
-            }
-            add(format!("TURN {turn}: the agent calls {:?}", call.function_name), &arguments.join("\n"));
-            if let Some(result) = step.result_of(call) {
-                add(format!("TURN {turn}: the tool returns"), &text_of(&result.content));
-            }
-        }
-    }
-    text
+/// Undoes `inert_path`, for a path that was not too long.
+pub fn original_path(staged: &str) -> String {
+    let original = |name: &str| {
+        let shorter = [name.strip_prefix('_').unwrap_or(name), name];
+        let candidates = shorter.into_iter().flat_map(|name| [name.strip_suffix(".txt").unwrap_or(name), name]);
+        candidates.into_iter().find(|candidate| inert_name(candidate) == name).unwrap_or(name).to_owned()
+    };
+    staged.split('/').map(original).collect::<Vec<_>>().join("/")
 }
 
 #[cfg(test)]
@@ -228,6 +218,7 @@ mod tests {
         let names = [".a/CLAUDE.md", "_.a/CLAUDE.md.txt", "x.MD/b", "src/__init__.py", "chart.png"];
         let inert = ["_.a/CLAUDE.md.txt", "__.a/CLAUDE.md.txt.txt", "x.MD.txt/b", "src/__init__.py", "chart.png"];
         assert_eq!(names.map(|name| super::inert_path(name.as_ref())), inert);
+        assert_eq!(inert.map(super::original_path), names);
         let long = super::inert_path(format!("{}.md", "n".repeat(252)).as_ref());
         assert!(long.len() < 30 && long.ends_with(".md.txt"), "{long}");
     }

@@ -10,12 +10,15 @@ use super::remarks::{Remark, Remarks};
 use super::suite_keys::inner_table;
 use crate::grading::kinds::assertions::Assertions;
 use crate::grading::kinds::criteria::{Criteria, Rubric, Statement};
+use crate::grading::rubrics::Category;
 use crate::util::error::Result;
 use crate::util::named::nearest;
 
 pub const KEYS: [&str; 4] = ["expected_output", "assertions", "expectations", "rubric"];
 /// The keys under which an assertion's table may have its statement.
 pub const PROSE_KEYS: [&str; 4] = ["text", "description", "assertion", "check"];
+/// In a rubric, it names one of those that come with the program.
+const BUILT_IN_KEY: &str = "built_in";
 
 #[derive(Default)]
 pub struct CaseCriteria {
@@ -35,12 +38,13 @@ pub fn read(tables: &[&Fields], dialect: Dialect, fill: impl Fn(&str) -> String)
             criteria.add_assertion(&item, &fill)?;
         }
         for item in table.items("rubric") {
-            let Rubric { name, question, levels, .. } = rubric(&item, dialect)?;
-            if criteria.judged.rubric.iter().any(|other| other.name == name) {
-                return Err(item.error(format!("has two questions named {name:?}; rename one")));
+            for Rubric { name, question, levels, .. } in rubric(&item, dialect)? {
+                if criteria.judged.rubric.iter().any(|other| other.name == name) {
+                    return Err(item.error(format!("has two questions named {name:?}; rename one")));
+                }
+                let levels = levels.into_iter().map(|(score, text)| (score, fill(&text))).collect();
+                criteria.judged.rubric.push(Rubric::new(name, fill(&question), levels));
             }
-            let levels = levels.into_iter().map(|(score, text)| (score, fill(&text))).collect();
-            criteria.judged.rubric.push(Rubric::new(name, fill(&question), levels));
         }
     }
     Ok(criteria)
@@ -133,7 +137,19 @@ fn expected_output(node: &Node, dialect: Dialect) -> Result<Option<String>> {
     if lines.is_empty() { Ok(None) } else { Ok(Some(lines.join("\n"))) }
 }
 
-pub fn rubric(item: &Node, dialect: Dialect) -> Result<Rubric> {
+/// The questions that one entry of a `rubric` stands for.
+pub fn rubric(item: &Node, dialect: Dialect) -> Result<Vec<Rubric>> {
+    if item.is_table()
+        && let Some(name) = Fields::of(item)?.get(BUILT_IN_KEY)
+    {
+        inner_table(item, &[BUILT_IN_KEY])?;
+        let category: Category = name.text()?.parse().map_err(|problem| name.place.error(problem))?;
+        return Ok(category.rubric());
+    }
+    Ok(vec![question(item, dialect)?])
+}
+
+fn question(item: &Node, dialect: Dialect) -> Result<Rubric> {
     if !item.is_table() {
         let question = item.text()?;
         return Ok(Rubric::new(question.clone(), question, BTreeMap::new()));
@@ -141,7 +157,7 @@ pub fn rubric(item: &Node, dialect: Dialect) -> Result<Rubric> {
     let mut fields = if dialect.rules().has_loose_criteria {
         Fields::of(item)?
     } else {
-        inner_table(item, &["name", "question", "levels"])?
+        inner_table(item, &["name", "question", "levels", BUILT_IN_KEY])?
     };
     fields.alias("question", &["description", "criterion", "text"]);
     let question = fields.require("question", "the rubric")?.text()?;

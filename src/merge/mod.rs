@@ -11,6 +11,7 @@ use crate::experiment::plan::{Cases, Plan, Trial};
 use crate::experiment::shard::{Shard, assign};
 use crate::judge::reuse::add_round;
 use crate::record::copy;
+use crate::record::reviews::bring_reviews;
 use crate::record::{ConditionDifference, Machine, Manifest, Merged, Origin, Row, Run, Writer, check_free, timestamp};
 use crate::trials::regrade::reassess;
 use crate::util::durable::write_json;
@@ -92,6 +93,10 @@ pub fn merge(out: &Path, folders: &[PathBuf]) -> Result<Joined> {
     }
     for round in &rounds {
         add_round(out, |staged| copy::replace(round, staged))?;
+    }
+    let all_trials = first.whole().iter().map(|trial| trial.id.as_str()).collect();
+    for input in &inputs {
+        bring_reviews(&input.run.folder, &all_trials, out)?;
     }
     for difference in ConditionDifference::all(&[writer.run.conditions()?]) {
         notes.push(format!("The shards differ in their {}; {MANIFEST_FILE} lists each.", difference.name));

@@ -13,6 +13,8 @@ pub mod journal;
 pub mod prepared;
 pub mod prices;
 pub mod relay;
+pub mod renderings;
+pub mod reviews;
 mod row;
 mod run;
 mod skipped;

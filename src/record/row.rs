@@ -89,6 +89,8 @@ pub struct Row {
     pub redacted: Vec<String>,
     /// What its graders need to know of the workspace beyond the kept files, if they need anything.
     pub survey: Option<Box<Survey>>,
+    /// If the harness goes on to read its answer, as it does a judge's, the `answer_hash` of what was saved.
+    pub answer_hash: Option<String>,
     /// If it was copied from another run, the time at which the run that made it was created.
     pub reused_from: Option<String>,
 }
@@ -160,6 +162,7 @@ impl Row {
             lost_files: 0,
             redacted: Vec::new(),
             survey: None,
+            answer_hash: None,
             reused_from: None,
         }
     }

@@ -9,7 +9,6 @@ use super::measure::{Scale, observations};
 use super::stats::ALPHA;
 use super::stats::paired::{Difference, holm};
 use super::stats::rate::Observation;
-use crate::experiment::variant::Variant;
 use crate::grading::Measure;
 
 /// What every arm scored on one measure.
@@ -211,18 +210,12 @@ fn differing_factor(arm: &Side, against: &Side) -> Option<Factor> {
     is_same_setting.then_some(Factor::Mode)
 }
 
-/// Each pair is compared one way round only: a skill against a baseline, the newer version against the older, and
-/// otherwise the arm that is listed later against the earlier.
+/// Each pair is compared one way round only.
 fn is_held_against(arm: &Series, against: &Series) -> bool {
-    if arm.mode.has_skill() != against.mode.has_skill() {
-        return arm.mode.has_skill();
-    }
-    match (arm.mode, against.mode) {
-        // Ablation has an analysis of its own, which allows for how its arms were chosen.
-        (one, other) if one.is_ablated() || other.is_ablated() => false,
-        (Variant::SKILL, other) if other.is_older_version() => true,
-        (other, Variant::SKILL) if other.is_older_version() => false,
-        _ => arm > against,
+    if arm.mode == against.mode {
+        arm > against && !arm.mode.is_ablated()
+    } else {
+        arm.mode.is_held_against(against.mode)
     }
 }
 

@@ -29,7 +29,7 @@ pub fn observations<'a>(measure: &Measure, entries: impl IntoIterator<Item = &'a
                 found.extend(values.into_iter().map(|value| Observation { case, trial, value }));
             }
             // `judged/` makes these observations.
-            Measure::Assertions | Measure::Rubric(_) | Measure::Adherence => {}
+            Measure::Assertions | Measure::Rubric(_) | Measure::Adherence | Measure::Preference => {}
         }
     }
     found

@@ -6,10 +6,11 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::util::encoding::decode;
+use crate::util::encoding::{decode, decode_lossy};
 use crate::util::error::{Error, ErrorKind};
 use crate::util::files::read_within;
-use crate::util::text::clip;
+use crate::util::hash::hash_text;
+use crate::util::text::{clip, single_spaced};
 use crate::workspace::Task;
 
 const LARGEST: u64 = 4 << 20;
@@ -33,6 +34,11 @@ pub fn validate<'a>(
         Err(problem) => Err(problem),
     };
     verdict.map_err(|problem| Error::new(ErrorKind::UnusableAnswer, clip(&format!("{name} {problem}"), 400)))
+}
+
+/// Tells whether a saved answer has been edited. Spacing does not count, since Git may change a file's line ends.
+pub fn answer_hash(answer: &[u8]) -> String {
+    hash_text(&single_spaced(&decode_lossy(answer)))
 }
 
 /// The JSON object in `reply` that `accept` takes. Two that differ are refused, since one may be quoted from the work

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::answer_schema::{Validator, validate};
+use super::answer_schema::{Validator, answer_hash, validate};
 use super::assess::{Observed, assess};
 use super::checker::Checker;
 use crate::experiment::declared_step::DeclaredStep;
@@ -67,6 +67,9 @@ pub fn end_trial(grading: &Grading, trial: &StoppedTrial, row: &mut Row) -> Resu
     row.notes = std::mem::take(&mut outputs.notes);
     row.left_out = std::mem::take(&mut outputs.left_out);
     row.lost_files = outputs.lost_files;
+    if grading.validator.is_some() {
+        row.answer_hash = outputs.read_file(&task.answer_name(0)).as_deref().map(answer_hash);
+    }
     let observed =
         Observed { read_file: &|path| outputs.read_file(path), trajectory: trial.trajectory, check: check.as_ref() };
     assess(row, task, grading.declared_steps, &observed);

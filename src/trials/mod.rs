@@ -11,6 +11,7 @@ pub mod import;
 mod prepare;
 pub mod regrade;
 pub mod relay;
+pub mod render;
 pub mod run;
 pub mod saved_files;
 mod verifier;

@@ -1,18 +1,21 @@
 //! What the files that users write have in common: a version, and errors that point at a line.
 
+use std::path::Path;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::DeTable;
 
-use crate::util::error::{Error, Result};
+use crate::util::encoding::read_text;
+use crate::util::error::{Error, Result, json_problem};
 use crate::util::named::nearest;
 use crate::util::text::line_after;
 
 /// The version of suites, datasets and profiles. A file that states none has version 1.
 pub const USER_FORMAT_VERSION: u32 = 1;
 
-/// The part of a TOML file that every version has.
+/// The part of a file that every version has.
 #[derive(Deserialize)]
 struct Header {
     format_version: Option<u32>,
@@ -28,6 +31,17 @@ pub fn check_version(version: Option<u32>) -> std::result::Result<(), String> {
         ));
     }
     Ok(())
+}
+
+/// Reads a JSON file that has a `format_version`.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let text = read_text(path)?;
+    let at_its_line = |error: serde_json::Error| Error::at(path.display(), error.line().max(1), json_problem(&error));
+    // A newer file would otherwise be refused for its first new key.
+    if let Ok(header) = serde_json::from_str::<Header>(&text) {
+        check_version(header.format_version).map_err(|problem| Error::at(path.display(), 1, problem))?;
+    }
+    serde_json::from_str(&text).map_err(at_its_line)
 }
 
 /// Parses a user's TOML, with the line of any error and a suggestion for a misspelt key.

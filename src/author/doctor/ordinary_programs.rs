@@ -57,6 +57,7 @@ pub const PROBES: &[Probe] = &[
         names: &["soffice", "libreoffice"],
         commands: &[r#"echo text > a.txt && "$1" --headless --convert-to pdf a.txt && test -s a.pdf"#],
     },
+    Probe { subject: "poppler", names: &["pdftoppm"], commands: &[r#""$1" -v"#] },
     Probe {
         subject: "fonts",
         names: &["fc-match"],

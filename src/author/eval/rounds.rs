@@ -12,6 +12,7 @@ use crate::author::needs::warn_of_missing;
 use crate::experiment::arm::Arm;
 use crate::experiment::plan::{Evaluation, Plan, Question, Trial};
 use crate::experiment::variant::Variant;
+use crate::judge::Extras;
 use crate::judge::judging::{Judge, Judging, Progress};
 use crate::judge::round::Round;
 use crate::process::programs::Programs;
@@ -157,7 +158,7 @@ impl VersionRun<'_> {
         let mut trials = run.pending();
         if let Some(judge) = self.judge {
             let rounds = Round::all(&self.folder)?;
-            let judging = Judging { run, cases: &self.planned.cases, adherence: false, programs };
+            let judging = Judging { run, cases: &self.planned.cases, extras: Extras::default(), programs };
             let status = judging.status(&rounds, &judge.name)?;
             let unjudged: HashSet<_> =
                 status.items.iter().filter(|item| item.is_unjudged()).map(|item| &item.trial.id).collect();
@@ -189,7 +190,7 @@ impl VersionRun<'_> {
             return Ok(ended.stopped);
         }
         let Some(judge) = self.judge else { return Ok(None) };
-        let judging = Judging { run: &ended.run, cases: &self.planned.cases, adherence: false, programs };
+        let judging = Judging { run: &ended.run, cases: &self.planned.cases, extras: Extras::default(), programs };
         let spent_by_others = spent_elsewhere.and(ended.run.spent);
         judging.run_rounds(judge, spent_by_others, &|event| (self.report)(Event::Judging(event)))
     }

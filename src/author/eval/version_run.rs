@@ -9,6 +9,7 @@ use super::subject::Subject;
 use crate::experiment::plan::{Plan, Planned, Trial, link_steps, name_trials};
 use crate::judge::judging::Judge;
 use crate::judge::reuse::reuse_judgments;
+use crate::record::reviews::bring_reviews;
 use crate::record::{Manifest, Run, Writer};
 use crate::trials::run::{Runner, refuse_drift};
 use crate::util::error::Result;
@@ -92,6 +93,9 @@ impl<'a> VersionRun<'a> {
             for (version, trials) in &by_version {
                 reuse_judgments(&self.subject.versions[version], &judge.name, trials, &self.folder)?;
             }
+        }
+        for (version, trials) in &by_version {
+            bring_reviews(&self.subject.versions[version].folder, trials, &self.folder)?;
         }
         let agents = self.runner.agent_settings();
         for (trial, saved) in &reusable {

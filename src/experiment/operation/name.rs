@@ -20,6 +20,9 @@ named_enum! {
         /// Hold a trial's transcript to those steps.
         #[strum(serialize = "judge:adherence")]
         JudgeAdherence,
+        /// Say which of two trials of one case did the better work.
+        #[strum(serialize = "judge:pair")]
+        JudgePair,
         /// Write cases for a skill.
         #[strum(serialize = "skillgauge:draft/write")]
         WriteDraft,
@@ -36,6 +39,7 @@ named_enum! {
 }
 
 impl HarnessJob {
+    /// A round of judging is known by this list, so a later job, as `JudgePair` is, must not be added to it.
     pub const JUDGING: [Self; 3] = [Self::JudgeCriteria, Self::DeriveSteps, Self::JudgeAdherence];
     pub const DRAFTING: [Self; 2] = [Self::WriteDraft, Self::ReviewDraft];
 }

@@ -81,7 +81,7 @@ struct StoredDefinition {
 impl StoredDefinition {
     fn new(name: OperationName, definition: Definition) -> Self {
         let form = name.harness_job().map(|job| match job {
-            HarnessJob::JudgeCriteria | HarnessJob::JudgeAdherence => "verdict",
+            HarnessJob::JudgeCriteria | HarnessJob::JudgeAdherence | HarnessJob::JudgePair => "verdict",
             HarnessJob::DeriveSteps => "steps",
             HarnessJob::WriteDraft => "draft",
             HarnessJob::ReviewDraft => "review",

@@ -74,6 +74,8 @@ pub struct StoredRow {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     survey: Option<Box<Survey>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    answer_hash: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     reused_from: Option<String>,
 }
 
@@ -118,6 +120,7 @@ impl From<Row> for StoredRow {
             lost_files: row.lost_files,
             redacted: row.redacted,
             survey: row.survey,
+            answer_hash: row.answer_hash,
             reused_from: row.reused_from,
         }
     }
@@ -163,6 +166,7 @@ impl From<StoredRow> for Row {
             lost_files: stored.lost_files,
             redacted: stored.redacted,
             survey: stored.survey,
+            answer_hash: stored.answer_hash,
             reused_from: stored.reused_from,
         }
     }

@@ -160,7 +160,7 @@ impl<'a> MarkedCase<'a> {
             let mark = match line.source {
                 _ if entry.was_not_reached() => Some(Mark::Known(0.0)),
                 Source::Program => by_programs.next().map(|score| Mark::of(score.value)),
-                Source::Model => by_judge.next().map(|finding| {
+                Source::Model | Source::Person => by_judge.next().map(|finding| {
                     line.saw_transcript |= !finding.blind;
                     Mark::of(finding.share())
                 }),

@@ -14,7 +14,7 @@ use crate::experiment::operation::HarnessJob;
 use crate::grading::Measure;
 use crate::grading::judgment::Finding;
 use crate::judge::round::Round;
-use crate::judge::{Item, JudgingStatus};
+use crate::judge::{Extras, Item, JudgingStatus};
 use crate::record::Run;
 use crate::record::relay::NOT_ENFORCED;
 use crate::util::error::Result;
@@ -101,7 +101,7 @@ impl Judged {
             let cases = run.cases()?;
             let entries = entries_by_trial_id(data, run);
             for judge in &judges {
-                let status = JudgingStatus::new(run, &cases, rounds, judge.name, judge.scores_adherence())?;
+                let status = JudgingStatus::new(run, &cases, rounds, judge.name, judge.extras())?;
                 for item in &status.items {
                     if let Some((key, entry)) = entries.get(item.trial.id.as_str()) {
                         gathered.add(judge, &key.series(), entry, item);
@@ -148,8 +148,10 @@ impl<'a> Judge<'a> {
         judges
     }
 
-    fn scores_adherence(&self) -> bool {
-        self.rounds.iter().any(|round| round.has(HarnessJob::DeriveSteps))
+    /// What it was asked for in any of the runs.
+    fn extras(&self) -> Extras {
+        let has = |job| self.rounds.iter().any(|round| round.has(job));
+        Extras { adherence: has(HarnessJob::DeriveSteps), pairwise: has(HarnessJob::JudgePair) }
     }
 
     fn faults(&self) -> Vec<Fault> {

@@ -28,6 +28,7 @@ use crate::sandbox::{Hosts, Sandbox, SandboxKind};
 use crate::trials::answer_schema::Validator;
 use crate::trials::checker::Checker;
 use crate::trials::relay::{POLL, awaits_reports, record_figures};
+use crate::trials::render::Renderer;
 use crate::util::cancel::Cancel;
 use crate::util::error::{Error, Result};
 use crate::util::files::new_root;
@@ -247,7 +248,22 @@ impl Runner {
             record_figures(relay, &relay.lock()?)?;
             ended.run = Run::open(out)?;
         }
+        // No trial is still being timed.
+        if !cancel.is_set() {
+            self.renderer().render(&ended.run, &planned.cases)?;
+        }
         Ok(ended)
+    }
+
+    /// One that works in the same kind of sandbox as the trials.
+    pub fn renderer(&self) -> Renderer<'_> {
+        Renderer {
+            sandbox: Some(self.sandbox.kind),
+            programs: &self.stager.programs,
+            scratch: self.options.workspaces.clone(),
+            cancel: self.options.cancel.clone(),
+            announce: self.options.announce,
+        }
     }
 
     /// The run in `out`, once it `is_enough` or every sub-agent on it has been reported. An orchestrator need not

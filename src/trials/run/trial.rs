@@ -16,6 +16,7 @@ use crate::experiment::plan::{Planned, Trial};
 use crate::record::prepared::Prepared;
 use crate::record::trajectory::Trajectory;
 use crate::record::{EndedBy, Ending, Row, Timing, TimingSource, TrialFolder};
+use crate::trials::answer_schema::answer_hash;
 use crate::trials::end::{Grading, StoppedTrial, end_trial};
 use crate::trials::verifier::verify;
 use crate::util::cancel::Cancel;
@@ -171,6 +172,9 @@ impl TrialResult {
 
         let Some(row) = &mut self.row else { return };
         redact_row(row, secrets);
+        if let (Some(hash), Some(answer)) = (&mut row.answer_hash, declared.first()) {
+            *hash = answer_hash(&self.outputs.read_file(answer).unwrap_or_default());
+        }
         for name in self.unredacted.keys() {
             row.redacted.push(format!("files/{name}"));
             row.notes.push(format!(
