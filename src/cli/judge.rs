@@ -25,6 +25,7 @@ use skillgauge::internal::record::relay::Relay;
 use skillgauge::internal::record::{Row, Run, Spent};
 use skillgauge::internal::report::{Options, Report};
 use skillgauge::internal::trials::dispatch::DISPATCH_FILE;
+use skillgauge::internal::trials::render::Renderer;
 use skillgauge::internal::trials::run::RunOptions;
 use skillgauge::internal::util::error::{Error, Result};
 use skillgauge::internal::util::text::{count, shell_word, visible};
@@ -85,9 +86,10 @@ impl Judge {
                 "no case of {run} has assertions, an expected_output or a rubric, {remedy}"
             )));
         }
+        let renderer = renderer(self.running.sandbox, &programs);
+        Renderer { scratch: self.workspaces.folder(), ..renderer }.render(&run, &cases)?;
         let judge = match &self.dispatch {
             Some(name) => {
-                renderer(None, &programs).render(&run, &cases)?;
                 self.hand_over(&judging, name)?;
                 name.clone()
             }

@@ -58,6 +58,15 @@ pub fn share_of(verdict: &Value) -> Option<f64> {
     }
 }
 
+/// A verdict as people are shown it.
+pub fn verdict_words(verdict: &Value) -> String {
+    match verdict {
+        Value::Number(level) => format!("{} of 5", level.as_f64().unwrap_or_default()),
+        Value::String(words) => words.replace('-', " "),
+        other => other.to_string(),
+    }
+}
+
 /// What one reviewer said on one question.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ReviewersMark {
@@ -148,6 +157,13 @@ impl Finding {
             source: self.overridden.as_ref().map_or(Source::Model, |mark| mark.by),
             evidence: Evidence::Judgment(self.into()),
             with_skill_only: false,
+        }
+    }
+
+    /// Gives the verdict on a pair as it would be with the sides the other way round.
+    pub fn swap_sides(&mut self) {
+        if let Some(side) = SIDES.iter().position(|side| self.verdict == *side) {
+            self.verdict = SIDES[1 - side].into();
         }
     }
 

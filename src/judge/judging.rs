@@ -115,7 +115,6 @@ impl<'a> Judging<'a> {
         report: &(dyn Fn(Progress) + Sync),
     ) -> Result<Option<String>> {
         let Judge { name, suite, runner } = judge;
-        runner.renderer().render(self.run, self.cases)?;
         let mut tried = HashSet::new();
         loop {
             let mut rounds = self.rounds_of(name)?;
@@ -164,12 +163,13 @@ fn judge_name(agents: &Agents) -> String {
     }
 }
 
-/// With other limits, or work that has changed since, what a round has left goes into a new one.
+/// With other limits, or work that has changed or may have been rendered since, what a round has left goes into a new one.
 fn can_resume(round: &Round, suite: &Suite, runner: &Runner, wanted: &HashSet<String>) -> bool {
     let saved = &round.run.manifest;
     let pending = round.pending();
     saved.plan.suite == *suite
         && runner.can_go_on_from(&saved.conditions())
         && !pending.is_empty()
+        && !round.lacks_pictures()
         && pending.iter().all(|id| wanted.contains(*id))
 }

@@ -70,10 +70,10 @@ pub enum Cited<'a> {
 }
 
 impl<'a> Cited<'a> {
-    /// `answer_folder` holds the work of the trial in question.
-    pub fn at(path: &'a str, answer_folder: &str) -> Self {
+    /// `path` is in the workspace for one trial, and not for a pair.
+    pub fn at(path: &'a str) -> Self {
         let within = |folder: &str| path.strip_prefix(folder)?.strip_prefix('/');
-        match (within(answer_folder), within(TASK_FOLDER)) {
+        match (within(ANSWER_FOLDER), within(TASK_FOLDER)) {
             (Some(REPLY), _) => Self::Reply,
             (Some(TRANSCRIPT_FILE), _) => Self::Transcript,
             (Some(CONVERSATION_FILE), _) => Self::Conversation,

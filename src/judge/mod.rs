@@ -6,6 +6,7 @@ pub mod layout;
 mod pairs;
 mod questions;
 pub mod reuse;
+mod reviewed;
 pub mod round;
 mod saved_work;
 mod status;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use minijinja::context;
 
+use super::layout;
 use crate::experiment::arm::Arm;
 use crate::experiment::cases::Case;
 use crate::experiment::names::MANIFEST_FILE;
@@ -180,6 +181,11 @@ impl Round {
         let edited = self.run.trials().iter().filter(has_hash).filter(|trial| self.unedited_answer(trial).is_none());
         let round = self.run.folder.file_name().unwrap_or_default();
         edited.map(|trial| TrialFolder::new(round.as_ref(), trial).path().display().to_string()).collect()
+    }
+
+    /// Whether any of its judgments has a file that could not be rendered.
+    pub fn lacks_pictures(&self) -> bool {
+        self.cases.store.trees.values().any(|staged| !layout::not_rendered(staged).is_empty())
     }
 
     /// The ids of the requests that it has yet to answer.

@@ -13,11 +13,10 @@ use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::request::Role;
 use crate::experiment::skills;
 use crate::experiment::variant::Variant;
-use crate::grading::judgment::{Finding, Question, share_of};
+use crate::grading::judgment::{Finding, Question};
 use crate::grading::kinds::criteria::Criteria;
 use crate::grading::{Criterion, Score, Source};
 use crate::process::programs::Programs;
-use crate::record::reviews::Reviews;
 use crate::record::trajectory::Trajectory;
 use crate::record::{Run, wire};
 use crate::util::error::{Error, Result};
@@ -68,6 +67,7 @@ impl Grounds {
 }
 
 /// One trial's criteria, or its adherence.
+#[derive(Clone)]
 pub struct Item<'a> {
     pub trial: &'a Trial,
     pub job: HarnessJob,
@@ -84,6 +84,7 @@ pub struct Item<'a> {
     pub review_id: String,
 }
 
+#[derive(Clone)]
 pub enum State {
     /// The trial has not ended.
     Pending,
@@ -117,23 +118,11 @@ impl<'a> Item<'a> {
         }
     }
 
-    fn scores_of(&self, findings: Vec<Finding>) -> Vec<Score> {
+    pub(super) fn scores_of(&self, findings: Vec<Finding>) -> Vec<Score> {
         let pairs = findings.into_iter().zip(&self.criteria);
         pairs
             .map(|(finding, criterion)| Score { with_skill_only: criterion.with_skill_only, ..finding.into_score() })
             .collect()
-    }
-
-    /// Puts reviewers' marks in place of the judge's verdicts, where they are to override those. The latest wins.
-    pub fn apply_overrides(&mut self, reviews: &Reviews) {
-        let State::Judged(scores) = &self.state else { return };
-        let mut findings: Vec<_> = scores.iter().filter_map(|score| score.evidence.judgment().cloned()).collect();
-        for finding in &mut findings {
-            let mut marks = reviews.on(&self.review_id, &finding.question.id).iter();
-            let latest = marks.rfind(|mark| mark.overrides && share_of(&mark.verdict).is_some());
-            finding.overridden = latest.filter(|mark| share_of(&mark.verdict) != finding.share()).cloned();
-        }
-        self.state = State::Judged(self.scores_of(findings));
     }
 
     /// Whether a judge has still to score a trial that has ended.

@@ -1,7 +1,5 @@
 //! A trajectory as text for a judge.
 
-use serde_json::Value;
-
 use crate::record::trajectory::{Speaker, Trajectory, text_of};
 
 /// Only headings start at the margin, so that no message can pass for a call or for another's words.
@@ -30,14 +28,7 @@ pub fn transcript(trajectory: &Trajectory, has_user: bool) -> String {
         turn += 1;
         add(format!("TURN {turn}: the agent says"), &text_of(&step.message));
         for call in step.calls() {
-            let mut arguments = Vec::new();
-            for (key, value) in &call.arguments {
-                arguments.push(match value {
-                    Value::String(text) => format!("{key}: {text}"),
-                    other => format!("{key}: {other}"),
-                });
-            }
-            add(format!("TURN {turn}: the agent calls {:?}", call.function_name), &arguments.join("\n"));
+            add(format!("TURN {turn}: the agent calls {:?}", call.function_name), &call.argument_lines().join("\n"));
             if let Some(result) = step.result_of(call) {
                 add(format!("TURN {turn}: the tool returns"), &text_of(&result.content));
             }

@@ -99,9 +99,14 @@ impl Reviews {
         latest
     }
 
-    /// How many marks there are, of all reviewers.
-    pub fn count(&self) -> usize {
-        self.marks.values().map(Vec::len).sum()
+    /// Every mark, with its item.
+    pub fn all(&self) -> impl Iterator<Item = (&str, &ReviewersMark)> {
+        self.marks.iter().flat_map(|((item, _), marks)| marks.iter().map(move |mark| (item.as_str(), mark)))
+    }
+
+    /// `reviewer` is as `ReviewersMark::label` gives it.
+    pub fn by(&self, reviewer: &str, item: &str, question: &str) -> Option<&ReviewersMark> {
+        self.on(item, question).iter().find(|mark| mark.label() == reviewer)
     }
 
     /// One for each reviewer who has answered the question or left a note on it, with the latest last.

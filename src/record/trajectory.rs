@@ -116,6 +116,15 @@ impl ToolCall {
         self.extra.get("malformed_arguments").is_some()
     }
 
+    /// Each argument as `NAME: VALUE`, in which a text is not escaped.
+    pub fn argument_lines(&self) -> Vec<String> {
+        let line = |(key, value): (&String, &Value)| match value {
+            Value::String(text) => format!("{key}: {text}"),
+            other => format!("{key}: {other}"),
+        };
+        self.arguments.iter().map(line).collect()
+    }
+
     pub fn text(&self, key: &str) -> Option<&str> {
         self.arguments.get(key)?.as_str()
     }

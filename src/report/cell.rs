@@ -136,19 +136,25 @@ impl Failures {
     pub const COLUMNS: [&str; 4] = ["equivalent", "wrong", "missing", "out of room"];
 
     fn of(entries: &[Entry]) -> Self {
-        let mut failures = Self::default();
+        let mut counts = [0; 4];
         for entry in entries {
-            for (_, grade) in entry.grades() {
-                match grade {
-                    Grade::Exact | Grade::Passed | Grade::Ungraded => {}
-                    Grade::Equivalent => failures.equivalent += 1,
-                    _ if entry.is_out_of_room() => failures.out_of_room += 1,
-                    Grade::Wrong | Grade::Failed => failures.wrong += 1,
-                    Grade::Missing => failures.missing += 1,
-                }
+            for column in entry.grades().filter_map(|(_, grade)| Self::column_for(grade, entry)) {
+                counts[column] += 1;
             }
         }
-        failures
+        let [equivalent, wrong, missing, out_of_room] = counts;
+        Self { equivalent, wrong, missing, out_of_room }
+    }
+
+    /// The index among `COLUMNS` under which one of the entry's grades is counted, unless it is no failure.
+    pub fn column_for(grade: Grade, entry: &Entry) -> Option<usize> {
+        match grade {
+            Grade::Exact | Grade::Passed | Grade::Ungraded => None,
+            Grade::Equivalent => Some(0),
+            _ if entry.is_out_of_room() => Some(3),
+            Grade::Wrong | Grade::Failed => Some(1),
+            Grade::Missing => Some(2),
+        }
     }
 
     pub fn counts(&self) -> [String; 4] {

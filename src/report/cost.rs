@@ -42,6 +42,16 @@ impl Cost {
         2 * telling.count() > attempts.count()
     }
 
+    /// What a chart of it is headed.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Seconds => "Time",
+            Self::Tokens => "Tokens",
+            Self::ToolCalls => "Tool calls",
+            Self::Usd => "Money",
+        }
+    }
+
     pub fn unit(self) -> &'static str {
         match self {
             Self::Seconds | Self::Tokens => self.name(),

@@ -15,6 +15,8 @@ pub const LIMITS: [Limit; 6] =
     [Limit::Turns, Limit::Time, Limit::Tokens, Limit::OutputTokens, Limit::Context, Limit::Memory];
 /// What stands in place of an ending for a request that was sent again.
 pub const RETRIED: &str = "retried request";
+/// The cause that a trial has if any attempt at it was a fault, of either kind.
+pub const FAULT: &str = "fault";
 /// The characters of one reason.
 const REASON_LENGTH: usize = 300;
 /// The reasons that are given for one kind of ending. A fault's may hold an id, so that no two are alike.

@@ -3,6 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::key::{Factor, Key, Level, Setting};
+use crate::experiment::arm::{Delivery, Library, Prompting, Shell};
+use crate::experiment::request::{PLAIN_REQUEST, Role};
+use crate::util::text::count;
 
 /// Names settings by their operation and by whichever other factors vary.
 pub struct Labels {
@@ -52,6 +55,31 @@ impl Labels {
             parts.push(match level.factor {
                 Factor::Agent | Factor::Operation => level.name,
                 factor => format!("{factor} {}", level.name),
+            });
+        }
+        parts.join(", ")
+    }
+
+    /// As `name`, for a reader who does not know the factors' names.
+    pub fn plain_name(&self, setting: &Setting) -> String {
+        let mut parts = Vec::new();
+        for Level { factor, name } in self.shown_levels(setting) {
+            parts.push(match factor {
+                Factor::Agent | Factor::Operation | Factor::Mode => name,
+                Factor::Prompting if setting.prompting == Prompting::Forced => "told to use the skill".into(),
+                Factor::Prompting => "not told to use a skill".into(),
+                Factor::Library if setting.library == Library::Alone => "with no other skill".into(),
+                Factor::Library => format!("beside {}", count(setting.library.others(), "other skill")),
+                Factor::Request if setting.request.has_role(Role::Negative) => format!("should not load it ({name})"),
+                Factor::Request if setting.request.has_role(Role::Trigger) => "only to load it".into(),
+                Factor::Request if name == PLAIN_REQUEST => continue,
+                Factor::Request => format!("in the wording {name:?}"),
+                Factor::Delivery if setting.delivery == Delivery::Files => "input in files".into(),
+                Factor::Delivery => "input in the message".into(),
+                Factor::Batch => format!("{} at a time", count(setting.batch, "case")),
+                Factor::Shell if setting.shell == Shell::Everywhere => "with a shell".into(),
+                Factor::Shell => "no shell for doc-only".into(),
+                Factor::Host => format!("on the {name} host"),
             });
         }
         parts.join(", ")

@@ -12,6 +12,7 @@ mod discovery;
 mod effect;
 mod endings;
 mod format;
+mod headline;
 mod judged;
 mod key;
 mod labels;
@@ -20,9 +21,11 @@ mod leaderboard;
 mod measure;
 mod missing;
 mod package;
+pub mod page;
 mod progress;
 pub mod regression;
 mod sections;
+mod selection;
 pub mod stats;
 mod steps;
 pub mod table;
@@ -35,6 +38,7 @@ use crate::experiment::arm::Arm;
 use crate::grading::Measure;
 use crate::record::Run;
 use crate::util::error::Result;
+use crate::util::text::visible;
 use cell::Cell;
 use comparison::{Comparison, MeasuredArms};
 use data::Data;
@@ -43,10 +47,12 @@ pub use effect::ablation::{Ablation, Removal};
 pub use effect::pairs::Sensitivity;
 pub use effect::{DEFAULT_LIFT_MARGIN, Effect};
 pub use format::Format;
+use judged::reviewed::Reviewed;
 pub use missing::Missing;
 pub use progress::{case_table, mode_table, plan_table};
 use sections::Section;
 use stats::small_suite::Decision;
+use warning::scoring::{EDITED, OVERRIDDEN};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -84,6 +90,7 @@ pub struct Report<'a> {
     packages: Vec<package::Package>,
     peaks: Vec<context::Peak>,
     judged: Option<judged::Judged>,
+    reviewed: Option<Reviewed>,
     data: Data<'a>,
 }
 
@@ -93,12 +100,15 @@ impl<'a> Report<'a> {
         let cells: Vec<_> = data.arms.iter().map(|(key, entries)| Cell::new(key, entries)).collect();
         let comparisons = comparison::compare(&[MeasuredArms::by_programs(Measure::Pass, &data)], &data);
         let judged = judged::Judged::of(&data)?;
+        let reviewed = Reviewed::of(&data, judged.as_ref())?;
+        let mut warnings = warning::warnings(&data, &cells);
+        warnings.extend(warning::scoring::warnings(&data, judged.as_ref(), reviewed.as_ref())?);
         let effects = Effects::of(&data, judged.as_ref(), options)?;
         Ok(Self {
             options,
             verdicts: verdict::verdicts(&data, &cells, &comparisons, &effects, options),
             effects,
-            warnings: warning::warnings(&data, &cells),
+            warnings,
             comparisons,
             break_points: ladder::break_points(&data, options.min_pass),
             crossovers: ladder::crossovers(&data),
@@ -107,6 +117,7 @@ impl<'a> Report<'a> {
             packages: package::packages(&data),
             peaks: context::peaks(&data),
             judged,
+            reviewed,
             cells,
             negatives: data.negatives.iter().map(|(key, entries)| Cell::new(key, entries)).collect(),
             data,
@@ -135,6 +146,11 @@ impl<'a> Report<'a> {
         evaluations.filter(|evaluation| evaluation.skills_compared > 1).count() > 1
     }
 
+    /// The judge whose scores are in the answer.
+    fn first_judge(&self) -> Option<&str> {
+        Some(&self.judged.as_ref()?.judges.first()?.label)
+    }
+
     fn all_cells(&self) -> impl Iterator<Item = &Cell> {
         self.cells.iter().chain(&self.negatives)
     }
@@ -151,8 +167,19 @@ impl<'a> Report<'a> {
 
     /// The sections on judged scores alone.
     pub fn judged_text(&self) -> String {
-        let texts: Vec<_> = sections::judged_sections(self).iter().map(Section::to_text).collect();
-        texts.join("\n\n")
+        self.text_of(&sections::judged_sections(self))
+    }
+
+    /// The sections on reviewers' labels alone.
+    pub fn reviewed_text(&self) -> String {
+        self.text_of(&sections::reviewed_sections(self))
+    }
+
+    /// These sections, with the warnings that say whose verdicts are in them.
+    fn text_of(&self, sections: &[Section]) -> String {
+        let warnings = self.warnings.iter().filter(|warning| [EDITED, OVERRIDDEN].contains(&warning.code));
+        let warnings = warnings.map(|warning| format!("warning: {}", visible(&warning.text)));
+        Vec::from_iter(sections.iter().map(Section::to_text).chain(warnings)).join("\n\n")
     }
 
     /// A warning, if its runs are only some of a plan's shards.

@@ -1,9 +1,9 @@
 //! A table of text, and the ways in which figures are written in one.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use serde::Serialize;
-
+use super::selection::{Narrowing, Selection};
 use super::stats::rate::Rate;
 use super::stats::small_suite::Bounds;
 use crate::util::text::visible;
@@ -11,19 +11,43 @@ use crate::util::text::visible;
 /// Stands for a figure that nobody reported.
 pub const UNKNOWN: &str = "-";
 
-#[derive(Serialize)]
 pub struct Table {
-    header: Vec<String>,
-    rows: Vec<Vec<String>>,
+    pub(super) header: Vec<String>,
+    pub(super) rows: Vec<Vec<String>>,
+    /// The trials behind a row, by its place.
+    selections: BTreeMap<usize, Selection>,
+    /// By a column's heading.
+    narrowings: BTreeMap<String, Narrowing>,
 }
 
 impl Table {
     pub fn new(header: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { header: header.into_iter().map(Into::into).collect(), rows: Vec::new() }
+        let header = header.into_iter().map(Into::into).collect();
+        Self { header, rows: Vec::new(), selections: BTreeMap::new(), narrowings: BTreeMap::new() }
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = String>) {
         self.rows.push(cells.into_iter().map(|cell| visible(&cell)).collect());
+    }
+
+    /// A row whose figures are made from these `trials`.
+    pub(super) fn row_of(&mut self, trials: impl Into<Selection>, cells: impl IntoIterator<Item = String>) {
+        self.selections.insert(self.rows.len(), trials.into());
+        self.row(cells);
+    }
+
+    /// Says that the column with this heading is about only some of each row's trials.
+    pub(super) fn narrow(&mut self, heading: &str, narrowing: Narrowing) {
+        self.narrowings.insert(heading.into(), narrowing);
+    }
+
+    /// The trials behind one cell, if its row has any.
+    pub(super) fn trials_at(&self, row: usize, column: usize) -> Option<Selection> {
+        let of_row = self.selections.get(&row)?.clone();
+        Some(match self.narrowings.get(&self.header[column]) {
+            Some(narrowing) => of_row.narrowed(narrowing),
+            None => of_row,
+        })
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,11 +1,13 @@
 //! Shows where two texts part: outputs that are each one long line, or two versions of a file.
 
 use similar::algorithms::{Capture, Compact, Replace, myers};
-use similar::{DiffOp, group_diff_ops};
+use similar::{ChangeTag, DiffOp, group_diff_ops};
 
 use crate::util::text::{clip, visible};
 
-const MAX_LINES: usize = 24;
+/// The lines that are shown of each side in all, and of each side of one change. Neither can push the other out.
+const MOST_LINES: usize = 10;
+const MOST_LINES_TOGETHER: usize = 3;
 const MAX_WIDTH: usize = 160;
 /// How many bytes are shown before the first difference.
 const BYTES_BEFORE: usize = 20;
@@ -14,26 +16,35 @@ const BYTES_AFTER: usize = 30;
 
 /// A short diff with a line for each element of the top array: `-` expected, `+` actual.
 pub fn diff(expected: &[u8], actual: &[u8]) -> String {
-    let mut lines = changed_elements(&String::from_utf8_lossy(expected), &String::from_utf8_lossy(actual));
-    if lines.len() > MAX_LINES {
-        let left_out = lines.len() - MAX_LINES;
-        lines.truncate(MAX_LINES);
-        lines.push(format!("  ({left_out} more lines)"));
-    }
+    let lines = changed_elements(&String::from_utf8_lossy(expected), &String::from_utf8_lossy(actual));
     format!("{}\n{}", first_difference(expected, actual), lines.join("\n"))
 }
 
-/// A line for each element that differs, and for its neighbours.
+/// A line for each of the first elements that differ, and for their neighbours.
 fn changed_elements(expected: &str, actual: &str) -> Vec<String> {
     let expected = elements(expected);
     let actual = elements(actual);
-    let mut lines = Vec::new();
+    let mut lines: Vec<(ChangeTag, &str)> = Vec::new();
+    let mut left_out = Vec::new();
+    let count = |lines: &[(ChangeTag, &str)], tag| lines.iter().filter(|(own, _)| *own == tag).count();
     for edit in group_diff_ops(edits(&expected, &actual), 1).iter().flatten() {
+        let start = lines.len();
         for change in edit.iter_changes(&expected, &actual) {
-            lines.push(format!("{} {}", change.tag(), visible(&clip(change.value(), MAX_WIDTH))));
+            let tag = change.tag();
+            if count(&lines, tag) < MOST_LINES && count(&lines[start..], tag) < MOST_LINES_TOGETHER {
+                lines.push((tag, change.value()));
+            } else {
+                left_out.push((tag, ""));
+            }
         }
     }
-    lines
+    let mut shown: Vec<_> =
+        lines.iter().map(|(tag, text)| format!("{tag} {}", visible(&clip(text, MAX_WIDTH)))).collect();
+    let [of_expected, of_actual] = [ChangeTag::Delete, ChangeTag::Insert].map(|tag| count(&left_out, tag));
+    if of_expected + of_actual > 0 {
+        shown.push(format!("  (not shown: {of_expected} more with -, and {of_actual} more with +)"));
+    }
+    shown
 }
 
 /// The change from `old` to `new` in the file at `path`, as `diff -u` would give it.
@@ -75,8 +86,11 @@ fn text_around(bytes: &[u8], offset: usize) -> String {
     visible(String::from_utf8_lossy(&bytes[start..end]).trim_matches(char::REPLACEMENT_CHARACTER))
 }
 
-/// Cuts after each comma of the top array. It works on malformed JSON too.
+/// Cuts after each comma of the top array. It works on malformed JSON too. Other text is cut into its lines.
 fn elements(text: &str) -> Vec<&str> {
+    if !text.contains(['[', '{']) {
+        return text.split_inclusive('\n').collect();
+    }
     let mut elements = Vec::new();
     let mut start = 0;
     let mut depth = 0i64;
@@ -105,6 +119,17 @@ fn elements(text: &str) -> Vec<&str> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn an_answer_that_differs_everywhere_is_shown_beside_what_was_expected() {
+        let list = |gap: &str| {
+            format!("[{}]", (0..50).map(|id| format!(r#"{{"id":{gap}{id}}}"#)).collect::<Vec<_>>().join(","))
+        };
+        let shown = super::diff(list("").as_bytes(), list(" ").as_bytes());
+        let signs: String = shown.lines().skip(1).map(|line| &line[..1]).collect();
+        assert_eq!(signs, "---+++ ");
+        assert!(shown.ends_with("(not shown: 47 more with -, and 47 more with +)"), "{shown}");
+    }
+
     #[test]
     fn shows_only_the_record_that_differs_and_its_neighbours() {
         let expected = br#"[{"id":"1"},{"id":"2"},{"id":"3","a":"x,y"},{"id":"4"},{"id":"5"}]"#;

@@ -16,7 +16,9 @@ use crate::experiment::names::{EVALS_FILE, EVALS_FOLDER, MANIFEST_FILE, OPERATIO
 
 /// A report is known by this many of its first bytes.
 const HEAD_BYTES: usize = 1000;
-const REPORT_TITLES: [&str; 2] = ["Which packaging to ship", "Does the skill help?"];
+const REPORT_TITLES: [&str; 3] = ["Which packaging to ship", "Does the skill help?", "What to cut"];
+/// The report's page and the review's have this. A page from an earlier release is known by its title.
+const PAGE_MARK: &str = r#"<meta name="generator" content="skillgauge">"#;
 /// The first sentence on whether a skill helps has one of these.
 const ANSWER_PARTS: [&str; 3] = [" points (95% interval ", ": nothing has been scored.", " compared with no skill, "];
 /// skill-creator keeps its results in `NAME-workspace/iteration-N/`.
@@ -104,11 +106,12 @@ fn children(folder: &Path) -> impl Iterator<Item = PathBuf> {
 pub fn is_report(bytes: &[u8]) -> bool {
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(HEAD_BYTES)]);
     let has_title = REPORT_TITLES.iter().any(|title| head.contains(&format!("<title>{title}</title>")));
-    let is_html = head.starts_with("<!doctype html>") && has_title;
+    let is_html = head.starts_with("<!doctype html>") && (has_title || head.contains(PAGE_MARK));
+    let is_labels = head.starts_with("{\n  \"format_version\": ") && head.contains("\n  \"reviewer\": ");
     let is_junit = head.starts_with("<?xml ") && head.contains("<testsuites name=\"skillgauge\" ");
     let is_json = head.starts_with('{') && head.contains("\n  \"break_points\": [");
     let is_csv = head.starts_with("agent,model,operation,prompting,library,request,");
-    is_html || is_junit || is_json || is_csv || is_prose_report(&head)
+    is_html || is_labels || is_junit || is_json || is_csv || is_prose_report(&head)
 }
 
 /// Text and Markdown open with the answer, or with the number of trials. A document that quotes a report does not.

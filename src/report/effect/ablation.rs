@@ -166,7 +166,7 @@ fn part_effects(screening: &Screening, removals: &BTreeMap<Variant, Removal>, ca
 }
 
 impl Ablation {
-    fn with_finding(&self, finding: PartFinding) -> Vec<&PartEffect> {
+    pub fn with_finding(&self, finding: PartFinding) -> Vec<&PartEffect> {
         self.parts.iter().filter(|effect| effect.finding == finding).collect()
     }
 

@@ -38,6 +38,12 @@ pub struct Choice {
     /// From the most portable to the least.
     pub packagings: Vec<Standing>,
     pub text: String,
+    /// The start of that text, which says what to do.
+    #[serde(skip)]
+    pub advice: String,
+    /// The sentences that say why, and not how sure it is.
+    #[serde(skip)]
+    pub grounds: Vec<String>,
     /// The arms of each comparison that more rounds could still tighten.
     #[serde(skip)]
     pub open: Vec<BTreeSet<Arm>>,
@@ -131,12 +137,16 @@ impl Field<'_> {
             is_model_labelled: self.effects[0].judge.is_some(),
             packagings: Vec::new(),
             text: String::new(),
+            advice: String::new(),
+            grounds: Vec::new(),
             open,
         };
         let doubt = if choice.is_provisional { ", provisionally" } else { "" };
-        let advice = objection.unwrap_or(format!("Ship {}{doubt}.", chosen.mode));
-        choice.text = format!("{advice} {}", self.sentences(&choice, chosen, &packagings).join(" "));
-        Choice { packagings, ..choice }
+        let advice = objection.clone().unwrap_or(format!("Ship {}{doubt}.", chosen.mode));
+        let [standing, risk, remarks] = self.sentences(&choice, chosen, &packagings);
+        choice.text = format!("{advice} {}", [&standing[..], &risk, &remarks].concat().join(" "));
+        choice.grounds = objection.into_iter().chain(standing).chain(remarks).collect();
+        Choice { packagings, advice, ..choice }
     }
 
     /// Why the chosen one is not to be shipped. On few trials, even the worst is not shown to be worse than the best.
@@ -171,32 +181,37 @@ impl Field<'_> {
         }
     }
 
-    fn sentences(&self, choice: &Choice, chosen: &Standing, all: &[Standing]) -> Vec<String> {
-        let mut sentences = vec![self.reason(choice, chosen, all)];
-
+    /// Sentences on where the chosen one stands, on what may be lost by it, and on all else.
+    fn sentences(&self, choice: &Choice, chosen: &Standing, all: &[Standing]) -> [Vec<String>; 3] {
         let label = if choice.is_model_labelled { " (model-labelled)" } else { "" };
-        let standing =
+        let rank =
             match all.iter().find(|standing| standing.mode == choice.best && standing.score.worst > chosen.score.worst)
             {
                 Some(best) => format!("against {} for the best, {}", bounds_text(best.score), best.mode),
                 None => "and none scored more".into(),
             };
-        sentences.push(format!("On these cases it scored {}{label}, {standing}.", bounds_text(chosen.score)));
-        sentences.push(format!(
+        let standing = vec![
+            self.reason(choice, chosen, all),
+            format!("On these cases it scored {}{label}, {rank}.", bounds_text(chosen.score)),
+        ];
+
+        let mut risk = vec![format!(
             "The largest loss that the data still allows is {} (95%, corrected for {}).",
             count((choice.largest_loss * 100.0).ceil() as usize, "point"),
             count(choice.comparisons, "comparison")
-        ));
+        )];
         if choice.is_provisional {
-            sentences.push("That is more than --lift-margin; more --trials or more cases would narrow it.".into());
+            risk.push("That is more than --lift-margin; more --trials or more cases would narrow it.".into());
         }
+
+        let mut remarks = Vec::new();
         if matches!(chosen.against_no_skill, Decision::Undecided | Decision::NoDifference) {
-            sentences.push("It is not shown to do better than no skill.".into());
+            remarks.push("It is not shown to do better than no skill.".into());
         }
         if chosen.model_written {
-            sentences.push("A model wrote it, so read it first.".into());
+            remarks.push("A model wrote it, so read it first.".into());
         }
-        sentences
+        [standing, risk, remarks]
     }
 
     fn reason(&self, choice: &Choice, chosen: &Standing, all: &[Standing]) -> String {

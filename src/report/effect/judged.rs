@@ -9,7 +9,7 @@ use crate::report::key::Series;
 use crate::report::stats::rate::{Observation, mean_of_cases};
 
 /// A rubric's 3 out of 5 passes. An assertion is 0 or 1.
-const PASS_MARK: f64 = 0.5;
+pub const PASS_MARK: f64 = 0.5;
 
 #[derive(Default)]
 pub struct JudgedResults {

@@ -186,12 +186,17 @@ fn score(lines: &[Line], trial: &MarkedTrial, counts: impl Fn(usize) -> bool) ->
     (total > 0.0).then(|| Bounds { worst: won / total, best: (won + open) / total })
 }
 
+/// One trial's score on all that it was asked.
+pub fn score_of_trial(case: &MarkedCase, trial: &MarkedTrial) -> Option<Bounds> {
+    score(&case.lines, trial, |_| true)
+}
+
 /// One side's mean over all of its trials, with each case weighing the same.
 pub fn score_alone(cases: &[MarkedCase], side: Side) -> Option<Bounds> {
     let mut of_cases = Vec::new();
     for case in cases {
         let trials = case.trials.iter().filter(|trial| side(trial));
-        of_cases.extend(mean_bounds(trials.filter_map(|trial| score(&case.lines, trial, |_| true)).collect()));
+        of_cases.extend(mean_bounds(trials.filter_map(|trial| score_of_trial(case, trial)).collect()));
     }
     mean_bounds(of_cases)
 }

@@ -28,12 +28,12 @@ impl Effect {
         if self.missing.is_some() {
             return self.finding();
         }
-        let mut sentences = vec![self.finding()];
-        sentences.extend(self.never_loaded());
-        sentences.extend(self.basis());
-        sentences.extend(self.cautions());
-        sentences.extend(self.way_to_decide());
-        sentences.join(" ")
+        [vec![self.finding()], self.grounds(), Vec::from_iter(self.way_to_decide())].concat().join(" ")
+    }
+
+    /// Sentences on what the finding rests on.
+    pub fn grounds(&self) -> Vec<String> {
+        self.never_loaded().into_iter().chain(self.basis()).chain(self.cautions()).collect()
     }
 
     /// The answer in one sentence.
@@ -122,7 +122,7 @@ impl Effect {
         cautions
     }
 
-    fn way_to_decide(&self) -> Option<String> {
+    pub fn way_to_decide(&self) -> Option<String> {
         let has_other_advice = self.never_loaded().is_some() && self.basis.awaited == 0 && self.lift.is_some();
         if self.decision != Decision::Undecided || has_other_advice {
             return None;

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::json_effect::{JsonEffect, MODEL_LABELLED};
+use super::json_effect::JsonEffect;
+use super::json_judged::{JsonJudged, JsonReviewed};
 use crate::grading::Measure;
 use crate::grading::diagnosis::Cause;
 use crate::record::ConditionKind;
@@ -20,7 +21,6 @@ use crate::report::effect::ablation::Ablation;
 use crate::report::effect::choice::Choice;
 use crate::report::effect::grid::Grid;
 use crate::report::endings::{EndingKind, Endings, LIMITS, Reason};
-use crate::report::judged::{ArmScore, Counts, Fault, Judged, Judgment};
 use crate::report::key::{Factor, Key, Series};
 use crate::report::ladder::{BreakPoint, Crossover};
 use crate::report::leaderboard::Standing;
@@ -82,6 +82,8 @@ struct JsonReport<'a> {
     ablation: Option<&'a Ablation>,
     #[serde(skip_serializing_if = "Option::is_none")]
     judged: Option<JsonJudged<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reviewed: Option<JsonReviewed<'a>>,
 }
 
 impl<'a> JsonReport<'a> {
@@ -107,6 +109,7 @@ impl<'a> JsonReport<'a> {
             choices: &report.effects.choices,
             ablation: report.ablation(),
             judged: report.judged.as_ref().map(JsonJudged::new),
+            reviewed: report.reviewed.as_ref().map(JsonReviewed::new),
         }
     }
 }
@@ -243,7 +246,7 @@ impl<'a> JsonDiscovery<'a> {
 
 /// The fields that every comparison has. One of pass rates has no others, and does not name its measure.
 #[derive(Serialize)]
-struct JsonComparison<'a> {
+pub struct JsonComparison<'a> {
     arm: &'a Series,
     against: &'a Series,
     factor: Factor,
@@ -263,7 +266,7 @@ struct JsonRefusals {
 }
 
 impl<'a> JsonComparison<'a> {
-    fn new(comparison: &'a Comparison) -> Self {
+    pub fn new(comparison: &'a Comparison) -> Self {
         Self {
             arm: &comparison.arm,
             against: &comparison.against,
@@ -278,100 +281,6 @@ impl<'a> JsonComparison<'a> {
                 against: comparison.unfinished_against.count(&EndingKind::Refused),
             },
             confounded_by: &comparison.confounded_by,
-        }
-    }
-}
-
-#[derive(Serialize)]
-struct JsonJudged<'a> {
-    label: &'static str,
-    scores: Vec<JsonJudgedScore<'a>>,
-    differences: Vec<JsonJudgedComparison<'a>>,
-    judgments: &'a [Judgment],
-    faults: &'a [Fault],
-}
-
-impl<'a> JsonJudged<'a> {
-    fn new(judged: &'a Judged) -> Self {
-        Self {
-            label: MODEL_LABELLED,
-            scores: judged.scores.iter().map(JsonJudgedScore::new).collect(),
-            differences: judged
-                .comparisons
-                .iter()
-                .map(|comparison| JsonJudgedComparison::new(comparison, judged))
-                .collect(),
-            judgments: &judged.judgments,
-            faults: &judged.faults,
-        }
-    }
-}
-
-#[derive(Serialize)]
-struct JsonJudgedScore<'a> {
-    judge: &'a str,
-    #[serde(flatten)]
-    measure: JsonMeasure<'a>,
-    #[serde(flatten)]
-    arm: &'a Series,
-    blind: bool,
-    mean: Option<f64>,
-    interval: Option<[f64; 2]>,
-    cases: usize,
-    trials: Counts,
-}
-
-impl<'a> JsonJudgedScore<'a> {
-    fn new(score: &'a ArmScore) -> Self {
-        Self {
-            judge: &score.judge,
-            measure: JsonMeasure::new(&score.measure),
-            arm: &score.arm,
-            blind: score.blind,
-            mean: score.mean,
-            interval: score.interval,
-            cases: score.cases,
-            trials: score.trials,
-        }
-    }
-}
-
-#[derive(Serialize)]
-struct JsonJudgedComparison<'a> {
-    judge: Option<&'a str>,
-    #[serde(flatten)]
-    measure: JsonMeasure<'a>,
-    #[serde(flatten)]
-    figures: JsonComparison<'a>,
-    blind: bool,
-    complete: bool,
-}
-
-impl<'a> JsonJudgedComparison<'a> {
-    fn new(comparison: &'a Comparison, judged: &Judged) -> Self {
-        Self {
-            judge: comparison.judge.as_deref(),
-            measure: JsonMeasure::new(&comparison.measure),
-            figures: JsonComparison::new(comparison),
-            blind: judged.is_blind_to(comparison),
-            complete: comparison.complete,
-        }
-    }
-}
-
-/// A measure is named in `measure`, and a rubric's question in `rubric`.
-#[derive(Serialize)]
-#[serde(untagged)]
-enum JsonMeasure<'a> {
-    Rubric { measure: &'static str, rubric: &'a str },
-    Other { measure: &'a Measure },
-}
-
-impl<'a> JsonMeasure<'a> {
-    fn new(measure: &'a Measure) -> Self {
-        match measure {
-            Measure::Rubric(name) => Self::Rubric { measure: "rubric", rubric: name },
-            measure => Self::Other { measure },
         }
     }
 }

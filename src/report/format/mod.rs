@@ -11,6 +11,7 @@ mod csv;
 mod html;
 mod json;
 mod json_effect;
+mod json_judged;
 mod junit;
 mod opening;
 mod prose;

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::answer::Answer;
 use crate::report::Report;
+use crate::report::headline::Topic;
 use crate::report::table::percent;
 use crate::report::verdict::Finding;
 use crate::report::warning::MISSING_DEPENDENCY;
@@ -24,19 +25,12 @@ pub struct Opening {
     pub warnings: Vec<String>,
 }
 
-/// A verdict's words. The page's template takes them as a pair.
-#[derive(Clone, Serialize)]
-#[serde(into = "[String; 2]")]
+/// A verdict's words.
+#[derive(Serialize)]
 pub struct Advice {
     /// The setting and the cases that it is about.
     pub about: String,
     pub text: String,
-}
-
-impl From<Advice> for [String; 2] {
-    fn from(advice: Advice) -> Self {
-        [advice.about, advice.text]
-    }
 }
 
 impl Opening {
@@ -54,13 +48,10 @@ impl Opening {
     }
 
     pub fn title(report: &Report) -> &'static str {
-        let has_packagings = report.cells.iter().any(|cell| cell.key.mode.is_packaging());
-        if report.ablation().is_some() {
-            "What to cut"
-        } else if has_packagings || report.effects.list.is_empty() {
-            "Which packaging to ship"
-        } else {
-            "Does the skill help?"
+        match report.topic() {
+            Topic::WhatToCut => "What to cut",
+            Topic::WhichPackaging => "Which packaging to ship",
+            Topic::WhetherItHelps => "Does the skill help?",
         }
     }
 }

@@ -1,5 +1,8 @@
 //! Judged scores. They are model-labelled, and enter no pass rate.
 
+mod agreement;
+pub mod preference;
+pub mod reviewed;
 mod tally;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -14,10 +17,13 @@ use crate::experiment::operation::HarnessJob;
 use crate::grading::Measure;
 use crate::grading::judgment::Finding;
 use crate::judge::round::Round;
-use crate::judge::{Extras, Item, JudgingStatus};
+use crate::judge::{Extras, Item, JudgingStatus, State};
 use crate::record::Run;
 use crate::record::relay::NOT_ENFORCED;
+use crate::record::reviews::Reviews;
 use crate::util::error::Result;
+pub use agreement::{Agreement, Disagreement};
+use preference::PairResult;
 pub use tally::Counts;
 use tally::Tally;
 
@@ -28,6 +34,9 @@ pub struct Judged {
     pub comparisons: Vec<Comparison>,
     pub judgments: Vec<Judgment>,
     pub faults: Vec<Fault>,
+    pub pairs: Vec<PairResult>,
+    /// The folders of the judgments that were edited on the disk, and so do not count.
+    pub edited: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -62,6 +71,9 @@ pub struct Judgment {
     pub case: String,
     pub arm: Series,
     pub findings: Vec<Finding>,
+    /// False if the trial produced nothing, so that its scores are no one's opinion.
+    #[serde(skip)]
+    pub was_asked: bool,
 }
 
 impl Judgment {
@@ -97,27 +109,33 @@ impl Judged {
             return Ok(None);
         }
         let mut gathered = Gathered::default();
+        let mut pairs = Vec::new();
         for (run, rounds) in data.runs.iter().zip(&rounds_by_run) {
             let cases = run.cases()?;
             let entries = entries_by_trial_id(data, run);
+            let reviews = Reviews::read(&run.folder)?;
             for judge in &judges {
-                let status = JudgingStatus::new(run, &cases, rounds, judge.name, judge.extras())?;
-                for item in &status.items {
-                    if let Some((key, entry)) = entries.get(item.trial.id.as_str()) {
-                        gathered.add(judge, &key.series(), entry, item);
-                    }
+                let mut status = JudgingStatus::new(run, &cases, rounds, judge.name, judge.extras())?;
+                for item in &mut status.items {
+                    item.apply_overrides(&reviews);
+                    gathered.add(&judge.label, item, &entries);
                 }
+                pairs.extend(status.pairs.iter().filter_map(|pair| PairResult::of_judge(&judge.label, pair, &entries)));
             }
         }
         let names =
             judges.iter().map(|judge| JudgeName { name: judge.name.into(), label: judge.label.clone() }).collect();
         let faults = judges.iter().flat_map(Judge::faults).collect();
-        Ok(Some(gathered.finish(names, faults, data)))
+        let edited = rounds_by_run.iter().flatten().flat_map(Round::edited).collect();
+        let Scored { scores, family, judgments } = gathered.finish();
+        Ok(Some(Self { judges: names, scores, comparisons: compare(&family, data), judgments, faults, pairs, edited }))
     }
 }
 
-/// The entries that `run` added, each with its arm.
-fn entries_by_trial_id<'a>(data: &'a Data, run: &Run) -> HashMap<&'a str, (&'a Key, &'a Entry<'a>)> {
+/// The entries that a run added, each with its arm, by the ids of their trials.
+type Entries<'a> = HashMap<&'a str, (&'a Key, &'a Entry<'a>)>;
+
+fn entries_by_trial_id<'a>(data: &'a Data, run: &Run) -> Entries<'a> {
     let mut by_id = HashMap::new();
     for (key, entries) in &data.arms {
         for entry in entries.iter().filter(|entry| std::ptr::eq(entry.run, run)) {
@@ -195,15 +213,25 @@ struct Gathered {
     judgments: Vec<Judgment>,
 }
 
+/// What that comes to.
+struct Scored {
+    scores: Vec<ArmScore>,
+    family: Vec<MeasuredArms>,
+    judgments: Vec<Judgment>,
+}
+
 impl Gathered {
-    fn add(&mut self, judge: &Judge, arm: &Series, entry: &Entry, item: &Item) {
+    fn add(&mut self, judge: &str, item: &Item, entries: &Entries) {
+        let Some((key, entry)) = entries.get(item.trial.id.as_str()) else { return };
+        let arm = key.series();
         for measure in measures_of(item) {
-            let arms = self.tallies.entry((judge.label.clone(), measure.clone())).or_default();
+            let arms = self.tallies.entry((judge.to_owned(), measure.clone())).or_default();
             arms.entry(arm.clone()).or_default().add(&measure, entry, item);
         }
         if let Some(scores) = item.scores() {
             self.judgments.push(Judgment {
-                judge: judge.label.clone(),
+                judge: judge.to_owned(),
+                was_asked: matches!(item.state, State::Judged(_)),
                 entry: entry.number,
                 trial: item.trial.id.clone(),
                 case: item.trial.cases[0].clone(),
@@ -213,7 +241,7 @@ impl Gathered {
         }
     }
 
-    fn finish(self, judges: Vec<JudgeName>, faults: Vec<Fault>, data: &Data) -> Judged {
+    fn finish(self) -> Scored {
         let mut scores = Vec::new();
         let mut family = Vec::new();
         for ((judge, measure), tallies) in self.tallies {
@@ -227,7 +255,7 @@ impl Gathered {
         }
         let mut judgments = self.judgments;
         judgments.sort_by(|a, b| (&a.judge, &a.case, &a.arm, &a.trial).cmp(&(&b.judge, &b.case, &b.arm, &b.trial)));
-        Judged { judges, scores, comparisons: compare(&family, data), judgments, faults }
+        Scored { scores, family, judgments }
     }
 }
 

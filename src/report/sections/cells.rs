@@ -7,7 +7,9 @@ use crate::grading::Measure;
 use crate::report::Report;
 use crate::report::cell::{Chance, Failures};
 use crate::report::cost::Cost;
+use crate::report::endings::FAULT;
 use crate::report::labels::Labels;
+use crate::report::selection::{Narrowing, Outcome, Selection};
 use crate::report::steps::StepCounts;
 use crate::report::table::{Table, fraction_with_interval, known, percent_interval, shown_if};
 
@@ -21,6 +23,9 @@ pub fn pass_rates(report: &Report, labels: &Labels) -> Section {
     let followed = format!("{passed} when mode followed");
     let columns = [passed, "equivalent or better", &followed, "ungraded", "trials", "pending", "skipped", "faults"];
     let mut table = Table::new(labels.arm_header(columns));
+    table.narrow("pending", Narrowing::Outcome(Outcome::Pending));
+    table.narrow("skipped", Narrowing::Outcome(Outcome::Skipped));
+    table.narrow("faults", Narrowing::Cause(FAULT.into()));
     for cell in &report.cells {
         let row = [
             cell.pass_rate_text(fraction_with_interval),
@@ -32,7 +37,7 @@ pub fn pass_rates(report: &Report, labels: &Labels) -> Section {
             cell.trials.skipped.to_string(),
             cell.trials.faults.to_string(),
         ];
-        table.row(labels.arm_row(&cell.key, row));
+        table.row_of(&cell.key, labels.arm_row(&cell.key, row));
     }
     let note = if has_checks {
         "Cases, with 95% intervals. A case passes by its check, or by an exact answer."
@@ -56,7 +61,7 @@ pub fn costs(report: &Report, labels: &Labels) -> Section {
                 known(spread.per_correct, |spent| cost.show(spent)),
                 format!("{}/{}", spread.reported, cell.trials.attempted()),
             ];
-            table.row(labels.arm_row(&cell.key, row));
+            table.row_of(&cell.key, labels.arm_row(&cell.key, row));
         }
     }
     let note = "For one trial, passed or not. Per correct is all that was spent, over the passes.";
@@ -69,7 +74,7 @@ pub fn repeats(report: &Report, labels: &Labels) -> Section {
     for cell in &report.cells {
         if let Some(repeats) = &cell.repeats {
             let row = [repeats.k.to_string(), show(&repeats.pass_at_k), show(&repeats.pass_all_k)];
-            table.row(labels.arm_row(&cell.key, row));
+            table.row_of(&cell.key, labels.arm_row(&cell.key, row));
         }
     }
     let note = "The chance that any of k attempts at a case passes, and that all do.";
@@ -81,7 +86,7 @@ pub fn declared_steps(report: &Report, labels: &Labels) -> Section {
     for cell in &report.cells {
         for (name, step) in &cell.steps {
             let counts = step.counts().map(|count| count.to_string());
-            table.row(labels.arm_row(&cell.key, [name.clone()].into_iter().chain(counts)));
+            table.row_of(&cell.key, labels.arm_row(&cell.key, [name.clone()].into_iter().chain(counts)));
         }
     }
     let note = "Trials that have a transcript, by what became of each step. No pass rate depends on this.";
@@ -90,10 +95,13 @@ pub fn declared_steps(report: &Report, labels: &Labels) -> Section {
 
 pub fn failures(report: &Report, labels: &Labels) -> Section {
     let mut table = Table::new(labels.arm_header(Failures::COLUMNS));
+    for heading in Failures::COLUMNS {
+        table.narrow(heading, Narrowing::Cause(heading.into()));
+    }
     for cell in &report.cells {
         let rate = cell.pass_rate();
         if rate.passed < rate.total {
-            table.row(labels.arm_row(&cell.key, cell.failures.counts()));
+            table.row_of(&cell.key, labels.arm_row(&cell.key, cell.failures.counts()));
         }
     }
     let note = "Cases that did not pass. A failed check is wrong. Out of room means that tokens or context ran out.";
@@ -109,7 +117,8 @@ pub fn causes(report: &Report, labels: &Labels) -> Section {
     }
     let mut table = Table::new(labels.header(["mode", "cause", "answers"]));
     for ((series, cause), count) in counts {
-        table.row(labels.row(&series.setting, [series.mode.to_string(), cause.to_string(), count.to_string()]));
+        let row = [series.mode.to_string(), cause.to_string(), count.to_string()];
+        table.row_of(Selection::from(&series).with_cause(cause), labels.row(&series.setting, row));
     }
     Section { id: "causes", title: "Failure causes", note: "Over all sizes. An answer may have several.", table }
 }

@@ -55,7 +55,7 @@ fn table<'a>(comparisons: impl Iterator<Item = &'a Comparison>, labels: &Labels)
     for comparison in comparisons {
         let row =
             figures(comparison).into_iter().chain([comparison.finding(), known(comparison.caution(), String::from)]);
-        table.row(labels.row(&comparison.arm.setting, row));
+        table.row_of(&comparison.arm, labels.row(&comparison.arm.setting, row));
     }
     table
 }

@@ -39,7 +39,7 @@ pub fn peaks(report: &Report) -> Section {
             known(unloading, |unloading| format!("{}/{}", unloading.trials, peak.trials)),
             known(unloading, |unloading| format!("{:.0}", unloading.estimated_median_without)),
         ];
-        table.row(labels.arm_row(&peak.key, figures));
+        table.row_of(&peak.key, labels.arm_row(&peak.key, figures));
     }
     let note = "The median of each trial's largest prompt, as the server counted it.";
     Section { id: "peak-context", title: "Peak context", note, table }

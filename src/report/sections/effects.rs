@@ -12,6 +12,7 @@ use crate::report::cost::Cost;
 use crate::report::effect::Effect;
 use crate::report::effect::grid::{GridRow, Marks, Remark};
 use crate::report::effect::loads::LoadCount;
+use crate::report::selection::{Narrowing, Selection};
 use crate::report::stats::small_suite::Decision;
 use crate::report::table::{Table, UNKNOWN, known, points, whole_percent};
 use crate::util::text::{clip, count, single_spaced};
@@ -43,11 +44,15 @@ pub fn grid(report: &Report, length: Length) -> Section {
     columns.extend(modes.iter().map(|mode| mode.name()));
     columns.push("");
     let mut table = Table::new(if has_several_settings { labels.header(columns) } else { columns });
+    for mode in &modes {
+        table.narrow(mode.name(), Narrowing::Mode(*mode));
+    }
     let mut add = |first: &GridRow, case: &str, assertion: String, marks: &dyn Fn(Variant) -> Option<Marks>, remark| {
         let mut cells = vec![case.to_owned(), assertion];
         cells.extend(modes.iter().map(|&mode| known(marks(mode), marks_text)));
         cells.push(remark);
-        table.row(if has_several_settings { labels.row(&first.setting, cells) } else { cells });
+        let trials = Selection { case: Some(first.case.clone()), ..Selection::from(&first.setting) };
+        table.row_of(trials, if has_several_settings { labels.row(&first.setting, cells) } else { cells });
     };
 
     let (case_length, text_length) = if length == Length::Short { (16, 44) } else { (60, 160) };
@@ -129,22 +134,25 @@ pub fn skills(report: &Report) -> Section {
         let effect = of_arm[0];
         let edit = of_arm.iter().filter(|effect| effect.against.is_older_version());
         let edit = edit.min_by_key(|effect| effect.decision != Decision::Hurts);
-        table.row([
-            effect.subject.clone(),
-            match effect.missing {
-                Some(_) => "lacks a dependency".into(),
-                None => effect.decision.words(1).trim_start_matches("is ").to_owned(),
-            },
-            known(effect.lift, points),
-            known(effect.lift, |_| effect.interval_text()),
-            known(effect.scores, |[own, _]| whole_percent(own)),
-            known(effect.scores, |[_, other]| whole_percent(other)),
-            effect.basis.cases.to_string(),
-            load_text(effect.loads.when_wanted()),
-            load_text(effect.loads.on_negatives),
-            known(effect.extra[&Cost::Tokens], |extra| Cost::Tokens.show_change(extra)),
-            known(edit, |edit| edit.decision.words(1).into()),
-        ]);
+        table.row_of(
+            &effect.series.setting,
+            [
+                effect.subject.clone(),
+                match effect.missing {
+                    Some(_) => "lacks a dependency".into(),
+                    None => effect.decision.words(1).trim_start_matches("is ").to_owned(),
+                },
+                known(effect.lift, points),
+                known(effect.lift, |_| effect.interval_text()),
+                known(effect.scores, |[own, _]| whole_percent(own)),
+                known(effect.scores, |[_, other]| whole_percent(other)),
+                effect.basis.cases.to_string(),
+                load_text(effect.loads.when_wanted()),
+                load_text(effect.loads.on_negatives),
+                known(effect.extra[&Cost::Tokens], |extra| Cost::Tokens.show_change(extra)),
+                known(edit, |edit| edit.decision.words(1).into()),
+            ],
+        );
     }
     if !effects.is_empty() {
         for name in unmeasured_rivals(report) {
@@ -187,13 +195,16 @@ pub fn rivals(report: &Report, length: Length) -> Section {
             let rest = others.split_off(MOST_RIVALS);
             others.push(format!("{} more", rest.len()));
         }
-        table.row([
-            labels.name(&effect.series.setting),
-            loads.when_wanted().total.to_string(),
-            loads.when_wanted().loaded.to_string(),
-            loads.of_no_skill.to_string(),
-            if others.is_empty() { "0".into() } else { others.join(", ") },
-        ]);
+        table.row_of(
+            &effect.series,
+            [
+                labels.name(&effect.series.setting),
+                loads.when_wanted().total.to_string(),
+                loads.when_wanted().loaded.to_string(),
+                loads.of_no_skill.to_string(),
+                if others.is_empty() { "0".into() } else { others.join(", ") },
+            ],
+        );
     }
     let note = "Of the trials that had the skill and should have loaded it. A trial may load several.";
     Section { id: "rivals", title: "Which skill took whose requests", note, table }

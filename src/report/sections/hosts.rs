@@ -38,7 +38,7 @@ pub fn recovery(report: &Report) -> Section {
                 let extra = standard.and_then(|standard| Some(cell.cost(cost)?.median - standard.cost(cost)?.median));
                 row.push(known(extra, |extra| cost.show_change(extra)));
             }
-            table.row(labels.arm_row(&cell.key, row));
+            table.row_of(&cell.key, labels.arm_row(&cell.key, row));
         }
     }
     let note = "A program that a host lacks is not excused. Extra costs are medians, less those of the standard host if it was run.";

@@ -6,10 +6,11 @@ use serde_json::json;
 
 use super::{Section, comparisons};
 use crate::grading::Measure;
+use crate::report::judged::preference::{PairResult, Preference};
 use crate::report::judged::{ArmScore, Counts, Judged};
 use crate::report::labels::Labels;
 use crate::report::measure::Scale;
-use crate::report::table::{Table, known, percent_interval, tenths};
+use crate::report::table::{Table, known, percent_interval, shown_if, tenths, whole_percent};
 use crate::util::text::clip;
 
 /// A column of trials that were out of the ordinary. It is shown only if some arm has such a trial.
@@ -29,14 +30,15 @@ const EXCEPTIONS: [Exception; 8] = [
     Exception { heading: "faults", count: |counts| counts.faults },
 ];
 
-pub fn scores(judged: &Judged, labels: &Labels) -> Section {
+/// `who` heads the column of those who gave the scores.
+pub fn table_of_scores(scores: &[ArmScore], who: &str, labels: &Labels) -> Table {
     let mut exceptions = Vec::from(EXCEPTIONS);
-    exceptions.retain(|exception| judged.scores.iter().any(|score| (exception.count)(&score.trials) > 0));
+    exceptions.retain(|exception| scores.iter().any(|score| (exception.count)(&score.trials) > 0));
 
-    let mut columns = vec!["judge", "question", "mode", "score", "95% interval", "blind", "cases", "trials"];
+    let mut columns = vec![who, "question", "mode", "score", "95% interval", "blind", "cases", "trials"];
     columns.extend(exceptions.iter().map(|exception| exception.heading));
     let mut table = Table::new(labels.header(columns));
-    for score in &judged.scores {
+    for score in scores {
         let mut row = vec![
             score.judge.clone(),
             measure_name(&score.measure),
@@ -48,8 +50,13 @@ pub fn scores(judged: &Judged, labels: &Labels) -> Section {
             score.trials.scored.to_string(),
         ];
         row.extend(exceptions.iter().map(|exception| (exception.count)(&score.trials).to_string()));
-        table.row(labels.row(&score.arm.setting, row));
+        table.row_of(&score.arm, labels.row(&score.arm.setting, row));
     }
+    table
+}
+
+pub fn scores(judged: &Judged, labels: &Labels) -> Section {
+    let table = table_of_scores(&judged.scores, "judge", labels);
     let note = "A model's opinion, which is in no pass rate. A blind judge is not told the arm, though an \
                 answer may name the skill itself. A judge that reads a transcript, which shows the skill, is not \
                 blind. A trial that produced nothing has the lowest score, and a missing score or a \"cannot tell\" \
@@ -67,11 +74,45 @@ pub fn differences(judged: &Judged, labels: &Labels) -> Section {
         row.extend(comparisons::figures(comparison));
         row.extend([yes_or_no(judged.is_blind_to(comparison)), comparison.finding()]);
         row.push(known(comparison.caution(), String::from));
-        table.row(labels.row(&comparison.arm.setting, row));
+        table.row_of(&comparison.arm, labels.row(&comparison.arm.setting, row));
     }
     let note = "What holds of other cases like these. Paired on shared cases, in percentage points or a rubric's own. The p-values are corrected for every \
                 row of this table, and the intervals are not.";
     Section { id: "judged-differences", title: "Judged differences (model-labelled)", note, table }
+}
+
+/// `who` heads the column of those who chose.
+pub fn table_of_preferences(pairs: &[PairResult], who: &str, labels: &Labels) -> Table {
+    let counts = ["better", "tied", "worse", "tied by order", "unknown"];
+    let columns = [who, "mode", "against", "preferred", "95% interval", "cases"].into_iter().chain(counts);
+    let mut table = Table::new(labels.header(columns));
+    let preferences = Preference::all(pairs);
+    let has_reversals = preferences.iter().any(|preference| preference.depend_on_order > 0);
+    let has_unknown = preferences.iter().any(|preference| preference.unknown > 0);
+    for preference in &preferences {
+        let row = [
+            preference.by.clone(),
+            preference.arm.mode.to_string(),
+            preference.against.to_string(),
+            known(preference.share, whole_percent),
+            percent_interval(preference.interval),
+            preference.cases.to_string(),
+            preference.better.to_string(),
+            preference.tied.to_string(),
+            preference.worse.to_string(),
+            shown_if(has_reversals, preference.depend_on_order),
+            shown_if(has_unknown, preference.unknown),
+        ];
+        table.row_of(&preference.arm, labels.row(&preference.arm.setting, row));
+    }
+    table
+}
+
+pub fn preferences(judged: &Judged, labels: &Labels) -> Section {
+    let table = table_of_preferences(&judged.pairs, "judge", labels);
+    let note = "Each pair was judged blind, in both orders, and is a tie unless both verdicts agree. A tie counts as \
+                half, so 50% is no preference. This is no part of the answer.";
+    Section { id: "preferences", title: "Which work the judge preferred (model-labelled)", note, table }
 }
 
 pub fn faults(judged: &Judged) -> Section {
@@ -94,14 +135,14 @@ pub fn faults(judged: &Judged) -> Section {
     Section { id: "judge-faults", title: "Faults of the judge", note, table }
 }
 
-fn measure_name(measure: &Measure) -> String {
+pub fn measure_name(measure: &Measure) -> String {
     match measure {
         Measure::Rubric(name) => format!("{} (1-5)", clip(name, 40)),
         other => json!(other).as_str().unwrap_or_default().to_owned(),
     }
 }
 
-fn mean_text(score: &ArmScore) -> String {
+pub fn mean_text(score: &ArmScore) -> String {
     let Some(mean) = score.mean else { return "unknown".into() };
     match Scale::of(&score.measure) {
         Scale::Share => format!("{:.0}%", mean * 100.0),
@@ -109,7 +150,7 @@ fn mean_text(score: &ArmScore) -> String {
     }
 }
 
-fn interval_text(score: &ArmScore) -> String {
+pub fn interval_text(score: &ArmScore) -> String {
     known(score.interval, |interval| match Scale::of(&score.measure) {
         Scale::Share => percent_interval(interval),
         Scale::OneToFive => tenths(interval).map(|end| format!("{end:.1}")).join("-"),

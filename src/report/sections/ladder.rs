@@ -17,7 +17,7 @@ pub fn break_points(report: &Report, labels: &Labels) -> Section {
             size_text(&point.crossing),
             interval_text(&point.crossing),
         ];
-        table.row(labels.row(&point.series.setting, row));
+        table.row_of(&point.series, labels.row(&point.series.setting, row));
     }
     let note = "The size at which the pass rate falls through a level.";
     Section { id: "break-points", title: "Break points", note, table }
@@ -32,7 +32,7 @@ pub fn crossovers(report: &Report, labels: &Labels) -> Section {
             size_text(&point.crossing),
             interval_text(&point.crossing),
         ];
-        table.row(labels.row(&point.series.setting, row));
+        table.row_of(&point.series, labels.row(&point.series.setting, row));
     }
     let note = "The size past which the mode is cheaper than doc-only, on cases that both solved.";
     Section { id: "crossovers", title: "Crossovers", note, table }

@@ -6,22 +6,21 @@ mod context;
 mod effects;
 mod endings;
 mod hosts;
-mod judged;
+pub mod judged;
 mod ladder;
 mod questions;
-
-use serde::Serialize;
+mod reviewed;
 
 use super::Report;
 use super::cell::Cell;
 use super::discovery;
 use super::labels::Labels;
+use super::selection::Selection;
 use super::table::{Table, bytes, fraction_with_interval, known};
 use crate::experiment::variant::Variant;
 use crate::grading::Measure;
 pub use effects::Length;
 
-#[derive(Serialize)]
 pub struct Section {
     pub id: &'static str,
     pub title: &'static str,
@@ -83,7 +82,19 @@ pub fn sections(report: &Report) -> Vec<Section> {
     let judged = judged_sections(report);
     // With no pass rate, the judge's scores are the result.
     let in_order = if report.cells.iter().any(Cell::is_graded) { [measured, judged] } else { [judged, measured] };
-    in_order.into_iter().flatten().collect()
+    in_order.into_iter().flatten().chain(reviewed_sections(report)).collect()
+}
+
+/// The sections on reviewers' labels that have something to show.
+pub fn reviewed_sections(report: &Report) -> Vec<Section> {
+    let Some(figures) = &report.reviewed else { return Vec::new() };
+    let labels = &report.data.labels();
+    without_empty_parts([
+        reviewed::agreement(figures),
+        reviewed::disagreements(figures),
+        reviewed::scores(figures, labels),
+        reviewed::preferences(figures, labels),
+    ])
 }
 
 /// The sections on judged scores that have something to show.
@@ -93,6 +104,7 @@ pub fn judged_sections(report: &Report) -> Vec<Section> {
     without_empty_parts([
         judged::scores(figures, labels),
         judged::differences(figures, labels),
+        judged::preferences(figures, labels),
         judged::faults(figures),
     ])
 }
@@ -119,7 +131,7 @@ fn finding_the_skill(report: &Report) -> Section {
             row.push(known(arm.rate(measure), fraction_with_interval));
         }
         row.push(known(arm.false_activation, fraction_with_interval));
-        table.row(labels.row(&arm.series.setting, row));
+        table.row_of(&arm.series, labels.row(&arm.series.setting, row));
     }
     let note = "Loads are known only from transcripts. False activation is a load of this skill on a request that should not load it.";
     Section { id: "discovery", title: "Finding the skill", note, table }
@@ -128,7 +140,7 @@ fn finding_the_skill(report: &Report) -> Section {
 fn leaderboard(report: &Report) -> Section {
     let mut table = Table::new(["agent", report.data.pass_word()]);
     for standing in &report.leaderboard {
-        table.row([standing.agent.label(), fraction_with_interval(standing.rate)]);
+        table.row_of(Selection::default(), [standing.agent.label(), fraction_with_interval(standing.rate)]);
     }
     let note = "On the packagings and cases that every agent ran. The order alone is no evidence of a difference.";
     Section { id: "leaderboard", title: "Agents", note, table }

@@ -5,6 +5,7 @@ use crate::report::Report;
 use crate::report::cost::Cost;
 use crate::report::effect::ablation::{PartFinding, Removal};
 use crate::report::effect::choice::Standing;
+use crate::report::key::Series;
 use crate::report::table::{Table, UNKNOWN, bounds_text, known, points, points_interval};
 use crate::util::text::{clip, count};
 
@@ -21,7 +22,10 @@ pub fn packagings(report: &Report) -> Section {
                 standing.against_no_skill.words(1).trim_start_matches("is ").into(),
             ];
             row.extend(Cost::ALL.iter().map(|cost| known(standing.costs.get(cost), |spent| cost.show(*spent))));
-            table.row(labels.row(&choice.setting, row));
+            table.row_of(
+                &Series { setting: choice.setting.clone(), mode: standing.mode },
+                labels.row(&choice.setting, row),
+            );
         }
     }
     let note = "Differences are in points, with 95% intervals. Costs are means for a task.";
@@ -41,15 +45,18 @@ pub fn parts(report: &Report) -> Section {
             let earns = removal.earns.filter(|_| effect.finding != PartFinding::NotMeasured);
             let company =
                 if removal.parts == 1 { "alone".into() } else { format!("with {}", count(removal.parts - 1, "other")) };
-            table.row([
-                format!("{} {}", effect.number, effect.part.kind),
-                clip(&effect.part.name, 50),
-                effect.part.tokens.map_or(UNKNOWN.into(), |tokens| tokens.to_string()),
-                known(earns, points),
-                known(earns, |_| points_interval(removal.interval)),
-                finding_text(effect.finding, removal),
-                format!("{company}, {}", count(removal.rounds, "round")),
-            ]);
+            table.row_of(
+                &Series { mode: effect.removed_in, ..ablation.series.clone() },
+                [
+                    format!("{} {}", effect.number, effect.part.kind),
+                    clip(&effect.part.name, 50),
+                    effect.part.tokens.map_or(UNKNOWN.into(), |tokens| tokens.to_string()),
+                    known(earns, points),
+                    known(earns, |_| points_interval(removal.interval)),
+                    finding_text(effect.finding, removal),
+                    format!("{company}, {}", count(removal.rounds, "round")),
+                ],
+            );
         }
     }
     let note = "What a part earns is the whole skill's score less that without it, in points. A group's figures are for all of it.";

@@ -53,7 +53,7 @@ fn deciding_cost(cells: &[&Cell]) -> Option<(Cost, Vec<Spread>)> {
 }
 
 /// The spread of each cell, if at least half of its trials reported the cost, all on one clock.
-fn comparable_spreads(cells: &[&Cell], cost: Cost) -> Option<Vec<Spread>> {
+pub fn comparable_spreads(cells: &[&Cell], cost: Cost) -> Option<Vec<Spread>> {
     let clocks: BTreeSet<_> = cells.iter().flat_map(|cell| &cell.timing_sources).collect();
     if cost == Cost::Seconds && (clocks.len() > 1 || clocks.contains(&TimingSource::Imported)) {
         return None;

@@ -23,6 +23,7 @@ use crate::experiment::variant::Variant;
 use crate::util::named::named_enum;
 use crate::util::text::count;
 use cheapest::cheapest;
+pub use cheapest::comparable_spreads;
 use objection::{Evidence, Ground, Objection};
 
 named_enum! {
@@ -56,6 +57,12 @@ pub struct Verdict {
     /// The baseline that passed more than the leader, if one did.
     pub baseline_ahead: Option<Variant>,
     pub text: String,
+    /// `mode`, and any that are level with it.
+    #[serde(skip)]
+    pub leaders: Vec<Variant>,
+    /// The objections to the packaging that it is about, as sentences.
+    #[serde(skip)]
+    pub doubts: Vec<String>,
 }
 
 /// A verdict for each setting. Its fixed cases and its generated ones get one each.
@@ -212,7 +219,8 @@ impl<'a> Contest<'a> {
             sentences.push(format!("None is shown to hold through size {size}."));
         }
         sentences.extend(choices.iter().rev().find_map(|choice| remarks::method(choice.cell)));
-        Verdict { mode: Some(key.mode), up_to_size: key.size, ..self.about(last.cell, Finding::Ship, sentences) }
+        let verdict = self.about(last.cell, Finding::Ship, sentences);
+        Verdict { mode: Some(key.mode), leaders: vec![key.mode], up_to_size: key.size, ..verdict }
     }
 
     fn none_reliable(&self, leader: &'a Cell) -> Verdict {
@@ -262,7 +270,9 @@ impl<'a> Contest<'a> {
 
         let further_trials = needed.filter(|trials| *trials > 0);
         let up_to_size = if further_trials.is_some() { leader.key.size } else { None };
-        Verdict { mode: Some(mode), up_to_size, further_trials, ..self.about(leader, Finding::Provisional, sentences) }
+        let leaders = tied.iter().map(|cell| cell.key.mode).collect();
+        let verdict = self.about(leader, Finding::Provisional, sentences);
+        Verdict { mode: Some(mode), leaders, up_to_size, further_trials, ..verdict }
     }
 
     /// What it would take for the provisional leader to clear the bar. `needed` is the number of further trials.
@@ -359,7 +369,9 @@ impl<'a> Contest<'a> {
         sentences.extend(remarks::endings(leader, self.evidence));
         sentences.extend(remarks::differences(leader, self.evidence));
         let baseline_ahead = self.baseline_ahead(leader).map(|cell| cell.key.mode);
-        Verdict { baseline_ahead, ..self.verdict(finding, &sentences) }
+        let mut doubts = Vec::new();
+        self.add_objections(&mut doubts, own_cells.into_iter());
+        Verdict { baseline_ahead, doubts, ..self.verdict(finding, &sentences) }
     }
 
     /// A verdict that names no mode.
@@ -380,6 +392,8 @@ impl<'a> Contest<'a> {
             objections,
             baseline_ahead: None,
             text: sentences.join(" "),
+            leaders: Vec::new(),
+            doubts: Vec::new(),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod consensus;
 mod pooled;
+pub mod scoring;
 pub mod trials;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,6 +1,7 @@
 //! Runs the scripts of `runners/render/` on one file, in a sandbox of its own.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 
 use super::{Renderer, UNPOISONED};
@@ -14,7 +15,7 @@ use crate::sandbox::{Grant, Sandbox};
 use crate::util::error::{Error, Result};
 use crate::util::files::{new_root, read_within};
 use crate::util::text::{clip, single_spaced};
-use crate::util::tree::{File, Tree, is_plain_path};
+use crate::util::tree::{File, Tree};
 
 /// The scripts, by their names.
 macro_rules! scripts {
@@ -109,10 +110,8 @@ impl<'a> Studio<'a> {
         // A file may have taken over its renderer, so the pictures are read as an agent's files are.
         let mut jpegs = Vec::new();
         for picture in &rendering.pictures {
-            let path = picture.path.strip_prefix(&cell.temporary().inside).ok();
-            let path = path.filter(|path| path.to_str().is_some_and(is_plain_path));
-            let jpeg = path.and_then(|path| read_within(&cell.temporary().outside, path, image::MAX_BYTES).ok()?);
-            match jpeg {
+            let path = Path::new("render/out").join(picture.path.file_name().unwrap_or_default());
+            match read_within(&cell.temporary().outside, &path, image::MAX_BYTES).ok().flatten() {
                 Some(jpeg) if image::media_type(&jpeg) == Some("image/jpeg") => jpegs.push(jpeg),
                 _ => return not_rendered("the renderer left a picture that cannot be read"),
             }

@@ -256,7 +256,7 @@ impl Runner {
     }
 
     /// One that works in the same kind of sandbox as the trials.
-    pub fn renderer(&self) -> Renderer<'_> {
+    fn renderer(&self) -> Renderer<'_> {
         Renderer {
             sandbox: Some(self.sandbox.kind),
             programs: &self.stager.programs,

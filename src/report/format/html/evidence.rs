@@ -1,190 +1,250 @@
-//! The diffs and transcripts that the page carries.
+//! The work, the scores and the transcripts of as many trials as fit the page.
 
 use std::collections::{BTreeMap, HashMap, hash_map};
 
-use serde::{Serialize, Serializer};
-use serde_json::Value;
+use serde::Serialize;
 
-use crate::experiment::names::REPLY_FILE;
+use super::index::{Index, ListedTrial};
+use super::links::Links;
+use super::scores::{Marks, ShownScore};
+use super::transcript::{self, Part};
 use crate::experiment::plan::Cases;
-use crate::record::CaseResult;
-use crate::report::data::{Data, Entry};
+use crate::grading::judgment::SIDES;
+use crate::judge::SavedWork;
+use crate::record::Row;
+use crate::report::Report;
+use crate::report::cost::Cost;
+use crate::report::data::Entry;
+use crate::report::endings::{shortened, why_unfinished};
+use crate::report::judged::preference::PairResult;
+use crate::report::page::excerpt;
+use crate::report::page::gallery::Gallery;
+use crate::report::page::work::{Room, Shower, ShownTask, ShownWork};
+use crate::trials::flow::task_as_given;
 use crate::util::diff::diff;
 use crate::util::error::Result;
-use crate::util::files::read_file;
-use crate::util::text::{clip, visible_lines};
+use crate::util::text::{count, visible};
 use crate::workspace::Task;
 
-/// The bytes of evidence in one page.
-const BUDGET: usize = 16 << 20;
-/// The characters of one heading.
-const HEADING_LENGTH: usize = 200;
-/// The characters of one message, call or result.
-const PART_LENGTH: usize = 4000;
-/// The parts of one transcript. A longer one loses its middle.
-const MOST_PARTS: usize = 120;
-const LARGEST_FILE: u64 = 64 << 20;
+/// The bytes of text in one page, and those of pictures.
+const TEXT_BUDGET: usize = 16 << 20;
+const PICTURE_BUDGET: usize = 32 << 20;
+/// Each trial may take an even share of the room for pictures that is left, or else this much.
+const LEAST_SHARE: usize = 1 << 20;
+const ROOM: Room = Room { files: 30, characters: 20_000 };
 
-struct Part {
-    heading: String,
-    text: String,
-}
-
-impl Part {
-    fn new(heading: &str, text: &str) -> Self {
-        Self { heading: visible_lines(&clip(heading, HEADING_LENGTH)), text: visible_lines(&clip(text, PART_LENGTH)) }
-    }
-}
-
-/// The page's scripts take a part as a pair.
-impl Serialize for Part {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        [&self.heading, &self.text].serialize(serializer)
-    }
-}
-
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Evidence {
-    diffs: Vec<Part>,
-    /// What checks and graders printed, and the reply of a trial that has no transcript.
-    outputs: Vec<Part>,
+    /// By a trial's name. One that is absent had no room.
+    details: BTreeMap<String, Details>,
+    /// Many trials share one.
+    tasks: Vec<ShownTask>,
+    pictures: Gallery,
+    #[serde(skip)]
+    places_of_tasks: HashMap<String, usize>,
+    #[serde(skip)]
+    bytes: usize,
+    #[serde(skip)]
+    trials_left_out: usize,
+}
+
+#[derive(Default, Serialize)]
+struct Details {
+    /// Each is a heading and its text.
+    facts: Vec<(String, String)>,
+    task: Option<usize>,
+    work: Option<ShownWork>,
+    scores: Vec<ShownScore>,
+    diffs: Vec<Diff>,
+    /// Those in which it is the arm's trial.
+    pairs: Vec<ShownPair>,
     transcript: Vec<Part>,
 }
 
+#[derive(Serialize)]
+struct Diff {
+    case: String,
+    text: String,
+}
+
+#[derive(Serialize)]
+struct ShownPair {
+    by: String,
+    /// The name of the other trial.
+    other: String,
+    result: String,
+    reasons: Vec<String>,
+}
+
 impl Evidence {
-    fn of(entry: &Entry, cases: &Cases) -> Result<Self> {
-        let transcript = transcript(entry);
-        let diffs = diffs(entry, cases)?;
-        let mut outputs = grader_outputs(entry);
-        if transcript.is_empty()
-            && let Some(reply) = entry.run.left_file(entry.trial, REPLY_FILE)
-        {
-            outputs.push(Part::new("reply", &String::from_utf8_lossy(&reply)));
+    pub fn gather(report: &Report, marks: &Marks, links: &Links, index: &Index) -> Result<Self> {
+        let entries: HashMap<_, _> = report.data.all().map(|entry| (entry.number, entry)).collect();
+        let mut pairs: HashMap<usize, Vec<ShownPair>> = HashMap::new();
+        let of_reviewers = report.reviewed.iter().flat_map(|reviewed| &reviewed.pairs);
+        for pair in report.judged.iter().flat_map(|judged| &judged.pairs).chain(of_reviewers) {
+            if !pair.findings.is_empty() {
+                pairs.entry(pair.entries[0]).or_default().push(ShownPair::new(pair, links));
+            }
         }
-        Ok(Self { diffs, outputs, transcript })
-    }
 
-    fn bytes(&self) -> usize {
-        let parts = self.diffs.iter().chain(&self.outputs).chain(&self.transcript);
-        parts.map(|part| part.heading.len() + part.text.len()).sum()
-    }
-}
+        let mut evidence = Self::default();
+        let mut cases_by_run = HashMap::new();
+        let trials = by_priority(&index.trials);
+        for (done, trial) in trials.iter().enumerate() {
+            let entry = entries[&trial.entry];
+            if evidence.bytes >= TEXT_BUDGET {
+                evidence.trials_left_out += usize::from(entry.is_scored());
+                continue;
+            }
+            let cases = match cases_by_run.entry(entry.run_index) {
+                hash_map::Entry::Occupied(known) => known.into_mut(),
+                hash_map::Entry::Vacant(place) => place.insert(entry.run.cases()?),
+            };
+            let used = evidence.pictures.bytes();
+            let share = (PICTURE_BUDGET - used) / (trials.len() - done);
+            evidence.pictures.limit = PICTURE_BUDGET.min(used + share.max(LEAST_SHARE));
 
-/// The evidence of as many trials as fit, by their entries' numbers.
-pub fn gather(data: &Data) -> Result<BTreeMap<usize, Evidence>> {
-    let mut gathered = BTreeMap::new();
-    let mut cases_by_run = HashMap::new();
-    let mut spent = 0;
-    for entry in by_priority(data) {
-        if spent >= BUDGET {
-            break;
+            let mut details = Details { facts: facts(entry, report), ..Details::default() };
+            if let Some(row) = entry.row {
+                details.scores = marks.shown(entry);
+                details.pairs = pairs.remove(&entry.number).unwrap_or_default();
+                // The figures need none of a trial's files, so damage to those is shown and does not stop the report.
+                if let Err(error) = evidence.add_files(entry, row, cases, &mut details) {
+                    let folder = entry.run.folder.display().to_string();
+                    details.facts.push(("Not shown".into(), visible(&error.to_string().replace(&folder, "RUN"))));
+                }
+            }
+            evidence.bytes += serde_json::to_string(&details).expect("details are JSON").len();
+            evidence.details.insert(links.trial_name(entry.number).into(), details);
         }
-        let cases = match cases_by_run.entry(entry.run_index) {
-            hash_map::Entry::Occupied(known) => known.into_mut(),
-            hash_map::Entry::Vacant(place) => place.insert(entry.run.cases()?),
-        };
-        let evidence = Evidence::of(entry, cases)?;
-        spent += evidence.bytes();
-        gathered.insert(entry.number, evidence);
+        Ok(evidence)
     }
-    Ok(gathered)
+
+    fn add_files(&mut self, entry: &Entry, row: &Row, cases: &Cases, details: &mut Details) -> Result<()> {
+        let task = task_as_given(entry.run, cases, entry.trial)?;
+        details.diffs = diffs(entry, &task);
+        let saved = SavedWork::read(entry.run, &task, row)?;
+        let mut shower = Shower::of_trial(entry.run, entry.trial, &mut self.pictures, ROOM);
+        let work = details.work.insert(shower.work(&saved)?);
+
+        let shown_task = shower.task(&task, &saved)?;
+        let json = serde_json::to_string(&shown_task).expect("a task is JSON");
+        details.task = Some(*self.places_of_tasks.entry(json).or_insert_with_key(|json| {
+            self.bytes += json.len();
+            self.tasks.push(shown_task);
+            self.tasks.len() - 1
+        }));
+
+        if let Some(trajectory) = entry.run.trial_folder(entry.trial).trajectory()? {
+            details.transcript = transcript::parts(&trajectory);
+            let last_reply = Some(excerpt(&trajectory.last_reply(), ROOM.characters)).filter(|reply| !reply.is_empty());
+            work.reply = work.reply.take().or(last_reply);
+        }
+        Ok(())
+    }
+
+    /// Sentences on what the page had no room for.
+    pub fn left_out(&self) -> Vec<String> {
+        let mut sentences = Vec::new();
+        if self.trials_left_out > 0 {
+            sentences.push(format!(
+                "For size, this page leaves out the work, scores and transcripts of {}. Every trial is in the figures and \
+                 in the list, and those that failed were kept first.",
+                count(self.trials_left_out, "trial")
+            ));
+        }
+        if self.pictures.left_out > 0 {
+            sentences.push(format!("For size, this page leaves out {}.", count(self.pictures.left_out, "picture")));
+        }
+        sentences
+    }
 }
 
-/// The scored trials. Failures come first, and the arms take turns.
-fn by_priority<'a>(data: &'a Data) -> Vec<&'a Entry<'a>> {
-    let mut failed = Vec::new();
-    let mut others = Vec::new();
-    for entries in data.arms.values().chain(data.negatives.values()) {
-        let scored = entries.iter().filter(|entry| entry.is_scored());
-        failed.extend(scored.clone().filter(|entry| has_failure(entry)).enumerate());
-        others.extend(scored.filter(|entry| !has_failure(entry)).enumerate());
-    }
-    failed.sort_by_key(|(turn, _)| *turn);
-    others.sort_by_key(|(turn, _)| *turn);
-    failed.into_iter().chain(others).map(|(_, entry)| entry).collect()
+/// Failures come first, and the arms take turns.
+fn by_priority(trials: &[ListedTrial]) -> Vec<&ListedTrial> {
+    let mut turns: HashMap<_, usize> = HashMap::new();
+    let mut ordered = Vec::from_iter(trials);
+    ordered.sort_by_cached_key(|trial| {
+        let turn = turns.entry((trial.arm, trial.has_failed())).or_default();
+        *turn += 1;
+        (!trial.has_failed(), *turn)
+    });
+    ordered
 }
 
-fn has_failure(entry: &Entry) -> bool {
-    entry.grades().any(|(_, grade)| grade.is_failure())
+impl ShownPair {
+    fn new(pair: &PairResult, links: &Links) -> Self {
+        let modes = [pair.arm.mode, pair.against];
+        let mut reasons = Vec::new();
+        for (first, finding) in pair.findings.iter().enumerate().filter(|(_, finding)| !finding.reason.is_empty()) {
+            let [a, b] = SIDES;
+            // A reviewer's note may speak of the sides in either order, and is given as it is.
+            let key = if pair.findings.len() > 1 {
+                format!("With {} as {a} and {} as {b}: ", modes[first], modes[1 - first])
+            } else {
+                String::new()
+            };
+            reasons.push(excerpt(&(key + &finding.reason), ROOM.characters));
+        }
+        Self {
+            by: visible(&pair.by),
+            other: links.trial_name(pair.entries[1]).into(),
+            result: visible(&pair.words()),
+            reasons,
+        }
+    }
 }
 
 /// For each answer that failed, its diff, or else its first difference.
-fn diffs(entry: &Entry, cases: &Cases) -> Result<Vec<Part>> {
-    let task = Task::bare(entry.trial, cases)?;
-    let mut parts = Vec::new();
+fn diffs(entry: &Entry, task: &Task) -> Vec<Diff> {
+    let mut diffs = Vec::new();
     for (index, (case, result)) in task.cases.iter().zip(entry.results()).enumerate() {
-        if !result.had_answer() || !result.grade().is_failure() {
+        if !result.had_answer() || result.answer().is_some_and(|answer| answer.grade.is_pass()) {
             continue;
         }
-        let answer_file = task.answer_name(index);
-        if let Some(answer) = entry.run.left_file(entry.trial, &answer_file)
-            && let Some(Ok(expected)) = case.expected()
-        {
-            parts.push(Part::new(&case.id, &diff(expected.as_bytes(), &answer)));
-        } else if let Some(difference) = result.difference() {
-            parts.push(Part::new(&case.id, difference));
+        let text = match (entry.run.left_file(entry.trial, &task.answer_name(index)), case.expected()) {
+            (Some(answer), Some(Ok(expected))) => Some(diff(expected.as_bytes(), &answer)),
+            _ => result.difference().map(visible),
+        };
+        diffs.extend(text.map(|text| Diff { case: visible(&case.id), text }));
+    }
+    diffs
+}
+
+/// What the trial cost and how it went.
+fn facts(entry: &Entry, report: &Report) -> Vec<(String, String)> {
+    let mut facts = Vec::new();
+    let mut add = |heading: &str, text: String| facts.push((heading.to_owned(), excerpt(&text, 1000)));
+    if report.data.runs.len() > 1 {
+        add("Run", format!("number {} of those given", entry.run_index + 1));
+    }
+    for reason in entry.faults.iter().filter_map(|fault| fault.fault_reason()) {
+        add("An attempt that was not scored", shortened(reason));
+    }
+    if let Some(row) = entry.row {
+        for cost in Cost::ALL {
+            if let Some(spent) = cost.of(row) {
+                add(cost.title(), cost.show_with_unit(spent));
+            }
+        }
+        let texts = [
+            ("Ending", why_unfinished(row)),
+            ("Model", row.model.clone()),
+            ("Also answered by", Some(row.other_models.join(", "))),
+            (
+                "Skills loaded",
+                entry.audit().map(|audit| Vec::from_iter(audit.loads.iter().map(|load| &*load.skill)).join(", ")),
+            ),
+            ("Method", entry.audit().and_then(|audit| audit.method).map(|method| method.to_string())),
+            ("Missing", Some(row.missing().join(", "))),
+            ("Its own account, self-reported", row.self_reported.clone()),
+            ("Not kept", Some(row.left_out.join(", "))),
+        ];
+        for (heading, text) in texts {
+            if let Some(text) = text.filter(|text| !text.is_empty()) {
+                add(heading, text);
+            }
         }
     }
-    Ok(parts)
-}
-
-fn grader_outputs(entry: &Entry) -> Vec<Part> {
-    let mut parts = Vec::new();
-    for check in entry.results().iter().filter_map(CaseResult::check) {
-        parts.push(Part::new(&format!("check: {}", check.end), &check.output));
-    }
-    for note in entry.results().iter().flat_map(CaseResult::notes) {
-        parts.push(Part::new("grader", note));
-    }
-    parts
-}
-
-/// It is empty if the trial has no trajectory.
-fn transcript(entry: &Entry) -> Vec<Part> {
-    let unreadable =
-        || vec![Part::new("unreadable", "trajectory.json is not ATIF, not a regular file, or over 64 MiB")];
-    let trajectory: Value = match read_file(&entry.run.trajectory_path(entry.trial), LARGEST_FILE) {
-        Ok(None) => return Vec::new(),
-        Ok(Some(bytes)) => serde_json::from_slice(&bytes).unwrap_or_default(),
-        Err(_) => return unreadable(),
-    };
-    let Some(steps) = trajectory["steps"].as_array() else { return unreadable() };
-    let mut parts: Vec<_> = steps.iter().flat_map(step_parts).collect();
-    if parts.len() > MOST_PARTS {
-        let middle = MOST_PARTS / 2..parts.len() - MOST_PARTS / 2;
-        let gap = Part::new("left out", &format!("{} parts; see the trial's trajectory.json", middle.len()));
-        parts.splice(middle, [gap]);
-    }
-    parts
-}
-
-fn step_parts(step: &Value) -> Vec<Part> {
-    let mut parts = Vec::new();
-    let mut add = |heading: &str, text: &str| {
-        if !text.is_empty() {
-            parts.push(Part::new(&format!("{}. {heading}", step["step_id"]), text));
-        }
-    };
-    add("reasoning", &content(&step["reasoning_content"]));
-    add(&content(&step["source"]), &content(&step["message"]));
-    for call in items(&step["tool_calls"]) {
-        add(&format!("calls {}", content(&call["function_name"])), &call["arguments"].to_string());
-    }
-    for result in items(&step["observation"]["results"]) {
-        add("result", &content(&result["content"]));
-    }
-    parts
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-/// ATIF content is a string or a list of parts.
-fn content(value: &Value) -> String {
-    if let Some(text) = value.as_str() {
-        return text.to_owned();
-    }
-    let texts: Vec<_> = items(value).map(|part| part["text"].as_str().unwrap_or("(not text)")).collect();
-    texts.join("\n")
+    facts
 }

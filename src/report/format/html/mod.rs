@@ -1,152 +1,99 @@
 //! The HTML report: one file that needs no network.
+//!
+//! The answer, the charts and the tables are written as HTML, and can be read without scripts. The trials and their
+//! evidence are data, from which the scripts in `templates/page/report/` make the other views.
 
+mod chart;
 mod evidence;
-mod judgments;
+mod index;
+mod links;
+mod panels;
+mod scores;
+mod tables;
+mod terms;
+mod transcript;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use minijinja::{Value as TemplateValue, context};
+use minijinja::{Value, context};
 use serde::Serialize;
-use serde_json::{Value, json};
 
-use super::json::rounded;
 use super::opening::Opening;
-use crate::contract::grade::Grade;
-use crate::experiment::variant::Variant;
-use crate::record::Row;
 use crate::report::Report;
-use crate::report::cell::Cell;
-use crate::report::cost::Cost;
-use crate::report::data::Entry;
-use crate::report::endings::why_unfinished;
-use crate::report::labels::Labels;
-use crate::report::sections::{Length, answer_sections, sections};
-use crate::report::steps::lapses;
-use crate::report::table::fraction_with_interval;
+use crate::report::effect::marks;
+use crate::report::headline::Headline;
+use crate::report::page::{Page, files};
+use crate::report::warning::MISSING_DEPENDENCY;
+use crate::report::warning::scoring::{EDITED, NOT_RENDERED, OVERRIDDEN};
 use crate::util::error::Result;
 use crate::util::template;
-use crate::util::text::{clip, visible};
+use crate::util::text::{count, some_of, visible};
 use evidence::Evidence;
-use judgments::Judgments;
+use index::Index;
+use links::Links;
+use scores::Marks;
 
-/// The text of these files in `templates/report/`, each followed by a line break.
-macro_rules! files {
-    ($($name:literal),+) => { concat!($(include_str!(concat!("../../../../templates/report/", $name)), "\n"),+) };
-}
-
-/// What the page's scripts draw from.
-#[derive(Serialize)]
-struct Figures {
-    min_pass: f64,
-    modes: Vec<Variant>,
-    cases: Vec<String>,
-    cells: Vec<Value>,
-    /// The scored trials of each cell.
-    trials: Vec<Vec<Trial>>,
-}
+/// The warnings that stand beside the answer, since it may not be what it seems.
+const BESIDE_THE_ANSWER: [&str; 8] =
+    [MISSING_DEPENDENCY, "shard", "pending", "cases-skipped", "faults", NOT_RENDERED, EDITED, OVERRIDDEN];
 
 #[derive(Serialize)]
-struct Trial {
-    id: String,
-    /// Each scored case's number and grade.
-    grades: Vec<(usize, Grade)>,
-    facts: String,
-    /// `None` if the page had no room for it.
-    evidence: Option<Evidence>,
+struct PageData {
+    #[serde(flatten)]
+    index: Index,
+    #[serde(flatten)]
+    evidence: Evidence,
 }
 
 pub fn render(report: &Report) -> Result<String> {
-    let labels = report.data.labels();
-    // With no `<` in it, the data cannot end its script element.
-    let figures = serde_json::to_string(&figures(report, &labels)?).expect("figures are JSON").replace('<', "\\u003c");
-    let judgments = report.judged.as_ref().map(|judged| Judgments::of(judged, &labels));
+    let marked = marks::mark(&report.data, report.judged.as_ref(), report.first_judge())?;
+    let marks = Marks::new(report, &marked);
+    let links = Links::new(&report.data);
+    let index = Index::of(report, &marks, &links);
+    let evidence = Evidence::gather(report, &marks, &links, &index)?;
+
+    let title = report.question();
+    let headline = Headline::of(report);
+    let scope = scope(report);
+    let urgent = report.warnings.iter().filter(|warning| BESIDE_THE_ANSWER.contains(&warning.code));
+    let notices: Vec<_> = urgent.map(|warning| visible(&warning.text)).chain(report.condition_differences()).collect();
+    let first_screen =
+        [&headline.reasons[..], &[title.clone(), headline.answer.clone(), headline.how_sure.clone(), scope.clone()]];
+    let panels: Vec<_> = panels::all(report, &links).iter().map(chart::Panel::to_html).collect();
+
+    let opening = Opening::of(report);
+    let whole_answer =
+        serde_json::to_string(&(&opening.answers, &opening.verdicts, &opening.warnings)).expect("it is JSON");
+
     let values = context! {
-        opening => TemplateValue::from_serialize(Opening::of(report)),
-        answer_sections => TemplateValue::from_serialize(answer_sections(report, Length::Whole)),
-        sections => TemplateValue::from_serialize(sections(report)),
-        judgments => TemplateValue::from_serialize(judgments),
-        figures,
-        licence => files!("vendor/uPlot.LICENSE"),
-        styles => files!("vendor/uPlot.min.css", "page.css"),
-        scripts => files!("vendor/uPlot.iife.min.js", "dom.js", "charts.js", "trials.js", "page.js"),
+        title,
+        scope,
+        notices,
+        panels,
+        terms => Value::from_serialize(terms::in_prose(&first_screen.concat().join(" "))),
+        headline => Value::from_serialize(&headline),
+        opening => Value::from_serialize(&opening),
+        later_terms => Value::from_serialize(terms::in_prose(&whole_answer)),
+        failures => index.failures(),
+        left_out => evidence.left_out(),
+        tables => Value::from_serialize(tables::all(report, &links)),
     };
-    Ok(template::render(files!("page.html"), values) + "\n")
+    let page = Page {
+        title: &title,
+        body: &template::render(files!("report/body.html"), values),
+        styles: files!("report/report.css"),
+        scripts: files!("report/index.js", "report/list.js", "report/trial.js", "report/cases.js", "report/views.js"),
+    };
+    Ok(page.render(&PageData { index, evidence }))
 }
 
-fn figures(report: &Report, labels: &Labels) -> Result<Figures> {
-    let mut evidence = evidence::gather(&report.data)?;
-    let cells = report.cells.iter().zip(report.data.arms.values());
-    Ok(Figures {
-        min_pass: report.options.min_pass,
-        modes: modes(&report.cells),
-        cases: report.data.case_names.iter().map(|name| visible(name)).collect(),
-        cells: cells.map(|(cell, entries)| cell_figures(cell, entries, labels)).collect(),
-        trials: report.data.arms.values().map(|entries| scored_trials(entries, &mut evidence)).collect(),
-    })
-}
-
-/// The known variants, then any others that the cells have. A mode's place in this list gives it its colour, so the
-/// known ones look the same in every report.
-fn modes(cells: &[Cell]) -> Vec<Variant> {
-    let used: BTreeSet<_> = cells.iter().map(|cell| cell.key.mode).collect();
-    let mut modes = Variant::KNOWN.to_vec();
-    modes.extend(used.into_iter().filter(|mode| !Variant::KNOWN.contains(mode)));
-    modes
-}
-
-fn cell_figures(cell: &Cell, entries: &[Entry], labels: &Labels) -> Value {
-    let typical_costs: Vec<_> = Cost::ALL.iter().filter(|cost| cost.is_typical_of_solving(entries)).collect();
-    rounded(&json!({
-        "setting": visible(&labels.name(&cell.key.setting)),
-        "mode": cell.key.mode,
-        "size": cell.key.size,
-        "rate": cell.pass_rate().value(),
-        "interval": cell.pass_rate().interval,
-        "text": cell.pass_rate_text(fraction_with_interval),
-        "costs": cell.costs,
-        "typical_costs": typical_costs,
-    }))
-}
-
-/// Each trial takes its own evidence out of `evidence`.
-fn scored_trials(entries: &[Entry], evidence: &mut BTreeMap<usize, Evidence>) -> Vec<Trial> {
-    let mut trials = Vec::new();
-    for entry in entries {
-        let Some(row) = entry.row else { continue };
-        trials.push(Trial {
-            id: entry.trial.id.clone(),
-            grades: entry.grades().collect(),
-            facts: facts(entry, row),
-            evidence: evidence.remove(&entry.number),
-        });
-    }
-    trials
-}
-
-/// One line on what the trial cost and how it went.
-fn facts(entry: &Entry, row: &Row) -> String {
-    let mut facts = vec![format!("run {}", entry.run_index + 1)];
-    for cost in Cost::ALL {
-        if let Some(spent) = cost.of(row) {
-            facts.push(cost.show_with_unit(spent));
-        }
-    }
-    facts.extend(why_unfinished(row));
-    facts.extend(row.other_models.iter().map(|model| format!("also answered by {}", clip(model, 100))));
-    if let Some(method) = entry.audit().and_then(|audit| audit.method) {
-        facts.push(format!("method: {method}"));
-    }
-    if row.followed_mode == Some(false) {
-        facts.push("did not follow its mode".into());
-    }
-    facts.extend(lapses(entry));
-    facts.extend(row.cases.iter().flat_map(|result| result.causes()).map(ToString::to_string));
-    if let Some(account) = &row.self_reported {
-        facts.push(format!("self-reported: {}", clip(account, 1000)));
-    }
-    facts.extend(row.notes.iter().map(|note| clip(note, 300)));
-    if !row.left_out.is_empty() {
-        facts.push(format!("not kept: {}", clip(&row.left_out.join(", "), 300)));
-    }
-    visible(&facts.join(" · "))
+/// A sentence on what was measured.
+fn scope(report: &Report) -> String {
+    let agents: BTreeSet<_> = report.all_cells().map(|cell| cell.key.setting.agent.label()).collect();
+    visible(&format!(
+        "From {} of {}, by {}.",
+        count(report.data.count(|entry| entry.is_scored()), "trial"),
+        count(report.data.case_names.len(), "case"),
+        some_of(&Vec::from_iter(agents))
+    ))
 }
