@@ -8,10 +8,10 @@ import subprocess
 import zipfile
 from pathlib import Path
 
-from result import Broken, NotRendered, Picture, Result, find_program
+from result import LARGEST_PNG, Broken, NotRendered, Picture, Result, find_program
 
 MOST_PAGES = 20
-LONGEST_SIDE = 1600
+LONGEST_SIDE = "1600"
 SECONDS = 120
 # A longer sheet would be too small to read as one picture.
 MOST_ROWS_ON_ONE_PAGE = 100
@@ -38,24 +38,18 @@ def render_pdf(file: Path, out: Path, unit: str = "page") -> Result:
     pdfinfo, pdftoppm, pdftotext = (find_program("poppler", name) for name in ["pdfinfo", "pdftoppm", "pdftotext"])
     info = run(pdfinfo, file)
     counts = re.findall(r"^Pages:\s+(\d+)$", info.stdout, re.MULTILINE)
-    run(
-        pdftoppm,
-        "-jpeg",
-        "-jpegopt",
-        "quality=85",
-        "-scale-to",
-        str(LONGEST_SIDE),
-        "-l",
-        str(MOST_PAGES),
-        file,
-        out / "p",
-    )
-    paths = sorted(out.glob("p-*.jpg"))
+    run(pdftoppm, "-png", "-scale-to", LONGEST_SIDE, "-l", str(MOST_PAGES), file, out / "p")
+    paths = sorted(out.glob("p-*.png"))
     if not counts or not paths:
         complaints = info.stderr.strip().splitlines() or ["it has no page"]
         raise Broken(f"cannot be opened as a PDF: {complaints[-1]}")
 
-    result = Result([Picture(str(path), f"{unit} {number}") for number, path in enumerate(paths, 1)])
+    result = Result()
+    for number, path in enumerate(paths, 1):
+        if path.stat().st_size > LARGEST_PNG:
+            run(pdftoppm, "-jpeg", "-scale-to", LONGEST_SIDE, "-f", str(number), "-l", str(number), file, out / "p")
+            path = path.with_suffix(".jpg")
+        result.pictures.append(Picture(path.name, f"{unit} {number}"))
     pages = run(pdftotext, "-layout", file, "-").stdout.split("\f")[:-1]
     result.text = "\n".join(f"[{unit} {number}]\n{text}" for number, text in enumerate(pages, 1))
     # To keep a table's rows together, the layout also runs the lines of neighbouring columns into each other.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from browser import Browser, NoAnswer, address_of, browser_for
-from result import Broken, Picture, Result
+from result import LARGEST_PNG, Broken, Picture, Result
 
 # A longer picture would be scaled down by a model's provider until its text could not be read.
 SCREENS_IN_A_PICTURE = 2
@@ -60,9 +60,11 @@ def show_on(browser: Browser, screen: Screen) -> None:
 
 
 def capture(browser: Browser, path: Path, **clip: float) -> str:
-    shot = browser.call("Page.captureScreenshot", format="jpeg", quality=85, captureBeyondViewport=True, clip=clip)
-    path.write_bytes(base64.b64decode(shot["data"]))
-    return str(path)
+    for image_format in ["png", "jpeg"]:
+        shot = browser.call("Page.captureScreenshot", format=image_format, captureBeyondViewport=True, clip=clip)
+        if path.write_bytes(base64.b64decode(shot["data"])) <= LARGEST_PNG:
+            break
+    return path.name
 
 
 def add_pictures(browser: Browser, screen: Screen, out: Path, result: Result) -> None:
@@ -79,7 +81,7 @@ def add_pictures(browser: Browser, screen: Screen, out: Path, result: Result) ->
     for index in range(min(needed, MOST_PICTURES)):
         top = index * step
         height = max(min(step, content["height"] - top), 2 / scale)
-        path = capture(browser, out / f"{screen.name}-{index}.jpg", x=0, y=top, width=width, height=height, scale=scale)
+        path = capture(browser, out / f"{screen.name}-{index}", x=0, y=top, width=width, height=height, scale=scale)
         result.pictures.append(Picture(path, screen.name if needed == 1 else f"{screen.name} {index + 1}"))
     if needed > MOST_PICTURES:
         result.notes.append(f"On a {screen.name} the page goes on below its {MOST_PICTURES} pictures.")
@@ -118,7 +120,7 @@ def render_image(file: Path, root: Path, out: Path) -> Result:
         size = browser.evaluate(FIT_IMAGE)
         if not size:
             raise Broken("cannot be drawn by a browser")
-        result = Result([Picture(capture(browser, out / "image.jpg", x=0, y=0, scale=1, **size), "picture")])
+        result = Result([Picture(capture(browser, out / "image", x=0, y=0, scale=1, **size), "picture")])
         if file.suffix.lower() == ".svg":
             result.text = str(browser.evaluate(TEXT_OF_DRAWING))
     return result

@@ -5,6 +5,9 @@ from __future__ import annotations
 import shutil
 from dataclasses import dataclass, field
 
+# Pictures are PNGs, which every agent can view. One over this size, which a model would refuse, is made as a JPEG.
+LARGEST_PNG = 3_750_000
+
 
 class Broken(Exception):
     """The renderer refused the file. The message follows the file's name in a sentence."""
@@ -16,6 +19,7 @@ class NotRendered(Exception):
 
 @dataclass
 class Picture:
+    # Within the folder for the output.
     path: str
     label: str
 

@@ -7,6 +7,7 @@ pub const MAX_BYTES: u64 = 3_750_000;
 /// Anthropic refuses an image with a longer side, and with it every later request of the conversation.
 const MAX_SIDE_PIXELS: usize = 8000;
 
+#[derive(Clone)]
 pub struct Image {
     pub media_type: &'static str,
     pub bytes: Vec<u8>,

@@ -10,5 +10,6 @@ pub mod lint;
 pub mod needs;
 pub mod orchestrator;
 pub mod pack;
+pub mod review;
 pub mod run_series;
 pub mod tune;

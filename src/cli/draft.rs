@@ -167,8 +167,9 @@ fn show_trials_to_hand_out(run: &Run, pending: &[&Trial]) {
 pub fn conclude(run: &Run) -> Result<Option<PathBuf>> {
     let outcome = finish(run)?;
     for case in &outcome.rejected {
-        for Rejection { by, kind, reason } in &case.reasons {
-            output::note(visible(&format!("Rejected {} ({kind}, by the {by}): {reason}", clip(&case.id, 60))));
+        for Rejection { by, reviewer, kind, reason } in &case.reasons {
+            let by = reviewer.clone().unwrap_or(format!("the {by}"));
+            output::note(visible(&format!("Rejected {} ({kind}, by {by}): {reason}", clip(&case.id, 60))));
         }
     }
     output::note(format!(
@@ -180,8 +181,11 @@ pub fn conclude(run: &Run) -> Result<Option<PathBuf>> {
     ));
     match &outcome.suite_file {
         Some(path) => {
-            let path = shell_word(path);
-            output::note(format!("Read the model-written cases, then:\n  skillgauge run {path} --agent AGENT"));
+            output::note(format!(
+                "Read the model-written cases, there or on the page of `skillgauge review {}`. Then:\n  skillgauge run {} --agent AGENT",
+                shell_word(path.parent().unwrap_or(path)),
+                shell_word(path)
+            ));
         }
         None => output::note("No case is left, so there is no suite. To draft again, choose another --out."),
     }

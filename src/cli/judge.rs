@@ -75,7 +75,7 @@ impl Judge {
                 self.run.display()
             )));
         }
-        if items.is_empty() && pairs.is_empty() {
+        if items.is_empty() && pairs.is_empty() && Round::all(&run.folder)?.is_empty() {
             let remedy = if self.adherence {
                 "and it records no skill to derive steps from"
             } else {

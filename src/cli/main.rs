@@ -21,6 +21,7 @@ mod pack;
 mod relay;
 mod render;
 mod report;
+mod review;
 mod run;
 mod running;
 mod trials;
@@ -65,6 +66,7 @@ enum Command {
     InstallSkill(install_skill::InstallSkill),
     Judge(Box<judge::Judge>),
     Render(render::Render),
+    Review(review::Review),
     Merge(merge::Merge),
     Report(report::Report),
     Compare(report::Compare),
@@ -113,6 +115,7 @@ fn main() -> ExitCode {
         Command::InstallSkill(command) => command.run(),
         Command::Judge(command) => command.run(),
         Command::Render(command) => command.run(),
+        Command::Review(command) => command.run(),
         Command::Merge(command) => command.run(),
         Command::Report(command) => command.run(),
         Command::Compare(command) => command.run(),

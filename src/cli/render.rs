@@ -48,7 +48,11 @@ impl Render {
                 }
             }
         }
-        output::line(format!("The run has pictures of {} that its agents made.", count(rendered, "file")))?;
+        output::line(format!(
+            "Of what agents made, {} needed rendering and now {} pictures.",
+            count(rendered, "file"),
+            if rendered == 1 { "has" } else { "have" }
+        ))?;
         Ok(status)
     }
 }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::grading::judgment::SIDES;
+use crate::record::renderings::Picture;
 use crate::util::tree::Tree;
 
 pub const QUESTIONS_FILE: &str = "questions.json";
@@ -27,9 +28,9 @@ pub fn text_path(folder: &str, name: &str) -> String {
     format!("{folder}/rendered/{name}/{TEXT_FILE}")
 }
 
-pub fn picture_path(folder: &str, name: &str, label: &str) -> String {
-    let label = label.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
-    format!("{folder}/rendered/{name}/{label}.jpg")
+pub fn picture_path(folder: &str, name: &str, picture: &Picture) -> String {
+    let label = picture.label.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
+    format!("{folder}/rendered/{name}/{label}.{}", picture.path.extension().unwrap_or_default().display())
 }
 
 /// Where the text of the staged file at `path` is, if it has been rendered.
@@ -94,7 +95,9 @@ impl<'a> Cited<'a> {
         }
         match path.strip_prefix("rendered/").and_then(|path| path.rsplit_once('/')) {
             Some((name, TEXT_FILE)) => Self::Made(name),
-            Some((name, picture)) => Self::Picture(name, picture.trim_end_matches(".jpg").replace('-', " ")),
+            Some((name, picture)) => {
+                Self::Picture(name, picture.split('.').next().unwrap_or_default().replace('-', " "))
+            }
             None => Self::Other,
         }
     }

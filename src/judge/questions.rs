@@ -38,7 +38,7 @@ impl Questions {
     }
 
     /// The one question about a pair. A criterion that only the skill could meet would decide it unfairly.
-    pub(super) fn of_pair(criteria: Option<&Criteria>) -> Self {
+    pub fn of_pair(criteria: Option<&Criteria>) -> Self {
         let mut questions = Self::default();
         if let Some(criteria) = criteria {
             let fair = criteria.assertions.iter().filter(|one| !one.with_skill_only && !one.needs_transcript);
@@ -60,6 +60,17 @@ impl Questions {
         let asked = self.questions.iter().enumerate().filter(|(index, _)| is_asked(*index));
         let questions = asked.map(|(_, question)| question.clone()).collect();
         Self { questions, ..self.clone() }
+    }
+
+    /// Replaces every text that an author or a model wrote.
+    pub fn edit_texts(&mut self, edit: impl Fn(&str) -> String) {
+        let mut texts: Vec<&mut String> = self.expected_output.iter_mut().chain(&mut self.what_matters).collect();
+        for Question { text, name, levels, .. } in &mut self.questions {
+            texts.extend([text].into_iter().chain(name).chain(levels.values_mut()));
+        }
+        for text in texts {
+            *text = edit(text);
+        }
     }
 
     pub fn to_json(&self) -> String {

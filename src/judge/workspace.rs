@@ -137,7 +137,7 @@ fn add_rendering(
         Some(Problem::NotRendered(reason)) => return Ok(json!({ "not_rendered": reason })),
         None => json!({}),
     };
-    let paths: Vec<_> = rendering.pictures.iter().map(|picture| picture_path(folder, name, &picture.label)).collect();
+    let paths: Vec<_> = rendering.pictures.iter().map(|picture| picture_path(folder, name, picture)).collect();
     for (path, picture) in paths.iter().zip(&rendering.pictures) {
         tree.insert(path.clone(), File::plain(saved.picture(picture)?));
     }

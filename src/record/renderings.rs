@@ -56,7 +56,6 @@ pub struct Rendering {
     pub problem: Option<Problem>,
 }
 
-/// A JPEG.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Picture {
     /// Such as `slide 2`, or `phone`.
@@ -116,9 +115,9 @@ impl TrialFolder {
         write_json(&self.path().join(FOLDER).join(INDEX_FILE), &index)
     }
 
-    pub fn keep_picture(&self, label: &str, jpeg: &[u8]) -> Result<Picture> {
-        let path = PathBuf::from(format!("{}.jpg", hex(&digest([jpeg])[..8])));
-        write_durably(&self.path().join(FOLDER).join(&path), jpeg)?;
+    pub fn keep_picture(&self, label: &str, bytes: &[u8], extension: &str) -> Result<Picture> {
+        let path = PathBuf::from(format!("{}.{extension}", hex(&digest([bytes])[..8])));
+        write_durably(&self.path().join(FOLDER).join(&path), bytes)?;
         Ok(Picture { label: label.into(), path })
     }
 

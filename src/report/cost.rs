@@ -42,13 +42,13 @@ impl Cost {
         2 * telling.count() > attempts.count()
     }
 
-    /// What a chart of it is headed.
-    pub fn title(self) -> &'static str {
+    /// It says the unit too.
+    pub fn heading(self) -> &'static str {
         match self {
-            Self::Seconds => "Time",
+            Self::Seconds => "Time, in seconds",
             Self::Tokens => "Tokens",
             Self::ToolCalls => "Tool calls",
-            Self::Usd => "Money",
+            Self::Usd => "Money, in USD",
         }
     }
 

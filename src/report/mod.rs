@@ -147,7 +147,7 @@ impl<'a> Report<'a> {
     }
 
     /// The judge whose scores are in the answer.
-    fn first_judge(&self) -> Option<&str> {
+    pub fn first_judge(&self) -> Option<&str> {
         Some(&self.judged.as_ref()?.judges.first()?.label)
     }
 

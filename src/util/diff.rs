@@ -1,5 +1,7 @@
 //! Shows where two texts part: outputs that are each one long line, or two versions of a file.
 
+use std::collections::BTreeMap;
+
 use similar::algorithms::{Capture, Compact, Replace, myers};
 use similar::{ChangeTag, DiffOp, group_diff_ops};
 
@@ -8,6 +10,7 @@ use crate::util::text::{clip, visible};
 /// The lines that are shown of each side in all, and of each side of one change. Neither can push the other out.
 const MOST_LINES: usize = 10;
 const MOST_LINES_TOGETHER: usize = 3;
+const GAP: &str = "  …";
 const MAX_WIDTH: usize = 160;
 /// How many bytes are shown before the first difference.
 const BYTES_BEFORE: usize = 20;
@@ -24,27 +27,40 @@ pub fn diff(expected: &[u8], actual: &[u8]) -> String {
 fn changed_elements(expected: &str, actual: &str) -> Vec<String> {
     let expected = elements(expected);
     let actual = elements(actual);
-    let mut lines: Vec<(ChangeTag, &str)> = Vec::new();
-    let mut left_out = Vec::new();
-    let count = |lines: &[(ChangeTag, &str)], tag| lines.iter().filter(|(own, _)| *own == tag).count();
-    for edit in group_diff_ops(edits(&expected, &actual), 1).iter().flatten() {
-        let start = lines.len();
-        for change in edit.iter_changes(&expected, &actual) {
-            let tag = change.tag();
-            if count(&lines, tag) < MOST_LINES && count(&lines[start..], tag) < MOST_LINES_TOGETHER {
-                lines.push((tag, change.value()));
-            } else {
-                left_out.push((tag, ""));
+    let mut lines = Vec::new();
+    let mut shown: BTreeMap<ChangeTag, usize> = BTreeMap::new();
+    let mut left_out: BTreeMap<ChangeTag, usize> = BTreeMap::new();
+    for group in group_diff_ops(edits(&expected, &actual), 1) {
+        if !lines.is_empty() {
+            mark_gap(&mut lines);
+        }
+        for edit in group {
+            let shown_before = shown.clone();
+            for change in edit.iter_changes(&expected, &actual) {
+                let tag = change.tag();
+                let most = MOST_LINES.min(shown_before.get(&tag).unwrap_or(&0) + MOST_LINES_TOGETHER);
+                let so_far = shown.entry(tag).or_default();
+                if *so_far < most {
+                    *so_far += 1;
+                    lines.push(format!("{tag} {}", visible(&clip(change.value(), MAX_WIDTH))));
+                } else {
+                    *left_out.entry(tag).or_default() += 1;
+                    mark_gap(&mut lines);
+                }
             }
         }
     }
-    let mut shown: Vec<_> =
-        lines.iter().map(|(tag, text)| format!("{tag} {}", visible(&clip(text, MAX_WIDTH)))).collect();
-    let [of_expected, of_actual] = [ChangeTag::Delete, ChangeTag::Insert].map(|tag| count(&left_out, tag));
+    let [of_expected, of_actual] = [ChangeTag::Delete, ChangeTag::Insert].map(|tag| left_out.remove(&tag).unwrap_or(0));
     if of_expected + of_actual > 0 {
-        shown.push(format!("  (not shown: {of_expected} more with -, and {of_actual} more with +)"));
+        lines.push(format!("  (not shown: {of_expected} more with -, and {of_actual} more with +)"));
     }
-    shown
+    lines
+}
+
+fn mark_gap(lines: &mut Vec<String>) {
+    if lines.last().is_none_or(|last| last != GAP) {
+        lines.push(GAP.into());
+    }
 }
 
 /// The change from `old` to `new` in the file at `path`, as `diff -u` would give it.
@@ -126,7 +142,7 @@ mod tests {
         };
         let shown = super::diff(list("").as_bytes(), list(" ").as_bytes());
         let signs: String = shown.lines().skip(1).map(|line| &line[..1]).collect();
-        assert_eq!(signs, "---+++ ");
+        assert_eq!(signs, "--- +++  ");
         assert!(shown.ends_with("(not shown: 47 more with -, and 47 more with +)"), "{shown}");
     }
 

@@ -39,7 +39,7 @@ function filesView({ files, notes }) {
 }
 
 function taskView(task) {
-  const given = task.files.length > 0 && disclosure(`Its ${count(task.files.length, "starting file")}`, () => filesView(task));
+  const given = task.files.length > 0 && disclosure(`Starting files (${task.files.length})`, () => filesView(task));
   return element("div", {}, prose(task.request), given);
 }
 

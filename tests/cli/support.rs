@@ -43,6 +43,12 @@ impl Ran {
         self
     }
 
+    /// With a space for each HTML tag in what it printed.
+    pub fn without_tags(self) -> Self {
+        let stdout = regex_lite::Regex::new("<[^<>]*>").unwrap().replace_all(&self.stdout, " ").into_owned();
+        Self { stdout, ..self }
+    }
+
     /// Either stream holds `text`, whatever the spacing. A score such as `1/1` must be in the result, since the lines of
     /// progress count trials in the same way.
     #[track_caller]

@@ -98,7 +98,8 @@ fn every_format_names_a_difference_before_its_figures() {
         let ran = scratch.run(&format!("report old new --format {format}")).exits(0);
         let named_at = ran.stdout.find(sentence).unwrap_or_else(|| panic!("{format}: {}", ran.stdout));
         match format {
-            Format::Text | Format::Markdown | Format::Html => assert!(named_at < ran.stdout.find("25/40").unwrap()),
+            Format::Text | Format::Markdown => assert!(named_at < ran.stdout.find("25/40").unwrap()),
+            Format::Html => assert!(named_at < ran.stdout.find("class=\"headline\"").unwrap()),
             Format::Junit => assert!(named_at < ran.stdout.find("<testcase").unwrap()),
             Format::Json | Format::Csv => assert!(ran.stderr.starts_with(sentence), "{format}"),
         }

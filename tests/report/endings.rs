@@ -86,7 +86,7 @@ fn the_formats_for_people_and_junit_count_each_ending() {
         .says("plain fixed script 1 2 3 6 5 4 8 7 toposort poem fixed script 0 0 1 0")
         .says("script refused 3 content_filter");
     scratch.run("report run --format markdown").says("| script | 1 | 2 | 3 | 6 | 5 | 4 | 8 | 7 |");
-    scratch.run("report run --format html").says("<td>script</td><td>1</td><td>2</td><td>3</td><td>6</td><td>5</td>");
+    scratch.run("report run --format html").without_tags().says("script 1 2 3 6 5");
     scratch
         .run("report run --format junit")
         .says(r#"<property name="ending.refused" value="3"/>"#)
@@ -163,7 +163,10 @@ fn files_that_the_run_could_not_keep_are_warned_of() {
     let row = run.trial(&arm(Variant::SKILL, None), &[(0, Exact)]);
     row.lost_files = 3;
     row.left_out = vec!["node_modules/".into()];
-    run.saved().run("report run --format html").says("1 trial left files that the run").says("not kept: node_modules/");
+    run.saved()
+        .run("report run --format html")
+        .says("1 trial left files that the run")
+        .says(r#""Not kept","node_modules/"#);
 }
 
 #[test]

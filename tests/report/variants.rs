@@ -29,7 +29,7 @@ fn it_gets_its_cells_its_lift_and_a_verdict() {
 }
 
 #[test]
-fn the_page_lists_it_after_the_known_modes() {
+fn the_page_lists_it_between_the_skill_and_the_baseline() {
     let page = run_with_a_shorter_skill().run("report run --format html").exits(0);
-    page.says(r#""previous","in-prompt","none","shorter"],"cases""#);
+    page.says(r#""arms":[{"mode":"skill","setting":""},{"mode":"shorter","setting":""},{"mode":"no skill""#);
 }

@@ -68,7 +68,7 @@ fn a_failed_check_is_a_failure_with_its_output_in_every_report() {
     scratch.run("regrade run").exits(0).says("0 trials changed");
     scratch.run("report run").exits(0).says("mode passed").says("skill 0/1");
     scratch.run("report run --format junit").exits(0).says("failures=\"1\"").says("AssertionError");
-    scratch.run("report run --format html").exits(0).says("check: exit status 1");
+    scratch.run("report run --format html").exits(0).says(r#""reason":"exit status 1"#);
     let report: Value = scratch.run("report run --format json").json();
     assert_eq!([&report["cells"][0]["total"], &report["cells"][0]["failures"]["wrong"]], [1, 1]);
 }

@@ -12,16 +12,16 @@ const SKILL: &str = "---\nname: verse-maker\ndescription: Writes verse.\n---\n\
     Always end every second line with a rhyme that a child would know.\n\nFor example: A limerick about a heron.\n";
 const POEM: &str = "The harbour lights go out at ten, the boats come home, and then again\n\
     the gulls take up their ancient quarrel above the nets and the salted barrel.\n";
-const SUITE: &str = "poet/evals/draft/suite.toml";
+pub const SUITE: &str = "poet/evals/draft/suite.toml";
 const RUN: &str = "poet/evals/draft/drafting";
 
-fn poet() -> Scratch {
+pub fn poet() -> Scratch {
     let scratch = Scratch::new();
     scratch.write("poet/SKILL.md", SKILL);
     scratch
 }
 
-fn task(id: &str, changes: Value) -> Value {
+pub fn task(id: &str, changes: Value) -> Value {
     let mut case = json!({ "id": id, "prompt": format!("Write a poem on {id}."), "assertions": ["It is a poem."] });
     case.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     case
@@ -52,11 +52,11 @@ fn answer(request: &Request, cases: &[Value]) -> Reply {
     if request.results.is_empty() { call("write_file", json!({ "path": path, "content": content })) } else { done() }
 }
 
-fn model(cases: Vec<Value>) -> Server {
+pub fn model(cases: Vec<Value>) -> Server {
     Server::start(move |request| answer(request, &cases))
 }
 
-fn draft(scratch: &Scratch, server: &Server, flags: &str) -> Ran {
+pub fn draft(scratch: &Scratch, server: &Server, flags: &str) -> Ran {
     scratch.run(&format!("draft poet --agent openai:scripted --base-url {} {flags}", server.url))
 }
 

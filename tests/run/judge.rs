@@ -97,7 +97,7 @@ fn scores_have_a_section_of_their_own_and_change_no_pass_rate_or_gate() {
         let text = scratch.run(&format!("report run --format {format}")).exits(0).stdout;
         assert!(text.to_lowercase().contains("judged scores (model-labelled)") && !text.contains("<b>So"), "{format}");
     }
-    scratch.run("report run --format html").says("“Red roses.”").says("&lt;b&gt;So");
+    scratch.run("report run --format html").says(r#""quote":"Red roses.""#).says(r"\u003cb>So");
 
     let asked = server.requests().len();
     judge(&scratch, &server, "").exits(0);

@@ -91,7 +91,7 @@ fn a_step_that_is_skipped_or_contradicted_is_in_every_format() {
         .says("skill write 0 0 1")
         .says("did not follow every declared step");
     report(&harness, "markdown").says("| write | 0 | 0 | 1 |");
-    report(&harness, "html").says("<td>look</td><td>0</td><td>1</td>").says(r#"contradicted the step \"write\""#);
+    report(&harness, "html").without_tags().says("look 0 1").says(r#"contradicted the step \"write\""#);
     report(&harness, "junit").says(r#"<property name="step.look.skipped" value="1"/>"#);
     report(&harness, "csv").says("steps_followed,steps_skipped,steps_contradicted,conditions,").says(",1,1,1,");
 }

@@ -1,6 +1,10 @@
 //! Tests that drive `skillgauge run` against a scripted server on loopback. Nothing here is a result.
 
 mod agent;
+mod artifacts;
+#[allow(dead_code, reason = "it is shared with other test programs")]
+#[path = "../cli/browser.rs"]
+mod browser;
 mod checks;
 mod conditions;
 mod context;
@@ -23,16 +27,20 @@ mod judge;
 mod limits;
 mod loads;
 mod own_answers;
+mod page;
+mod pairwise;
 mod profiles;
 mod providers;
 mod real_clis;
 mod relay;
 mod resume;
+mod review;
 mod sandbox;
 mod second_pass;
 mod server;
 mod several_graders;
 mod shards;
+mod signs;
 mod slurm;
 #[path = "../cli/support.rs"]
 #[allow(dead_code, reason = "it is shared with other test programs")]

@@ -86,9 +86,7 @@ fn what_a_blind_judge_cannot_tell_is_judged_with_the_transcript_and_marked() {
     assert_eq!(findings(&scratch, "skill"), json!([[true, true], [true, false], [5, false]]));
     assert_eq!(findings(&scratch, "none"), json!([[true, true], [false, false], [1, false]]));
     assert!(judged(&scratch)["differences"].as_array().unwrap().iter().all(|row| row["blind"] == false));
-    scratch
-        .run("report run --format html")
-        .says("It counted the syllables. (judged with the transcript, so not blind)");
+    scratch.run("report run --format html").says("who saw the transcript and so was not blind");
 
     let passes: Vec<_> = server.requests().iter().filter(|one| one.results.is_empty()).map(is_second_pass).collect();
     assert_eq!(passes, [false, false, true, true]);

@@ -8,13 +8,14 @@ use std::path::{Path, PathBuf};
 use super::answers::{DRAFT_FILE, REVIEW_FILE, read_draft, read_reviews};
 use super::rejection::{REJECTED_FILE, RejectedCase, rejected_text};
 use super::scratch_suite::ScratchSuite;
-use super::selection::CaseSelector;
+use super::selection::{Candidate, CaseSelector};
 use super::suite_text::suite_text;
 use super::{is_review, skill_above};
 use crate::experiment::names::SUITE_FILE;
 use crate::experiment::plan::Trial;
 use crate::load::skill_folder::read_skill;
 use crate::record::Run;
+use crate::record::reviews::{Review, Reviews};
 use crate::util::encoding::read_text;
 use crate::util::error::{Error, IoContext, Result};
 use crate::workspace::Task;
@@ -31,12 +32,45 @@ pub struct DraftOutcome {
 
 /// Writes the suite and the rejected cases beside `run`, whose trials have all ended. It can be repeated.
 pub fn finish(run: &Run) -> Result<DraftOutcome> {
+    let Selected { outcome, folder, files, .. } = select(run, &Reviews::read(&run.folder)?)?;
+    write_missing(&folder, files)?;
+    Ok(outcome)
+}
+
+/// The cases that a reviewer can accept or reject.
+pub fn candidates(run: &Run) -> Result<Vec<Candidate>> {
+    Ok(select(run, &Reviews::default())?.candidates)
+}
+
+/// Adds `review` to the draft's run, and takes away the files that it outdates, for `finish` to write again. If the author
+/// has edited one, nothing changes.
+pub fn add_review(run: &Run, review: &Review) -> Result<()> {
+    let Selected { files, .. } = select(run, &Reviews::read(&run.folder)?)?;
+    let (written, others): (Vec<_>, Vec<_>) = files.into_iter().partition(NewFile::is_already_there);
+    refuse_to_replace(&others)?;
+    // A suite that would not load is refused before the review is recorded.
+    select(run, &Reviews::of(Review::all(&run.folder)?.into_iter().chain([review.clone()])))?;
+    for file in written {
+        std::fs::remove_file(&file.path).cannot("replace", &file.path)?;
+    }
+    review.add_to(&run.folder)
+}
+
+struct Selected {
+    outcome: DraftOutcome,
+    candidates: Vec<Candidate>,
+    /// The suite's, with what is to be written there.
+    folder: PathBuf,
+    files: Vec<NewFile>,
+}
+
+fn select(run: &Run, labels: &Reviews) -> Result<Selected> {
     let folders = Folders::around(run)?;
     let skill = read_skill(&folders.skill)?;
     let cases = run.cases()?;
     let scratch_suite = ScratchSuite::new(&folders.skill)?;
 
-    let mut selector = CaseSelector::new(&skill, &scratch_suite);
+    let mut selector = CaseSelector::new(&skill, &scratch_suite, labels);
     for reviewing in run.trials().iter().filter(|trial| is_review(&trial.arm)) {
         let writing = run.trial(reviewing.after.as_deref().unwrap_or_default())?;
         let draft = SavedAnswer::read(run, writing, DRAFT_FILE)?;
@@ -45,7 +79,7 @@ pub fn finish(run: &Run) -> Result<DraftOutcome> {
         let reviews = read_reviews(&review.bytes, &draft.bytes).map_err(|problem| damaged(&review.path, &problem))?;
         selector.add_draft(&Task::bare(reviewing, &cases)?, entries, reviews);
     }
-    let CaseSelector { kept, rejected, .. } = selector;
+    let CaseSelector { kept, rejected, candidates, .. } = selector;
 
     let rejected_file = folders.suite.join(REJECTED_FILE);
     let mut files = vec![NewFile { path: rejected_file.clone(), text: rejected_text(&rejected) }];
@@ -58,10 +92,10 @@ pub fn finish(run: &Run) -> Result<DraftOutcome> {
         files.push(NewFile { path: path.clone(), text: suite_text(&kept) });
         suite_file = Some(path);
     }
-    write_missing(&folders.suite, files)?;
 
     let negatives = kept.iter().filter(|kept| kept.case.is_negative).count();
-    Ok(DraftOutcome { suite_file, tasks: kept.len() - negatives, negatives, rejected, rejected_file })
+    let outcome = DraftOutcome { suite_file, tasks: kept.len() - negatives, negatives, rejected, rejected_file };
+    Ok(Selected { outcome, candidates, folder: folders.suite, files })
 }
 
 /// The folders in which a draft's run lies.
@@ -130,14 +164,19 @@ impl NewFile {
 /// Writes the files that are not there yet, and none if one would replace other text.
 fn write_missing(folder: &Path, mut files: Vec<NewFile>) -> Result<()> {
     files.retain(|file| !file.is_already_there());
+    refuse_to_replace(&files)?;
+    for file in &files {
+        file.write(folder).cannot("write", &file.path)?;
+    }
+    Ok(())
+}
+
+fn refuse_to_replace(files: &[NewFile]) -> Result<()> {
     if let Some(file) = files.iter().find(|file| file.path.symlink_metadata().is_ok()) {
         return Err(Error::input(format!(
             "{} differs from the draft, and is left as it is. To get the draft's, move it away and repeat this command",
             file.path.display()
         )));
-    }
-    for file in &files {
-        file.write(folder).cannot("write", &file.path)?;
     }
     Ok(())
 }

@@ -17,9 +17,11 @@ use std::path::Path;
 use crate::experiment::arm::Arm;
 use crate::experiment::operation::HarnessJob;
 use crate::load::skill_folder::skill_around;
-pub use finish::{DraftOutcome, finish};
+pub use case::DraftedCase;
+pub use finish::{DraftOutcome, add_review, candidates, finish};
 pub use rejection::{RejectedCase, Rejection, RejectionKind};
-pub use spec::DraftSpec;
+pub use selection::ACCEPT_QUESTION;
+pub use spec::{DraftSpec, RUN_FOLDER};
 
 /// The folder that holds the artifact in both agents' workspaces.
 const ARTIFACT_FOLDER: &str = "artifact";

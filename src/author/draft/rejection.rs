@@ -5,6 +5,7 @@ use serde_json::value::RawValue;
 
 use super::answers::{CaseReview, Verdict};
 use crate::grading::Source;
+use crate::grading::judgment::ReviewersMark;
 use crate::util::named::named_enum;
 use crate::util::text::clip;
 use crate::util::user_file::USER_FORMAT_VERSION;
@@ -26,6 +27,9 @@ pub struct RejectedCase {
 pub struct Rejection {
     /// The model is the one that reviewed the draft.
     pub by: Source,
+    /// Who rejected it on the review page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reviewer: Option<String>,
     pub kind: RejectionKind,
     pub reason: String,
 }
@@ -40,12 +44,19 @@ named_enum! {
         Leaking,
         /// It repeats an earlier case, or is more than was asked for.
         Surplus,
+        /// A reviewer did not want it.
+        Declined,
     }
 }
 
 impl Rejection {
     pub(super) fn by_program(kind: RejectionKind, reason: &str) -> Self {
-        Self { by: Source::Program, kind, reason: clip(reason, 400) }
+        Self { by: Source::Program, reviewer: None, kind, reason: clip(reason, 400) }
+    }
+
+    pub(super) fn by_reviewer(mark: &ReviewersMark) -> Self {
+        let reason = if mark.note.is_empty() { "no reason was given".into() } else { mark.note.clone() };
+        Self { by: mark.by, reviewer: Some(mark.reviewer.clone()), kind: RejectionKind::Declined, reason }
     }
 
     /// `None` if the review keeps the case.
@@ -55,7 +66,7 @@ impl Rejection {
             Verdict::Incoherent => RejectionKind::Incoherent,
             Verdict::Leaking => RejectionKind::Leaking,
         };
-        Some(Self { by: Source::Model, kind, reason: review.reason })
+        Some(Self { by: Source::Model, reviewer: None, kind, reason: review.reason })
     }
 }
 

@@ -13,34 +13,50 @@ use super::suite_text::KeptCase;
 use super::{ARTIFACT_FOLDER, ARTIFACT_PARAMETER, TASKS_PARAMETER};
 use crate::author::lint::Secrets;
 use crate::experiment::skills::Skill;
+use crate::record::reviews::Reviews;
+use crate::util::hash::{digest, hex};
 use crate::util::tree::Tree;
 use crate::workspace::Task;
 
 const LONGEST_ID: usize = 48;
+/// The id of the one question that a reviewer is asked about a case.
+pub const ACCEPT_QUESTION: &str = "accept";
+
+/// A case that the program's checks allow, whatever the model's review said of it.
+pub struct Candidate {
+    /// What a reviewer's label knows it by.
+    pub review_id: String,
+    pub case: DraftedCase,
+}
 
 /// Sorts the cases of one or more drafts into those that are kept and those that are rejected.
 pub struct CaseSelector<'a> {
     skill: &'a Skill,
     leak_detector: LeakDetector<'a>,
     scratch_suite: &'a ScratchSuite,
+    labels: &'a Reviews,
     kept_ids: HashMap<RequestKey, String>,
+    pub candidates: Vec<Candidate>,
     pub kept: Vec<KeptCase>,
     pub rejected: Vec<RejectedCase>,
 }
 
 impl<'a> CaseSelector<'a> {
-    pub fn new(skill: &'a Skill, scratch_suite: &'a ScratchSuite) -> Self {
+    pub fn new(skill: &'a Skill, scratch_suite: &'a ScratchSuite, labels: &'a Reviews) -> Self {
         Self {
             skill,
             leak_detector: LeakDetector::new(skill),
             scratch_suite,
+            labels,
             kept_ids: HashMap::new(),
+            candidates: Vec::new(),
             kept: Vec::new(),
             rejected: Vec::new(),
         }
     }
 
-    /// Keeps the cases of one draft that pass both the program's checks and the review. `task` is the reviewer's.
+    /// Keeps the cases of one draft that pass both the program's checks and the review, whose trial `task` is. A label
+    /// from the review page takes the place of that review, and of the limit on the number of cases.
     pub fn add_draft(&mut self, task: &Task, entries: Vec<DraftEntry>, reviews: Vec<CaseReview>) {
         let artifact = task.parameter(ARTIFACT_PARAMETER).map(str::to_owned);
         let mut artifact_files = task.fixture().clone();
@@ -55,14 +71,24 @@ impl<'a> CaseSelector<'a> {
                 }
                 Err(problem) => Err(Rejection::by_program(RejectionKind::Unusable, &problem)),
             };
-            let reasons = match (checked, Rejection::by_review(review)) {
-                (Ok(candidate), None) => {
-                    if quota.take_place_for(&candidate.case) {
-                        self.keep(candidate);
-                        continue;
-                    }
-                    vec![Rejection::by_program(RejectionKind::Surplus, "it is more than was asked for")]
+            let review_id = hex(&digest([&task.trial.id, entry.json.get()])[..12]);
+            let label = self.labels.on(&review_id, ACCEPT_QUESTION).iter().rfind(|mark| mark.verdict.is_boolean());
+            let by_review = Rejection::by_review(review);
+            let mut has_place = false;
+            if let Ok(KeptCase { case, .. }) = &checked {
+                // A label must not let in a surplus case that no one has asked for.
+                has_place = by_review.is_none() && quota.take_place_for(case);
+                self.candidates.push(Candidate { review_id, case: case.clone() });
+            }
+            let reasons = match (checked, by_review) {
+                (Ok(candidate), _) if label.map_or(has_place, |mark| mark.verdict == true) => {
+                    self.keep(candidate);
+                    continue;
                 }
+                (Ok(_), by_review) if let Some(mark) = label => {
+                    by_review.into_iter().chain([Rejection::by_reviewer(mark)]).collect()
+                }
+                (Ok(_), None) => vec![Rejection::by_program(RejectionKind::Surplus, "it is more than was asked for")],
                 (Ok(_), Some(by_review)) => vec![by_review],
                 (Err(by_program), None) => vec![by_program],
                 (Err(by_program), Some(by_review)) => vec![by_program, by_review],

@@ -27,7 +27,7 @@ use crate::util::template::render;
 use crate::util::tree::{File, Tree};
 use crate::workspace::Stager;
 
-const RUN_FOLDER: &str = "drafting";
+pub const RUN_FOLDER: &str = "drafting";
 
 /// What to draft, and where.
 pub struct DraftSpec {

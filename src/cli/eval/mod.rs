@@ -247,7 +247,10 @@ impl Eval {
         }
         match stopped {
             Some(why) => output::note(format!("\nThe run stopped: {}. The same command resumes it.", visible(why))),
-            None => output::note(format!("\nFor all the figures: skillgauge report {}", shell_word(out))),
+            None => output::note(format!(
+                "\nFor all the figures: skillgauge report {0}\nTo see the work: skillgauge report {0} --format html --out report.html",
+                shell_word(out)
+            )),
         }
         Ok(match findings.iter().map(|finding| finding.standing).max() {
             Some(Standing::NotMet) => Status::CheckFailed,

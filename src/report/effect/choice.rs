@@ -145,7 +145,8 @@ impl Field<'_> {
         let advice = objection.clone().unwrap_or(format!("Ship {}{doubt}.", chosen.mode));
         let [standing, risk, remarks] = self.sentences(&choice, chosen, &packagings);
         choice.text = format!("{advice} {}", [&standing[..], &risk, &remarks].concat().join(" "));
-        choice.grounds = objection.into_iter().chain(standing).chain(remarks).collect();
+        let why_not = objection.and_then(|text| Some(text.split_once(". ")?.1.to_owned()));
+        choice.grounds = why_not.into_iter().chain(standing).chain(remarks).collect();
         Choice { packagings, advice, ..choice }
     }
 

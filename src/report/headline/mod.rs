@@ -111,7 +111,12 @@ impl Headline {
             return Self::no_answer(ablation.text.clone());
         }
         let parts = count(ablation.parts.len(), "part");
-        let mut answer = format!("Of its {parts}, {earn} {} shown to be needed", if earn == 1 { "is" } else { "are" });
+        let needed = match earn {
+            0 => "none is yet".into(),
+            1 => "1 is".into(),
+            _ => format!("{earn} are"),
+        };
+        let mut answer = format!("Of its {parts}, {needed} shown to be needed");
         if harm > 0 {
             answer += &format!(", and {harm} to do harm");
         }

@@ -7,6 +7,7 @@ use crate::experiment::variant::Variant;
 use crate::report::Report;
 use crate::report::cell::Cell;
 use crate::report::key::Factor;
+use crate::report::stats::rate::Rate;
 use crate::report::table::percent;
 use crate::report::verdict::{Finding, Verdict};
 use crate::util::text::count;
@@ -70,8 +71,9 @@ fn contenders<'a>(verdicts: &[&Verdict], report: &'a Report) -> Vec<&'a Cell> {
 /// `level` has the leader, and any that did as well everywhere.
 fn lead(leader: Variant, level: &[Variant], verdicts: &[&Verdict], report: &Report) -> String {
     if contenders(verdicts, report).iter().all(|cell| cell.key.mode == leader) {
+        let scope = if verdicts.len() > 1 { " in every set-up" } else { "" };
         let subject = if leader == Variant::SKILL { "The skill".into() } else { format!("The {leader} packaging") };
-        format!("{subject} is not yet shown to pass {} of the time.", percent(report.options.min_pass))
+        format!("{subject} is not yet shown to pass {} of the time{scope}.", percent(report.options.min_pass))
     } else if level.len() > 1 {
         format!("So far, {} are level.", in_words(BTreeSet::from_iter(level)))
     } else {
@@ -88,8 +90,9 @@ fn with_leader(answer: String, leader: Variant, verdicts: &[&Verdict], report: &
             |verdict: &&&Verdict| verdict.setting == cell.key.setting && verdict.sized == cell.key.size.is_some();
         cell.key.mode == leader && verdicts.iter().filter(of_it).all(reaches)
     };
-    let lowest = cells.iter().filter(is_covered).map(|cell| cell.pass_rate().interval[0]).fold(1.0, f64::min);
-    let lowest = format!("{}%", (lowest * 100.0).floor());
+    let rates = cells.iter().filter(is_covered).map(|cell| cell.pass_rate());
+    let weakest = rates.clone().min_by(|a, b| a.interval[0].total_cmp(&b.interval[0])).unwrap_or(Rate::of([]));
+    let lowest = format!("{}%", (weakest.interval[0] * 100.0).floor());
     let bar = percent(report.options.min_pass);
 
     let mut how_sure = if shipped == verdicts.len() {
@@ -97,8 +100,11 @@ fn with_leader(answer: String, leader: Variant, verdicts: &[&Verdict], report: &
             "On cases like these, {leader} passes at least {lowest} of the time, with 95% confidence. The bar is {bar}."
         )
     } else {
+        let lead = if rates.count() > 1 { "Where the evidence is weakest, " } else { "" };
         format!(
-            "The true pass rate of {leader} could be as low as {lowest} (95% interval), and the bar for shipping is {bar}."
+            "{lead}{leader} passed {} of {}, so its true pass rate could be as low as {lowest} (95% interval). The bar for \
+             shipping is {bar}.",
+            weakest.passed, weakest.total
         )
     };
     let is_won = report.comparisons.iter().any(|comparison| {
@@ -131,7 +137,9 @@ fn setting_by_setting(answer: String, verdicts: &[&Verdict], report: &Report) ->
     let labels = report.data.labels();
     let line = |verdict: &&Verdict| {
         let opening: String = verdict.text.split_inclusive(". ").take(2).collect();
-        format!("{}: {}", labels.plain_name(&verdict.setting), opening.trim_end())
+        let about =
+            if verdicts.len() > 1 { format!("{}: ", labels.plain_name(&verdict.setting)) } else { String::new() };
+        about + opening.trim_end()
     };
     Headline {
         answer,

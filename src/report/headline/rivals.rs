@@ -58,7 +58,10 @@ fn of_one_agent(leader: Variant, cells: &[&Cell], report: &Report) -> Vec<String
         }
     }
     if !as_good.is_empty() {
-        let limit = if reached < largest { ", but only smaller inputs were tried" } else { "" };
+        let limit = largest
+            .filter(|_| reached < largest)
+            .map(|size| format!(", but had no trial on {size} items"))
+            .unwrap_or_default();
         sentences.push(format!("{} passed at least as often{limit}.", in_words(as_good)));
     }
     sentences

@@ -170,9 +170,9 @@ fn rendering(
     {
         return Ok(earlier.clone());
     }
-    let Output { mut rendering, jpegs } = render()?;
-    for (picture, jpeg) in rendering.pictures.iter_mut().zip(jpegs) {
-        *picture = folder.keep_picture(&picture.label, &jpeg)?;
+    let Output { mut rendering, images } = render()?;
+    for (picture, image) in rendering.pictures.iter_mut().zip(images) {
+        *picture = folder.keep_picture(&picture.label, &image.bytes, image.extension())?;
     }
     Ok(Rendering { of, ..rendering })
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 
 use super::{Renderer, UNPOISONED};
-use crate::agent::image;
+use crate::agent::image::{self, Image};
 use crate::experiment::suite::Limits;
 use crate::process::End;
 use crate::process::programs::Python;
@@ -34,12 +34,12 @@ const LONGEST_TEXT: usize = 500_000;
 pub struct Output {
     pub rendering: Rendering,
     /// One for each picture.
-    pub jpegs: Vec<Vec<u8>>,
+    pub images: Vec<Image>,
 }
 
 impl Output {
     pub fn of(problem: Problem) -> Self {
-        Self { rendering: Rendering { problem: Some(problem), ..Rendering::default() }, jpegs: Vec::new() }
+        Self { rendering: Rendering { problem: Some(problem), ..Rendering::default() }, images: Vec::new() }
     }
 }
 
@@ -108,14 +108,16 @@ impl<'a> Studio<'a> {
         }
 
         // A file may have taken over its renderer, so the pictures are read as an agent's files are.
-        let mut jpegs = Vec::new();
+        let mut images = Vec::new();
         for picture in &rendering.pictures {
             let path = Path::new("render/out").join(picture.path.file_name().unwrap_or_default());
-            match read_within(&cell.temporary().outside, &path, image::MAX_BYTES).ok().flatten() {
-                Some(jpeg) if image::media_type(&jpeg) == Some("image/jpeg") => jpegs.push(jpeg),
-                _ => return not_rendered("the renderer left a picture that cannot be read"),
-            }
+            let bytes =
+                read_within(&cell.temporary().outside, &path, image::MAX_BYTES).ok().flatten().unwrap_or_default();
+            let Some(media_type) = image::media_type(&bytes) else {
+                return not_rendered("the renderer left a picture that cannot be read");
+            };
+            images.push(Image { media_type, bytes });
         }
-        Ok(Output { rendering, jpegs })
+        Ok(Output { rendering, images })
     }
 }

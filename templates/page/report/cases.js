@@ -58,7 +58,8 @@ function sideView(attempts, shown, chosen, { name }) {
   const head = element(
     "div",
     {},
-    element("h2", {}, armName(trial.arm)),
+    element("h2", {}, data.arms[trial.arm].mode),
+    data.arms[trial.arm].setting && note(data.arms[trial.arm].setting),
     element("nav", { className: "contents arrows", ariaLabel: "Trials of this arm" }, repeats, link(address("trial", trial.name), `Open ${trial.name}`)),
     standingView(trial, [result]),
     details ? factsView(details) : noRoomFor(trial),
@@ -67,7 +68,7 @@ function sideView(attempts, shown, chosen, { name }) {
     madeView(details.work),
     scoresView(details),
     replyView(details.work),
-    element("div", {}, element("h3", {}, "Transcript"), details.transcript.length > 0 ? disclosure(`Its ${count(details.transcript.length, "part")}`, () => transcriptParts(details)) : note("There is none.")),
+    element("div", {}, element("h3", {}, "Transcript"), details.transcript.length > 0 ? disclosure("Show it", () => transcriptParts(details)) : note("There is none.")),
   ];
   return element("section", { className: "side" }, head, parts);
 }

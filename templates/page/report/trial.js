@@ -51,14 +51,11 @@ function scoreView(score, details) {
   const isDisputed = verdicts.size > 1 || score.opinions.some((opinion) => opinion.is_overridden);
   const showsVerdicts = isDisputed || !verdicts.has(score.verdict) || score.opinions.length > 1;
   const opinions = () => score.opinions.map((opinion) => opinionView(opinion, details, showsVerdicts));
+  const heading = [badge(score.result, sign + score.verdict), " ", element("span", { className: "criterion" }, score.criterion)];
+  const grounds = () => [score.question && note(score.question), opinions()];
   const isPlainPass = score.result === "passed" && !isDisputed && score.opinions.length > 0;
-  return element(
-    "div",
-    { className: `score ${score.result}` },
-    element("p", {}, badge(score.result, sign + score.verdict), " ", element("span", { className: "criterion" }, score.criterion)),
-    score.remark && note(score.remark),
-    isPlainPass ? disclosure("Why", opinions) : opinions(),
-  );
+  const parts = isPlainPass ? disclosure(heading, grounds) : [element("p", {}, heading), grounds()];
+  return element("div", { className: `score ${score.result}` }, parts, score.remark && note(score.remark));
 }
 
 function diffView(diff) {
@@ -67,7 +64,7 @@ function diffView(diff) {
   return element(
     "div",
     { className: "score failed" },
-    element("p", {}, element("span", { className: "criterion" }, diff.case), `: ${first}`),
+    element("p", {}, element("span", { className: "criterion" }, diff.case), ": ", element("code", {}, first)),
     lines.length > 0 && [note("Lines with - were expected, and lines with + were answered."), element("pre", { className: "diff" }, lines.map(line))],
   );
 }
@@ -110,7 +107,8 @@ function trialView({ name }) {
   const task = data.tasks[details?.task];
   const cases = trial.results.map((one) => element("span", {}, caseLink(one.case, { show: name }), trial.results.length > 1 && [" ", badge(one.result)]));
   return [
-    element("h1", {}, `Trial ${name}: ${armName(trial.arm)}`),
+    element("h1", {}, `Trial ${name}: ${data.arms[trial.arm].mode}`),
+    data.arms[trial.arm].setting && note(data.arms[trial.arm].setting),
     standingView(trial, trial.results),
     element("p", { className: "row arrows" }, element("span", {}, "Beside the other arms:"), cases),
     details ? factsView(details) : noRoomFor(trial),

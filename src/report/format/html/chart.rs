@@ -3,7 +3,7 @@
 use minijinja::{Value, context};
 use serde::Serialize;
 
-use super::terms;
+use super::terms::{self, Term};
 use crate::experiment::variant::Variant;
 use crate::report::page::files;
 use crate::util::template;
@@ -55,8 +55,8 @@ pub struct Row {
 struct PlacedRow {
     group: Option<String>,
     label: String,
-    /// What its mode is, the first time that the chart has it.
-    meaning: &'static str,
+    #[serde(skip)]
+    mode: Variant,
     colour: usize,
     at: Option<f64>,
     span: Option<[f64; 2]>,
@@ -146,12 +146,10 @@ impl Chart {
         for (index, row) in rows.iter().enumerate() {
             let before = &rows[..index];
             let starts_group = has_groups && before.last().is_none_or(|last| last.group != row.group);
-            let is_explained = !row.mode.is_packaging() && row.mode != Variant::IN_PROMPT;
-            let needs_meaning = !is_explained && before.iter().all(|other| other.mode != row.mode);
             placed.push(PlacedRow {
                 group: starts_group.then(|| visible(&row.group)),
                 label: visible(&row.label),
-                meaning: if needs_meaning { terms::meaning_of(row.mode) } else { "" },
+                mode: row.mode,
                 colour: Variant::KNOWN.iter().position(|known| *known == row.mode).unwrap_or(Variant::KNOWN.len()),
                 at: row.value.map(|value| axis.place(value)),
                 span: row.interval.map(|ends| ends.map(|end| axis.place(end))),
@@ -173,7 +171,17 @@ impl Chart {
 }
 
 impl Panel {
-    pub fn to_html(&self) -> String {
-        template::render(files!("report/panel.html"), context! { panel => Value::from_serialize(self) })
+    /// It explains its modes, unless they are among the terms `above` it.
+    pub fn to_html(&self, above: &[&Term]) -> String {
+        let rows = self.charts.iter().flat_map(|chart| &chart.rows);
+        let modes: Vec<_> = rows
+            .map(|row| row.mode)
+            .filter(|mode| ![Variant::SKILL, Variant::NONE].contains(mode))
+            .map(Variant::name)
+            .collect();
+        let mut terms = terms::in_table("", &modes);
+        terms.retain(|term| !above.contains(term));
+        let values = context! { panel => Value::from_serialize(self), terms => Value::from_serialize(terms) };
+        template::render(files!("report/panel.html"), values)
     }
 }

@@ -222,9 +222,9 @@ fn facts(entry: &Entry, report: &Report) -> Vec<(String, String)> {
         add("An attempt that was not scored", shortened(reason));
     }
     if let Some(row) = entry.row {
-        for cost in Cost::ALL {
+        for &cost in Cost::ALL {
             if let Some(spent) = cost.of(row) {
-                add(cost.title(), cost.show_with_unit(spent));
+                add(cost.heading(), if cost == Cost::ToolCalls { spent.to_string() } else { cost.show(spent) });
             }
         }
         let texts = [

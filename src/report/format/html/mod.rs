@@ -23,7 +23,6 @@ use crate::report::Report;
 use crate::report::effect::marks;
 use crate::report::headline::Headline;
 use crate::report::page::{Page, files};
-use crate::report::warning::MISSING_DEPENDENCY;
 use crate::report::warning::scoring::{EDITED, NOT_RENDERED, OVERRIDDEN};
 use crate::util::error::Result;
 use crate::util::template;
@@ -35,7 +34,7 @@ use scores::Marks;
 
 /// The warnings that stand beside the answer, since it may not be what it seems.
 const BESIDE_THE_ANSWER: [&str; 8] =
-    [MISSING_DEPENDENCY, "shard", "pending", "cases-skipped", "faults", NOT_RENDERED, EDITED, OVERRIDDEN];
+    ["shard", "pending", "cases-skipped", "faults", "method-unverified", NOT_RENDERED, EDITED, OVERRIDDEN];
 
 #[derive(Serialize)]
 struct PageData {
@@ -56,10 +55,14 @@ pub fn render(report: &Report) -> Result<String> {
     let headline = Headline::of(report);
     let scope = scope(report);
     let urgent = report.warnings.iter().filter(|warning| BESIDE_THE_ANSWER.contains(&warning.code));
-    let notices: Vec<_> = urgent.map(|warning| visible(&warning.text)).chain(report.condition_differences()).collect();
+    let notices: Vec<_> = urgent.map(|warning| visible(&warning.text)).collect();
     let first_screen =
         [&headline.reasons[..], &[title.clone(), headline.answer.clone(), headline.how_sure.clone(), scope.clone()]];
-    let panels: Vec<_> = panels::all(report, &links).iter().map(chart::Panel::to_html).collect();
+    let first_terms = terms::in_prose(&first_screen.concat().join(" "));
+    let mut panels = Vec::new();
+    for panel in panels::all(report, &links) {
+        panels.push(panel.to_html(if panels.is_empty() { &first_terms } else { &[] }));
+    }
 
     let opening = Opening::of(report);
     let whole_answer =
@@ -70,7 +73,7 @@ pub fn render(report: &Report) -> Result<String> {
         scope,
         notices,
         panels,
-        terms => Value::from_serialize(terms::in_prose(&first_screen.concat().join(" "))),
+        terms => Value::from_serialize(first_terms),
         headline => Value::from_serialize(&headline),
         opening => Value::from_serialize(&opening),
         later_terms => Value::from_serialize(terms::in_prose(&whole_answer)),

@@ -72,7 +72,7 @@ fn of_effects(report: &Report, links: &Links) -> Option<Panel> {
             let row = Row::new(group.clone(), effect.series.mode, links.to(setting));
             let other = Row::new(String::new(), effect.against, String::new()).label;
             lifts.push(Row {
-                label: format!("{} against {other}", row.label),
+                label: format!("{} − {other}", row.label),
                 value: effect.lift,
                 interval: Some(effect.interval),
                 text: format!("{} points", points(effect.lift?)),
@@ -102,7 +102,7 @@ fn of_effects(report: &Report, links: &Links) -> Option<Panel> {
         ),
         Chart::new(
             "Difference",
-            "Lines are 95% intervals. One that crosses 0 shows no gain or loss.",
+            "Lines are 95% intervals. One that takes in 0 leaves open whether there is any difference.",
             &Axis::differences(),
             &lifts,
         ),
@@ -236,11 +236,13 @@ fn of_cost(cost: Cost, cells: &[&Cell], report: &Report, links: &Links) -> Optio
             ..row
         });
     }
-    let mut note = "The middle trial. Lines are 95% intervals, or the whole range of under six trials.".to_owned();
+    let mut note =
+        "A mark is the median trial. Its line is a 95% interval, or the whole range if there were under six trials."
+            .to_owned();
     if rows.iter().any(|row| row.is_hollow) {
         note += " A hollow mark is not the cost of the work: half or more of its trials failed or reported none.";
     }
-    let title =
-        if cost == Cost::Tokens { cost.title().into() } else { format!("{}, in {}", cost.title(), cost.unit()) };
-    rows.iter().any(|row| row.value.is_some()).then(|| Chart::new(&title, &note, &Axis::for_costs(&rows), &rows))
+    rows.iter()
+        .any(|row| row.value.is_some())
+        .then(|| Chart::new(cost.heading(), &note, &Axis::for_costs(&rows), &rows))
 }

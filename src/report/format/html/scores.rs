@@ -36,6 +36,8 @@ pub struct Marks<'a> {
 #[derive(Serialize)]
 pub struct ShownScore {
     criterion: String,
+    /// What was asked, if the criterion is only a rubric's name for it.
+    question: Option<String>,
     /// Of the score that counts.
     result: Outcome,
     verdict: String,
@@ -149,6 +151,8 @@ impl<'a> Marks<'a> {
                     if Some(judgment.judge.as_str()) == self.first_judge {
                         score.verdict = verdict_words(finding.counted_verdict());
                     }
+                    score.question =
+                        Some(excerpt(&finding.question.text, TEXT_LENGTH)).filter(|text| *text != score.criterion);
                     score.opinions.push(Opinion::of_judge(&judgment.judge, finding));
                 }
                 let marks = reviews.iter().filter_map(findings);
@@ -186,6 +190,7 @@ impl ShownScore {
         };
         Self {
             criterion: excerpt(&line.criterion.text, TEXT_LENGTH),
+            question: None,
             result,
             verdict: verdict.into(),
             remark: line.needs_the_skill().then_some("Not scored, since only an arm with the skill could meet it."),
@@ -196,6 +201,7 @@ impl ShownScore {
     fn of_step(judge: &str, finding: &Finding) -> Self {
         Self {
             criterion: excerpt(&finding.question.text, TEXT_LENGTH),
+            question: None,
             result: match share_of(&finding.verdict) {
                 Some(share) if share >= PASS_MARK => Outcome::Passed,
                 Some(_) => Outcome::Failed,

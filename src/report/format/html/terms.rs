@@ -4,9 +4,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use crate::experiment::variant::Variant;
-
-#[derive(Deserialize, Serialize)]
+#[derive(PartialEq, Deserialize, Serialize)]
 pub struct Term {
     term: String,
     meaning: String,
@@ -46,9 +44,4 @@ pub fn in_table(prose: &str, cells: &[&str]) -> Vec<&'static Term> {
     let is_used =
         |term: &&Term| cells.iter().any(|cell| term.is_in(cell)) || (!term.only_in_tables && term.is_in(&prose));
     TERMS.terms.iter().filter(is_used).collect()
-}
-
-/// What an arm in this mode is given, unless its author named it.
-pub fn meaning_of(mode: Variant) -> &'static str {
-    TERMS.terms.iter().find(|term| term.term == mode.name()).map_or("", |term| &term.meaning)
 }
