@@ -22,7 +22,8 @@ Message = dict[str, Any]
 # Pages get their files from this made-up host. From there they can open no `file:` address, and modules load.
 SITE = "https://site.test"
 SECONDS = 30
-# Its own sandbox cannot start within ours. No name resolves, in case ours is turned off.
+# Its own sandbox cannot start within ours. No name resolves, in case ours is turned off. A page that names no
+# encoding is UTF-8, as it would be if it were opened as a file.
 FLAGS = [
     "--headless",
     "--no-sandbox",
@@ -31,12 +32,17 @@ FLAGS = [
     "--disable-component-update",
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--hide-scrollbars",
+    "--blink-settings=defaultTextEncodingName=UTF-8",
     "--remote-debugging-pipe",
 ]
 
 
 class NoAnswer(Exception):
     """The page kept the browser busy, or crashed it."""
+
+
+class Redirected(NoAnswer):
+    """The page went on to another while it was being looked at."""
 
 
 class Browser:
@@ -91,6 +97,8 @@ class Browser:
         deadline = time.monotonic() + SECONDS
         while (message := self.receive(deadline)).get("id") != sent:
             pass
+        if "error" in message and "navigated" in message["error"]["message"]:
+            raise Redirected
         if "error" in message:
             raise NotRendered(f"Chromium said: {message['error']['message']}")
         result: Message = message["result"]
@@ -120,9 +128,7 @@ class Browser:
                 self.absent.add(name)
             self.send("Fetch.fulfillRequest", requestId=request, responseCode=404, body="")
             return
-        # A browser that opens a local file takes it for UTF-8 too, unless a byte-order mark says otherwise.
-        media_type = f"{mimetypes.guess_type(file.name)[0] or 'application/octet-stream'}; charset=utf-8"
-        headers = [{"name": "Content-Type", "value": media_type}]
+        headers = [{"name": "Content-Type", "value": mimetypes.guess_type(file.name)[0] or "application/octet-stream"}]
         body = base64.b64encode(file.read_bytes()).decode()
         self.send("Fetch.fulfillRequest", requestId=request, responseCode=200, responseHeaders=headers, body=body)
 

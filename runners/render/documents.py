@@ -6,7 +6,9 @@ import csv
 import re
 import subprocess
 import zipfile
+import zlib
 from pathlib import Path
+from xml.parsers import expat
 
 from result import LARGEST_PNG, Broken, NotRendered, Picture, Result, find_program
 
@@ -18,6 +20,7 @@ MOST_ROWS_ON_ONE_PAGE = 100
 
 # LibreOffice would open anything, as plain text if need be, so each kind of file is held to its own filter.
 FILTERS = {".docx": "MS Word 2007 XML", ".xlsx": "Calc MS Excel 2007 XML", ".pptx": "Impress MS PowerPoint 2007 XML"}
+FOLDERS = {".docx": "word", ".xlsx": "xl", ".pptx": "ppt"}
 # Every sheet, in UTF-8, with its cells as they are shown. The field in braces asks for formulas in place of values.
 SHEETS_AS_CSV = "csv:Text - txt - csv (StarCalc):44,34,76,1,,0,false,true,true,{},false,-1"
 SHEETS_ON_ONE_PAGE = 'pdf:calc_pdf_Export:{"SinglePageSheets":{"type":"boolean","value":"true"}}'
@@ -38,10 +41,10 @@ def render_pdf(file: Path, out: Path, unit: str = "page") -> Result:
     pdfinfo, pdftoppm, pdftotext = (find_program("poppler", name) for name in ["pdfinfo", "pdftoppm", "pdftotext"])
     info = run(pdfinfo, file)
     counts = re.findall(r"^Pages:\s+(\d+)$", info.stdout, re.MULTILINE)
-    run(pdftoppm, "-png", "-scale-to", LONGEST_SIDE, "-l", str(MOST_PAGES), file, out / "p")
+    drawing = run(pdftoppm, "-png", "-scale-to", LONGEST_SIDE, "-l", str(MOST_PAGES), file, out / "p")
     paths = sorted(out.glob("p-*.png"))
-    if not counts or not paths:
-        complaints = info.stderr.strip().splitlines() or ["it has no page"]
+    if not counts or not paths or any(path.stat().st_size == 0 for path in paths):
+        complaints = (info.stderr or drawing.stderr).strip().splitlines() or ["it has no page"]
         raise Broken(f"cannot be opened as a PDF: {complaints[-1]}")
 
     result = Result()
@@ -74,10 +77,27 @@ def convert(file: Path, target: str, out: Path) -> list[Path]:
     return written
 
 
+def check_parts(file: Path) -> None:
+    """LibreOffice shows what it can of a damaged file, and says nothing. Office would refuse it."""
+    kind = file.suffix.lower()
+    name = ""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            parts = [name for name in archive.namelist() if re.fullmatch(rf"{FOLDERS[kind]}/.*\.xml", name)]
+            for name in parts:
+                with archive.open(name) as part:
+                    expat.ParserCreate().ParseFile(part)
+    except (zipfile.BadZipFile, zlib.error):
+        raise Broken(f"is not a {kind} file, which would be a whole zip archive") from None
+    except expat.ExpatError as error:
+        raise Broken(f"has damaged XML in {name} ({error})") from None
+    if not parts:
+        raise Broken(f"is not a {kind} file, which would have a folder {FOLDERS[kind]}/ in it")
+
+
 def render_office(file: Path, out: Path) -> Result:
     kind = file.suffix.lower()
-    if not zipfile.is_zipfile(file):
-        raise Broken(f"is not a {kind} file, which would be a zip archive")
+    check_parts(file)
     if kind == ".xlsx":
         return render_workbook(file, out)
     return render_pdf(convert(file, "pdf", out / "pdf")[0], out, "slide" if kind == ".pptx" else "page")

@@ -5,10 +5,11 @@ from __future__ import annotations
 import base64
 import html
 import math
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from browser import Browser, NoAnswer, address_of, browser_for
+from browser import Browser, NoAnswer, Redirected, address_of, browser_for
 from result import LARGEST_PNG, Broken, Picture, Result
 
 # A longer picture would be scaled down by a model's provider until its text could not be read.
@@ -38,25 +39,43 @@ SCROLL_THROUGH = """(async () => {
   await pause(1000);
 })()"""
 
-# Gives the picture's size once it is scaled to fit, or nothing if it cannot be drawn.
-FIT_IMAGE = f"""(async () => {{
-  const image = document.images[0];
-  try {{ await image.decode(); }} catch {{ return null; }}
-  const scale = {IMAGE_SIDE} / Math.max(image.width, image.height);
-  const [width, height] = [image.width, image.height].map((side) => Math.ceil(side * scale));
-  Object.assign(image, {{ width, height }});
-  return {{ width, height }};
-}})()"""
+# How many pixels the tallest part that scrolls by itself keeps out of sight.
+HIDDEN_HEIGHT = """[...document.querySelectorAll("body, body *")]
+  .filter((part) => part !== document.scrollingElement && /auto|scroll/.test(getComputedStyle(part).overflowY))
+  .reduce((most, part) => Math.max(most, part.scrollHeight - part.clientHeight), 0)"""
 
-TEXT_OF_DRAWING = """(async () => {
-  const drawing = new DOMParser().parseFromString(await (await fetch(document.images[0].src)).text(), "image/svg+xml");
-  return [...drawing.querySelectorAll("title, desc, text")].map((node) => node.textContent.trim()).join("\\n");
+# Each gives the size and the text of what the frame holds, or nothing if that cannot be drawn.
+READ_IMAGE = """document.images[0].decode().then(
+  () => ({ width: document.images[0].width, height: document.images[0].height, text: "" }), () => null)"""
+READ_DRAWING = """(async () => {
+  await new Promise((resolve) => setTimeout(resolve, 500));
+  const frame = document.querySelector("object");
+  const drawing = frame.contentDocument;
+  if (drawing?.documentElement?.namespaceURI !== "http://www.w3.org/2000/svg") return null;
+  if (drawing.querySelector("parsererror")) return null;
+  const lines = (label) => [...label.childNodes].map((line) => line.textContent.trim()).join(" ");
+  const text = [...drawing.querySelectorAll("title, desc, text, foreignObject")].map(lines).join("\\n");
+  return { width: frame.offsetWidth, height: frame.offsetHeight, text };
 })()"""
 
 
 def show_on(browser: Browser, screen: Screen) -> None:
     size = {"width": screen.width, "height": screen.height}
     browser.call("Emulation.setDeviceMetricsOverride", deviceScaleFactor=1, mobile=screen.is_phone, **size)
+
+
+def show_what_scrolls_within(browser: Browser, screen: Screen, result: Result) -> None:
+    """An application's page often fills the screen exactly, and scrolls one part. A taller screen shows all of that."""
+    hidden = browser.evaluate(HIDDEN_HEIGHT)
+    if hidden < screen.height / 4:
+        return
+    tallest = MOST_PICTURES * SCREENS_IN_A_PICTURE * screen.height
+    show_on(browser, replace(screen, height=min(screen.height + hidden, tallest)))
+    still_hidden = browser.evaluate(HIDDEN_HEIGHT)
+    if still_hidden >= hidden:
+        show_on(browser, screen)
+    if still_hidden > 1:
+        result.notes.append(f"On a {screen.name} a part of the page scrolls by itself, and only its top is shown.")
 
 
 def capture(browser: Browser, path: Path, **clip: float) -> str:
@@ -94,6 +113,9 @@ def render_page(file: Path, root: Path, out: Path) -> Result:
             show_on(browser, screen)
             try:
                 browser.open(address_of(file, root))
+                with suppress(Redirected):
+                    browser.evaluate("new Promise((resolve) => setTimeout(resolve, 500))")
+                show_what_scrolls_within(browser, screen, result)
                 browser.evaluate(SCROLL_THROUGH)
             except NoAnswer:
                 raise Broken("never finishes loading in a browser") from None
@@ -110,17 +132,19 @@ def render_page(file: Path, root: Path, out: Path) -> Result:
 
 
 def render_image(file: Path, root: Path, out: Path) -> Result:
+    is_drawing = file.suffix.lower() == ".svg"
+    address = html.escape(address_of(file, root))
+    # As an image, a drawing would run no script and load no other file.
+    element = f'<object data="{address}"></object>' if is_drawing else f'<img src="{address}">'
     frame = root / ".frame.html"
-    frame.write_text(
-        f'<body style="margin: 0"><img style="display: block" src="{html.escape(address_of(file, root))}">'
-    )
+    frame.write_text(f'<body style="margin: 0">{element}')
     with browser_for(file, root, out / "profile") as browser:
         show_on(browser, SCREENS[0])
         browser.open(address_of(frame, root))
-        size = browser.evaluate(FIT_IMAGE)
-        if not size:
+        shown = browser.evaluate(READ_DRAWING if is_drawing else READ_IMAGE)
+        if not shown or not shown["width"] or not shown["height"]:
             raise Broken("cannot be drawn by a browser")
-        result = Result([Picture(capture(browser, out / "image", x=0, y=0, scale=1, **size), "picture")])
-        if file.suffix.lower() == ".svg":
-            result.text = str(browser.evaluate(TEXT_OF_DRAWING))
-    return result
+        width, height = shown["width"], shown["height"]
+        scale = IMAGE_SIDE / max(width, height)
+        picture = capture(browser, out / "image", x=0, y=0, width=width, height=height, scale=scale)
+    return Result([Picture(picture, "picture")], shown["text"])

@@ -84,10 +84,20 @@ impl Review {
         }
         let runs: Vec<_> = runs.into_iter().map(|of| of.run).collect();
         let report = Report::new(&runs, Options::default())?;
-        output::line(report.reviewed_text())?;
         if report.first_judge().is_none() {
-            output::note("\nThe run has had no judge, so the labels override nothing, and are no part of the answer.");
+            output::note("The run has had no judge, so the labels override nothing, and are no part of the answer.");
+        } else {
+            output::line(report.agreement_text())?;
+            if self.overrides && !report.has_overrides() {
+                output::note(
+                    "They override nothing: none differs from a judge's verdict, or else it is \"cannot tell\".",
+                );
+            }
         }
+        let run = shell_word(&self.run);
+        output::note(format!(
+            "\nOnce you have done reviewing, for the scores and disagreements: skillgauge report {run}"
+        ));
         Ok(Status::Done)
     }
 }

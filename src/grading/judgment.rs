@@ -63,6 +63,7 @@ pub fn verdict_words(verdict: &Value) -> String {
     match verdict {
         Value::Number(level) => format!("{} of 5", level.as_f64().unwrap_or_default()),
         Value::String(words) => words.replace('-', " "),
+        Value::Null => String::new(),
         other => other.to_string(),
     }
 }
@@ -121,7 +122,7 @@ pub struct Citation {
 pub struct Finding {
     #[serde(flatten)]
     pub question: Question,
-    /// True or false, 1 to 5, `cannot-tell` or `not-applicable`.
+    /// True or false, 1 to 5, `cannot-tell` or `not-applicable`. It is null where a reviewer gave none.
     pub verdict: Value,
     pub reason: String,
     pub evidence: Vec<Citation>,
@@ -147,7 +148,7 @@ impl Finding {
 
     /// Whether it has a true value that is not known. A step that did not apply has no value at all.
     pub fn is_undecided(&self) -> bool {
-        self.counted_verdict() == CANNOT_TELL
+        self.counted_verdict() == CANNOT_TELL || self.counted_verdict().is_null()
     }
 
     pub fn into_score(self) -> Score {

@@ -3,7 +3,7 @@
 use super::{Extras, Item, JudgingStatus, Pair, PairState, State};
 use crate::experiment::operation::HarnessJob;
 use crate::experiment::plan::Cases;
-use crate::grading::judgment::{CANNOT_TELL, Finding, Question, ReviewersMark, share_of};
+use crate::grading::judgment::{Finding, Question, ReviewersMark, share_of};
 use crate::record::Run;
 use crate::record::reviews::Reviews;
 use crate::util::error::Result;
@@ -64,9 +64,8 @@ impl Pair<'_> {
     }
 }
 
+/// Its verdict is null if the reviewer gave none.
 fn as_finding(question: &Question, mark: Option<&ReviewersMark>) -> Finding {
-    let mut finding = Finding::cannot_tell(question.clone(), mark.map_or("", |mark| &mark.note));
-    finding.verdict =
-        mark.map(|mark| mark.verdict.clone()).filter(|verdict| !verdict.is_null()).unwrap_or(CANNOT_TELL.into());
-    finding
+    let verdict = mark.map(|mark| mark.verdict.clone()).unwrap_or_default();
+    Finding { verdict, ..Finding::cannot_tell(question.clone(), mark.map_or("", |mark| &mark.note)) }
 }

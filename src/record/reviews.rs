@@ -92,6 +92,11 @@ impl Reviews {
         for Review { reviewer, by, overrides, labels, .. } in reviews {
             for Label { item, question, verdict, note, .. } in labels {
                 let marks = latest.marks.entry((item, question)).or_default();
+                // A note alone, as from another browser, takes back no verdict.
+                if let Some(earlier) = marks.iter_mut().find(|mark| mark.reviewer == reviewer && verdict.is_null()) {
+                    earlier.note = note;
+                    continue;
+                }
                 marks.retain(|mark| mark.reviewer != reviewer);
                 marks.push(ReviewersMark { reviewer: reviewer.clone(), by, verdict, note, overrides });
             }

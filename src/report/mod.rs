@@ -47,6 +47,7 @@ pub use effect::ablation::{Ablation, Removal};
 pub use effect::pairs::Sensitivity;
 pub use effect::{DEFAULT_LIFT_MARGIN, Effect};
 pub use format::Format;
+use judged::preference::PairResult;
 use judged::reviewed::Reviewed;
 pub use missing::Missing;
 pub use progress::{case_table, mode_table, plan_table};
@@ -151,6 +152,17 @@ impl<'a> Report<'a> {
         Some(&self.judged.as_ref()?.judges.first()?.label)
     }
 
+    /// Whether any reviewer's label counts in place of a judge's verdict.
+    pub fn has_overrides(&self) -> bool {
+        self.warnings.iter().any(|warning| warning.code == OVERRIDDEN)
+    }
+
+    /// The judges' and then the reviewers'.
+    fn all_pairs(&self) -> impl Iterator<Item = &PairResult> {
+        let of_reviewers = self.reviewed.iter().flat_map(|reviewed| &reviewed.pairs);
+        self.judged.iter().flat_map(|judged| &judged.pairs).chain(of_reviewers)
+    }
+
     fn all_cells(&self) -> impl Iterator<Item = &Cell> {
         self.cells.iter().chain(&self.negatives)
     }
@@ -170,9 +182,11 @@ impl<'a> Report<'a> {
         self.text_of(&sections::judged_sections(self))
     }
 
-    /// The sections on reviewers' labels alone.
-    pub fn reviewed_text(&self) -> String {
-        self.text_of(&sections::reviewed_sections(self))
+    /// The judge's agreement with reviewers. It shows no arm's scores, to someone who may have more to review.
+    pub fn agreement_text(&self) -> String {
+        let mut sections = sections::reviewed_sections(self);
+        sections.retain(|section| section.id == "agreement");
+        self.text_of(&sections)
     }
 
     /// These sections, with the warnings that say whose verdicts are in them.

@@ -1,7 +1,8 @@
 //! The trials that a figure is made from, to which the page leads from it.
 
 use super::data::Data;
-use super::key::{Key, Requests, Series, Setting};
+use super::key::{Agent, Key, Requests, Series, Setting};
+use crate::experiment::request::Role;
 use crate::experiment::variant::Variant;
 use crate::util::named::named_enum;
 
@@ -26,6 +27,10 @@ pub struct Selection {
     /// The baselines that are held against this setting are in it.
     pub setting: Option<Setting>,
     pub mode: Option<Variant>,
+    /// If there is one, it takes the place of the setting's request and prompting.
+    pub role: Option<Role>,
+    /// Only this agent's arms that have a skill.
+    pub agent: Option<Agent>,
     /// One arm, which leaves nothing for the two above to say.
     pub key: Option<Key>,
     /// The case's id.
@@ -87,13 +92,21 @@ impl Selection {
         if self.mode.is_some_and(|mode| mode != key.mode) {
             return false;
         }
+        if self.agent.as_ref().is_some_and(|agent| *agent != key.setting.agent || !key.mode.has_skill())
+            || self.role.is_some_and(|role| !key.setting.request.has_role(role))
+        {
+            return false;
+        }
         let Some(setting) = &self.setting else { return true };
         if setting.operation != key.setting.operation {
             return false;
         }
         let mut wanted = setting.clone();
-        if wanted.request == Requests::Any {
+        if wanted.request == Requests::Any || self.role.is_some() {
             wanted.request = key.setting.request.clone();
+        }
+        if self.role.is_some() {
+            wanted.prompting = key.setting.prompting;
         }
         let is_wanted =
             |own: &Setting| *own == wanted || (!key.mode.has_skill() && wanted.of_baselines().contains(own));

@@ -18,12 +18,20 @@ pub struct Table {
     selections: BTreeMap<usize, Selection>,
     /// By a column's heading.
     narrowings: BTreeMap<String, Narrowing>,
+    /// Those that are not among their row's, by its place and their heading.
+    of_cells: BTreeMap<(usize, String), Selection>,
 }
 
 impl Table {
     pub fn new(header: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let header = header.into_iter().map(Into::into).collect();
-        Self { header, rows: Vec::new(), selections: BTreeMap::new(), narrowings: BTreeMap::new() }
+        Self {
+            header,
+            rows: Vec::new(),
+            selections: BTreeMap::new(),
+            narrowings: BTreeMap::new(),
+            of_cells: BTreeMap::new(),
+        }
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = String>) {
@@ -41,8 +49,16 @@ impl Table {
         self.narrowings.insert(heading.into(), narrowing);
     }
 
+    /// Says that one figure of the last row is made from these `trials`.
+    pub(super) fn cell_of(&mut self, heading: &str, trials: Selection) {
+        self.of_cells.insert((self.rows.len() - 1, heading.into()), trials);
+    }
+
     /// The trials behind one cell, if its row has any.
     pub(super) fn trials_at(&self, row: usize, column: usize) -> Option<Selection> {
+        if let Some(own) = self.of_cells.get(&(row, self.header[column].clone())) {
+            return Some(own.clone());
+        }
         let of_row = self.selections.get(&row)?.clone();
         Some(match self.narrowings.get(&self.header[column]) {
             Some(narrowing) => of_row.narrowed(narrowing),

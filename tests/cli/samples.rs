@@ -131,6 +131,22 @@ fn stored_choices_ablations_and_hosts_open_whole() {
 }
 
 #[test]
+fn stored_renderings_pairs_and_reviews_open_whole_and_newer_ones_are_refused() {
+    let scratch = copy_of("v2");
+    scratch.run("report reviewed --format html").exits(0).says("data:image/png;base64,").says("1 raised for none");
+    scratch.run("review reviewed --import review-script.json --override").exits(0).says("assertions 1/2");
+    assert_eq!(scratch.rows("reviewed/reviews.jsonl").len(), 1);
+
+    let trial = scratch.rows("reviewed/trials.jsonl")[0]["trial"].as_str().unwrap().to_owned();
+    for file in ["reviewed/reviews.jsonl".to_owned(), format!("reviewed/trials/{trial}/rendered/index.json")] {
+        let stored = scratch.read(&file);
+        scratch.write(&file, stored.replacen('1', "2", 1));
+        scratch.run("report reviewed").exits(2).says(&format!("{file}:1: this has format version 2"));
+        scratch.write(&file, stored);
+    }
+}
+
+#[test]
 fn the_mark_of_a_model_written_packaging_is_read_and_a_newer_one_is_refused() {
     let scratch = copy_of("v2");
     scratch.run("pack counter").exits(0).says("doc-only up to date").says("model-written by openai:scripted");

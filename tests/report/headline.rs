@@ -36,6 +36,8 @@ fn each_kind_of_verdict_has_its_answer() {
         &[("a", script, 6, 8), ("a", none, 8, 8)],
         &[("a", script, 40, 40), ("a", prose, 10, 40), ("b", script, 10, 40), ("b", prose, 40, 40)],
         &[("a", script, 40, 40), ("b", script, 3, 3)],
+        &[("a", script, 20, 20), ("a", none, 20, 20)],
+        &[("a", script, 0, 20), ("a", none, 20, 20)],
         &[("a", none, 3, 3)],
     ] {
         answers.push(of_cells(cells));
@@ -57,7 +59,7 @@ fn what_speaks_against_the_leader_comes_with_it() {
         row.audit = loaded(&[]);
     }
     let text = headline(&run.saved(), "run");
-    assert!(text.starts_with("Nothing that was tried is fit to ship.") && text.contains("load"), "{text}");
+    assert!(text.starts_with("As it was tried, the skill is not fit to ship.") && text.contains("load"), "{text}");
 }
 
 #[test]

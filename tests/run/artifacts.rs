@@ -76,25 +76,45 @@ fn every_kind_becomes_pictures_and_text_and_a_judge_can_quote_a_cell() {
 }
 
 #[test]
+fn a_sound_page_is_shown_as_a_browser_would_show_it() {
+    let make = r#"
+        printf '<meta charset="iso-8859-1">Caf\xe9' > latin.html; echo 'Café' > plain.html
+        echo '<script>setTimeout(() => location = "plain.html", 200)</script>' > moved.html
+        echo '<!doctype html><body style="margin: 0; height: 100vh; overflow: hidden"><main style="height: 100%; overflow: auto">
+          <div style="height: 3000px"></div>Café' > app.html
+        printf '<?xml version="1.0" encoding="ISO-8859-1"?><svg xmlns="http://www.w3.org/2000/svg" width="90" height="40">
+          <text><tspan>Caf\xe9</tspan><tspan>20</tspan></text></svg>' > latin.svg"#;
+    let Some(harness) = harness(skill(SUITE), make, true, json!([])) else { return };
+    harness.run_suite("sign-writer", "--trials 1").exits(0);
+    let made = &harness.scratch.json(&index_file(&harness))["made"];
+    let texts =
+        ["latin.html", "plain.html", "moved.html", "app.html", "latin.svg"].map(|name| made[name]["text"].clone());
+    assert_eq!(texts, ["Café", "Café", "Café", "Café", "Café 20"], "{made}");
+    assert_eq!(labels(&made["app.html"])[..2], ["desktop 1", "desktop 2"]);
+}
+
+#[test]
 fn a_broken_file_is_named_and_counts_against_the_agent() {
     // The agent's own `json.py` and `python3` must have no part in the rendering.
-    let make = "echo text | tee a.pdf b.pptx c.png d.svg; python3 -m zipfile -c e.docx a.pdf; echo 'exit(1)' > json.py";
+    let make = "echo text | tee a.pdf b.pptx c.png d.svg; python3 -m zipfile -c e.docx a.pdf; echo 'exit(1)' > json.py\n\
+        cd /tmp; mkdir xl; echo '<sheet>R&D</sheet>' > xl/sheet.xml; python3 -m zipfile -c $OLDPWD/f.xlsx xl";
     let Some(harness) = harness(skill(SUITE), make, false, json!([{ "file": "answer/files/a.pdf" }])) else { return };
     harness.run_suite("sign-writer", "--trials 1").exits(0);
     let rendered = harness.scratch.run("render run").exits(0);
     let named = [
         "a.pdf cannot be opened as a PDF",
         "b.pptx is not a .pptx",
-        "c.png is not an image",
+        "c.png is not a whole image",
         "d.svg cannot be drawn",
-        "e.docx cannot be opened",
+        "e.docx is not a .docx file",
+        "f.xlsx has damaged XML in xl/sheet.xml",
     ];
     named.into_iter().fold(rendered, Ran::says);
 
     judge(&harness, "").exits(0);
-    assert!(harness.results()[0].contains("\"broken\": \"It is not an image.\""));
+    assert!(harness.results()[0].contains("\"broken\": \"It is not a whole image.\""));
     assert_eq!(report(&harness.scratch)["judged"]["scores"][0]["mean"], 0.0);
-    assert!(warning(&harness.scratch, "broken-files").unwrap().contains("5 files"));
+    assert!(warning(&harness.scratch, "broken-files").unwrap().contains("6 files"));
 }
 
 #[test]

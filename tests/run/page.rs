@@ -3,6 +3,8 @@
 use serde_json::json;
 
 use crate::browser::{Browser, DESKTOP, PHONE};
+use crate::harness::Harness;
+use crate::server::{Reply, call};
 use crate::signs;
 use crate::support::Scratch;
 
@@ -11,6 +13,7 @@ fn a_reader_goes_from_the_answer_to_the_work_and_the_verdicts_on_it() {
     let Some(harness) = signs::judged(2, "--pairwise") else { return };
     let Some(mut page) = Browser::on_report(&harness.scratch, "run", DESKTOP) else { return };
     opens_on_the_answer(&mut page);
+    leads_from_a_count_to_the_trials_that_it_counted(&mut page);
     shows_the_arms_side_by_side(&mut page);
     shows_failed_assertions_beside_what_they_cite(&mut page);
     shows_an_agents_page_only_as_pictures_and_text(&mut page);
@@ -28,8 +31,20 @@ fn opens_on_the_answer(page: &mut Browser) {
     page.shows("#how-sure", "Not sure The difference was +58 points");
     page.shows("#how-sure", "A model gave the scores");
     assert_eq!(page.texts("#answer .chart:first-child a.line"), ["skill 100% 2 trials", "no skill 42% 2 trials"]);
-    page.click("#answer a", "See the 2 that failed");
+    page.click("#answer a", "See the 2 that failed, all without the skill");
     assert_eq!(page.texts("#list td:nth-child(7)"), ["failed: It gives the hours.; failed: looks"; 2]);
+}
+
+fn leads_from_a_count_to_the_trials_that_it_counted(page: &mut Browser) {
+    for (table, heading, case) in [
+        ("preferences", "better", "bakery"),
+        ("preferences", "tied", "chat"),
+        ("discovery", "false activation", "sums"),
+    ] {
+        page.open(&format!("report.html#tables/{table}"));
+        page.click(&format!("td[data-heading='{heading}'] a"), "");
+        assert_eq!(page.texts("#list td:nth-child(4)"), [case; 2], "{heading}");
+    }
 }
 
 fn shows_the_arms_side_by_side(page: &mut Browser) {
@@ -99,6 +114,24 @@ fn shows_an_agents_page_only_as_pictures_and_text(page: &mut Browser) {
     assert_eq!(page.text("h1"), "sign.html, desktop");
     page.travel(-1);
     page.shows(".file pre", "<script>top.document.title");
+}
+
+#[test]
+fn a_skill_that_helps_is_not_praised_without_what_speaks_against_it() {
+    let tasks = (0..8).map(|number| {
+        format!("[[case]]\nprompt = 'Tell me {number}.'\nassertions = [{{ type = 'contains', value = 'hours' }}]\n")
+    });
+    let others = "[[case]]\nprompt = 'Sign?'\nshould_trigger = true\n[[case]]\nprompt = 'Tell me a sum.'\nshould_trigger = false\n";
+    let harness = Harness::in_scratch(signs::skill(&(tasks.collect::<String>() + others)), |request| {
+        match (request.text.contains("Tell me") && request.text.contains("sign-writer"), request.results.len()) {
+            (true, 0) => call("load_skill", json!({ "name": "sign-writer" })),
+            (true, _) => Reply::Say("The hours.".into()),
+            (false, _) => Reply::Say("No.".into()),
+        }
+    });
+    harness.run_suite("sign-writer", "--trials 2").exits(0);
+    let page = harness.scratch.run("report run --format html").without_tags();
+    page.says("Yes, the skill helps, but it was loaded when it should not be and it was often not loaded when it should be. Sure");
 }
 
 #[test]

@@ -62,6 +62,13 @@ fn a_judge_that_always_picks_the_first_prefers_neither() {
     let harness = ran("Poor.", r#""A""#, "AB");
     judge(&harness, "--pairwise").exits(0).says("tied by order");
     assert_eq!(counts(&harness), json!([0, 2, 0, 2, 0, 0.5]));
+
+    // It never said that they tie, so it does not agree with a reviewer who does.
+    let scratch = &harness.scratch;
+    scratch.write("ties.json", crate::review::labels(scratch, "run", "compare", "tie".into()).to_string());
+    scratch.run("review run --import ties.json").exits(0).says("reviewer alone");
+    let agreement = &report(scratch)["reviewed"]["agreements"][0];
+    assert_eq!([&agreement["same"]["total"], &agreement["reviewer_alone"]], [0, 2]);
 }
 
 #[test]

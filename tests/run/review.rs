@@ -41,6 +41,7 @@ fn labels_go_from_a_blind_page_to_the_report() {
     // Someone else at the same browser starts from nothing.
     page.type_in("input[type=text]", "s");
     assert_eq!(page.text("#kinds a"), "Mark 0/2\nCompare 0/2");
+    page.shows(".note", "8 labels under “Ann Lee”");
 
     let before = report(scratch);
     scratch
@@ -124,15 +125,20 @@ fn overrides_are_counted_and_shown(page: &mut Browser, scratch: &Scratch) {
     assert_eq!((baselines_score(), scratch.rows("run/reviews.jsonl").len()), (0.416667, 3));
 }
 
-/// A file that says false to every question of every trial on the run's page.
 fn all_false(scratch: &Scratch, run: &str) -> Value {
+    labels(scratch, run, "mark", false.into())
+}
+
+/// A file that gives this verdict on the first question of every item of one kind on the run's page.
+pub fn labels(scratch: &Scratch, run: &str, kind: &str, verdict: Value) -> Value {
     scratch.run(&format!("review {run} --out page.html")).exits(0);
     let page = scratch.read("page.html");
     let data: Value =
         serde_json::from_str(page.split_once("application/json\">").unwrap().1.split_once("</script>").unwrap().0)
             .unwrap();
-    let marked = data["items"].as_array().unwrap().iter().filter(|item| item["kind"] == "mark");
-    let labels: Vec<_> = marked.map(|item| json!({ "item": item["id"], "question": "q1", "verdict": false })).collect();
+    let marked = data["items"].as_array().unwrap().iter().filter(|item| item["kind"] == kind);
+    let labels: Vec<_> =
+        marked.map(|item| json!({ "item": item["id"], "question": "q1", "verdict": verdict })).collect();
     json!({ "format_version": 1, "reviewer": "script", "by": "model", "labels": labels })
 }
 
@@ -167,13 +173,12 @@ fn a_bad_file_is_refused_and_labels_on_changed_work_do_not_count() {
 
     scratch.write("labels.json", format!("\u{FEFF}{good:#}").replace('\n', "\r\n"));
     for _ in 0..2 {
-        scratch
-            .run("review run --import labels.json")
-            .exits(0)
-            .says("script (a model) assertions skill 0%")
-            .says("has had no judge");
+        scratch.run("review run --import labels.json").exits(0).says("has had no judge");
     }
     assert_eq!(scratch.rows("run/reviews.jsonl").len(), 1);
+    scratch.write("notes.json", good.to_string().replace("\"verdict\":false", "\"note\":\"Hm.\""));
+    scratch.run("review run --import notes.json").exits(0);
+    scratch.run("report run").says("script (a model) assertions skill 0%");
     scratch.write(
         &format!("run/trials/{}/files/final-reply.txt", harness.rows()[0]["trial"].as_str().unwrap()),
         "Other words.",

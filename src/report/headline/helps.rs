@@ -6,6 +6,7 @@ use crate::report::Report;
 use crate::report::effect::Effect;
 use crate::report::stats::small_suite::Decision;
 use crate::report::table::points;
+use crate::report::verdict::USE_BAR;
 use crate::util::text::count;
 
 const BY_A_MODEL: &str = " A model gave the scores, and the interval does not allow for its mistakes.";
@@ -22,7 +23,8 @@ pub fn headline(report: &Report) -> Headline {
     }
     let others: Vec<_> =
         report.effects.list.iter().filter(|effect| !effect.is_deciding || effect.against != against).collect();
-    let mut headline = if let [only] = main[..] { of_one(only, &others) } else { of_several(&main, &others, report) };
+    let mut headline =
+        if let [only] = main[..] { of_one(only, &others, report) } else { of_several(&main, &others, report) };
 
     let mut drawbacks = Vec::new();
     if others.iter().any(|effect| effect.against.is_older_version() && effect.decision == Decision::Hurts) {
@@ -30,6 +32,9 @@ pub fn headline(report: &Report) -> Headline {
     }
     if main.iter().any(|effect| effect.loads.on_negatives.loaded > 0) {
         drawbacks.push("it was loaded when it should not be");
+    }
+    if main.iter().any(|effect| is_often_missed(effect) && effect.decision == Decision::Helps) {
+        drawbacks.push("it was often not loaded when it should be");
     }
     if !drawbacks.is_empty() {
         let is_good_news = main.iter().any(|effect| effect.decision == Decision::Helps);
@@ -49,14 +54,28 @@ pub fn headline(report: &Report) -> Headline {
     }
     if main.iter().any(|effect| effect.judge.is_some()) {
         headline.how_sure += BY_A_MODEL;
+        if report.has_overrides() {
+            headline.how_sure += " Some are a reviewer's in its place.";
+        }
     }
     headline
 }
 
+fn is_often_missed(effect: &Effect) -> bool {
+    [effect.loads.on_triggers, effect.loads.when_wanted()]
+        .iter()
+        .any(|loads| (loads.loaded as f64) < USE_BAR * loads.total as f64)
+}
+
 /// Its answer has no full stop yet.
-fn of_one(effect: &Effect, others: &[&Effect]) -> Headline {
+fn of_one(effect: &Effect, others: &[&Effect], report: &Report) -> Headline {
     let other = effect.other_side();
+    let is_opposed = others.iter().any(|other| {
+        let decisions = [effect.decision, other.decision];
+        other.against == effect.against && decisions.contains(&Decision::Helps) && decisions.contains(&Decision::Hurts)
+    });
     let answer = match (effect.decision, effect.against == Variant::NONE) {
+        _ if is_opposed => "The judges disagree: by one the skill helps, and by another it hurts".into(),
         (Decision::Helps, true) => "Yes, the skill helps".into(),
         (Decision::Hurts, true) => "No, the skill makes the results worse".into(),
         (Decision::NoDifference, true) => "No, the skill makes no difference worth having".into(),
@@ -86,16 +105,17 @@ fn of_one(effect: &Effect, others: &[&Effect]) -> Headline {
     };
 
     let mut reasons = effect.grounds();
+    let overrides = if report.has_overrides() { ", with reviewers' labels in place of its verdicts" } else { "" };
     for other in others {
         let judge = other.judge.as_ref().filter(|_| !other.is_deciding);
-        let by = judge.map(|judge| format!("By the judge {}: ", judge.label)).unwrap_or_default();
+        let by = judge.map(|judge| format!("By the judge {}{overrides}: ", judge.label)).unwrap_or_default();
         reasons.push(by + &other.finding());
     }
-    if effect.loads.on_negatives.loaded > 0 {
+    if effect.loads.on_negatives.loaded > 0 || is_often_missed(effect) {
         reasons.push(effect.loading());
     }
     reasons.extend(effect.extra_costs());
-    Headline { answer, sureness: Sureness::of(usize::from(is_decided), 1), how_sure, reasons }
+    Headline { answer, sureness: Sureness::of(usize::from(is_decided && !is_opposed), 1), how_sure, reasons }
 }
 
 fn of_several(effects: &[&Effect], others: &[&Effect], report: &Report) -> Headline {
@@ -118,6 +138,10 @@ fn of_several(effects: &[&Effect], others: &[&Effect], report: &Report) -> Headl
     };
     let answer = if is_of_skills && report.is_of_a_library() {
         format!("Of {}, {}", count(effects.len(), "skill"), in_words(parts))
+    } else if effects.iter().all(|effect| effect.decision == Decision::Undecided) {
+        format!("It is not yet known whether the skill helps{against}")
+    } else if parts.len() == 1 {
+        format!("The skill {} in each of {}{against}", effects[0].decision.words(1), count(effects.len(), "comparison"))
     } else {
         format!("Of {}{against}, the skill {}", count(effects.len(), "comparison"), in_words(parts))
     };

@@ -9,7 +9,7 @@ use crate::report::cell::Cell;
 use crate::report::key::Factor;
 use crate::report::stats::rate::Rate;
 use crate::report::table::percent;
-use crate::report::verdict::{Finding, Verdict};
+use crate::report::verdict::{Finding, Ground, Verdict};
 use crate::util::text::count;
 
 /// `None` if no verdict has a pass rate to go by.
@@ -37,10 +37,16 @@ pub fn headline(report: &Report) -> Option<Headline> {
             with_leader(lead(leader, &common, &verdicts, report), leader, &verdicts, report)
         }
         _ => {
+            let does_harm =
+                |verdict: &&Verdict| verdict.objections.values().any(|grounds| grounds.contains(&Ground::Worse));
             let answer = if all_have(Finding::NoneReliable) {
-                format!("Nothing that was tried passes {} of the time.", percent(report.options.min_pass))
+                let harm = if verdicts.iter().all(does_harm) { ", and it can make the results worse" } else { "" };
+                format!(
+                    "As it was tried, the skill does not pass {} of the time{harm}.",
+                    percent(report.options.min_pass)
+                )
             } else if all_have(Finding::NotRecommended) {
-                "Nothing that was tried is fit to ship.".into()
+                "As it was tried, the skill is not fit to ship.".into()
             } else if verdicts.iter().all(|verdict| verdict.baseline_ahead.is_some()) {
                 "Agents passed more often without the skill.".into()
             } else {
@@ -49,11 +55,6 @@ pub fn headline(report: &Report) -> Option<Headline> {
             setting_by_setting(answer, &verdicts, report)
         }
     };
-    if leader.is_some() && all_have(Finding::Ship) && has_baseline_ahead {
-        headline
-            .reasons
-            .insert(0, "Agents passed even more often with no skill, or with its rules in the prompt.".into());
-    }
     let unanswered = report.verdicts.len() - verdicts.len();
     if unanswered > 0 {
         headline.how_sure += &format!(" This leaves out {} with no pass rate.", count(unanswered, "set-up"));
@@ -81,7 +82,7 @@ fn lead(leader: Variant, level: &[Variant], verdicts: &[&Verdict], report: &Repo
     }
 }
 
-fn with_leader(answer: String, leader: Variant, verdicts: &[&Verdict], report: &Report) -> Headline {
+fn with_leader(mut answer: String, leader: Variant, verdicts: &[&Verdict], report: &Report) -> Headline {
     let cells = contenders(verdicts, report);
     let shipped = verdicts.iter().filter(|verdict| verdict.finding == Finding::Ship).count();
     let is_covered = |cell: &&&Cell| {
@@ -99,6 +100,8 @@ fn with_leader(answer: String, leader: Variant, verdicts: &[&Verdict], report: &
         format!(
             "On cases like these, {leader} passes at least {lowest} of the time, with 95% confidence. The bar is {bar}."
         )
+    } else if weakest.interval[0] >= report.options.min_pass {
+        format!("On the trials that were scored, {leader} clears the bar of {bar}. What follows holds it back.")
     } else {
         let lead = if rates.count() > 1 { "Where the evidence is weakest, " } else { "" };
         format!(
@@ -119,11 +122,24 @@ fn with_leader(answer: String, leader: Variant, verdicts: &[&Verdict], report: &
     let open = verdicts.iter().filter(|verdict| verdict.finding == Finding::Provisional);
     if let Some(trials @ 1..) = open.map(|verdict| verdict.further_trials).sum::<Option<usize>>() {
         how_sure += &format!(" If its rate holds, {} would clear the bar.", count(trials, "more trial"));
+    } else if weakest.value().is_some_and(|rate| rate <= report.options.min_pass) {
+        how_sure += " At that rate, no number of trials would clear it.";
     }
 
     let named = verdicts.iter().filter(|verdict| verdict.mode == Some(leader));
     let doubts: BTreeSet<_> = named.flat_map(|verdict| verdict.doubts.clone()).collect();
-    let reasons = doubts.into_iter().chain(rivals::sentences(leader, &cells, report)).collect();
+    let mut reasons: Vec<_> = doubts.into_iter().chain(rivals::sentences(leader, &cells, report)).collect();
+
+    // A packaging can clear the bar and add nothing.
+    let lifts = report.comparisons.iter().filter(|one| one.arm.mode == leader && one.against.mode == Variant::NONE);
+    let lifts: Vec<_> = lifts.collect();
+    if lifts.iter().any(|lift| !lift.shows_gain()) {
+        let scope = if lifts.iter().any(|lift| lift.shows_gain()) { " everywhere" } else { "" };
+        reasons.insert(0, format!("{leader} is not shown to do better than no skill{scope}, on cases like these."));
+    }
+    if !lifts.is_empty() && lifts.iter().all(|lift| lift.difference <= 0.0) {
+        answer += " But agents did as well with no skill.";
+    }
     Headline { answer, sureness: Sureness::of(shipped, verdicts.len()), how_sure, reasons }
 }
 

@@ -9,6 +9,7 @@ use crate::report::cell::Cell;
 use crate::report::cost::Cost;
 use crate::report::key::Key;
 use crate::report::verdict::comparable_spreads;
+use crate::util::text::count;
 
 /// A packaging that takes this many times as long as the leader is slow.
 const SLOW: f64 = 2.0;
@@ -37,7 +38,9 @@ fn of_one_agent(leader: Variant, cells: &[&Cell], report: &Report) -> Vec<String
     let largest = own.keys().filter_map(|key| key.size).max();
     let sizes = largest.map(|size| format!(", on inputs of up to {size} items")).unwrap_or_default();
     let (passed, total) = passes(own.values().copied());
-    let mut sentences = vec![format!("{leader} passed {passed} of {total} times{sizes}.")];
+    let trials: usize = own.values().map(|cell| cell.trials.scored).sum();
+    let unit = if trials < total { format!("cases, in {}", count(trials, "trial")) } else { "times".into() };
+    let mut sentences = vec![format!("{leader} passed {passed} of {total} {unit}{sizes}.")];
 
     let mut rivals: BTreeMap<Variant, BTreeMap<Option<usize>, Vec<Match>>> = BTreeMap::new();
     for &rival in cells.iter().filter(|cell| cell.key.mode != leader) {

@@ -24,7 +24,11 @@ pub struct Agreement {
     /// For a rubric.
     pub within_one: Option<Rate>,
     /// The rate at which they would agree if each gave its verdicts as often as it did, at random.
-    pub by_chance: f64,
+    pub by_chance: Option<f64>,
+    /// The questions that are in no rate, because only the judge decided them, or only the reviewer. A judge whose
+    /// choice changed with the order has decided nothing.
+    pub judge_alone: usize,
+    pub reviewer_alone: usize,
 }
 
 #[derive(Serialize)]
@@ -45,11 +49,17 @@ pub struct Disagreement {
     pub entry: usize,
 }
 
-/// One question that both answered, with the judge's share and the reviewer's.
+/// One question that both were asked, with the judge's share and the reviewer's.
 struct Both {
     case: usize,
     entry: usize,
-    shares: [f64; 2],
+    shares: [Option<f64>; 2],
+}
+
+impl Both {
+    fn distance(&self) -> Option<f64> {
+        Some((self.shares[0]? - self.shares[1]?).abs())
+    }
 }
 
 /// `marked` and `chosen` are the reviewers'.
@@ -70,24 +80,29 @@ pub fn compare(
     for judgment in judged.judgments.iter().filter(|judgment| judgment.was_asked && !judgment.is_of_adherence()) {
         for review in marked_by_entry.get(&judgment.entry).into_iter().flatten() {
             for (finding, mark) in judgment.findings.iter().zip(&review.findings) {
-                let (Some(judges), Some(reviewers)) = (share_of(&finding.verdict), mark.share()) else { continue };
-                let both = Both { case: case_of[&judgment.entry], entry: judgment.entry, shares: [judges, reviewers] };
-                answered.entry((&judgment.judge, &review.judge, finding.question.kind)).or_default().push(both);
-                if judges != reviewers {
+                if mark.verdict.is_null() {
+                    continue;
+                }
+                let shares = [share_of(&finding.verdict), mark.share()];
+                let both = Both { case: case_of[&judgment.entry], entry: judgment.entry, shares };
+                if both.distance() > Some(0.0) {
                     disagreements.push(Disagreement::on_question(judgment, finding, &review.judge, mark));
                 }
+                answered.entry((&judgment.judge, &review.judge, finding.question.kind)).or_default().push(both);
             }
         }
     }
 
-    for choice in chosen.iter().filter(|choice| !choice.findings.is_empty()) {
-        for result in judged.pairs.iter().filter(|result| result.entries == choice.entries) {
-            let (Some(judges), Some(reviewers)) = (result.share, choice.share) else { continue };
-            let both = Both { case: result.case_number, entry: result.entries[0], shares: [judges, reviewers] };
-            answered.entry((&result.by, &choice.by, QuestionKind::Preference)).or_default().push(both);
-            if judges != reviewers {
+    for choice in chosen.iter().filter(|choice| choice.findings.iter().any(|mark| !mark.verdict.is_null())) {
+        for result in
+            judged.pairs.iter().filter(|result| result.entries == choice.entries && !result.findings.is_empty())
+        {
+            let shares = [result.share.filter(|_| !result.depends_on_order), choice.share];
+            let both = Both { case: result.case_number, entry: result.entries[0], shares };
+            if both.distance() > Some(0.0) {
                 disagreements.push(Disagreement::on_pair(result, choice));
             }
+            answered.entry((&result.by, &choice.by, QuestionKind::Preference)).or_default().push(both);
         }
     }
 
@@ -97,17 +112,16 @@ pub fn compare(
 }
 
 impl Agreement {
-    fn of(judge: &str, reviewer: &str, kind: QuestionKind, answered: &[Both]) -> Self {
+    fn of(judge: &str, reviewer: &str, kind: QuestionKind, asked: &[Both]) -> Self {
+        let answered: Vec<_> = asked.iter().filter(|both| both.distance().is_some()).collect();
         let within = |distance: f64| {
-            Rate::of(answered.iter().map(|&Both { case, entry, shares: [judges, reviewers] }| Observation {
-                case,
-                trial: entry,
-                value: f64::from((judges - reviewers).abs() <= distance),
-            }))
+            let value = |both: &Both| f64::from(both.distance() <= Some(distance));
+            Rate::of(answered.iter().map(|both| Observation { case: both.case, trial: both.entry, value: value(both) }))
         };
         let how_often = |side: usize, share: f64| {
-            answered.iter().filter(|both| both.shares[side] == share).count() as f64 / answered.len() as f64
+            answered.iter().filter(|both| both.shares[side] == Some(share)).count() as f64 / answered.len() as f64
         };
+        let alone = |side: usize| asked.iter().filter(|both| both.shares[side].is_some()).count() - answered.len();
         let levels = (0..=4).map(|level| f64::from(level) * ONE_LEVEL);
         Self {
             judge: judge.into(),
@@ -115,7 +129,10 @@ impl Agreement {
             kind,
             same: within(0.0),
             within_one: (kind == QuestionKind::Rubric).then(|| within(ONE_LEVEL)),
-            by_chance: levels.map(|share| how_often(0, share) * how_often(1, share)).sum(),
+            by_chance: (!answered.is_empty())
+                .then(|| levels.map(|share| how_often(0, share) * how_often(1, share)).sum()),
+            judge_alone: alone(0),
+            reviewer_alone: alone(1),
         }
     }
 }

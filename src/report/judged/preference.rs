@@ -75,6 +75,18 @@ impl PairResult {
         })
     }
 
+    /// What the arm's trial can be found by. There is one for each column of the table that counts the pair.
+    pub fn causes(&self) -> Vec<String> {
+        let headings: &[&str] = match self.share {
+            None => &["unknown"],
+            _ if self.depends_on_order => &["tied", "tied by order"],
+            Some(EVEN) => &["tied"],
+            Some(share) if share > EVEN => &["better"],
+            Some(_) => &["worse"],
+        };
+        headings.iter().map(|heading| pair_cause(heading, self.against, &self.by)).collect()
+    }
+
     /// The result in a few words, such as `skill is better`.
     pub fn words(&self) -> String {
         match self.share {
@@ -84,6 +96,10 @@ impl PairResult {
             Some(share) => format!("{} is better", if share > EVEN { self.arm.mode } else { self.against }),
         }
     }
+}
+
+pub fn pair_cause(heading: &str, against: Variant, by: &str) -> String {
+    format!("against {against}, by {by}: {heading}")
 }
 
 /// One judge's or reviewer's pairs of two arms, added up.

@@ -1,6 +1,6 @@
 //! The pictures that a page carries, each once.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
@@ -20,9 +20,9 @@ pub struct Gallery {
     /// It takes no picture that would bring it over this many bytes.
     #[serde(skip)]
     pub limit: usize,
-    /// How many it has had no room for.
+    /// The hashes of those that it has had no room for.
     #[serde(skip)]
-    pub left_out: usize,
+    pub left_out: HashSet<[u8; 32]>,
 }
 
 impl Gallery {
@@ -38,9 +38,10 @@ impl Gallery {
         }
         let address = Image { media_type: media_type(bytes)?, bytes: bytes.into() }.url();
         if self.bytes + address.len() > self.limit {
-            self.left_out += 1;
+            self.left_out.insert(hash);
             return None;
         }
+        self.left_out.remove(&hash);
         self.bytes += address.len();
         self.places.insert(hash, self.pictures.len());
         self.pictures.push(address);

@@ -126,6 +126,12 @@ impl<'a> Shower<'a> {
         renderings: &BTreeMap<String, Rendering>,
     ) -> Result<ShownFiles> {
         files.sort_by_key(|(name, _)| (ArtifactKind::of(name).is_none(), name.matches('/').count()));
+        // Each file's first picture gets its place before a long document can take all the room.
+        if let Some((_, folder)) = &self.trial {
+            for picture in renderings.values().filter_map(|rendering| rendering.pictures.first()) {
+                self.gallery.add(&folder.picture(picture)?);
+            }
+        }
         let mut shown = ShownFiles::default();
         for (name, contents) in files.iter().take(self.room.files) {
             shown.files.push(self.file(name, contents, renderings.get(name))?);

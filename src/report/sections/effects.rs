@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::Section;
 use crate::experiment::arm::Library;
+use crate::experiment::request::Role;
 use crate::experiment::variant::Variant;
 use crate::load::other_skills::LIBRARY_LABEL;
 use crate::report::Report;
@@ -153,6 +154,9 @@ pub fn skills(report: &Report) -> Section {
                 known(edit, |edit| edit.decision.words(1).into()),
             ],
         );
+        table.cell_of("with", Selection::from(&effect.series));
+        table.cell_of("without", Selection { mode: Some(effect.against), ..Selection::from(&effect.series) });
+        table.cell_of("loaded wrongly", Selection { role: Some(Role::Negative), ..Selection::from(&effect.series) });
     }
     if !effects.is_empty() {
         for name in unmeasured_rivals(report) {

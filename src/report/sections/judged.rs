@@ -6,10 +6,11 @@ use serde_json::json;
 
 use super::{Section, comparisons};
 use crate::grading::Measure;
-use crate::report::judged::preference::{PairResult, Preference};
+use crate::report::judged::preference::{PairResult, Preference, pair_cause};
 use crate::report::judged::{ArmScore, Counts, Judged};
 use crate::report::labels::Labels;
 use crate::report::measure::Scale;
+use crate::report::selection::Selection;
 use crate::report::table::{Table, known, percent_interval, shown_if, tenths, whole_percent};
 use crate::util::text::clip;
 
@@ -104,6 +105,10 @@ pub fn table_of_preferences(pairs: &[PairResult], who: &str, labels: &Labels) ->
             shown_if(has_unknown, preference.unknown),
         ];
         table.row_of(&preference.arm, labels.row(&preference.arm.setting, row));
+        for heading in counts {
+            let cause = pair_cause(heading, preference.against, &preference.by);
+            table.cell_of(heading, Selection::from(&preference.arm).with_cause(cause));
+        }
     }
     table
 }

@@ -17,6 +17,7 @@ use super::discovery;
 use super::labels::Labels;
 use super::selection::Selection;
 use super::table::{Table, bytes, fraction_with_interval, known};
+use crate::experiment::request::Role;
 use crate::experiment::variant::Variant;
 use crate::grading::Measure;
 pub use effects::Length;
@@ -132,6 +133,7 @@ fn finding_the_skill(report: &Report) -> Section {
         }
         row.push(known(arm.false_activation, fraction_with_interval));
         table.row_of(&arm.series, labels.row(&arm.series.setting, row));
+        table.cell_of("false activation", Selection { role: Some(Role::Negative), ..Selection::from(&arm.series) });
     }
     let note = "Loads are known only from transcripts. False activation is a load of this skill on a request that should not load it.";
     Section { id: "discovery", title: "Finding the skill", note, table }
@@ -140,7 +142,8 @@ fn finding_the_skill(report: &Report) -> Section {
 fn leaderboard(report: &Report) -> Section {
     let mut table = Table::new(["agent", report.data.pass_word()]);
     for standing in &report.leaderboard {
-        table.row_of(Selection::default(), [standing.agent.label(), fraction_with_interval(standing.rate)]);
+        let trials = Selection { agent: Some(standing.agent.clone()), ..Selection::default() };
+        table.row_of(trials, [standing.agent.label(), fraction_with_interval(standing.rate)]);
     }
     let note = "On the packagings and cases that every agent ran. The order alone is no evidence of a difference.";
     Section { id: "leaderboard", title: "Agents", note, table }

@@ -9,19 +9,24 @@ use crate::report::table::{Table, fraction_with_interval, known, shown_if, whole
 use crate::util::text::{clip, single_spaced};
 
 pub fn agreement(reviewed: &Reviewed) -> Section {
-    let mut table = Table::new(["judge", "reviewer", "on", "the same", "by chance", "within one"]);
+    let figures = ["the same", "by chance", "within one", "judge alone", "reviewer alone"];
+    let mut table = Table::new(["judge", "reviewer", "on"].into_iter().chain(figures));
+    let has_gaps = reviewed.agreements.iter().any(|one| one.judge_alone + one.reviewer_alone > 0);
     for agreement in &reviewed.agreements {
         table.row([
             agreement.judge.clone(),
             agreement.reviewer.clone(),
             format!("{}s", agreement.kind),
             fraction_with_interval(agreement.same),
-            whole_percent(agreement.by_chance),
+            known(agreement.by_chance, whole_percent),
             known(agreement.within_one, fraction_with_interval),
+            shown_if(has_gaps, agreement.judge_alone),
+            shown_if(has_gaps, agreement.reviewer_alone),
         ]);
     }
-    let note = "Of the questions that both answered, with 95% intervals in which each case counts once. Two who nearly \
-                always say true agree by chance, so read the rate beside that figure.";
+    let note = "Of the questions that both decided, with 95% intervals in which each case counts once. Two who nearly \
+                always say true agree by chance, so read the rate beside that figure. What one alone decided is \
+                in no rate.";
     Section { id: "agreement", title: "The judge's agreement with reviewers", note, table }
 }
 

@@ -24,7 +24,8 @@ use crate::util::named::named_enum;
 use crate::util::text::count;
 use cheapest::cheapest;
 pub use cheapest::comparable_spreads;
-use objection::{Evidence, Ground, Objection};
+use objection::{Evidence, Objection};
+pub use objection::{Ground, USE_BAR};
 
 named_enum! {
     pub enum Finding {

@@ -23,7 +23,7 @@ use crate::util::named::named_enum;
 use crate::util::text::count;
 
 /// A skill that is shown to be used rightly less often than this is in doubt.
-const USE_BAR: f64 = 0.8;
+pub const USE_BAR: f64 = 0.8;
 /// So is one that was seen to do so no more often than this. If that is shown too, it is decisive.
 const HALF: f64 = 0.5;
 

@@ -93,10 +93,11 @@ fn overridden(judged: &Judged) -> Option<String> {
     if changes.is_empty() {
         return None;
     }
+    let judges = if judged.judges.len() > 1 { "the judges" } else { "the judge" };
     let parts: Vec<_> =
         changes.iter().map(|((mode, direction), times)| format!("{times} {direction} for {mode}")).collect();
     Some(format!(
-        "The labels of {} take the place of {} of the judge in every figure: {}.",
+        "The labels of {} take the place of {} of {judges} in every figure: {}.",
         some_of(&Vec::from_iter(reviewers)),
         count(changes.values().sum(), "verdict"),
         parts.join(", ")

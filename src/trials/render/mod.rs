@@ -104,7 +104,7 @@ impl Pass<'_> {
         for (place, (name, bytes)) in artifacts(&made).into_iter().enumerate() {
             let render = || {
                 if ArtifactKind::of(name) == Some(ArtifactKind::Image) && !is_image(bytes) {
-                    return Ok(Output::of(Problem::Broken("is not an image".into())));
+                    return Ok(Output::of(Problem::Broken("is not a whole image".into())));
                 }
                 if place >= MOST_MADE {
                     return Ok(Output::of(Problem::NotRendered(too_many())));
@@ -148,8 +148,15 @@ fn artifacts(files: &Tree) -> Vec<(&str, &[u8])> {
     found.into_values().collect()
 }
 
+/// A PNG or a JPEG that was cut short lacks the mark of its end.
 fn is_image(bytes: &[u8]) -> bool {
-    image::media_type(bytes).is_some() && imagesize::blob_size(bytes).is_ok()
+    let end: &[u8] = match image::media_type(bytes) {
+        Some("image/png") => b"IEND",
+        Some("image/jpeg") => b"\xFF\xD9",
+        Some(_) => b"",
+        None => return false,
+    };
+    imagesize::blob_size(bytes).is_ok() && memchr::memmem::rfind(bytes, end).is_some()
 }
 
 fn is_too_large_for_a_model(bytes: &[u8]) -> bool {

@@ -89,9 +89,9 @@ function factsView({ facts }) {
   return element("dl", { className: "facts" }, facts.map(fact));
 }
 
-// `results` are those of the trial's cases that are in question.
+// `results` are those of the trial's cases that are in question. Its criteria and pairs are shown elsewhere.
 function standingView(trial, results) {
-  const causes = causesOf(results).filter((cause) => !cause.startsWith("failed: "));
+  const causes = causesOf(results).filter((cause) => !/^(failed:|against) /.test(cause));
   const score = trial.score && element("strong", {}, `Score ${trial.score}`);
   return element("p", { className: "row" }, badge(worstOf(results)), score, element("span", {}, causes.join("; ")));
 }

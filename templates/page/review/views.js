@@ -26,7 +26,9 @@ function workToDo() {
   const list = (kind) => [element("h2", {}, KINDS[kind].name), element("p", {}, KINDS[kind].about), element("div", { className: "numbers arrows" }, itemsOf(kind).map(number))];
   const labels = allLabels().length;
   const onchange = ({ target }) => keep(target.checked, "is a model", reviewer);
+  const others = (recall("reviewers") ?? []).filter((name) => name !== reviewer && allLabels(name).length > 0);
   return [
+    others.map((name) => note(`This browser also has ${count(allLabels(name).length, "label")} under “${name}”. Give that name to go on with those.`)),
     element("p", {}, element("label", {}, element("input", { type: "checkbox", checked: recall("is a model", reviewer), onchange }), " I am a model, not a person")),
     element("p", {}, element("button", { className: "primary", disabled: labels === 0, onclick: saveLabels }, `Save ${count(labels, "label")} as a file`)),
     element("p", { className: "note" }, "Then add it to the run: ", element("code", {}, "skillgauge review RUN --import FILE")),

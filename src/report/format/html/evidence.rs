@@ -80,8 +80,7 @@ impl Evidence {
     pub fn gather(report: &Report, marks: &Marks, links: &Links, index: &Index) -> Result<Self> {
         let entries: HashMap<_, _> = report.data.all().map(|entry| (entry.number, entry)).collect();
         let mut pairs: HashMap<usize, Vec<ShownPair>> = HashMap::new();
-        let of_reviewers = report.reviewed.iter().flat_map(|reviewed| &reviewed.pairs);
-        for pair in report.judged.iter().flat_map(|judged| &judged.pairs).chain(of_reviewers) {
+        for pair in report.all_pairs() {
             if !pair.findings.is_empty() {
                 pairs.entry(pair.entries[0]).or_default().push(ShownPair::new(pair, links));
             }
@@ -153,8 +152,9 @@ impl Evidence {
                 count(self.trials_left_out, "trial")
             ));
         }
-        if self.pictures.left_out > 0 {
-            sentences.push(format!("For size, this page leaves out {}.", count(self.pictures.left_out, "picture")));
+        if !self.pictures.left_out.is_empty() {
+            sentences
+                .push(format!("For size, this page leaves out {}.", count(self.pictures.left_out.len(), "picture")));
         }
         sentences
     }

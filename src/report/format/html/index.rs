@@ -35,6 +35,9 @@ pub struct Index {
     /// By a case's number in the report, or by the name of a request that has no case.
     #[serde(skip)]
     places_of_cases: HashMap<(Option<usize>, String), usize>,
+    /// By an entry's number.
+    #[serde(skip)]
+    causes_from_pairs: HashMap<usize, Vec<String>>,
     #[serde(skip)]
     case_names: Names,
 }
@@ -88,6 +91,9 @@ impl Index {
     pub fn of(report: &Report, marks: &Marks, links: &Links) -> Self {
         let mut index = Self::default();
         let labels = report.data.labels_with_negatives();
+        for pair in report.all_pairs() {
+            index.causes_from_pairs.entry(pair.entries[0]).or_default().extend(pair.causes());
+        }
         for (arm, key) in links.arms.iter().enumerate() {
             let mut setting = Vec::from_iter(key.size.map(|size| count(size, "item")));
             if links.arms.iter().any(|other| other.setting != key.setting) {
@@ -110,9 +116,16 @@ impl Index {
         index
     }
 
-    /// The number of trials that failed any case.
-    pub fn failures(&self) -> usize {
-        self.trials.iter().filter(|trial| trial.has_failed()).count()
+    /// The words of the link to the trials that failed, unless none did.
+    pub fn failures(&self, links: &Links) -> Option<String> {
+        let failed: Vec<_> = self.trials.iter().filter(|trial| trial.has_failed()).collect();
+        let of_baselines = failed.iter().filter(|trial| !links.arms[trial.arm].mode.has_skill()).count();
+        let which = match of_baselines {
+            0 => String::new(),
+            _ if of_baselines == failed.len() => ", all without the skill".into(),
+            _ => format!(", {of_baselines} of them without the skill"),
+        };
+        (!failed.is_empty()).then(|| format!("See the {} that failed{which}", failed.len()))
     }
 
     /// For the entry's case at `position`. A built-in negative request has no case, and stands as one.
@@ -135,6 +148,7 @@ impl Index {
         let (result, mut causes) = outcome(entry, position, marks);
         causes.extend(causes_of_trial(entry));
         causes.extend(marks.remarks(entry));
+        causes.extend(self.causes_from_pairs.get(&entry.number).cloned().unwrap_or_default());
         let mut place_of = |cause: String| {
             *self.places_of_causes.entry(cause).or_insert_with_key(|cause| {
                 self.causes.push(visible(cause));

@@ -77,7 +77,7 @@ pub fn render(report: &Report) -> Result<String> {
         headline => Value::from_serialize(&headline),
         opening => Value::from_serialize(&opening),
         later_terms => Value::from_serialize(terms::in_prose(&whole_answer)),
-        failures => index.failures(),
+        failures => index.failures(&links),
         left_out => evidence.left_out(),
         tables => Value::from_serialize(tables::all(report, &links)),
     };

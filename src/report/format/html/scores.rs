@@ -156,7 +156,7 @@ impl<'a> Marks<'a> {
                     score.opinions.push(Opinion::of_judge(&judgment.judge, finding));
                 }
                 let marks = reviews.iter().filter_map(findings);
-                let said = marks.filter(|(_, mark)| mark.share().is_some() || !mark.reason.is_empty());
+                let said = marks.filter(|(_, mark)| !mark.verdict.is_null() || !mark.reason.is_empty());
                 score.opinions.extend(said.map(|(review, mark)| Opinion::of_reviewer(&review.judge, mark)));
                 next_question += 1;
             }
