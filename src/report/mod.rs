@@ -154,7 +154,12 @@ impl<'a> Report<'a> {
 
     /// Whether any reviewer's label counts in place of a judge's verdict.
     pub fn has_overrides(&self) -> bool {
-        self.warnings.iter().any(|warning| warning.code == OVERRIDDEN)
+        self.warning(OVERRIDDEN).is_some()
+    }
+
+    /// The text of the warning with this code, if it has one.
+    fn warning(&self, code: &str) -> Option<&str> {
+        Some(&self.warnings.iter().find(|warning| warning.code == code)?.text)
     }
 
     /// The judges' and then the reviewers'.

@@ -69,7 +69,10 @@ function startRouter(show) {
   showView = show;
   history.scrollRestoration = "manual";
   addEventListener("click", followLink);
-  addEventListener("keydown", (event) => event.key === "Escape" && document.querySelector("[data-back]:not([hidden])")?.click());
+  addEventListener(
+    "keydown",
+    (event) => event.key === "Escape" && document.querySelector("[data-back]:not([hidden])")?.click(),
+  );
   // A browser limits how often the history may be written to.
   let timer;
   addEventListener("scroll", () => {

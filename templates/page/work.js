@@ -9,7 +9,12 @@ const image = (place, alt) => element("img", { src: data.pictures[place], alt })
 function pictureOf(file, { label, place }) {
   const name = `${file.name}, ${label}`;
   const enlarge = link(address("picture", place + 1, { name }), image(place, name));
-  return element("figure", {}, enlarge, file.pictures.length > 1 && element("figcaption", { className: "note" }, label));
+  return element(
+    "figure",
+    {},
+    enlarge,
+    file.pictures.length > 1 && element("figcaption", { className: "note" }, label),
+  );
 }
 
 function enlargedPicture({ name, query }) {
@@ -28,9 +33,15 @@ function fileView(file) {
     element("h4", {}, file.name, " ", element("span", { className: "note" }, file.size)),
     file.broken && element("p", { className: "broken" }, file.broken),
     file.notes.map(note),
-    element("div", { className: "pictures arrows" }, file.pictures.map((picture) => pictureOf(file, picture))),
+    element(
+      "div",
+      { className: "pictures arrows" },
+      file.pictures.map((picture) => pictureOf(file, picture)),
+    ),
     text("Its text", file.text),
-    isPlain ? element("pre", {}, file.source) : text(file.pictures.length > 0 ? "Its source" : "Its contents", file.source),
+    isPlain
+      ? element("pre", {}, file.source)
+      : text(file.pictures.length > 0 ? "Its source" : "Its contents", file.source),
   );
 }
 
@@ -45,7 +56,13 @@ function taskView(task) {
 
 function replyView(work) {
   const conversation = work.conversation && disclosure("The whole conversation", () => prose(work.conversation));
-  return element("div", {}, element("h3", {}, "Reply"), work.reply ? prose(work.reply) : note("There is none."), conversation);
+  return element(
+    "div",
+    {},
+    element("h3", {}, "Reply"),
+    work.reply ? prose(work.reply) : note("There is none."),
+    conversation,
+  );
 }
 
 const madeView = (work) => element("div", {}, element("h3", {}, "Files"), filesView(work));

@@ -63,6 +63,19 @@ fn what_speaks_against_the_leader_comes_with_it() {
 }
 
 #[test]
+fn advice_that_holds_up_to_different_sizes_is_not_given_as_one() {
+    let mut run = MadeUp::default();
+    for (agent, size, passed) in [("a", 8, 20), ("a", 64, 20), ("b", 8, 20), ("b", 64, 2)] {
+        run.cell(&Arm { agent: Some(agent.into()), ..arm(Variant::SCRIPT, Some(size)) }, passed, 20);
+    }
+    let text = headline(&run.saved(), "run");
+    assert!(
+        text.starts_with("Ship script, within limits") && text.contains("b, toposort: Ship script up to size 8."),
+        "{text}"
+    );
+}
+
+#[test]
 fn each_question_of_eval_has_its_answer() {
     let scratch = Scratch::copy_of("tests/samples/v2");
     insta::assert_snapshot!(["eval", "choice", "ablation", "hosts"].map(|run| headline(&scratch, run)).join("\n\n"));

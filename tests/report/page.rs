@@ -22,7 +22,7 @@ fn the_studys_first_screen_has_one_answer_and_explains_its_words() {
     assert_eq!(page.texts(".answer"), ["So far, script is the best choice."]);
     page.shows(
         "#how-sure",
-        "Not sure Where the evidence is weakest, script passed 3 of 3, so its true pass rate could be as low as 43%",
+        "Not sure Each set-up has to be shown by itself. In normalize on 16 items, script passed 3 of 3, so its true pass rate could be as low as 43%",
     );
     page.shows(
         "#reasons",

@@ -10,7 +10,7 @@ use crate::experiment::plan::Trial;
 use crate::judge::{Questions, SavedWork};
 use crate::record::reviews::Reviews;
 use crate::report::page::gallery::Gallery;
-use crate::report::page::work::{Room, Shower, ShownTask, ShownWork};
+use crate::report::page::work::{Presenter, Room, ShownTask, ShownWork};
 use crate::report::page::{Page, excerpt, files};
 use crate::trials::flow::task_as_given;
 use crate::util::error::{Error, Result};
@@ -114,7 +114,7 @@ impl<'a> PageData<'a> {
                 }
             }
             Subject::Drafted(case) => {
-                let given = Shower { gallery: &mut self.pictures, room: ROOM, trial: None }
+                let given = Presenter { gallery: &mut self.pictures, room: ROOM, trial: None }
                     .tree(&case.tree(), &BTreeMap::new())?;
                 item.task = self.add_task(ShownTask { request: excerpt(&case.prompt, ROOM.characters), given });
                 item.is_negative = case.is_negative;
@@ -134,9 +134,9 @@ impl<'a> PageData<'a> {
         }
         let task = task_as_given(run, cases, trial)?;
         let saved = SavedWork::read(run, &task, run.settled(trial).expect("only a trial that has ended is reviewed"))?;
-        let mut shower = Shower::of_trial(run, trial, &mut self.pictures, ROOM);
-        let task = shower.task(&task, &saved)?;
-        let work = shower.work(&saved)?;
+        let mut presenter = Presenter::of_trial(run, trial, &mut self.pictures, ROOM);
+        let task = presenter.task(&task, &saved)?;
+        let work = presenter.work(&saved)?;
 
         self.bytes_of_text += json_length(&work);
         self.works.push(work);

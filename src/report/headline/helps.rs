@@ -3,9 +3,10 @@
 use super::{Headline, Sureness, in_words};
 use crate::experiment::variant::Variant;
 use crate::report::Report;
+use crate::report::cost::Cost;
 use crate::report::effect::Effect;
 use crate::report::stats::small_suite::Decision;
-use crate::report::table::points;
+use crate::report::table::{points, points_interval};
 use crate::report::verdict::USE_BAR;
 use crate::util::text::count;
 
@@ -98,8 +99,10 @@ fn of_one(effect: &Effect, others: &[&Effect], report: &Report) -> Headline {
         )
     } else {
         let beyond = match effect.on_other_cases {
-            Some(claim) if claim.shown => "It is shown to hold of other cases like them too.",
-            _ => "Whether it holds of other cases is not shown.",
+            Some(claim) if claim.shown => {
+                format!("On other cases of the same kind it would be {}.", points_interval(claim.interval))
+            }
+            _ => "Whether it holds for other cases is not shown.".into(),
         };
         format!("That is for {cases}, where the difference is {lift} points (95% interval {interval}). {beyond}")
     };
@@ -114,7 +117,11 @@ fn of_one(effect: &Effect, others: &[&Effect], report: &Report) -> Headline {
     if effect.loads.on_negatives.loaded > 0 || is_often_missed(effect) {
         reasons.push(effect.loading());
     }
-    reasons.extend(effect.extra_costs());
+    let known = |cost: Cost| Some(format!("{} {}", cost.show_change(effect.extra[&cost]?), cost.unit()));
+    let costs: Vec<_> = Cost::DECIDING.into_iter().filter_map(known).collect();
+    if !costs.is_empty() {
+        reasons.push(format!("The skill changed the cost of a task by {}.", in_words(costs)));
+    }
     Headline { answer, sureness: Sureness::of(usize::from(is_decided && !is_opposed), 1), how_sure, reasons }
 }
 

@@ -10,6 +10,7 @@ use crate::report::key::Factor;
 use crate::report::stats::rate::Rate;
 use crate::report::table::percent;
 use crate::report::verdict::{Finding, Ground, Verdict};
+use crate::report::warning::METHOD_UNVERIFIED;
 use crate::util::text::count;
 
 /// `None` if no verdict has a pass rate to go by.
@@ -32,6 +33,9 @@ pub fn headline(report: &Report) -> Option<Headline> {
             let answer =
                 if leader == Variant::SKILL && !first.sized { "The skill is reliable enough to ship." } else { advice };
             with_leader(answer.into(), leader, &verdicts, report)
+        }
+        Some(leader) if all_have(Finding::Ship) => {
+            setting_by_setting(format!("Ship {leader}, within limits that depend on the set-up."), &verdicts, report)
         }
         Some(leader) if !has_baseline_ahead => {
             with_leader(lead(leader, &common, &verdicts, report), leader, &verdicts, report)
@@ -85,50 +89,14 @@ fn lead(leader: Variant, level: &[Variant], verdicts: &[&Verdict], report: &Repo
 fn with_leader(mut answer: String, leader: Variant, verdicts: &[&Verdict], report: &Report) -> Headline {
     let cells = contenders(verdicts, report);
     let shipped = verdicts.iter().filter(|verdict| verdict.finding == Finding::Ship).count();
-    let is_covered = |cell: &&&Cell| {
-        let reaches = |verdict: &&Verdict| verdict.finding != Finding::Ship || cell.key.size <= verdict.up_to_size;
-        let of_it =
-            |verdict: &&&Verdict| verdict.setting == cell.key.setting && verdict.sized == cell.key.size.is_some();
-        cell.key.mode == leader && verdicts.iter().filter(of_it).all(reaches)
-    };
-    let rates = cells.iter().filter(is_covered).map(|cell| cell.pass_rate());
-    let weakest = rates.clone().min_by(|a, b| a.interval[0].total_cmp(&b.interval[0])).unwrap_or(Rate::of([]));
-    let lowest = format!("{}%", (weakest.interval[0] * 100.0).floor());
-    let bar = percent(report.options.min_pass);
-
-    let mut how_sure = if shipped == verdicts.len() {
-        format!(
-            "On cases like these, {leader} passes at least {lowest} of the time, with 95% confidence. The bar is {bar}."
-        )
-    } else if weakest.interval[0] >= report.options.min_pass {
-        format!("On the trials that were scored, {leader} clears the bar of {bar}. What follows holds it back.")
-    } else {
-        let lead = if rates.count() > 1 { "Where the evidence is weakest, " } else { "" };
-        format!(
-            "{lead}{leader} passed {} of {}, so its true pass rate could be as low as {lowest} (95% interval). The bar for \
-             shipping is {bar}.",
-            weakest.passed, weakest.total
-        )
-    };
-    let is_won = report.comparisons.iter().any(|comparison| {
-        let winner = comparison
-            .loser()
-            .map(|loser| if *loser == comparison.arm { &comparison.against } else { &comparison.arm });
-        comparison.factor == Factor::Mode && !comparison.is_lift() && winner.is_some_and(|winner| winner.mode == leader)
-    });
-    if shipped < verdicts.len() && !is_won && cells.iter().any(|cell| cell.key.mode != leader) {
-        how_sure += " Any lead that it has in passes could still be chance.";
-    }
-    let open = verdicts.iter().filter(|verdict| verdict.finding == Finding::Provisional);
-    if let Some(trials @ 1..) = open.map(|verdict| verdict.further_trials).sum::<Option<usize>>() {
-        how_sure += &format!(" If its rate holds, {} would clear the bar.", count(trials, "more trial"));
-    } else if weakest.value().is_some_and(|rate| rate <= report.options.min_pass) {
-        how_sure += " At that rate, no number of trials would clear it.";
-    }
-
+    let how_sure = how_sure(leader, &cells, verdicts, report);
     let named = verdicts.iter().filter(|verdict| verdict.mode == Some(leader));
     let doubts: BTreeSet<_> = named.flat_map(|verdict| verdict.doubts.clone()).collect();
     let mut reasons: Vec<_> = doubts.into_iter().chain(rivals::sentences(leader, &cells, report)).collect();
+
+    if report.warning(METHOD_UNVERIFIED).is_some() {
+        reasons.push("It could not be checked that agents with doc-only really worked without code.".into());
+    }
 
     // A packaging can clear the bar and add nothing.
     let lifts = report.comparisons.iter().filter(|one| one.arm.mode == leader && one.against.mode == Variant::NONE);
@@ -141,6 +109,57 @@ fn with_leader(mut answer: String, leader: Variant, verdicts: &[&Verdict], repor
         answer += " But agents did as well with no skill.";
     }
     Headline { answer, sureness: Sureness::of(shipped, verdicts.len()), how_sure, reasons }
+}
+
+/// It goes by the least sure of the leader's cells, among the sizes that the verdicts speak of.
+fn how_sure(leader: Variant, cells: &[&Cell], verdicts: &[&Verdict], report: &Report) -> String {
+    let is_shipped = verdicts.iter().all(|verdict| verdict.finding == Finding::Ship);
+    let is_covered = |cell: &&&Cell| {
+        let reaches = |verdict: &&Verdict| verdict.finding != Finding::Ship || cell.key.size <= verdict.up_to_size;
+        let of_it =
+            |verdict: &&&Verdict| verdict.setting == cell.key.setting && verdict.sized == cell.key.size.is_some();
+        cell.key.mode == leader && verdicts.iter().filter(of_it).all(reaches)
+    };
+    let covered: Vec<_> = cells.iter().filter(is_covered).collect();
+    let least_sure = covered.iter().min_by(|a, b| a.pass_rate().interval[0].total_cmp(&b.pass_rate().interval[0]));
+    let weakest = least_sure.map_or(Rate::of([]), |cell| cell.pass_rate());
+    let lowest = format!("{}%", (weakest.interval[0] * 100.0).floor());
+    let bar = percent(report.options.min_pass);
+
+    let mut text = if is_shipped {
+        format!(
+            "On cases like these, {leader} passes at least {lowest} of the time, with 95% confidence. The bar is {bar}."
+        )
+    } else if weakest.interval[0] >= report.options.min_pass {
+        format!("On the trials that were scored, {leader} clears the bar of {bar}. What follows holds it back.")
+    } else {
+        let lead = least_sure.filter(|_| covered.len() > 1).map(|cell| {
+            let size = cell.key.size.map(|size| format!(" on {}", count(size, "item"))).unwrap_or_default();
+            format!("Each set-up has to be shown by itself. In {}{size}, ", cell.key.setting.operation)
+        });
+        let lead = lead.unwrap_or_default();
+        format!(
+            "{lead}{leader} passed {} of {}, so its true pass rate could be as low as {lowest} (95% interval). The bar for \
+             shipping is {bar}.",
+            weakest.passed, weakest.total
+        )
+    };
+    let is_won = report.comparisons.iter().any(|comparison| {
+        let winner = comparison
+            .loser()
+            .map(|loser| if *loser == comparison.arm { &comparison.against } else { &comparison.arm });
+        comparison.factor == Factor::Mode && !comparison.is_lift() && winner.is_some_and(|winner| winner.mode == leader)
+    });
+    if !is_shipped && !is_won && cells.iter().any(|cell| cell.key.mode != leader) {
+        text += " Any lead that it has in passes could still be chance.";
+    }
+    let open = verdicts.iter().filter(|verdict| verdict.finding == Finding::Provisional);
+    if let Some(trials @ 1..) = open.map(|verdict| verdict.further_trials).sum::<Option<usize>>() {
+        text += &format!(" If its rate holds, {} would clear the bar.", count(trials, "more trial"));
+    } else if weakest.value().is_some_and(|rate| rate <= report.options.min_pass) {
+        text += " At that rate, no number of trials would clear it.";
+    }
+    text
 }
 
 fn setting_by_setting(answer: String, verdicts: &[&Verdict], report: &Report) -> Headline {

@@ -74,14 +74,14 @@ pub struct ShownWork {
 }
 
 /// Shows the files of one trial.
-pub struct Shower<'a> {
+pub struct Presenter<'a> {
     pub gallery: &'a mut Gallery,
     pub room: Room,
     /// The trial, with its folder in the run. Drafted files have none.
     pub trial: Option<(&'a Trial, TrialFolder)>,
 }
 
-impl<'a> Shower<'a> {
+impl<'a> Presenter<'a> {
     pub fn of_trial(run: &Run, trial: &'a Trial, gallery: &'a mut Gallery, room: Room) -> Self {
         Self { gallery, room, trial: Some((trial, run.trial_folder(trial))) }
     }

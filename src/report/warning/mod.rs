@@ -25,6 +25,8 @@ const SATURATED: f64 = 0.95;
 
 /// The code of the warning with which reports for people open.
 pub const MISSING_DEPENDENCY: &str = "missing-dependency";
+pub const UNGRADED: &str = "ungraded";
+pub const METHOD_UNVERIFIED: &str = "method-unverified";
 
 #[derive(Debug, Serialize)]
 pub struct Warning {
@@ -148,7 +150,7 @@ impl Warnings<'_> {
     fn add_on_cases_and_steps(&mut self) {
         let data = self.data;
         self.add_for_trials(
-            "ungraded",
+            UNGRADED,
             |entry| entry.ungraded() > 0 && entry.trial.arm.is_task(),
             "had no expected answer and no check. Such trials are in no pass rate, but their costs count.",
         );
@@ -213,7 +215,7 @@ impl Warnings<'_> {
             "ran without a known sandbox, so isolation was not enforced.",
         );
         self.add_for_attempts(
-            "method-unverified",
+            METHOD_UNVERIFIED,
             |_, row| row.arm.mode == Variant::DOC_ONLY && row.arm.is_task() && row.followed_mode.is_none(),
             "of doc-only had no audit. The method is unverified: the agent may have written code, so no by-hand pass \
              rate, break point or crossover is established.",

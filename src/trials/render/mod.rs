@@ -20,7 +20,7 @@ use crate::util::cancel::Cancel;
 use crate::util::error::Result;
 use crate::util::text::count;
 use crate::util::tree::Tree;
-use sandboxed::{Output, Studio};
+use sandboxed::{Output, Sandboxed};
 
 /// The most of a trial's own files that are rendered, and the most of those that it was given.
 const MOST_MADE: usize = 12;
@@ -48,7 +48,7 @@ impl Renderer<'_> {
         };
         let trials: Vec<_> = run.trials().iter().filter(may_have_files).collect();
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(trials.len());
-        let pass = Pass { run, cases, studio: Studio::new(self, run), queue: Mutex::new(trials) };
+        let pass = Pass { run, cases, sandboxed: Sandboxed::new(self, run), queue: Mutex::new(trials) };
         let mut reasons = BTreeSet::new();
         std::thread::scope(|scope| {
             let workers: Vec<_> = (0..threads).map(|_| scope.spawn(|| pass.work())).collect();
@@ -68,7 +68,7 @@ impl Renderer<'_> {
 struct Pass<'a> {
     run: &'a Run,
     cases: &'a Cases,
-    studio: Studio<'a>,
+    sandboxed: Sandboxed<'a>,
     queue: Mutex<Vec<&'a Trial>>,
 }
 
@@ -110,7 +110,7 @@ impl Pass<'_> {
                     return Ok(Output::of(Problem::NotRendered(too_many())));
                 }
                 // A page may use the files that the trial started with.
-                self.studio.render(name, &[&given, &made])
+                self.sandboxed.render(name, &[&given, &made])
             };
             renderings.made.insert(name.into(), rendering(&folder, bytes, earlier.made.get(name), render)?);
         }
@@ -120,7 +120,7 @@ impl Pass<'_> {
             let mut documents = artifacts(&given);
             documents.retain(|(name, _)| ArtifactKind::of(name) == Some(ArtifactKind::Document));
             for (name, bytes) in documents.into_iter().take(MOST_GIVEN) {
-                let render = || self.studio.render_once(name, &given);
+                let render = || self.sandboxed.render_once(name, &given);
                 renderings.given.insert(name.into(), rendering(&folder, bytes, earlier.given.get(name), render)?);
             }
         }

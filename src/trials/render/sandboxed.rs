@@ -43,7 +43,8 @@ impl Output {
     }
 }
 
-pub struct Studio<'a> {
+/// Renders files for one pass over a run.
+pub struct Sandboxed<'a> {
     renderer: &'a Renderer<'a>,
     run: &'a Run,
     /// Most runs have nothing to render, so it is set up only when it is needed.
@@ -52,7 +53,7 @@ pub struct Studio<'a> {
     shared: Mutex<HashMap<String, Output>>,
 }
 
-impl<'a> Studio<'a> {
+impl<'a> Sandboxed<'a> {
     pub fn new(renderer: &'a Renderer, run: &'a Run) -> Self {
         Self { renderer, run, sandbox: OnceLock::new(), shared: Mutex::default() }
     }

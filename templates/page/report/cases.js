@@ -15,7 +15,8 @@ function tallyView(attempts, href) {
   const [passed, failed] = [numberWith(attempts, "passed"), numberWith(attempts, "failed")];
   const worst = worstOf(attempts.map(({ result }) => result));
   if (passed + failed === 0) return link(href, badge(worst));
-  const [kind, sign] = passed === attempts.length ? ["passed", "✓"] : failed === attempts.length ? ["failed", "✗"] : ["mixed", "◐"];
+  const [kind, sign] =
+    passed === attempts.length ? ["passed", "✓"] : failed === attempts.length ? ["failed", "✗"] : ["mixed", "◐"];
   return link(href, badge(kind, `${sign} ${passed} of ${attempts.length}`));
 }
 
@@ -33,10 +34,15 @@ function casesView(where) {
     return [[caseLink(place), about && element("div", { className: "note" }, about)], ...tallies];
   };
   const failing = ([, attempts]) => numberWith(attempts, "failed") / attempts.length;
-  const { shown, pager } = pageOf([...attemptsByCase].sort((a, b) => failing(b) - failing(a)), where);
+  const { shown, pager } = pageOf(
+    [...attemptsByCase].sort((a, b) => failing(b) - failing(a)),
+    where,
+  );
   return [
     element("h1", {}, "Cases"),
-    note("A case is one task. The figures are the trials that passed all of its checks, and the hardest cases come first. Choose a case to see each arm's work side by side."),
+    note(
+      "A case is one task. The figures are the trials that passed all of its checks, and the hardest cases come first. Choose a case to see each arm's work side by side.",
+    ),
     table("grid", ["case", ...modes], shown.map(row)),
     pager,
   ];
@@ -52,15 +58,26 @@ function sideView(attempts, shown, chosen, { name }) {
     choice.ariaCurrent = attempt === shown ? "true" : null;
     return choice;
   };
-  const all = link(address("trials", "", { arm: String(trial.arm), case: data.cases[result.case].id }), `All ${attempts.length}`);
-  const repeats = attempts.length > 1 && [attempts.slice(0, MOST_REPEATS).map(repeat), attempts.length > MOST_REPEATS && all];
+  const all = link(
+    address("trials", "", { arm: String(trial.arm), case: data.cases[result.case].id }),
+    `All ${attempts.length}`,
+  );
+  const repeats = attempts.length > 1 && [
+    attempts.slice(0, MOST_REPEATS).map(repeat),
+    attempts.length > MOST_REPEATS && all,
+  ];
   const details = detailsOf(trial);
   const head = element(
     "div",
     {},
     element("h2", {}, data.arms[trial.arm].mode),
     data.arms[trial.arm].setting && note(data.arms[trial.arm].setting),
-    element("nav", { className: "contents arrows", ariaLabel: "Trials of this arm" }, repeats, link(address("trial", trial.name), `Open ${trial.name}`)),
+    element(
+      "nav",
+      { className: "contents arrows", ariaLabel: "Trials of this arm" },
+      repeats,
+      link(address("trial", trial.name), `Open ${trial.name}`),
+    ),
     standingView(trial, [result]),
     details ? factsView(details) : noRoomFor(trial),
   );
@@ -68,15 +85,28 @@ function sideView(attempts, shown, chosen, { name }) {
     madeView(details.work),
     scoresView(details),
     replyView(details.work),
-    element("div", {}, element("h3", {}, "Transcript"), details.transcript.length > 0 ? disclosure("Show it", () => transcriptParts(details)) : note("There is none.")),
+    element(
+      "div",
+      {},
+      element("h3", {}, "Transcript"),
+      details.transcript.length > 0 ? disclosure("Show it", () => transcriptParts(details)) : note("There is none."),
+    ),
   ];
   return element("section", { className: "side" }, head, parts);
 }
 
 function pairsView(chosen) {
   const names = chosen.map(({ trial }) => trial.name);
-  const pairs = chosen.flatMap(({ trial }) => detailsOf(trial)?.pairs ?? []).filter((pair) => names.includes(pair.other));
-  const pairView = ({ by, result, reasons }) => element("div", { className: "score" }, element("p", {}, `${by}: `, element("strong", {}, result)), reasons.map(note));
+  const pairs = chosen
+    .flatMap(({ trial }) => detailsOf(trial)?.pairs ?? [])
+    .filter((pair) => names.includes(pair.other));
+  const pairView = ({ by, result, reasons }) =>
+    element(
+      "div",
+      { className: "score" },
+      element("p", {}, `${by}: `, element("strong", {}, result)),
+      reasons.map(note),
+    );
   return pairs.length > 0 && [element("h3", {}, "Which was preferred, blind"), pairs.map(pairView)];
 }
 
@@ -91,7 +121,9 @@ function caseView(where) {
   const named = where.query.show?.split(" ") ?? [];
   const round = trialsByName.get(named[0])?.repeat;
   const choose = (attempts) =>
-    attempts.find(({ trial }) => named.includes(trial.name)) ?? attempts.find(({ trial }) => trial.repeat === round) ?? attempts[0];
+    attempts.find(({ trial }) => named.includes(trial.name)) ??
+    attempts.find(({ trial }) => trial.repeat === round) ??
+    attempts[0];
   const chosen = arms.map(choose);
   const task = chosen.map(({ trial }) => data.tasks[detailsOf(trial)?.task]).find(Boolean);
   return [
@@ -99,6 +131,10 @@ function caseView(where) {
     role && element("p", {}, `This request ${role}, and is scored on that alone.`),
     task && taskView(task),
     pairsView(chosen),
-    element("div", { className: "columns" }, arms.map((attempts, index) => sideView(attempts, chosen[index], chosen, where))),
+    element(
+      "div",
+      { className: "columns" },
+      arms.map((attempts, index) => sideView(attempts, chosen[index], chosen, where)),
+    ),
   ];
 }

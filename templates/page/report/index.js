@@ -45,8 +45,20 @@ function table(id, headings, rows) {
     made.dataset.heading = headings[column];
     return made;
   };
-  const head = element("thead", {}, element("tr", {}, headings.map((heading) => element("th", {}, heading))));
-  const body = element("tbody", {}, rows.map((cells) => element("tr", {}, cells.map(cell))));
+  const head = element(
+    "thead",
+    {},
+    element(
+      "tr",
+      {},
+      headings.map((heading) => element("th", {}, heading)),
+    ),
+  );
+  const body = element(
+    "tbody",
+    {},
+    rows.map((cells) => element("tr", {}, cells.map(cell))),
+  );
   return element("div", { className: "wide" }, element("table", { id, className: "arrows" }, head, body));
 }
 
@@ -55,7 +67,11 @@ function pageOf(items, { view, name, query }) {
   const pages = Math.max(1, Math.ceil(items.length / PAGE_LENGTH));
   const page = Math.min(Math.max(1, Math.floor(query.page) || 1), pages);
   const to = (number, text) => link(address(view, name, { ...query, page: number }), text);
-  const links = [page > 1 && to(page - 1, "Previous"), element("span", {}, `Page ${page} of ${pages}`), page < pages && to(page + 1, "Next")];
+  const links = [
+    page > 1 && to(page - 1, "Previous"),
+    element("span", {}, `Page ${page} of ${pages}`),
+    page < pages && to(page + 1, "Next"),
+  ];
   const pager = pages > 1 && element("p", { className: "row pager" }, links);
   return { shown: items.slice((page - 1) * PAGE_LENGTH, page * PAGE_LENGTH), pager };
 }

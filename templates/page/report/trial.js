@@ -5,13 +5,17 @@ const CONTEXT = 100;
 
 // The quotation with the text around it, from the first of `texts` that has it. Spacing may differ.
 function quotationIn(texts, quote) {
-  const words = quote.trim().split(/\s+/).map((word) => word.replace(/[^\w]/g, "\\$&"));
+  const words = quote
+    .trim()
+    .split(/\s+/)
+    .map((word) => word.replace(/[^\w]/g, "\\$&"));
   const pattern = new RegExp(words.join("\\s+"));
   for (const text of texts.filter(Boolean)) {
     const match = pattern.exec(text);
     if (!match) continue;
     const end = match.index + match[0].length;
-    const before = (match.index > CONTEXT ? "…" : "") + text.slice(Math.max(0, match.index - CONTEXT), match.index).trimStart();
+    const before =
+      (match.index > CONTEXT ? "…" : "") + text.slice(Math.max(0, match.index - CONTEXT), match.index).trimStart();
     const after = text.slice(end, end + CONTEXT).trimEnd() + (end + CONTEXT < text.length ? "…" : "");
     return element("pre", {}, before, element("mark", {}, match[0]), after);
   }
@@ -21,7 +25,12 @@ function quotationIn(texts, quote) {
 function citationView(citation, details) {
   const { label, part, quote } = citation;
   if (!citation.is_found) {
-    return element("div", { className: "cited" }, note(`Set aside, since it is not in ${label}:`), quote && element("pre", {}, quote));
+    return element(
+      "div",
+      { className: "cited" },
+      note(`Set aside, since it is not in ${label}:`),
+      quote && element("pre", {}, quote),
+    );
   }
   const task = data.tasks[details.task];
   const file = { made: details.work, given: task }[part]?.files.find(({ name }) => name === citation.file);
@@ -37,7 +46,9 @@ function citationView(citation, details) {
 }
 
 function opinionView(opinion, details, showsVerdict) {
-  const verdict = opinion.is_overridden ? [element("del", {}, opinion.verdict), " (overridden by a reviewer)"] : opinion.verdict;
+  const verdict = opinion.is_overridden
+    ? [element("del", {}, opinion.verdict), " (overridden by a reviewer)"]
+    : opinion.verdict;
   const said = showsVerdict && opinion.verdict ? [" said ", element("strong", {}, verdict)] : [];
   return [
     element("p", {}, element("span", { className: "note" }, opinion.by, said, opinion.reason && ": "), opinion.reason),
@@ -51,7 +62,11 @@ function scoreView(score, details) {
   const isDisputed = verdicts.size > 1 || score.opinions.some((opinion) => opinion.is_overridden);
   const showsVerdicts = isDisputed || !verdicts.has(score.verdict) || score.opinions.length > 1;
   const opinions = () => score.opinions.map((opinion) => opinionView(opinion, details, showsVerdicts));
-  const heading = [badge(score.result, sign + score.verdict), " ", element("span", { className: "criterion" }, score.criterion)];
+  const heading = [
+    badge(score.result, sign + score.verdict),
+    " ",
+    element("span", { className: "criterion" }, score.criterion),
+  ];
   const grounds = () => [score.question && note(score.question), opinions()];
   const isPlainPass = score.result === "passed" && !isDisputed && score.opinions.length > 0;
   const parts = isPlainPass ? disclosure(heading, grounds) : [element("p", {}, heading), grounds()];
@@ -65,7 +80,10 @@ function diffView(diff) {
     "div",
     { className: "score failed" },
     element("p", {}, element("span", { className: "criterion" }, diff.case), ": ", element("code", {}, first)),
-    lines.length > 0 && [note("Lines with - were expected, and lines with + were answered."), element("pre", { className: "diff" }, lines.map(line))],
+    lines.length > 0 && [
+      note("Lines with - were expected, and lines with + were answered."),
+      element("pre", { className: "diff" }, lines.map(line)),
+    ],
   );
 }
 
@@ -79,7 +97,12 @@ function transcriptParts({ transcript }) {
   const part = ({ kind, heading, text }) => {
     if (kind === "gap") return element("p", { className: "notice" }, text);
     if (kind === "system") return disclosure(heading, () => prose(text));
-    return element("div", { className: `part ${kind}` }, note(heading), kind === "message" ? prose(text) : element("pre", {}, text));
+    return element(
+      "div",
+      { className: `part ${kind}` },
+      note(heading),
+      kind === "message" ? prose(text) : element("pre", {}, text),
+    );
   };
   return transcript.length > 0 ? transcript.map(part) : note("There is none.");
 }
@@ -97,7 +120,11 @@ function standingView(trial, results) {
 }
 
 function noRoomFor(trial) {
-  return element("p", { className: "notice" }, `For size, this page leaves out the rest of this trial. It is in trials/${trial.name.split("~")[0]}/ in the run's folder.`);
+  return element(
+    "p",
+    { className: "notice" },
+    `For size, this page leaves out the rest of this trial. It is in trials/${trial.name.split("~")[0]}/ in the run's folder.`,
+  );
 }
 
 function trialView({ name }) {
@@ -105,7 +132,9 @@ function trialView({ name }) {
   if (!trial) return null;
   const details = detailsOf(trial);
   const task = data.tasks[details?.task];
-  const cases = trial.results.map((one) => element("span", {}, caseLink(one.case, { show: name }), trial.results.length > 1 && [" ", badge(one.result)]));
+  const cases = trial.results.map((one) =>
+    element("span", {}, caseLink(one.case, { show: name }), trial.results.length > 1 && [" ", badge(one.result)]),
+  );
   return [
     element("h1", {}, `Trial ${name}: ${data.arms[trial.arm].mode}`),
     data.arms[trial.arm].setting && note(data.arms[trial.arm].setting),
@@ -114,7 +143,12 @@ function trialView({ name }) {
     details ? factsView(details) : noRoomFor(trial),
     task && [element("h3", {}, "Request"), taskView(task)],
     details?.work && [
-      element("div", { className: "columns" }, details.scores.length + details.diffs.length > 0 && scoresView(details), element("div", {}, madeView(details.work), replyView(details.work))),
+      element(
+        "div",
+        { className: "columns" },
+        details.scores.length + details.diffs.length > 0 && scoresView(details),
+        element("div", {}, madeView(details.work), replyView(details.work)),
+      ),
       element("h3", {}, "Transcript"),
       element("div", { id: "transcript" }, transcriptParts(details)),
     ],

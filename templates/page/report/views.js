@@ -21,7 +21,10 @@ startRouter((where) => {
   const view = where.view || "answer";
   const isWritten = ["answer", "charts", "tables"].includes(view);
   const contents = Object.hasOwn(MADE_VIEWS, view) && MADE_VIEWS[view](where);
-  const absent = [element("h1", {}, "This report has no such page"), element("p", {}, link("#answer", "Go to the answer"))];
+  const absent = [
+    element("h1", {}, "This report has no such page"),
+    element("p", {}, link("#answer", "Go to the answer")),
+  ];
   byId("made").replaceChildren(element("div", {}, !isWritten && (contents || absent)));
 
   const section = byId(isWritten ? view : "made");

@@ -7,7 +7,10 @@ const CHOICES = {
   rubric: [[1, "1"], [2, "2"], [3, "3"], [4, "4"], [5, "5"], CANNOT_TELL],
   preference: [["A", "A is better"], ["tie", "A tie"], ["B", "B is better"], CANNOT_TELL],
 };
-const CHOICES_FOR_A_DRAFT = [[true, "Accept"], [false, "Reject"]];
+const CHOICES_FOR_A_DRAFT = [
+  [true, "Accept"],
+  [false, "Reject"],
+];
 
 function questionView(item, question, onChange) {
   const label = labelOn(item, question);
@@ -16,16 +19,32 @@ function questionView(item, question, onChange) {
       changeLabel(item, question, { verdict });
       onChange();
     };
-    return element("label", {}, element("input", { type: "radio", name: question.id, checked: label.verdict === verdict, onchange }), ` ${text}`);
+    return element(
+      "label",
+      {},
+      element("input", { type: "radio", name: question.id, checked: label.verdict === verdict, onchange }),
+      ` ${text}`,
+    );
   };
-  const levels = Object.entries(question.levels ?? {}).map(([level, meaning]) => element("li", {}, `${level}: ${meaning}`));
+  const levels = Object.entries(question.levels ?? {}).map(([level, meaning]) =>
+    element("li", {}, `${level}: ${meaning}`),
+  );
   const oninput = ({ target }) => changeLabel(item, question, { note: target.value });
   return element(
     "fieldset",
     {},
     element("legend", {}, question.text),
-    question.kind === "rubric" && element("ul", { className: "note levels" }, levels.length > 0 ? levels : element("li", {}, "1 is the worst, and 5 the best.")),
-    element("div", { className: "choices" }, (item.kind === "draft" ? CHOICES_FOR_A_DRAFT : CHOICES[question.kind]).map(choice)),
+    question.kind === "rubric" &&
+      element(
+        "ul",
+        { className: "note levels" },
+        levels.length > 0 ? levels : element("li", {}, "1 is the worst, and 5 the best."),
+      ),
+    element(
+      "div",
+      { className: "choices" },
+      (item.kind === "draft" ? CHOICES_FOR_A_DRAFT : CHOICES[question.kind]).map(choice),
+    ),
     element("textarea", { rows: 1, placeholder: "A note, if you like", ariaLabel: "Note", value: label.note, oninput }),
   );
 }
@@ -34,7 +53,14 @@ function criteriaView({ expected_output: expected, what_matters: matters, is_neg
   return [
     isNegative && element("p", { className: "notice" }, "This is a near miss: the skill should stay unloaded on it."),
     expected && [element("h3", {}, "A good result"), prose(expected)],
-    matters && [element("h3", {}, "What the work is held to"), element("ul", {}, matters.map((text) => element("li", {}, text)))],
+    matters && [
+      element("h3", {}, "What the work is held to"),
+      element(
+        "ul",
+        {},
+        matters.map((text) => element("li", {}, text)),
+      ),
+    ],
   ];
 }
 
@@ -42,9 +68,25 @@ function criteriaView({ expected_output: expected, what_matters: matters, is_neg
 function itemView(item, items, onChange) {
   const index = items.indexOf(item);
   const next = items[index + 1] ? link(address("item", items[index + 1].id), "Next") : link("#start", "Finish");
-  const steps = element("p", { className: "row steps" }, index > 0 ? link(address("item", items[index - 1].id), "Previous") : element("span", {}), next);
-  const questions = [criteriaView(item), item.questions.map((question) => questionView(item, question, onChange)), steps];
-  const workView = (place, heading) => element("section", {}, heading && element("h2", {}, heading), madeView(data.works[place]), replyView(data.works[place]));
+  const steps = element(
+    "p",
+    { className: "row steps" },
+    index > 0 ? link(address("item", items[index - 1].id), "Previous") : element("span", {}),
+    next,
+  );
+  const questions = [
+    criteriaView(item),
+    item.questions.map((question) => questionView(item, question, onChange)),
+    steps,
+  ];
+  const workView = (place, heading) =>
+    element(
+      "section",
+      {},
+      heading && element("h2", {}, heading),
+      madeView(data.works[place]),
+      replyView(data.works[place]),
+    );
   const columns = (...children) => element("div", { className: "columns" }, children);
   const layouts = {
     mark: () => columns(workView(item.works[0]), element("div", { className: "beside" }, questions)),

@@ -31,7 +31,8 @@ function setReviewer(name) {
   keep(reviewer, "reviewer");
 }
 
-const labelOn = (item, question, name = reviewer) => recall("label", name, item.id, question.id) ?? { verdict: null, note: "" };
+const labelOn = (item, question, name = reviewer) =>
+  recall("label", name, item.id, question.id) ?? { verdict: null, note: "" };
 const isDone = (item) => item.questions.every((question) => labelOn(item, question).verdict !== null);
 
 function changeLabel(item, question, change) {
@@ -40,7 +41,9 @@ function changeLabel(item, question, change) {
 }
 
 function allLabels(name = reviewer) {
-  const labels = data.items.flatMap((item) => item.questions.map((question) => ({ item: item.id, question: question.id, ...labelOn(item, question, name) })));
+  const labels = data.items.flatMap((item) =>
+    item.questions.map((question) => ({ item: item.id, question: question.id, ...labelOn(item, question, name) })),
+  );
   return labels.filter((label) => label.verdict !== null || label.note.trim());
 }
 

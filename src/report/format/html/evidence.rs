@@ -19,7 +19,7 @@ use crate::report::endings::{shortened, why_unfinished};
 use crate::report::judged::preference::PairResult;
 use crate::report::page::excerpt;
 use crate::report::page::gallery::Gallery;
-use crate::report::page::work::{Room, Shower, ShownTask, ShownWork};
+use crate::report::page::work::{Presenter, Room, ShownTask, ShownWork};
 use crate::trials::flow::task_as_given;
 use crate::util::diff::diff;
 use crate::util::error::Result;
@@ -123,10 +123,10 @@ impl Evidence {
         let task = task_as_given(entry.run, cases, entry.trial)?;
         details.diffs = diffs(entry, &task);
         let saved = SavedWork::read(entry.run, &task, row)?;
-        let mut shower = Shower::of_trial(entry.run, entry.trial, &mut self.pictures, ROOM);
-        let work = details.work.insert(shower.work(&saved)?);
+        let mut presenter = Presenter::of_trial(entry.run, entry.trial, &mut self.pictures, ROOM);
+        let work = details.work.insert(presenter.work(&saved)?);
 
-        let shown_task = shower.task(&task, &saved)?;
+        let shown_task = presenter.task(&task, &saved)?;
         let json = serde_json::to_string(&shown_task).expect("a task is JSON");
         details.task = Some(*self.places_of_tasks.entry(json).or_insert_with_key(|json| {
             self.bytes += json.len();

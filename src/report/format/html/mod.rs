@@ -23,6 +23,7 @@ use crate::report::Report;
 use crate::report::effect::marks;
 use crate::report::headline::Headline;
 use crate::report::page::{Page, files};
+use crate::report::warning::UNGRADED;
 use crate::report::warning::scoring::{EDITED, NOT_RENDERED, OVERRIDDEN};
 use crate::util::error::Result;
 use crate::util::template;
@@ -33,8 +34,7 @@ use links::Links;
 use scores::Marks;
 
 /// The warnings that stand beside the answer, since it may not be what it seems.
-const BESIDE_THE_ANSWER: [&str; 8] =
-    ["shard", "pending", "cases-skipped", "faults", "method-unverified", NOT_RENDERED, EDITED, OVERRIDDEN];
+const BESIDE_THE_ANSWER: [&str; 7] = ["shard", "pending", "cases-skipped", "faults", NOT_RENDERED, EDITED, OVERRIDDEN];
 
 #[derive(Serialize)]
 struct PageData {
@@ -64,7 +64,12 @@ pub fn render(report: &Report) -> Result<String> {
         panels.push(panel.to_html(if panels.is_empty() { &first_terms } else { &[] }));
     }
 
-    let opening = Opening::of(report);
+    let mut opening = Opening::of(report);
+    if report.judged.is_some() {
+        // It says that no program graded them, which beside a judge's scores reads as if nothing had.
+        let ungraded = report.warning(UNGRADED).map(visible);
+        opening.warnings.retain(|text| Some(text) != ungraded.as_ref());
+    }
     let whole_answer =
         serde_json::to_string(&(&opening.answers, &opening.verdicts, &opening.warnings)).expect("it is JSON");
 
@@ -94,7 +99,7 @@ pub fn render(report: &Report) -> Result<String> {
 fn scope(report: &Report) -> String {
     let agents: BTreeSet<_> = report.all_cells().map(|cell| cell.key.setting.agent.label()).collect();
     visible(&format!(
-        "From {} of {}, by {}.",
+        "From {} of {}. Agent: {}.",
         count(report.data.count(|entry| entry.is_scored()), "trial"),
         count(report.data.case_names.len(), "case"),
         some_of(&Vec::from_iter(agents))
