@@ -11,7 +11,7 @@ use crate::util::named::named_enum;
 /// The verdict of a judge that the files leave in doubt.
 pub const CANNOT_TELL: &str = "cannot-tell";
 /// The verdict on a step whose condition did not arise.
-pub const NOT_APPLICABLE: &str = "not-applicable";
+const NOT_APPLICABLE: &str = "not-applicable";
 /// What the two sides of a pair are called, in the order in which they are shown. Each is a verdict, as is `TIE`.
 pub const SIDES: [&str; 2] = ["A", "B"];
 pub const TIE: &str = "tie";

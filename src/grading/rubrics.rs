@@ -1,6 +1,7 @@
 //! The rubrics that come with the program, for work that is made to be looked at.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use super::kinds::criteria::Rubric;
 use crate::util::named::named_enum;
@@ -15,10 +16,11 @@ named_enum! {
     }
 }
 
+static RUBRICS: LazyLock<BTreeMap<Category, Vec<Rubric>>> =
+    LazyLock::new(|| toml::from_str(include_str!("../../templates/judge/rubrics.toml")).expect("the file is valid"));
+
 impl Category {
     pub fn rubric(self) -> Vec<Rubric> {
-        let mut all: BTreeMap<Self, Vec<Rubric>> =
-            toml::from_str(include_str!("../../templates/judge/rubrics.toml")).expect("the file is valid");
-        all.remove(&self).expect("every category is in the file")
+        RUBRICS[&self].clone()
     }
 }

@@ -37,15 +37,20 @@ impl Questions {
         Self::of(criteria).only(|index| !statements.get(index).is_some_and(|statement| statement.needs_transcript))
     }
 
-    /// The one question about a pair. A criterion that only the skill could meet would decide it unfairly.
-    pub fn of_pair(criteria: Option<&Criteria>) -> Self {
-        let mut questions = Self::default();
-        if let Some(criteria) = criteria {
-            let fair = criteria.assertions.iter().filter(|one| !one.with_skill_only && !one.needs_transcript);
-            let rubric = criteria.rubric.iter().filter(|entry| !entry.with_skill_only).map(|entry| &entry.question);
-            questions.what_matters = fair.map(|statement| &statement.text).chain(rubric).cloned().collect();
-            questions.expected_output = criteria.expected_output.clone();
+    /// No question yet, but the criteria to bear in mind. One that only the skill could meet would be unfair.
+    pub fn in_view_of(criteria: &Criteria) -> Self {
+        let fair = criteria.assertions.iter().filter(|one| !one.with_skill_only && !one.needs_transcript);
+        let rubric = criteria.rubric.iter().filter(|entry| !entry.with_skill_only).map(|entry| &entry.question);
+        Self {
+            expected_output: criteria.expected_output.clone(),
+            what_matters: fair.map(|statement| &statement.text).chain(rubric).cloned().collect(),
+            questions: Vec::new(),
         }
+    }
+
+    /// The one question about a pair.
+    pub fn of_pair(criteria: Option<&Criteria>) -> Self {
+        let mut questions = criteria.map(Self::in_view_of).unwrap_or_default();
         questions.add(QuestionKind::Preference, "Whose work serves the request better?".into());
         questions
     }

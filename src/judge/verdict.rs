@@ -47,12 +47,15 @@ pub fn read(answer: &[u8], staged: &Tree) -> Result<Vec<Finding>, String> {
     let asked = staged.get(QUESTIONS_FILE).ok_or("has no questions")?;
     let Questions { questions, .. } = answer_schema::json(&asked.bytes)?;
     let Verdict { mut answers } = answer_schema::json(answer)?;
+    // The source of a page can be read without a renderer.
+    let mut unseen = layout::not_rendered(staged);
+    unseen.retain(|path| ArtifactKind::of(path) != Some(ArtifactKind::Markup));
     let mut findings = Vec::new();
     for question in questions {
         let Some(index) = answers.iter().position(|answer| answer.id == question.id) else {
             return Err(format!("does not answer {}", question.id));
         };
-        findings.push(accept(question, answers.remove(index), staged)?);
+        findings.push(accept(question, answers.remove(index), staged, &unseen)?);
     }
     match answers.first() {
         Some(extra) => Err(format!("answers {:?} twice, or unasked", extra.id)),
@@ -60,8 +63,9 @@ pub fn read(answer: &[u8], staged: &Tree) -> Result<Vec<Finding>, String> {
     }
 }
 
-/// The answer as a finding, if its verdict fits the question and rests on what is really in the files.
-fn accept(question: Question, answer: Answer, staged: &Tree) -> Result<Finding, String> {
+/// The answer as a finding, if its verdict fits the question and rests on what is really in the files. `unseen` has
+/// the paths of those that the judge could not read.
+fn accept(question: Question, answer: Answer, staged: &Tree, unseen: &[String]) -> Result<Finding, String> {
     let Answer { id, reason, evidence, verdict } = answer;
     let verdict = as_meant(verdict);
     if let Some(allowed) = question.kind.allowed_instead(&verdict) {
@@ -71,7 +75,7 @@ fn accept(question: Question, answer: Answer, staged: &Tree) -> Result<Finding, 
         return Err(format!("gives no reason for {id}"));
     }
     let citations = Citations::sort(evidence, staged);
-    let is_unseen = verdict != CANNOT_TELL && citations.rest_on_what_was_not_rendered(staged);
+    let is_unseen = verdict != CANNOT_TELL && citations.rest_on_what_was_not_rendered(unseen);
     let (verdict, reason) =
         if is_unseen { (CANNOT_TELL.into(), format!("{NOT_SEEN} {reason}")) } else { (verdict, reason) };
     if let Some(first) = citations.rejected.first()
@@ -162,11 +166,9 @@ impl Citations {
         citations
     }
 
-    /// Whether the judge was kept from seeing a file, and cites nothing else of the work. The source of a page can be
-    /// read without a renderer, and the agent's reply is only its word for what a file holds.
-    fn rest_on_what_was_not_rendered(&self, staged: &Tree) -> bool {
-        let mut unseen = layout::not_rendered(staged);
-        unseen.retain(|path| ArtifactKind::of(path) != Some(ArtifactKind::Markup));
+    /// Whether the judge was kept from seeing a file, and cites nothing else of the work. The agent's reply is only
+    /// its word for what a file holds.
+    fn rest_on_what_was_not_rendered(&self, unseen: &[String]) -> bool {
         let cites_unseen = self.found.iter().chain(&self.rejected).any(|citation| unseen.contains(&citation.file));
         let is_of_seen_work = |Citation { file, .. }: &Citation| {
             let is_hearsay = file.ends_with(CONTENTS_FILE) || (cites_unseen && file.ends_with(layout::REPLY));

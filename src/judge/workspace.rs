@@ -156,7 +156,7 @@ pub fn without_trial_id(text: &str, trial: &Trial) -> String {
 }
 
 /// The name under which a judge gets a file that the trial wrote.
-pub fn staged_name(path: &Path, trial: &Trial) -> String {
+fn staged_name(path: &Path, trial: &Trial) -> String {
     match path.to_str() {
         Some(path) => inert_path(without_trial_id(path, trial).as_ref()),
         None => inert_path(path),

@@ -12,6 +12,7 @@ use crate::experiment::cases::Case;
 use crate::experiment::names::MANIFEST_FILE;
 use crate::experiment::plan::{Cases, Purpose, Trial};
 use crate::grading::judgment::{Question, QuestionKind};
+use crate::grading::kinds::criteria::Criteria;
 use crate::judge::{JudgingStatus, Questions};
 use crate::record::Run;
 use crate::record::history::runs_meant_by;
@@ -73,7 +74,8 @@ impl Reviewable {
         let mut items = Vec::new();
         if self.is_draft() {
             for candidate in draft::candidates(&self.run)? {
-                items.push(item(&candidate.review_id, whether_to_accept(), Subject::Drafted(candidate.case)));
+                let questions = whether_to_accept(&candidate.case.criteria);
+                items.push(item(&candidate.review_id, questions, Subject::Drafted(candidate.case)));
             }
             return Ok(items);
         }
@@ -105,7 +107,7 @@ fn all_items(runs: &[Reviewable]) -> Result<Vec<Item<'_>>> {
     Ok(items)
 }
 
-fn whether_to_accept() -> Questions {
+fn whether_to_accept(criteria: &Criteria) -> Questions {
     let question = Question {
         id: ACCEPT_QUESTION.into(),
         kind: QuestionKind::Assertion,
@@ -113,5 +115,5 @@ fn whether_to_accept() -> Questions {
         name: None,
         levels: Default::default(),
     };
-    Questions { questions: vec![question], ..Questions::default() }
+    Questions { questions: vec![question], ..Questions::in_view_of(criteria) }
 }

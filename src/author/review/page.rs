@@ -10,8 +10,9 @@ use crate::experiment::plan::Trial;
 use crate::judge::{Questions, SavedWork};
 use crate::record::reviews::Reviews;
 use crate::report::page::gallery::Gallery;
+use crate::report::page::tasks::Tasks;
 use crate::report::page::work::{Presenter, Room, ShownTask, ShownWork};
-use crate::report::page::{Page, excerpt, files};
+use crate::report::page::{Page, excerpt, files, json_length};
 use crate::trials::flow::task_as_given;
 use crate::util::error::{Error, Result};
 use crate::util::user_file::USER_FORMAT_VERSION;
@@ -34,15 +35,15 @@ struct PageData<'a> {
     reviewer: Option<&'a str>,
     items: Vec<ShownItem>,
     left_out: usize,
+    tasks: Tasks,
     /// Items share these.
-    tasks: Vec<ShownTask>,
     works: Vec<ShownWork>,
     pictures: Gallery,
     /// The places of a trial's task and work, by its run's folder and its id.
     #[serde(skip)]
     places: HashMap<(&'a Path, &'a str), (usize, usize)>,
     #[serde(skip)]
-    bytes_of_text: usize,
+    bytes_of_works: usize,
 }
 
 #[derive(Serialize)]
@@ -79,7 +80,7 @@ pub fn page(runs: &[Reviewable], reviewer: Option<&str>) -> Result<Written> {
     let mut data = PageData { format_version: USER_FORMAT_VERSION, reviewer, ..PageData::default() };
     data.pictures.limit = usize::MAX;
     for item in items {
-        if data.bytes_of_text + data.pictures.bytes() < BUDGET {
+        if data.bytes_of_works + data.tasks.bytes() + data.pictures.bytes() < BUDGET {
             data.add(item)?;
         } else {
             data.left_out += 1;
@@ -96,34 +97,27 @@ pub fn page(runs: &[Reviewable], reviewer: Option<&str>) -> Result<Written> {
 
 impl<'a> PageData<'a> {
     fn add(&mut self, Item { id, of, mut questions, subject }: Item<'a>) -> Result<()> {
-        let mut item = ShownItem {
-            id,
-            kind: "draft",
-            questions: Questions::default(),
-            task: 0,
-            works: Vec::new(),
-            is_negative: false,
-        };
-        match subject {
+        questions.edit_texts(|text| excerpt(text, ROOM.characters));
+        let item = match subject {
             Subject::Work(trials) => {
-                item.kind = if trials.len() == 1 { "mark" } else { "compare" };
+                let mut task = 0;
+                let mut works = Vec::new();
                 for trial in trials {
-                    let (task, work) = self.places_of(of, trial)?;
-                    item.task = task;
-                    item.works.push(work);
+                    let (its_task, work) = self.places_of(of, trial)?;
+                    task = its_task;
+                    works.push(work);
                 }
+                let kind = if works.len() == 1 { "mark" } else { "compare" };
+                ShownItem { id, kind, questions, task, works, is_negative: false }
             }
             Subject::Drafted(case) => {
                 let given = Presenter { gallery: &mut self.pictures, room: ROOM, trial: None }
                     .tree(&case.tree(), &BTreeMap::new())?;
-                item.task = self.add_task(ShownTask { request: excerpt(&case.prompt, ROOM.characters), given });
-                item.is_negative = case.is_negative;
-                let criteria = Questions::of_pair(Some(&case.criteria));
-                questions = Questions { questions: questions.questions, ..criteria };
+                let task = self.tasks.add(ShownTask { request: excerpt(&case.prompt, ROOM.characters), given });
+                ShownItem { id, kind: "draft", questions, task, works: Vec::new(), is_negative: case.is_negative }
             }
-        }
-        questions.edit_texts(|text| excerpt(text, ROOM.characters));
-        self.items.push(ShownItem { questions, ..item });
+        };
+        self.items.push(item);
         Ok(())
     }
 
@@ -138,22 +132,10 @@ impl<'a> PageData<'a> {
         let task = presenter.task(&task, &saved)?;
         let work = presenter.work(&saved)?;
 
-        self.bytes_of_text += json_length(&work);
+        self.bytes_of_works += json_length(&work);
         self.works.push(work);
-        let places = (self.add_task(task), self.works.len() - 1);
+        let places = (self.tasks.add(task), self.works.len() - 1);
         self.places.insert((&run.folder, &trial.id), places);
         Ok(places)
     }
-
-    fn add_task(&mut self, task: ShownTask) -> usize {
-        self.tasks.iter().position(|known| *known == task).unwrap_or_else(|| {
-            self.bytes_of_text += json_length(&task);
-            self.tasks.push(task);
-            self.tasks.len() - 1
-        })
-    }
-}
-
-fn json_length(part: &impl Serialize) -> usize {
-    serde_json::to_string(part).expect("it is JSON").len()
 }

@@ -1,6 +1,7 @@
 //! What the report's page and the review's share: the file around them, and how they carry an agent's work.
 
 pub mod gallery;
+pub mod tasks;
 pub mod work;
 
 use minijinja::context;
@@ -35,6 +36,11 @@ impl Page<'_> {
         let values = context! { title => self.title, body => self.body, data, styles, scripts };
         template::render(files!("page.html"), values) + "\n"
     }
+}
+
+/// About how many bytes `part` adds to a page's data.
+pub fn json_length(part: &impl Serialize) -> usize {
+    serde_json::to_string(part).expect("it is JSON").len()
 }
 
 /// At most about `limit` characters of `text`, with all that could hide from a reader spelt out. A longer text loses its

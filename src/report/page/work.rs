@@ -30,14 +30,14 @@ pub struct Room {
     pub characters: usize,
 }
 
-#[derive(Default, PartialEq, Serialize)]
+#[derive(Default, Serialize)]
 pub struct ShownFiles {
     files: Vec<ShownFile>,
     /// Whole sentences on what else there is.
     notes: Vec<String>,
 }
 
-#[derive(Default, PartialEq, Serialize)]
+#[derive(Default, Serialize)]
 struct ShownFile {
     name: String,
     size: String,
@@ -51,14 +51,14 @@ struct ShownFile {
     notes: Vec<String>,
 }
 
-#[derive(PartialEq, Serialize)]
+#[derive(Serialize)]
 struct ShownPicture {
     label: String,
     /// In the gallery.
     place: usize,
 }
 
-#[derive(PartialEq, Serialize)]
+#[derive(Serialize)]
 pub struct ShownTask {
     pub request: String,
     #[serde(flatten)]

@@ -76,10 +76,9 @@ pub struct Axis {
 impl Row {
     /// One with nothing to draw yet.
     pub fn new(group: String, mode: Variant, link: String) -> Self {
-        let label = if mode == Variant::NONE { "no skill".into() } else { mode.to_string() };
         Self {
             group,
-            label,
+            label: terms::mode_label(mode).into(),
             mode,
             value: None,
             interval: None,
@@ -144,8 +143,7 @@ impl Chart {
         let has_groups = rows.iter().any(|row| row.group != rows[0].group);
         let mut placed = Vec::new();
         for (index, row) in rows.iter().enumerate() {
-            let before = &rows[..index];
-            let starts_group = has_groups && before.last().is_none_or(|last| last.group != row.group);
+            let starts_group = has_groups && (index == 0 || rows[index - 1].group != row.group);
             placed.push(PlacedRow {
                 group: starts_group.then(|| visible(&row.group)),
                 label: visible(&row.label),

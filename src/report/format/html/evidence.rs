@@ -17,9 +17,10 @@ use crate::report::cost::Cost;
 use crate::report::data::Entry;
 use crate::report::endings::{shortened, why_unfinished};
 use crate::report::judged::preference::PairResult;
-use crate::report::page::excerpt;
 use crate::report::page::gallery::Gallery;
-use crate::report::page::work::{Presenter, Room, ShownTask, ShownWork};
+use crate::report::page::tasks::Tasks;
+use crate::report::page::work::{Presenter, Room, ShownWork};
+use crate::report::page::{excerpt, json_length};
 use crate::trials::flow::task_as_given;
 use crate::util::diff::diff;
 use crate::util::error::Result;
@@ -37,13 +38,10 @@ const ROOM: Room = Room { files: 30, characters: 20_000 };
 pub struct Evidence {
     /// By a trial's name. One that is absent had no room.
     details: BTreeMap<String, Details>,
-    /// Many trials share one.
-    tasks: Vec<ShownTask>,
+    tasks: Tasks,
     pictures: Gallery,
     #[serde(skip)]
-    places_of_tasks: HashMap<String, usize>,
-    #[serde(skip)]
-    bytes: usize,
+    bytes_of_details: usize,
     #[serde(skip)]
     trials_left_out: usize,
 }
@@ -91,7 +89,7 @@ impl Evidence {
         let trials = by_priority(&index.trials);
         for (done, trial) in trials.iter().enumerate() {
             let entry = entries[&trial.entry];
-            if evidence.bytes >= TEXT_BUDGET {
+            if evidence.bytes_of_details + evidence.tasks.bytes() >= TEXT_BUDGET {
                 evidence.trials_left_out += usize::from(entry.is_scored());
                 continue;
             }
@@ -113,7 +111,7 @@ impl Evidence {
                     details.facts.push(("Not shown".into(), visible(&error.to_string().replace(&folder, "RUN"))));
                 }
             }
-            evidence.bytes += serde_json::to_string(&details).expect("details are JSON").len();
+            evidence.bytes_of_details += json_length(&details);
             evidence.details.insert(links.trial_name(entry.number).into(), details);
         }
         Ok(evidence)
@@ -125,14 +123,7 @@ impl Evidence {
         let saved = SavedWork::read(entry.run, &task, row)?;
         let mut presenter = Presenter::of_trial(entry.run, entry.trial, &mut self.pictures, ROOM);
         let work = details.work.insert(presenter.work(&saved)?);
-
-        let shown_task = presenter.task(&task, &saved)?;
-        let json = serde_json::to_string(&shown_task).expect("a task is JSON");
-        details.task = Some(*self.places_of_tasks.entry(json).or_insert_with_key(|json| {
-            self.bytes += json.len();
-            self.tasks.push(shown_task);
-            self.tasks.len() - 1
-        }));
+        details.task = Some(self.tasks.add(presenter.task(&task, &saved)?));
 
         if let Some(trajectory) = entry.run.trial_folder(entry.trial).trajectory()? {
             details.transcript = transcript::parts(&trajectory);

@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::links::{Links, Names};
 use super::scores::Marks;
+use super::terms::mode_label;
 use crate::contract::grade::Grade;
 use crate::experiment::request::Role;
-use crate::experiment::variant::Variant;
 use crate::grading::Measure;
 use crate::report::Report;
 use crate::report::cell::Failures;
@@ -99,7 +99,7 @@ impl Index {
             if links.arms.iter().any(|other| other.setting != key.setting) {
                 setting.push(labels.plain_name(&key.setting));
             }
-            index.arms.push(ListedArm { mode: mode_words(key.mode), setting: visible(&setting.join(", ")) });
+            index.arms.push(ListedArm { mode: visible(mode_label(key.mode)), setting: visible(&setting.join(", ")) });
             for entry in report.data.arms.get(*key).or(report.data.negatives.get(*key)).into_iter().flatten() {
                 let results = (0..entry.cases.len().max(1)).map(|case| index.result(key, entry, case, marks)).collect();
                 index.trials.push(ListedTrial {
@@ -157,10 +157,6 @@ impl Index {
         };
         ListedResult { case, result, causes: causes.into_iter().map(&mut place_of).collect() }
     }
-}
-
-fn mode_words(mode: Variant) -> String {
-    if mode == Variant::NONE { "no skill".into() } else { visible(mode.name()) }
 }
 
 /// What became of the entry's case at `position`, and why if it did not pass.

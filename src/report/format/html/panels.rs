@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::chart::{Axis, Chart, Panel, Row};
 use super::links::Links;
+use super::terms::mode_label;
 use crate::experiment::request::Role;
 use crate::experiment::variant::Variant;
 use crate::report::Report;
@@ -22,13 +23,12 @@ use crate::util::text::{clip, count, visible};
 pub fn all(report: &Report, links: &Links) -> Vec<Panel> {
     let mut panels = Vec::from_iter(of_ablation(report, links));
     let by_scores = report.topic() == Topic::WhetherItHelps || !report.effects.choices.is_empty();
-    let mut of_settings = of_settings(report, links);
-    let of_effects = of_effects(report, links);
+    let of_scores = of_effects(report, links).into_iter().chain(of_judge(report, links));
+    let of_settings = of_settings(report, links);
     if by_scores || !report.cells.iter().any(Cell::is_graded) {
-        panels.extend(of_effects.into_iter().chain(of_judge(report, links)).chain(of_settings));
+        panels.extend(of_scores.chain(of_settings));
     } else {
-        of_settings.extend(of_effects.into_iter().chain(of_judge(report, links)));
-        panels.extend(of_settings);
+        panels.extend(of_settings.into_iter().chain(of_scores));
     }
     panels.retain(|panel| !panel.charts.is_empty());
     panels
@@ -69,15 +69,13 @@ fn of_effects(report: &Report, links: &Links) -> Option<Panel> {
             for (mode, score) in [effect.series.mode, effect.against].into_iter().zip(effect.score_bounds?) {
                 by_mode.entry(mode).or_insert((score, effect));
             }
-            let row = Row::new(group.clone(), effect.series.mode, links.to(setting));
-            let other = Row::new(String::new(), effect.against, String::new()).label;
             lifts.push(Row {
-                label: format!("{} − {other}", row.label),
+                label: format!("{} − {}", mode_label(effect.series.mode), mode_label(effect.against)),
                 value: effect.lift,
                 interval: Some(effect.interval),
                 text: format!("{} points", points(effect.lift?)),
                 detail: effect.interval_text(),
-                ..row
+                ..Row::new(group.clone(), effect.series.mode, links.to(setting))
             });
         }
         for (mode, (score, effect)) in by_mode {

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
+use crate::experiment::variant::Variant;
+
 #[derive(PartialEq, Deserialize, Serialize)]
 pub struct Term {
     term: String,
@@ -32,6 +34,11 @@ impl Term {
                 && !after.strip_prefix('s').unwrap_or(after).starts_with(is_in_a_word)
         })
     }
+}
+
+/// What the charts and the lists call a mode.
+pub fn mode_label(mode: Variant) -> &'static str {
+    if mode == Variant::NONE { "no skill" } else { mode.name() }
 }
 
 pub fn in_prose(text: &str) -> Vec<&'static Term> {

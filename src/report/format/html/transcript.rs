@@ -53,7 +53,6 @@ pub fn parts(trajectory: &Trajectory) -> Vec<Part> {
         };
         parts.extend(step.reasoning_content.iter().map(|text| Part::new(Kind::Message, "Agent, thinking", text)));
         parts.push(Part::new(kind, speaker, &text_of(&step.message)));
-        parts.retain(|part| !part.text.is_empty() || !matches!(part.kind, Kind::Message | Kind::System));
         parts.extend(step.calls().iter().map(call));
         for result in step.observation.iter().flat_map(|observation| &observation.results) {
             let (kind, heading) =
@@ -61,6 +60,7 @@ pub fn parts(trajectory: &Trajectory) -> Vec<Part> {
             parts.push(Part::new(kind, heading, &text_of(&result.content)));
         }
     }
+    parts.retain(|part| !part.text.is_empty() || !matches!(part.kind, Kind::Message | Kind::System));
     if parts.len() > MOST_PARTS {
         let middle = MOST_PARTS / 2..parts.len() - MOST_PARTS / 2;
         let gap = format!(
