@@ -281,3 +281,23 @@ fn a_runs_text_stays_text_in_every_view() {
     assert_eq!(page.get("find('.command pre').textContent"), "echo \"a\" >b\n\tcat b");
     page.shows(".facts", "self-reported");
 }
+
+#[test]
+fn a_transcript_that_is_a_link_or_too_large_is_not_shown() {
+    let scratch = awkward();
+    let step = json!({"step_id": 1, "source": "agent", "message": "words from elsewhere"});
+    let trajectory = json!({"agent": {"name": "a", "version": "1"}, "steps": [step]});
+    let own = "run/trials/t1/trajectory.json";
+    let page = || scratch.run("report run --format html").stdout;
+    scratch.write(own, trajectory.to_string());
+    assert!(page().contains("words from elsewhere"));
+
+    std::fs::rename(scratch.path(own), scratch.path("elsewhere.json")).unwrap();
+    std::os::unix::fs::symlink(scratch.path("elsewhere.json"), scratch.path(own)).unwrap();
+    assert!(!page().contains("words from elsewhere"));
+    assert!(page().contains("RUN/trials/t1/trajectory.json is a symbolic link"));
+
+    std::fs::remove_file(scratch.path(own)).unwrap();
+    std::fs::File::create(scratch.path(own)).unwrap().set_len((64 << 20) + 1).unwrap();
+    assert!(page().contains("over the limit of 67108864"));
+}

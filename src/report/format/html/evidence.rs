@@ -125,7 +125,7 @@ impl Evidence {
         let work = details.work.insert(presenter.work(&saved)?);
         details.task = Some(self.tasks.add(presenter.task(&task, &saved)?));
 
-        if let Some(trajectory) = entry.run.trial_folder(entry.trial).trajectory()? {
+        if let Some(trajectory) = transcript::read(&entry.run.trajectory_path(entry.trial))? {
             details.transcript = transcript::parts(&trajectory);
             let last_reply = Some(excerpt(&trajectory.last_reply(), ROOM.characters)).filter(|reply| !reply.is_empty());
             work.reply = work.reply.take().or(last_reply);
