@@ -4,13 +4,16 @@ OPERATIONS := normalize toposort
 # Everything uses the release profile, so that the dependencies are built once.
 CARGO_FLAGS := --release --locked
 
+# Many tests wait for a limit or a server, so there are more at once than processors.
+TEST_THREADS ?= $(shell echo $$((2 * $$(getconf _NPROCESSORS_ONLN))))
+
 FUZZ := --manifest-path fuzz/Cargo.toml
 FUZZ_SECONDS ?= 300
 HOST = $(shell rustc --print host-tuple)
 COVERAGE := -Cpasses=sancov-module \
   $(addprefix -Cllvm-args=-sanitizer-coverage-,level=4 inline-8bit-counters pc-table trace-compares)
 
-.PHONY: help build bench test lint report perf perf-runner live-agents live-llama live-slurm fuzz skills wasm clean
+.PHONY: help build bench test lint dist report perf perf-runner live-agents live-llama live-slurm fuzz skills wasm clean
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -30,8 +33,9 @@ bench: build ## Run every case through every packaging (ARGS= passes flags), the
 	@echo
 	$(BIN)/skillgauge bench --skills skills --host all
 
+# The tests start Python thousands of times, and the environment's starts far sooner than a version manager's shim.
 test: build $(VENV)/ready ## Run all tests
-	PATH="$$PATH:$(abspath $(VENV))/bin" cargo test $(CARGO_FLAGS)
+	PATH="$(abspath $(VENV))/bin:$$PATH" cargo test $(CARGO_FLAGS) -- --test-threads $(TEST_THREADS)
 
 lint: $(VENV)/ready ## Run rustfmt, clippy, ruff and mypy
 	cargo fmt --check
@@ -46,10 +50,16 @@ lint: $(VENV)/ready ## Run rustfmt, clippy, ruff and mypy
 	$(VENV)/bin/mypy
 	for script in skills/script/*/scripts/*.py; do $(VENV)/bin/mypy $$script || exit; done
 
+# The wrapper is turned off, since it would lower the level of optimisation.
+dist: target/maturin/ready ## Build a fully optimised wheel and archive in dist/, which need no Rust
+	rm -rf dist
+	RUSTC_WORKSPACE_WRAPPER= target/maturin/bin/maturin build --profile dist --out dist
+	runners/archive-wheel dist/*.whl
+
 report: build ## Write the study's figures and chart into the docs, from outputs/study
 	python3 outputs/study/publish $(BIN)/skillgauge
 
-perf: build ## Run the benchmarks behind docs/performance.md (needs jq)
+perf: build ## Run the benchmarks behind docs/internals/performance.md (needs jq)
 	cargo bench --locked --bench operations
 	cargo bench --locked --bench targets
 	cargo bench --locked --bench report
@@ -81,7 +91,7 @@ wasm: ## Rebuild the committed WASM modules (fetches a pinned toolchain)
 
 clean: ## Remove what was built; runs under outputs/ stay
 	cargo clean
-	rm -rf target skills/compiled-binary/*/bin
+	rm -rf target dist skills/compiled-binary/*/bin
 
 $(VENV)/ready: requirements-dev.txt
 	python3 -m venv $(VENV)
@@ -93,4 +103,9 @@ $(VENV)/ready: requirements-dev.txt
 target/inspect/ready:
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet inspect-ai==0.3.298 openai==3.76.1
+	touch $@
+
+target/maturin/ready:
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet maturin==1.17.3
 	touch $@

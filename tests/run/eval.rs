@@ -1,6 +1,7 @@
 //! `skillgauge eval`, with a scripted poet and a scripted judge that likes roses.
 
 mod ablation;
+mod action;
 mod answers;
 mod edits;
 mod formats;
