@@ -12,6 +12,7 @@ mod eval;
 #[cfg(test)]
 mod examples;
 mod factors;
+mod help;
 mod import;
 mod install_skill;
 mod judge;
@@ -29,15 +30,16 @@ mod tune;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use skillgauge::internal::util::error::{ErrorKind, Result};
 use skillgauge::internal::util::text::visible_lines;
 
-/// Measures which packaging of an Agent Skill works best: prose, inline code, script, binary or WASM.
+/// Measures whether an Agent Skill helps, and which packaging of it works best: prose, inline code, script, binary or WASM.
 #[derive(Parser)]
 #[command(
     version,
     after_help = "\
+`skillgauge help COMMAND` gives a command's flags and an example.
 Exit status: 0 done; 1 a check failed; 2 bad usage or unreadable input; 3 the run is incomplete."
 )]
 struct Cli {
@@ -93,7 +95,8 @@ enum Status {
 }
 
 fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let matches = help::with_commands_grouped(Cli::command()).get_matches();
+    let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     let only_shows_plan = command.only_shows_plan();
     let result: Result<Status> = match command {
         Command::Eval(command) => command.run(),

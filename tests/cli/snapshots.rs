@@ -5,7 +5,7 @@
 use crate::support::{Ran, Scratch};
 
 const SAMPLES: &str = "tests/samples/v1";
-const STUDY: &str = "outputs/study";
+const STUDY: &str = "outputs/study/first";
 
 /// Compares both streams and the exit status of a command with the snapshot `name` in `folder`.
 fn assert_snapshot(scratch: &Scratch, line: &str, folder: &str, name: &str) -> Ran {
@@ -79,12 +79,11 @@ fn the_reports_of_the_version_2_samples_are_unchanged() {
 fn the_help_of_the_program_and_of_each_command_is_unchanged() {
     let scratch = Scratch::new();
     let help = assert_snapshot(&scratch, "--help", "help", "skillgauge").stdout;
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let listed = help.lines().filter(|line| line.starts_with("  ") && !line.starts_with("  -"));
     let commands: Vec<_> = listed.filter_map(|line| line.split_whitespace().next()).collect();
-    assert!(commands.contains(&"report"), "{help}");
+    assert_eq!(commands[..2], ["eval", "bench"], "{help}");
     for command in commands {
-        // The `help` command takes no flags.
-        let line = if command == "help" { "help help".into() } else { format!("{command} --help") };
-        assert_snapshot(&scratch, &line, "help", command);
+        assert_snapshot(&scratch, &format!("{command} --help"), "help", command);
     }
+    assert_snapshot(&scratch, "help help", "help", "help");
 }
