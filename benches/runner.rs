@@ -87,7 +87,7 @@ impl Tool {
             return String::from_utf8_lossy(&finished.stdout).trim().parse().expect("the task prints a count");
         }
         let run = Run::open(&folder.join("run")).expect("the run was saved");
-        let kept = run.trials().iter().filter(|trial| run.trajectory_path(trial).exists());
+        let kept = run.trials().iter().filter(|trial| run.trial_folder(trial).trajectory_path().exists());
         let rows = kept.filter_map(|trial| run.scored(trial));
         rows.filter(|row| row.ending == Ending::Finished && row.cases[0].grade() == Grade::Exact).count()
     }

@@ -14,6 +14,7 @@ from result import LARGEST_PNG, Broken, Picture, Result
 
 # A longer picture would be scaled down by a model's provider until its text could not be read.
 SCREENS_IN_A_PICTURE = 2
+MOST_REDIRECTS = 5
 MOST_PICTURES = 5
 IMAGE_SIDE = 1600
 
@@ -106,6 +107,17 @@ def add_pictures(browser: Browser, screen: Screen, out: Path, result: Result) ->
         result.notes.append(f"On a {screen.name} the page goes on below its {MOST_PICTURES} pictures.")
 
 
+def wait_for_page(browser: Browser, screen: Screen, result: Result) -> None:
+    """Lets the page settle and scrolls through it, and starts again on any page that it goes on to."""
+    for _ in range(MOST_REDIRECTS):
+        with suppress(Redirected):
+            browser.evaluate("new Promise((resolve) => setTimeout(resolve, 500))")
+            show_what_scrolls_within(browser, screen, result)
+            browser.evaluate(SCROLL_THROUGH)
+            return
+    raise NoAnswer
+
+
 def render_page(file: Path, root: Path, out: Path) -> Result:
     result = Result()
     with browser_for(file, root, out / "profile") as browser:
@@ -113,10 +125,7 @@ def render_page(file: Path, root: Path, out: Path) -> Result:
             show_on(browser, screen)
             try:
                 browser.open(address_of(file, root))
-                with suppress(Redirected):
-                    browser.evaluate("new Promise((resolve) => setTimeout(resolve, 500))")
-                show_what_scrolls_within(browser, screen, result)
-                browser.evaluate(SCROLL_THROUGH)
+                wait_for_page(browser, screen, result)
             except NoAnswer:
                 raise Broken("never finishes loading in a browser") from None
             result.text = result.text or str(browser.evaluate("document.body?.innerText ?? ''"))

@@ -82,7 +82,9 @@ fn with_each_file(mut files: Cow<'_, Tree>, change: impl Fn(&str, &mut File)) ->
 fn git_attributes(files: &Tree) -> Vec<(String, String)> {
     let mut lines = Vec::new();
     for path in files.keys() {
-        if let Some(folder) = path.strip_suffix(".gitattributes") {
+        if let Some(folder) = path.strip_suffix(".gitattributes")
+            && (folder.is_empty() || folder.ends_with('/'))
+        {
             lines.extend(files.text_of(path).lines().map(|line| (folder.to_owned(), line.to_owned())));
         }
     }

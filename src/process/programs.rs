@@ -40,7 +40,7 @@ impl Programs {
         if path.is_file() {
             return Ok(path);
         }
-        let remedy = "install all of skillgauge's programs with `cargo install`, or run `make build`";
+        let remedy = "keep all of skillgauge's programs in one folder, or install it again";
         Err(Error::environment(format!("{} is missing; {remedy}", path.display())))
     }
 

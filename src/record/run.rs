@@ -158,11 +158,6 @@ impl Run {
         if self.manifest.plan.suite.stop_when_broken { skipped::above_broken_sizes(self) } else { HashSet::new() }
     }
 
-    /// Where the trial's ATIF trajectory is, if it has one.
-    pub fn trajectory_path(&self, trial: &Trial) -> PathBuf {
-        self.trial_folder(trial).trajectory_path()
-    }
-
     /// A file that the trial's agent left, by its path in the workspace.
     pub fn left_file(&self, trial: &Trial, name: &str) -> Option<Vec<u8>> {
         read_within(&self.trial_folder(trial).files(), name.as_ref(), u64::MAX).ok().flatten()

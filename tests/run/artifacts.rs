@@ -80,6 +80,7 @@ fn a_sound_page_is_shown_as_a_browser_would_show_it() {
     let make = r#"
         printf '<meta charset="iso-8859-1">Caf\xe9' > latin.html; echo 'Café' > plain.html
         echo '<script>setTimeout(() => location = "plain.html", 200)</script>' > moved.html
+        sed s/200/900/ moved.html > late.html
         echo '<!doctype html><body style="margin: 0; height: 100vh; overflow: hidden"><main style="height: 100%; overflow: auto">
           <div style="height: 3000px"></div>Café' > app.html
         printf '<?xml version="1.0" encoding="ISO-8859-1"?><svg xmlns="http://www.w3.org/2000/svg" width="90" height="40">
@@ -87,9 +88,10 @@ fn a_sound_page_is_shown_as_a_browser_would_show_it() {
     let Some(harness) = harness(skill(SUITE), make, true, json!([])) else { return };
     harness.run_suite("sign-writer", "--trials 1").exits(0);
     let made = &harness.scratch.json(&index_file(&harness))["made"];
-    let texts =
-        ["latin.html", "plain.html", "moved.html", "app.html", "latin.svg"].map(|name| made[name]["text"].clone());
-    assert_eq!(texts, ["Café", "Café", "Café", "Café", "Café 20"], "{made}");
+    for page in ["latin.html", "plain.html", "moved.html", "late.html", "app.html"] {
+        assert_eq!(made[page]["text"], "Café", "{page} in {made}");
+    }
+    assert_eq!(made["latin.svg"]["text"], "Café 20");
     assert_eq!(labels(&made["app.html"])[..2], ["desktop 1", "desktop 2"]);
 }
 

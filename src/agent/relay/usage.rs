@@ -10,14 +10,22 @@ use crate::experiment::operation::Tool;
 use crate::grading::tool_kind::ToolKind;
 use crate::util::template::render;
 
+/// Without this, an answer that is one long line cannot be written in parts.
+const WITHOUT_LINE_BREAK: &str =
+    " The form below ends the text with a line break. To avoid that, pipe the text in with `printf %s`.";
+
 /// What stands for the system prompt. `command` is the program, as it is typed.
 pub fn instructions(assignment: &Assignment, offered: &[ToolSpec], command: &str) -> String {
     let task = assignment.task;
     let mut tools = Vec::new();
     for spec in offered {
         let mut description = spec.description.clone();
-        if let Provider::Toolbox { .. } = spec.provider {
-            description += &format!("\nIts arguments are a JSON object with this schema: {}", spec.parameters);
+        match spec.provider {
+            Provider::Toolbox { .. } => {
+                description += &format!("\nIts arguments are a JSON object with this schema: {}", spec.parameters);
+            }
+            Provider::Own(Tool::WriteFile) => description += WITHOUT_LINE_BREAK,
+            Provider::Own(_) => {}
         }
         tools.push(context! { usage => usage(spec), description => description.trim() });
     }

@@ -82,6 +82,12 @@ impl Maker<'_> {
     }
 }
 
+/// Why the packaging that would be chosen is not to be shipped. Each part is a sentence.
+struct Objection {
+    advice: &'static str,
+    reason: String,
+}
+
 /// The packagings of one setting, each by its effect against no skill.
 struct Field<'a> {
     maker: &'a Maker<'a>,
@@ -142,16 +148,19 @@ impl Field<'_> {
             open,
         };
         let doubt = if choice.is_provisional { ", provisionally" } else { "" };
-        let advice = objection.clone().unwrap_or(format!("Ship {}{doubt}.", chosen.mode));
+        let advice = match &objection {
+            Some(Objection { advice, reason }) => format!("{advice} {reason}"),
+            None => format!("Ship {}{doubt}.", chosen.mode),
+        };
         let [standing, risk, remarks] = self.sentences(&choice, chosen, &packagings);
         choice.text = format!("{advice} {}", [&standing[..], &risk, &remarks].concat().join(" "));
-        let why_not = objection.and_then(|text| Some(text.split_once(". ")?.1.to_owned()));
+        let why_not = objection.map(|objection| objection.reason);
         choice.grounds = why_not.into_iter().chain(standing).chain(remarks).collect();
         Choice { packagings, advice, ..choice }
     }
 
     /// Why the chosen one is not to be shipped. On few trials, even the worst is not shown to be worse than the best.
-    fn objection(&self, chosen: &Standing, best: Variant) -> Option<String> {
+    fn objection(&self, chosen: &Standing, best: Variant) -> Option<Objection> {
         let (none, too_early) = ("Ship none.", "It is too early to choose.");
         let (advice, reason) = if chosen.against_no_skill == Decision::Hurts {
             (none, "that does worse than no skill".into())
@@ -164,7 +173,7 @@ impl Field<'_> {
         } else {
             return None;
         };
-        Some(format!("{advice} The choice would be {}, but {reason}.", chosen.mode))
+        Some(Objection { advice, reason: format!("The choice would be {}, but {reason}.", chosen.mode) })
     }
 
     fn standing(&self, effect: &Effect) -> Standing {

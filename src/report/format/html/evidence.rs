@@ -125,7 +125,8 @@ impl Evidence {
         let work = details.work.insert(presenter.work(&saved)?);
         details.task = Some(self.tasks.add(presenter.task(&task, &saved)?));
 
-        if let Some(trajectory) = transcript::read(&entry.run.trajectory_path(entry.trial))? {
+        let folder = entry.run.trial_folder(entry.trial);
+        if let Some(trajectory) = folder.trajectory_of_at_most(transcript::LARGEST_FILE)? {
             details.transcript = transcript::parts(&trajectory);
             let last_reply = Some(excerpt(&trajectory.last_reply(), ROOM.characters)).filter(|reply| !reply.is_empty());
             work.reply = work.reply.take().or(last_reply);

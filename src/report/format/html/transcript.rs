@@ -1,23 +1,18 @@
 //! A trial's transcript, as parts that the page shows in order.
 
-use std::path::Path;
-
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::grading::tool_kind::ToolKind;
 use crate::record::trajectory::{Speaker, ToolCall, Trajectory, text_of};
 use crate::report::page::excerpt;
-use crate::util::encoding::decode_lossy;
-use crate::util::error::{Error, Result, damaged_json};
-use crate::util::files::read_file;
 use crate::util::text::{clip, count, visible};
 
 /// The characters of one message, call or result.
 const PART_LENGTH: usize = 4000;
 /// A transcript with more parts loses its middle.
 const MOST_PARTS: usize = 200;
-const LARGEST_FILE: u64 = 64 << 20;
+pub const LARGEST_FILE: u64 = 64 << 20;
 
 #[derive(Serialize)]
 pub struct Part {
@@ -47,13 +42,6 @@ impl Part {
     pub fn gap(text: &str) -> Self {
         Self::new(Kind::Gap, "", text)
     }
-}
-
-/// The run may be someone else's and the page may be published, so no link is followed.
-pub fn read(path: &Path) -> Result<Option<Trajectory>> {
-    let refused = |problem| Error::damaged_run(format!("{} {problem}", path.display()));
-    let Some(bytes) = read_file(path, LARGEST_FILE).map_err(refused)? else { return Ok(None) };
-    serde_json::from_str(&decode_lossy(&bytes)).map(Some).map_err(|error| damaged_json(path, &error))
 }
 
 pub fn parts(trajectory: &Trajectory) -> Vec<Part> {
