@@ -1,4 +1,5 @@
-//! How a report's time and memory grow with the run: the figures in `docs/performance.md`. The runs are made up.
+//! How a report's time and memory grow with the run: the figures in `docs/internals/performance.md`.
+//! The runs are made up.
 
 #[allow(dead_code)]
 #[path = "../tests/report/made_up.rs"]

@@ -1,4 +1,4 @@
-//! Whole-process ratios, measured in one run: the tables of `docs/performance.md`.
+//! Whole-process ratios, measured in one run: the tables of `docs/internals/performance.md`.
 //!
 //! `PERF_INPUTS=DIR` replaces the generated inputs with `DIR/OP-100000.json` and `DIR/OP-1000000.json`.
 

@@ -82,7 +82,7 @@ fn an_import_that_points_back_is_found_however_it_is_written() {
 
 #[test]
 fn the_architecture_page_lists_the_layers_in_their_order() {
-    let page = fs::read_to_string(src().join("../docs/architecture.md")).unwrap();
+    let page = fs::read_to_string(src().join("../docs/internals/architecture.md")).unwrap();
     assert_eq!(captures(r"(?m)^\| `src/(\w+)/` \|", &page), [layers(), vec!["cli".into()]].concat());
     for path in captures(r"`((?:src|tests|runners|templates|docs)/[\w./-]+)`", &page) {
         assert!(src().join("..").join(&path).exists(), "the page names {path}, which does not exist");

@@ -1,4 +1,4 @@
-//! How to start an agent's program, as data. `docs/agents.md` describes the keys.
+//! How to start an agent's program, as data. `docs/reference.md` describes the keys.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};

@@ -1,4 +1,4 @@
-//! The plain implementation of `docs/contract.md`, written to be checked against it by eye.
+//! The plain implementation of `docs/internals/contract.md`, written to be checked against it by eye.
 
 pub(crate) mod decode;
 mod error;

@@ -1,4 +1,4 @@
-//! Splits a plan among machines. `docs/cluster.md` describes it.
+//! Splits a plan among machines. `docs/guides/benchmark.md` describes it.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, HashMap};

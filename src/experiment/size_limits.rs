@@ -1,4 +1,4 @@
-//! The largest plan, case and fixture. `docs/suites.md` lists the same figures.
+//! The largest plan, case and fixture. `docs/reference.md` lists the same figures.
 //!
 //! Each is checked by counting, or by the sizes of files, before anything is made or read.
 

@@ -1,4 +1,4 @@
-//! Has a model score what no program can check. `docs/judge.md` describes it.
+//! Has a model score what no program can check. `docs/guides/judge.md` describes it.
 
 mod answers;
 pub mod judging;

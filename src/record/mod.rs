@@ -1,4 +1,4 @@
-//! A run on disk. `docs/runs.md` describes the files.
+//! A run on disk. `docs/formats.md` describes the files.
 
 mod case_result;
 mod conditions;

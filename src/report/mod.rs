@@ -1,4 +1,4 @@
-//! Reports, which are pure functions of saved runs. `docs/reports.md` describes them.
+//! Reports, which are pure functions of saved runs. `docs/guides/reports.md` describes them.
 //!
 //! `data` sorts the trials into arms, and `measure` turns their scores into observations. The figures are made from
 //! those with `stats`. `sections` lays the figures out as tables, and `format` writes the report.

@@ -1,4 +1,4 @@
-//! The walls round a trial. `docs/sandbox.md` says what each kind guarantees.
+//! The walls round a trial. `docs/internals/trials.md` says what each kind guarantees.
 
 mod bubblewrap;
 mod cell;

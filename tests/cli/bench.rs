@@ -1,5 +1,7 @@
 use std::fs;
 
+use serde_json::Value;
+
 use crate::support::{Ran, Scratch, project, skip};
 
 #[test]
@@ -8,7 +10,7 @@ fn every_vector_passes_in_the_reference() {
     let vectors = fs::read_to_string(project("datasets/vectors.jsonl")).unwrap();
     assert_eq!(vectors.lines().count(), 60);
     for line in vectors.lines() {
-        let vector: serde_json::Value = serde_json::from_str(line).unwrap();
+        let vector: Value = serde_json::from_str(line).unwrap();
         let text = |key: &str| vector[key].as_str();
         let ran =
             Ran::of(scratch.command("reference").arg(text("operation").unwrap()).write_stdin(text("stdin").unwrap()));
@@ -25,15 +27,20 @@ fn every_vector_passes_in_the_reference() {
 }
 
 #[test]
-fn every_vector_passes_in_the_four_executable_modes() {
+fn every_case_and_vector_passes_in_the_four_executable_modes_as_the_readme_shows() {
     let scratch = Scratch::new();
-    scratch.run("bench --dataset vectors --dataset edges --out run").exits(0).says("doc-only needs an agent");
-    let edges = fs::read_to_string(project("datasets/edges.jsonl")).unwrap().lines().count();
+    let times_and_sizes = r"\d+\.\d";
+    scratch.run("bench --out run").exits(0).is_shown_in("README.md", "bench", times_and_sizes);
     let traces = scratch.rows("run/traces.jsonl");
-    for mode in ["inline-code", "script", "compiled-binary", "wasm"] {
-        assert_eq!(traces.iter().filter(|trace| trace["mode"] == mode && trace["passed"] == true).count(), 60 + edges);
+    let ids = |text: String| Vec::from_iter(text.lines().map(|line| line.parse::<Value>().unwrap()["id"].take()));
+    for dataset in ["datasets/vectors.jsonl", "datasets/edges.jsonl"] {
+        for id in ids(fs::read_to_string(project(dataset)).unwrap()) {
+            for mode in ["inline-code", "script", "compiled-binary", "wasm"] {
+                assert!(traces.iter().any(|trace| trace["case"] == id && trace["mode"] == mode), "{id} {mode}");
+            }
+        }
     }
-    assert!(traces.iter().all(|trace| trace["mode"] != "doc-only"));
+    assert!(traces.iter().all(|trace| trace["passed"] == true && trace["mode"] != "doc-only"));
 }
 
 #[test]

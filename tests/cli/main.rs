@@ -9,6 +9,7 @@ mod hosts;
 mod init;
 mod install;
 mod lint;
+mod manual;
 mod pack;
 mod pack_scripts;
 mod samples;

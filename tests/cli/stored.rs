@@ -8,7 +8,7 @@ use crate::support::Scratch;
 
 #[test]
 fn every_stored_run_is_written_back_as_it_was_read() {
-    for folder in ["tests/samples/v1", "tests/samples/v2", "outputs/study"] {
+    for folder in ["tests/samples/v1", "tests/samples/v2", "outputs/study/first"] {
         let scratch = Scratch::copy_of(folder);
         assert!(scratch.runs().len() > 1, "{folder}");
         for name in scratch.runs() {

@@ -49,6 +49,21 @@ impl Ran {
         Self { stdout, ..self }
     }
 
+    /// Each line that a page of the manual shows under `$ skillgauge COMMAND` is one that was printed, in that order.
+    /// Spacing does not count, and nor does what `varying` matches.
+    #[track_caller]
+    pub fn is_shown_in(self, page: &str, command: &str, varying: &str) -> Self {
+        let ignored = regex_lite::Regex::new(&format!(r"{varying}|\s")).unwrap();
+        let text = fs::read_to_string(project(page)).unwrap();
+        let (_, rest) = text.split_once(&format!("```console\n$ skillgauge {command}\n")).expect(command);
+        let mut printed = self.stdout.lines().map(|line| ignored.replace_all(line, ""));
+        for line in rest.split_once("```").unwrap().0.lines().filter(|line| !line.is_empty()) {
+            let shown = ignored.replace_all(line, "");
+            assert!(printed.any(|line| line == shown), "{page} shows\n{line}\nwhich is not in\n{}", self.stdout);
+        }
+        self
+    }
+
     /// Either stream holds `text`, whatever the spacing. A score such as `1/1` must be in the result, since the lines of
     /// progress count trials in the same way.
     #[track_caller]

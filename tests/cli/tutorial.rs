@@ -2,16 +2,33 @@
 
 use std::path::Path;
 
-use crate::support::{Ran, SKILLGAUGE, Scratch, project};
+use crate::support::{Ran, SKILLGAUGE, Scratch, files_under, project};
+
+/// Matches nothing.
+const NOTHING_VARIES: &str = r"[^\s\S]";
 
 #[test]
-fn every_block_that_needs_no_model_runs() {
+fn every_block_that_needs_no_model_runs_and_the_output_is_real() {
     let page = std::fs::read_to_string(project("docs/tutorial.md")).unwrap();
     let blocks = page.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
     let script: String = blocks.filter(|block| !block.contains("MODEL")).collect();
     let path = format!("{}:{}", Path::new(SKILLGAUGE).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    // The saved run stands for the block that needs a model.
     let scratch = Scratch::new();
+    let copy = r#"mkdir saved; cp -R "$0" saved/eval-commit-message"#;
+    Ran::of(scratch.program("sh").args(["-ec", copy]).arg(project("outputs/tutorial"))).exits(0);
+    let script = script.replace("report outputs/", "report saved/");
     Ran::of(scratch.program("sh").args(["-ec", &script]).env("PATH", path)).exits(0).says("word-count script 3/3");
+
+    let dry_run = "eval commit-message --agent relay --dry-run";
+    scratch.run(dry_run).exits(0).is_shown_in("docs/tutorial.md", dry_run, NOTHING_VARIES);
+    for page in ["README.md", "docs/tutorial.md"] {
+        let eval = "eval commit-message --agent relay";
+        scratch.run("report saved/eval-commit-message").exits(0).is_shown_in(page, eval, NOTHING_VARIES);
+    }
+    let skill = scratch.read("commit-message/SKILL.md");
+    let materials = files_under(&scratch.path("saved/eval-commit-message/version-1/materials"));
+    assert!(materials.iter().any(|file| std::fs::read_to_string(file).unwrap() == skill), "the run has another skill");
 
     assert!(scratch.path(".agents/skills/orchestrate-trials/SKILL.md").exists());
 

@@ -12,7 +12,7 @@ use crate::support::Scratch;
 const STUDY: &str = "upstream ladder";
 
 fn study() -> Scratch {
-    Scratch::copy_of("outputs/study")
+    Scratch::copy_of("outputs/study/first")
 }
 
 #[test]

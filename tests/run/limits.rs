@@ -120,9 +120,9 @@ fn a_fixture_of_too_many_files_is_refused() {
 
 #[test]
 fn the_manual_states_the_limits_that_the_code_has() {
-    let manual = fs::read_to_string(project("docs/suites.md")).unwrap();
+    let manual = fs::read_to_string(project("docs/reference.md")).unwrap();
     let (_, section) = manual.split_once("## Size limits").unwrap();
-    let rows = section.lines().filter(|line| line.starts_with("| ")).skip(1);
+    let rows = section.lines().take_while(|line| !line.starts_with('#')).filter(|line| line.starts_with("| ")).skip(1);
     let stated: Vec<_> = rows.map(|row| row.split('|').nth(2).unwrap().trim().replace(',', "")).collect();
     let counts = [MAX_TRIALS, MAX_GENERATED_CASES, MAX_GENERATED_FOR_AUTHOR, MAX_RECORDS_IN_CASE, MAX_RECORDS];
     let mut limits = counts.map(|count| count.to_string()).to_vec();

@@ -24,7 +24,9 @@ def scores(skillgauge: str, run: Path) -> Iterator[list[object]]:
         is_loaded = any(load["right"] for load in audits[judgment["trial"]]["loads"])
         for number, finding in enumerate(judgment["findings"], start=1):
             if not isinstance(finding["verdict"], bool):
-                raise SystemExit(f"error: criterion {number} of {case} in {run} is undecided, and the table has no such score")
+                raise SystemExit(
+                    f"error: criterion {number} of {case} in {run} is undecided, and the table has no such score"
+                )
             flags = [finding["verdict"], finding["blind"], (case, finding["text"]) in needing_skill, is_loaded]
             yield [arm["operation"], case, setting, number, *map(int, flags)]
 

@@ -1,4 +1,4 @@
-"""Draws the ladder: the time of every trial against its size."""
+"""Draws the time of every trial against its size."""
 
 from math import log10
 
@@ -6,8 +6,8 @@ from records import Run, select
 
 COLOURS = {"doc-only": "#c2410c", "script": "#1d4ed8"}
 PANEL_WIDTH, LEFT, TOP, BOTTOM, GAP = 320, 62, 56, 268, 44
-SECONDS = [3, 10, 30, 100, 300]
-LOWEST, HIGHEST = 2.5, 500
+SECONDS = [10, 30, 100, 300]
+LOWEST, HIGHEST = 8, 800
 
 
 def text(x: float, y: float, words: object, more: str = 'text-anchor="middle"') -> str:
@@ -26,8 +26,8 @@ def y_of(seconds: float) -> float:
     return BOTTOM - (BOTTOM - TOP) * log10(seconds / LOWEST) / log10(HIGHEST / LOWEST)
 
 
-def panel(ladder: Run, operation: str, left: int) -> list[str]:
-    sizes = ladder.levels("size")
+def panel(run: Run, operation: str, left: int) -> list[str]:
+    sizes = run.levels("size")
 
     def x_of(size: int) -> float:
         return left + 24 + (PANEL_WIDTH - 48) * log10(size / sizes[0]) / log10(sizes[-1] / sizes[0])
@@ -36,14 +36,12 @@ def panel(ladder: Run, operation: str, left: int) -> list[str]:
     parts += [f'<path d="M{left} {y_of(tick):.1f}h{PANEL_WIDTH}" stroke="#ddd"/>' for tick in SECONDS]
     parts += [text(x_of(size), BOTTOM + 14, f"{size:,}") for size in sizes]
     for row, (mode, colour) in enumerate(COLOURS.items()):
-        cells = select(ladder.report["cells"], operation=operation, mode=mode)
-        solved = [cell for cell in cells if cell["passed"] == cell["total"]]
-        points = " ".join(f"{x_of(cell['size']):.1f},{y_of(cell['seconds']['median']):.1f}" for cell in solved)
+        cells = select(run.report["cells"], operation=operation, mode=mode)
+        points = " ".join(f"{x_of(cell['size']):.1f},{y_of(cell['seconds']['median']):.1f}" for cell in cells)
         parts.append(f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="1.5"/>')
-        for trial in select(ladder.trials, operation=operation, mode=mode):
-            if trial["timing"]:
-                exact = trial["cases"][0]["grade"] == "exact"
-                parts.append(mark(x_of(trial["size"]), y_of(trial["timing"]["seconds"]), colour, exact))
+        for trial in select(run.trials, operation=operation, mode=mode):
+            exact = trial["cases"][0]["grade"] == "exact"
+            parts.append(mark(x_of(trial["size"]), y_of(trial["timing"]["seconds"]), colour, exact))
         for cell in cells:
             score = f"{cell['passed']}/{cell['total']}"
             parts.append(
@@ -52,8 +50,8 @@ def panel(ladder: Run, operation: str, left: int) -> list[str]:
     return parts
 
 
-def draw(ladder: Run) -> str:
-    operations = ladder.levels("operation")
+def draw(run: Run) -> str:
+    operations = run.levels("operation")
     width, height = LEFT + len(operations) * (PANEL_WIDTH + GAP) - GAP + 12, BOTTOM + 62
     end = 'text-anchor="end"'
     parts = [
@@ -66,12 +64,12 @@ def draw(ladder: Run) -> str:
     ]
     parts += [text(LEFT - 6, y_of(tick) + 4, f"{tick} s", end) for tick in SECONDS]
     legend = [
-        (LEFT, "doc-only, told to use no code (unverified)", COLOURS["doc-only"], True),
-        (LEFT + 290, "script", COLOURS["script"], True),
-        (LEFT + 370, "wrong (a trial with no answer has no time)", COLOURS["doc-only"], False),
+        (LEFT, "doc-only, with no shell", COLOURS["doc-only"], True),
+        (LEFT + 190, "script", COLOURS["script"], True),
+        (LEFT + 270, "wrong", COLOURS["doc-only"], False),
     ]
     for x, words, colour, exact in legend:
         parts += [mark(x, 16, colour, exact), text(x + 10, 20, words, 'text-anchor="start"')]
     for index, operation in enumerate(operations):
-        parts += panel(ladder, operation, LEFT + index * (PANEL_WIDTH + GAP))
+        parts += panel(run, operation, LEFT + index * (PANEL_WIDTH + GAP))
     return "\n".join([*parts, "</svg>\n"])

@@ -1,5 +1,5 @@
 //! An orchestrator's sub-agent as an agent. It does the thinking, and uses the built-in agent's tools through a program
-//! that is made for its trial alone. `docs/relay.md` describes it.
+//! that is made for its trial alone. `docs/internals/sub-agents.md` describes it.
 //!
 //! This file offers a trial and waits for its end. `endpoint.rs` keeps the program, `wire.rs` is what the two say to
 //! each other, and `session.rs` answers the calls.

@@ -1,4 +1,5 @@
-//! `eval`: runs a skill's cases with it and without it, in rounds, until the answer is known. `docs/eval.md` describes it.
+//! `eval`: runs a skill's cases with it and without it, in rounds, until the answer is known.
+//! `docs/guides/evaluate.md` describes it.
 //!
 //! `subject.rs` plans one round, and `older.rs` adds the earlier versions to compare. `rounds.rs` repeats that round and
 //! has it judged. `version_run.rs` keeps the run, and takes from `saved.rs` whatever has been run before. `screening.rs`

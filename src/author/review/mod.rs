@@ -1,4 +1,4 @@
-//! Has a reviewer label a run's work, blind, on a page, and takes the labels back. `docs/review.md` describes it.
+//! Has a reviewer label a run's work, blind, on a page, and takes the labels back. `docs/guides/judge.md` describes it.
 //!
 //! This file finds what there is to review. `page.rs` writes the page, and `import.rs` reads what it saves.
 

@@ -1,4 +1,4 @@
-//! Names the traps that an input holds, by looking at it. `docs/datasets.md` explains each.
+//! Names the traps that an input holds, by looking at it. `docs/reference.md` explains each.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 

@@ -1,4 +1,4 @@
-//! What a trial has beyond its files. It is the same in every arm. `docs/environment.md` describes it.
+//! What a trial has beyond its files. It is the same in every arm. `docs/guides/environment.md` describes it.
 
 mod host;
 mod toolbox;

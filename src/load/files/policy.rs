@@ -1,5 +1,5 @@
 //! The one policy on what is left out. Everything else is copied as it is, with its mode, be it a file, a link or an
-//! empty folder. `docs/files.md` has the same rules as a table.
+//! empty folder. `docs/internals/trials.md` has the same rules as a table.
 
 use std::fs::FileType;
 use std::path::Path;

@@ -1,6 +1,6 @@
 //! Turns the documents and pages of a run's trials into pictures and text, which the run keeps.
 //!
-//! This file chooses what to render, and `sandboxed.rs` runs the renderers. `docs/artifacts.md` describes it.
+//! This file chooses what to render, and `sandboxed.rs` runs the renderers. `docs/internals/judging.md` describes it.
 
 mod sandboxed;
 

@@ -1,4 +1,4 @@
-//! Assertions that a program can settle, with no judge. `docs/assertions.md` describes them.
+//! Assertions that a program can settle, with no judge. `docs/reference.md` describes them.
 
 mod files;
 mod path_pattern;
