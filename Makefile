@@ -6,6 +6,10 @@ CARGO_FLAGS := --release --locked
 
 # Many tests wait for a limit or a server, so there are more at once than processors.
 TEST_THREADS ?= $(shell echo $$((2 * $$(getconf _NPROCESSORS_ONLN))))
+# The tests start Python thousands of times, and the environment's starts far sooner than a version manager's shim.
+TEST = PATH="$(abspath $(VENV))/bin:$$PATH" cargo test $(CARGO_FLAGS) -- --test-threads $(TEST_THREADS)
+# Parts of their names. Together they take about as long as all the others.
+SLOW_TESTS := artifacts:: environment::setup:: small_suites:: world:: the_walls_hold_for_the_other_kind_of_user
 
 FUZZ := --manifest-path fuzz/Cargo.toml
 FUZZ_SECONDS ?= 300
@@ -13,7 +17,7 @@ HOST = $(shell rustc --print host-tuple)
 COVERAGE := -Cpasses=sancov-module \
   $(addprefix -Cllvm-args=-sanitizer-coverage-,level=4 inline-8bit-counters pc-table trace-compares)
 
-.PHONY: help build bench test lint dist report perf perf-runner live-agents live-llama live-slurm fuzz skills wasm clean
+.PHONY: help build bench test test-slow lint dist report perf perf-runner live-agents live-llama live-slurm fuzz skills wasm clean
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -33,9 +37,12 @@ bench: build ## Run every case through every packaging (ARGS= passes flags), the
 	@echo
 	$(BIN)/skillgauge bench --skills skills --host all
 
-# The tests start Python thousands of times, and the environment's starts far sooner than a version manager's shim.
-test: build $(VENV)/ready ## Run all tests
-	PATH="$(abspath $(VENV))/bin:$$PATH" cargo test $(CARGO_FLAGS) -- --test-threads $(TEST_THREADS)
+test: build $(VENV)/ready ## Run the tests, but for the slow ones
+	$(TEST) $(addprefix --skip ,$(SLOW_TESTS))
+	@echo "make test-slow runs the tests that were filtered out."
+
+test-slow: build $(VENV)/ready ## Run the rest, which render documents, install packages and simulate at length
+	$(TEST) $(SLOW_TESTS)
 
 lint: $(VENV)/ready ## Run rustfmt, clippy, ruff and mypy
 	cargo fmt --check

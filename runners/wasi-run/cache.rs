@@ -29,23 +29,35 @@ impl<'a> Cache<'a> {
         Self { engine, wasm, name, folder: folder.or_else(user_folder) }
     }
 
-    /// The module, from a cache if possible. A cache that cannot be written only costs time.
+    /// The module, from a cache if possible.
     pub fn module(&self) -> Result<Module> {
         // A trial has an empty home. It is given a read-only `wasi-run.cache` beside the program.
         let beside = std::env::current_exe().ok().map(|program| program.with_extension("cache"));
-        if let Some(module) = beside.iter().chain(&self.folder).find_map(|folder| self.load(folder)) {
+        match beside.and_then(|folder| self.load(&folder)) {
+            Some(module) => Ok(module),
+            None => self.load_or_compile(self.folder.as_deref()),
+        }
+    }
+
+    /// Fills the folder by way of the user's cache, so that the next new folder takes no compiling.
+    pub fn warm(&self) -> Result<()> {
+        let Some(folder) = &self.folder else { bail!("there is no cache folder; pass --cache or set HOME") };
+        match self.load(folder) {
+            Some(_) => Ok(()),
+            None => self.save(&self.load_or_compile(user_folder().as_deref())?, folder),
+        }
+    }
+
+    /// A cache that cannot be written only costs time.
+    fn load_or_compile(&self, folder: Option<&Path>) -> Result<Module> {
+        if let Some(module) = folder.and_then(|folder| self.load(folder)) {
             return Ok(module);
         }
         let module = Module::from_binary(self.engine, self.wasm)?;
-        let _ = self.save(&module);
-        Ok(module)
-    }
-
-    pub fn warm(&self) -> Result<()> {
-        match self.folder.as_ref().and_then(|folder| self.load(folder)) {
-            Some(_) => Ok(()),
-            None => self.save(&Module::from_binary(self.engine, self.wasm)?),
+        if let Some(folder) = folder {
+            let _ = self.save(&module, folder);
         }
+        Ok(module)
     }
 
     fn load(&self, folder: &Path) -> Option<Module> {
@@ -57,8 +69,7 @@ impl<'a> Cache<'a> {
         (*checksum == self.checksum(code)).then(|| unsafe { Module::deserialize(self.engine, code) }.ok())?
     }
 
-    fn save(&self, module: &Module) -> Result<()> {
-        let Some(folder) = &self.folder else { bail!("there is no cache folder; pass --cache or set HOME") };
+    fn save(&self, module: &Module, folder: &Path) -> Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         if !is_private(folder) {
             bail!("other users can write to {}; use `chmod 700` on it", folder.display());

@@ -8,7 +8,7 @@ use super::shell::UNKNOWN;
 use crate::experiment::names::SKILL_FILE;
 use crate::experiment::skills::markdown::code_blocks;
 use crate::record::finding::Method;
-use crate::record::trajectory::{Trajectory, text_of};
+use crate::record::trajectory::Trajectory;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Code {
@@ -127,9 +127,7 @@ fn filled_lines(text: &str) -> Vec<String> {
 
 /// The program in the first tool result that shows a built-in skill with one.
 fn built_in_block_shown(trajectory: &Trajectory) -> Option<String> {
-    let observations = trajectory.steps.iter().filter_map(|step| step.observation.as_ref());
-    for result in observations.flat_map(|observation| &observation.results) {
-        let text = text_of(&result.content);
+    for text in trajectory.tool_results() {
         let is_built_in_skill = text.contains("## How to run") && text.contains("## Input");
         if is_built_in_skill && let Some(block) = code_blocks(&text, "python").pop() {
             return Some(block);

@@ -124,6 +124,6 @@ impl Errand {
             cases.push(Case { files: Some(store.add(files)), parameters, ..Case::new(id, self.job.into()) });
         }
         name_trials(&mut trials, suite.seed);
-        Planned { plan: Plan::new(suite, trials), cases: Cases::new(cases, store), left_out: 0, proofs: Vec::new() }
+        Planned::new(Plan::new(suite, trials), Cases::new(cases, store))
     }
 }

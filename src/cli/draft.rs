@@ -8,6 +8,7 @@ use crate::agents::AgentFlags;
 use crate::output;
 use crate::relay::with_relay;
 use crate::running::Running;
+use crate::running::note_fault;
 use crate::trials::{Workspaces, as_started};
 use clap::Args;
 use skillgauge::internal::author::draft::{DraftSpec, Rejection, answers, finish, is_review};
@@ -110,9 +111,7 @@ impl Draft {
             Event::Started { .. } => {
                 output::note(format!("Drafting in {}; {}", run_folder.display(), runner.isolation()));
             }
-            Event::Recorded(row) if row.ending.is_fault() => {
-                output::note(format!("{}: fault ({})", row.trial, visible(&row.ending.reason().unwrap_or_default())));
-            }
+            Event::Recorded(row) if row.ending.is_fault() => note_fault(row),
             Event::Recorded(row) => output::note(format!("{}: {} is done", row.trial, what_is_written(&row.arm))),
         })?;
         if let Some(reason) = &ended.stopped {

@@ -9,6 +9,7 @@ use skillgauge::internal::author::run_series::RunSeries;
 use skillgauge::internal::experiment::suite::Suite;
 use skillgauge::internal::load::LoadedSuite;
 use skillgauge::internal::process::programs::Programs;
+use skillgauge::internal::record::Row;
 use skillgauge::internal::record::Spent;
 use skillgauge::internal::record::relay::Relay;
 use skillgauge::internal::sandbox::SandboxKind;
@@ -139,9 +140,7 @@ fn show_in_series(folder: &Path, event: Event) {
         Event::Started { pending } => {
             output::note(visible(&format!("Running {} in {}", count(pending, "trial"), folder.display())));
         }
-        Event::Recorded(row) if row.ending.is_fault() => {
-            output::note(format!("{}: fault ({})", row.trial, visible(&row.ending.reason().unwrap_or_default())));
-        }
+        Event::Recorded(row) if row.ending.is_fault() => note_fault(row),
         Event::Recorded(_) => {}
     }
 }
@@ -198,4 +197,8 @@ pub fn start_runtime(cancel: &Cancel) -> std::io::Result<tokio::runtime::Handle>
     }
     std::thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
     Ok(handle.clone())
+}
+
+pub fn note_fault(row: &Row) {
+    output::note(format!("{}: fault ({})", row.trial, visible(&row.ending.reason().unwrap_or_default())));
 }

@@ -47,7 +47,7 @@ fn part_about(round: &Run, subjects: &HashSet<&str>) -> Result<Planned> {
     let mut store = all.store;
     store.trees.retain(|id, _| cases.iter().any(|case| case.files.as_ref() == Some(id)));
     let plan = Plan::new(round.manifest.plan.suite.clone(), trials);
-    Ok(Planned { plan, cases: Cases::new(cases, store), left_out: 0, proofs: Vec::new() })
+    Ok(Planned::new(plan, Cases::new(cases, store)))
 }
 
 fn copy_part(round: &Run, part: &Planned, folder: &Path) -> Result<()> {

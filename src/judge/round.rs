@@ -194,7 +194,7 @@ impl Round {
     }
 
     pub fn into_planned(self) -> Planned {
-        Planned { plan: self.run.manifest.plan, cases: self.cases, left_out: 0, proofs: Vec::new() }
+        Planned::new(self.run.manifest.plan, self.cases)
     }
 }
 
@@ -217,5 +217,5 @@ pub fn plan(suite: &Suite, requests: Vec<(JudgmentRequest, Tree)>) -> Planned {
     trials.sort_by(|a, b| a.cases.cmp(&b.cases));
     Random::new(suite.seed, &format!("order for {}", suite.name)).shuffle(&mut trials);
     name_trials(&mut trials, suite.seed);
-    Planned { plan: Plan::new(suite, trials), cases: Cases::new(cases, store), left_out: 0, proofs: Vec::new() }
+    Planned::new(Plan::new(suite, trials), Cases::new(cases, store))
 }

@@ -47,6 +47,7 @@ mod yaml;
 pub use author_suite::AuthorSuite;
 pub use commands::Command;
 pub use environment::{WrittenEnvironment, is_variable_name};
+pub use locate::is_evals_folder;
 pub use locate::is_trigger_set;
 pub use skipped::{BadCases, without_paths};
 pub use staged_skills::leave_out_cases;

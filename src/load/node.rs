@@ -76,12 +76,12 @@ enum Kind {
 }
 
 impl Node {
-    /// The top of a TOML file, whose `table` was parsed from `text`. The table is kept for good, so that nodes can
+    /// The top of a suite's file, whose `table` was parsed from `text`. The table is kept for good, so that nodes can
     /// point into it for as long as the suite is used.
-    pub fn from_toml(file: &str, text: &str, key: &str, table: DeTable<'static>) -> Result<Self> {
+    pub fn from_toml(file: &str, text: &str, table: DeTable<'static>) -> Result<Self> {
         let lines = Lines::of(text, Place::new(file, 1));
         let table = Box::leak(Box::new(DeValue::Table(table)));
-        let top = Self::new(&lines, 0, key, Value::Toml(table));
+        let top = Self::new(&lines, 0, "suite", Value::Toml(table));
         top.check_toml_numbers()?;
         Ok(top)
     }
@@ -97,12 +97,12 @@ impl Node {
         Self::from_json(place.clone(), key, &value.to_string())
     }
 
-    /// The rows of a file that is JSON Lines or one array.
-    pub fn from_json_rows(file: &str, text: &str, key: &str) -> Result<Vec<Self>> {
+    /// The cases of a file that is JSON Lines or one array.
+    pub fn from_json_rows(file: &str, text: &str) -> Result<Vec<Self>> {
         let whole: Arc<str> = text.into();
         let rows = json_rows::split(file, &whole)?;
         let lines = Lines::of(text, Place::new(file, 1));
-        Ok(rows.into_iter().map(|(_, row)| Self::in_json(&lines, key, &whole, row)).collect())
+        Ok(rows.into_iter().map(|(_, row)| Self::in_json(&lines, "case", &whole, row)).collect())
     }
 
     fn in_toml(lines: &Arc<Lines>, key: &str, value: &'static Spanned<DeValue<'static>>) -> Self {
@@ -325,7 +325,7 @@ mod tests {
     #[test]
     fn toml_keeps_its_order_and_its_lines() {
         let text = "z = +1.50\n\na = [\n0x10,\n2024-01-02]";
-        let top = Node::from_toml("f", text, "suite", DeTable::parse(text).unwrap().into_inner()).unwrap();
+        let top = Node::from_toml("f", text, DeTable::parse(text).unwrap().into_inner()).unwrap();
         assert_eq!(top.json(), r#"{"z":1.50,"a":[16,"2024-01-02"]}"#);
         let members = top.members().unwrap();
         assert_eq!(lines_of(&members), ["z f:1", "a f:3"]);
@@ -334,7 +334,7 @@ mod tests {
 
     #[test]
     fn json_keeps_its_spelling_its_repeated_keys_and_its_lines() {
-        let rows = Node::from_json_rows("f", "{}\n{\"a\": 1E5,\n\"a\": [null,\n\" \\\" \"]}", "case").unwrap();
+        let rows = Node::from_json_rows("f", "{}\n{\"a\": 1E5,\n\"a\": [null,\n\" \\\" \"]}").unwrap();
         assert_eq!(lines_of(&rows), ["case f:1", "case f:2"]);
         assert_eq!(rows[1].json(), r#"{"a":1E5,"a":[null," \" "]}"#);
         let members = rows[1].members().unwrap();

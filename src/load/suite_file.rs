@@ -51,7 +51,7 @@ fn parse(file: &str, text: String) -> Result<WrittenSuite> {
     let text: &'static str = text.leak();
     let table = parse_table(file, text)?;
     let settings_table = without_author_keys(&table);
-    let top = Node::from_toml(file, text, "suite", table.into_inner())?;
+    let top = Node::from_toml(file, text, table.into_inner())?;
     check_top_keys(&top)?;
     Ok(WrittenSuite { settings: read_table(file, text, settings_table)?, top: Fields::of(&top)? })
 }

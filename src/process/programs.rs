@@ -66,7 +66,7 @@ impl Programs {
     /// Compiles `module` into `cache`, so that no measured start pays for that.
     pub fn warm(&self, module: &Path, cache: &Path) -> Result<()> {
         let job = Job::new(self.companion("wasi-run")?).arg("--warm").arg("--cache").arg(cache).arg(module);
-        self.output(&job)?;
+        self.output(&job.inherit(&["HOME", "XDG_CACHE_HOME"]))?;
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use crate::grading::kinds::check::CheckResult;
 use crate::grading::survey::FinalWorkspace;
 use crate::grading::{Source, Work};
 use crate::record::finding::Method;
-use crate::record::trajectory::{Trajectory, text_of};
+use crate::record::trajectory::Trajectory;
 use crate::record::{CaseResult, EndedBy, Ending, Row};
 use crate::util::tree::is_plain_path;
 use crate::workspace::Task;
@@ -38,7 +38,7 @@ pub fn assess(row: &mut Row, task: &Task, steps: &[DeclaredStep], observed: &Obs
     }
 
     let method = row.audit.as_ref().and_then(|audit| audit.method);
-    let tool_results = observed.trajectory.map(tool_results).unwrap_or_default();
+    let tool_results = observed.trajectory.map(Trajectory::tool_results).unwrap_or_default();
     // A file that an agent wrote under the reply's name is no reply.
     let has_reply = row.survey.as_ref().is_none_or(|survey| survey.has_reply);
     let reply = if has_reply { (observed.read_file)(REPLY_FILE) } else { None };
@@ -77,9 +77,4 @@ pub fn assess(row: &mut Row, task: &Task, steps: &[DeclaredStep], observed: &Obs
         let scores = case.graders_by(Source::Program).flat_map(|grader| grader.grade(&work)).collect();
         row.cases.push(CaseResult { id: case.id.clone(), scores });
     }
-}
-
-fn tool_results(trajectory: &Trajectory) -> Vec<String> {
-    let observations = trajectory.steps.iter().filter_map(|step| step.observation.as_ref());
-    observations.flat_map(|seen| &seen.results).map(|result| text_of(&result.content)).collect()
 }

@@ -30,7 +30,7 @@ fn every_vector_passes_in_the_reference() {
 fn every_case_and_vector_passes_in_the_four_executable_modes_as_the_readme_shows() {
     let scratch = Scratch::new();
     let times_and_sizes = r"\d+\.\d";
-    scratch.run("bench --out run").exits(0).is_shown_in("README.md", "bench", times_and_sizes);
+    scratch.run("bench --out run").exits(0).prints_what_is_shown("README.md", "bench", times_and_sizes);
     let traces = scratch.rows("run/traces.jsonl");
     let ids = |text: String| Vec::from_iter(text.lines().map(|line| line.parse::<Value>().unwrap()["id"].take()));
     for dataset in ["datasets/vectors.jsonl", "datasets/edges.jsonl"] {

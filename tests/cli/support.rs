@@ -1,4 +1,5 @@
 use std::fs;
+use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
 use assert_cmd::Command;
@@ -52,7 +53,7 @@ impl Ran {
     /// Each line that a page of the manual shows under `$ skillgauge COMMAND` is one that was printed, in that order.
     /// Spacing does not count, and nor does what `varying` matches.
     #[track_caller]
-    pub fn is_shown_in(self, page: &str, command: &str, varying: &str) -> Self {
+    pub fn prints_what_is_shown(self, page: &str, command: &str, varying: &str) -> Self {
         let ignored = regex_lite::Regex::new(&format!(r"{varying}|\s")).unwrap();
         let text = fs::read_to_string(project(page)).unwrap();
         let (_, rest) = text.split_once(&format!("```console\n$ skillgauge {command}\n")).expect(command);
@@ -81,6 +82,11 @@ impl Scratch {
     pub fn new() -> Self {
         let scratch = Self(tempfile::tempdir().unwrap());
         fs::create_dir(scratch.path("tmp")).unwrap();
+        // Each test would otherwise spend seconds on compiling the same two modules.
+        let modules = Path::new(env!("CARGO_TARGET_TMPDIR")).join("wasi-run");
+        let _ = fs::DirBuilder::new().recursive(true).mode(0o700).create(&modules);
+        fs::create_dir(scratch.path("cache")).unwrap();
+        symlink(modules, scratch.path("cache/wasi-run")).unwrap();
         scratch
     }
 
@@ -168,6 +174,13 @@ pub fn skip(reason: &str) {
 pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(Result::unwrap);
     entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path()).collect()
+}
+
+/// What is staged in a workspace. Its `python3` is left out, being a file only if Python is in a virtual environment.
+pub fn staged_files(folder: &Path) -> Vec<PathBuf> {
+    let mut files = files_under(folder);
+    files.retain(|file| !file.ends_with(".agents/bin/python3"));
+    files
 }
 
 /// Waits for something that another process is about to do.

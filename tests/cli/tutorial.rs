@@ -21,10 +21,10 @@ fn every_block_that_needs_no_model_runs_and_the_output_is_real() {
     Ran::of(scratch.program("sh").args(["-ec", &script]).env("PATH", path)).exits(0).says("word-count script 3/3");
 
     let dry_run = "eval commit-message --agent relay --dry-run";
-    scratch.run(dry_run).exits(0).is_shown_in("docs/tutorial.md", dry_run, NOTHING_VARIES);
+    scratch.run(dry_run).exits(0).prints_what_is_shown("docs/tutorial.md", dry_run, NOTHING_VARIES);
     for page in ["README.md", "docs/tutorial.md"] {
         let eval = "eval commit-message --agent relay";
-        scratch.run("report saved/eval-commit-message").exits(0).is_shown_in(page, eval, NOTHING_VARIES);
+        scratch.run("report saved/eval-commit-message").exits(0).prints_what_is_shown(page, eval, NOTHING_VARIES);
     }
     let skill = scratch.read("commit-message/SKILL.md");
     let materials = files_under(&scratch.path("saved/eval-commit-message/version-1/materials"));

@@ -81,9 +81,28 @@ fn time_and_memory_are_capped() {
     run(&scratch, "").exits(125).says("m.wasm is not a module");
 }
 
+fn with_empty_cache() -> Scratch {
+    let scratch = Scratch::new();
+    fs::remove_file(scratch.path("cache/wasi-run")).unwrap();
+    scratch
+}
+
+#[test]
+fn another_folder_is_warmed_by_way_of_the_users_cache() {
+    let scratch = with_empty_cache();
+    exits_with(&scratch, 7);
+    let entry = |folder: &str| files_under(&scratch.path(folder)).pop().unwrap();
+    run(&scratch, "--warm --cache first").exits(0);
+    let compiled = fs::metadata(entry("cache/wasi-run")).unwrap().ino();
+    run(&scratch, "--warm --cache second").exits(0);
+    assert_eq!(fs::metadata(entry("cache/wasi-run")).unwrap().ino(), compiled, "it was compiled again");
+    assert_eq!(entry("second").file_name(), entry("first").file_name());
+    run(&scratch, "--cache second").exits(7);
+}
+
 #[test]
 fn the_cache_is_private_reused_and_rebuilt_when_damaged() {
-    let scratch = Scratch::new();
+    let scratch = with_empty_cache();
     exits_with(&scratch, 7);
     std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(|| run(&scratch, "").exits(7)))));
     let folder = scratch.path("cache/wasi-run");

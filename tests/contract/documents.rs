@@ -80,7 +80,7 @@ pub fn integer_id() -> BoxedStrategy<Tree> {
         3 => pattern(r" ?[+-]?0{0,2}[0-2]\s?").prop_map(Tree::Text),
         3 => pattern("[+-]?0?(9{7,9}|9{16,19}|10{16,19}|922337203685477580|1844674407370955161|429496729)[5-9]").prop_map(Tree::Text),
         2 => pattern("-?(0|[1-9][0-9]{0,30})").prop_map(Tree::Literal),
-        1 => pattern("-?7{4400}[12]").prop_map(Tree::Literal),
+        1 => (pattern("-?"), 1..3).prop_map(|(sign, last)| Tree::Literal(format!("{sign}{}{last}", "7".repeat(4400)))),
     ]
     .boxed()
 }

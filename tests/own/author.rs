@@ -7,7 +7,7 @@ use serde_json::Value;
 use skillgauge::internal::grading::GraderKind;
 use skillgauge::internal::grading::kinds::assertions::Assertions;
 
-use crate::support::{Ran, Scratch, files_under};
+use crate::support::{Ran, Scratch, staged_files};
 
 pub const SUITE: &str = "adder/evals/suite.toml";
 pub const EVALS: &str = "adder/evals/evals.json";
@@ -118,6 +118,6 @@ impl Staged {
     pub fn files(&self, case: &str, mode: &str) -> String {
         let workspace = self.workspace(case, mode);
         let name = |path: &Path| path.strip_prefix(&workspace).unwrap().to_str().unwrap().to_owned();
-        files_under(&workspace).iter().map(|path| name(path)).collect::<Vec<_>>().join(" ")
+        staged_files(&workspace).iter().map(|path| name(path)).collect::<Vec<_>>().join(" ")
     }
 }

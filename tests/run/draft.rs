@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use serde_json::{Value, json};
 
 use crate::server::{Reply, Request, Server, call, done};
-use crate::support::{Ran, Scratch, files_under};
+use crate::support::{Ran, Scratch, files_under, staged_files};
 
 const SKILL: &str = "---\nname: verse-maker\ndescription: Writes verse.\n---\n\
     Always end every second line with a rhyme that a child would know.\n\nFor example: A limerick about a heron.\n";
@@ -249,7 +249,7 @@ fn sub_agents_draft_and_review_and_collect_writes_the_suite() {
     scratch.write("poet/evals/evals.json", "the author's");
     scratch.run("draft poet --dispatch").exits(0).says("is to write a draft");
     scratch.run("draft poet --dispatch").exits(0).says(&format!("collect {RUN} --ended"));
-    let staged = files_under(&scratch.path("tmp"));
+    let staged = staged_files(&scratch.path("tmp"));
     assert!(staged.len() == 1 && staged[0].ends_with("skill/SKILL.md.txt"), "{staged:?}");
 
     let twice = json!({ "cases": [cases[0], cases[0]] }).to_string();

@@ -2,7 +2,7 @@
 
 use skillgauge::internal::report::Format;
 
-use crate::support::{Scratch, files_under};
+use crate::support::{Scratch, staged_files};
 use crate::ungraded::with_suite;
 
 const SECRET: &str = "quatorzain";
@@ -68,7 +68,7 @@ fn no_saved_run_or_report_reaches_a_workspace() {
     }
     assert!(scratch.read("poet/figures.html").contains(SECRET));
     scratch.run("dispatch poet --mode skill --out run").exits(0);
-    let mut files = files_under(scratch.rows("run/dispatch.jsonl")[0]["workspace"].as_str().unwrap().as_ref());
+    let mut files = staged_files(scratch.rows("run/dispatch.jsonl")[0]["workspace"].as_str().unwrap().as_ref());
     files.retain(|path| !path.ends_with("SKILL.md"));
     assert!(files.len() == 3 && files.iter().all(|path| path.ends_with("notes.md")), "{files:?}");
 }
@@ -99,7 +99,7 @@ fn a_copy_of_the_suite_stays_out_of_the_workspace() {
     scratch.write("poet/evals.bak/suite.toml", scratch.read("poet/evals/suite.toml"));
     scratch.write("poet/evals-guide/notes.md", "How to write evals.\n");
     scratch.run("dispatch poet --mode skill --out run").exits(0);
-    let files = files_under(scratch.rows("run/dispatch.jsonl")[0]["workspace"].as_str().unwrap().as_ref());
+    let files = staged_files(scratch.rows("run/dispatch.jsonl")[0]["workspace"].as_str().unwrap().as_ref());
     let has = |name: &str| files.iter().any(|path| path.ends_with(name));
     assert!(has("evals-guide/notes.md") && !has("suite.toml"), "{files:?}");
 }

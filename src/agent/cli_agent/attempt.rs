@@ -189,7 +189,7 @@ impl CliAgent {
 
     /// A program that was stopped may have written no log, and then its own events are all there is.
     fn event_from_log_file(&self, cell: &Cell) -> Option<serde_json::Value> {
-        let (home, _) = cell.home();
+        let home = cell.home().outside;
         let contents = read_within(&home, self.profile.log_file.as_ref()?, MAX_EVENT_BYTES as u64).ok()??;
         transcript::event_from_log_file(self.profile.events?, &contents)
     }

@@ -81,7 +81,7 @@ impl CliAgent {
     }
 
     pub(super) fn template_values(&self, cell: &Cell, trial: &TrialValues) -> Value {
-        let (_, home_inside) = cell.home();
+        let home_inside = cell.home().inside;
         let address = self.access.address.as_ref();
         let mut headers = Vec::new();
         for (index, header) in self.access.headers.iter().enumerate() {
@@ -110,7 +110,7 @@ impl CliAgent {
     /// Fills the empty home and the environment. The suite's own commands may have run there, so the sandbox does the
     /// writing.
     pub(super) fn prepare(&self, cell: &mut Cell, values: &Value) -> Result<()> {
-        let (_, home) = cell.home();
+        let home = cell.home().inside;
         for program in self.all_programs() {
             cell.link(&home.join(BIN_FOLDER).join(&program.name), &program.path)?;
         }
@@ -124,7 +124,7 @@ impl CliAgent {
 
     /// A variable that comes out empty is left out.
     fn set_environment(&self, cell: &mut Cell, values: &Value) -> Result<()> {
-        let (_, home_inside) = cell.home();
+        let home_inside = cell.home().inside;
         let has_gate = cell.has_gate();
         let environment = &mut cell.job.request.environment;
         environment.insert("HOME".into(), home_inside.display().to_string());

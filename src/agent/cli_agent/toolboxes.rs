@@ -38,7 +38,7 @@ pub fn serve(assignment: &Assignment, cell: &Cell, programs: &Programs) -> Resul
         let mut secret = [0; 16];
         getrandom::fill(&mut secret).cannot("serve", name.as_ref())?;
         let password = hex(&secret);
-        let script = cell.home().1.join(".mcp").join(name);
+        let script = cell.home().inside.join(".mcp").join(name);
         let lines = format!("exec 3<>/dev/tcp/127.0.0.1/{port}\nprintf {password} >&3\ncat <&3 &\ncat >&3\nkill $!\n");
         cell.write(&script, &lines)?;
         served.toolboxes.push(context! { name, command => cell.job.request.program, arguments => [script] });

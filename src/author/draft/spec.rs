@@ -153,7 +153,7 @@ impl DraftSpec {
         name_trials(&mut trials, suite.seed);
         let cases = Cases::new(cases, store);
         link_steps(&mut trials, &cases);
-        Planned { plan: Plan::new(suite, trials), cases, left_out: 0, proofs: Vec::new() }
+        Planned::new(Plan::new(suite, trials), cases)
     }
 
     fn assignments(&self) -> Vec<Assignment> {

@@ -7,6 +7,7 @@ use walkdir::{DirEntry, WalkDir};
 use crate::experiment::names::{EVALS_FOLDER, GIT_FOLDER, RUN_MARKER, SUITE_FILE};
 use crate::experiment::skills::Skill;
 use crate::load::harbor::tasks_at;
+use crate::load::is_evals_folder;
 use crate::load::skill_folder::{read_skill, skill_file};
 use crate::util::error::{Error, IoContext, Result};
 
@@ -29,10 +30,9 @@ pub struct Library {
 
 /// Whether `path` is a folder that is neither a skill, a skill's `evals/` nor a suite's folder, and holds no Harbor task.
 pub fn is_library(path: &Path) -> bool {
-    let is_evals = path.canonicalize().is_ok_and(|path| path.ends_with(EVALS_FOLDER));
     path.is_dir()
         && skill_file(path).is_none()
-        && !is_evals
+        && !is_evals_folder(path)
         && !path.join(SUITE_FILE).exists()
         && tasks_at(path).is_empty()
 }

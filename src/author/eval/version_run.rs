@@ -62,7 +62,7 @@ impl<'a> VersionRun<'a> {
         }
         let saved = if fresh { SavedTrials::none(subject) } else { SavedTrials::of(subject, &manifest.conditions())? };
 
-        let planned = Planned { plan, cases: subject.planned.cases.clone(), left_out: 0, proofs: Vec::new() };
+        let planned = Planned::new(plan, subject.planned.cases.clone());
         let folder = subject.history.folder_of(number);
         let mut version = Self { subject, runner, judge, report, number, folder, planned, saved };
         if resumed.is_none() {

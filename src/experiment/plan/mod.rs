@@ -128,6 +128,11 @@ pub struct Planned {
 }
 
 impl Planned {
+    /// One that leaves no case out, and has no check to prove.
+    pub fn new(plan: Plan, cases: Cases) -> Self {
+        Self { plan, cases, left_out: 0, proofs: Vec::new() }
+    }
+
     /// The cases that its trials have, each once.
     pub fn used_cases(&self) -> Vec<&Case> {
         let ids: HashSet<_> = self.plan.trials.iter().flat_map(|trial| &trial.cases).collect();

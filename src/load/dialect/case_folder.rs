@@ -146,7 +146,7 @@ fn table(file: &str, json: &str) -> Result<Fields> {
         return Ok(Fields::empty(&place));
     }
     if json.trim_start().starts_with('{')
-        && let [object] = Node::from_json_rows(file, json, "case")?.as_slice()
+        && let [object] = Node::from_json_rows(file, json)?.as_slice()
     {
         return Fields::of(object);
     }

@@ -65,7 +65,7 @@ impl Document {
         let form = Form::by_extension(path).unwrap_or(Form::Json);
         let file = path.display().to_string();
         let text = form.to_json(&file, read_cases_text(path)?)?;
-        let nodes = Node::from_json_rows(&file, &text, "case")?;
+        let nodes = Node::from_json_rows(&file, &text)?;
         let is_one_object = text.trim_start().starts_with('{') && form != Form::JsonLines;
         match nodes.as_slice() {
             [object] if is_one_object => Self::of_object(form, object),

@@ -63,11 +63,14 @@ pub fn is_trigger_set(path: &Path) -> bool {
     what_file_holds(path) == Some(Holds::Triggers)
 }
 
+pub fn is_evals_folder(path: &Path) -> bool {
+    path.canonicalize().is_ok_and(|path| path.ends_with(EVALS_FOLDER))
+}
+
 /// A skill can be named by its folder, its SKILL.md or its `evals/`.
 fn skill_meant_by(path: &Path) -> Option<PathBuf> {
-    let is_evals = path.canonicalize().is_ok_and(|path| path.ends_with(EVALS_FOLDER));
     let parent = if path.ends_with(EVALS_FOLDER) { path.with_file_name("") } else { path.join("..") };
-    if is_evals && skill_file(&parent).is_some() {
+    if is_evals_folder(path) && skill_file(&parent).is_some() {
         return Some(parent);
     }
     let folder = folder_of(path);

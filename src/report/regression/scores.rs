@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{NEW_RUN, OLD_RUN, compares_agents};
+use super::pass_rates::compares_agents;
+use super::{NEW_RUN, OLD_RUN};
 use crate::report::data::Data;
 use crate::report::effect::marks::{MarkedTrial, mark};
 use crate::report::effect::pairs::{OtherModel, Pairs, Sensitivity};

@@ -1,8 +1,10 @@
 //! Which packaging to ship.
 //!
-//! This file decides. `objection.rs` finds what speaks against a variant, and `cheapest.rs` chooses among the rest.
+//! This file decides, from what `evidence.rs` gathers. `objection.rs` finds what speaks against a variant, and
+//! `cheapest.rs` chooses among the rest.
 
 mod cheapest;
+mod evidence;
 mod objection;
 mod remarks;
 
@@ -24,7 +26,8 @@ use crate::util::named::named_enum;
 use crate::util::text::count;
 use cheapest::cheapest;
 pub use cheapest::comparable_spreads;
-use objection::{Evidence, Objection};
+use evidence::Evidence;
+use objection::Objection;
 pub use objection::{Ground, USE_BAR};
 
 named_enum! {
@@ -89,8 +92,7 @@ pub fn verdicts(
     let mut verdicts = Vec::new();
     for ((setting, sized), rungs) in rungs_by_contest {
         let objections = rungs.values().flatten().map(|cell| (&cell.key, evidence.objections(cell))).collect();
-        verdicts
-            .push(Contest { setting, sized, rungs, objections, data, all_cells: cells, evidence, options }.decide());
+        verdicts.push(Contest { setting, sized, rungs, objections, all_cells: cells, evidence, options }.decide());
     }
     verdicts
 }
@@ -105,7 +107,6 @@ struct Contest<'a> {
     rungs: Rungs<'a>,
     /// It has every cell of the rungs.
     objections: BTreeMap<&'a Key, Vec<Objection>>,
-    data: &'a Data<'a>,
     /// Those of the whole report, among which are the baselines'.
     all_cells: &'a [Cell],
     evidence: &'a Evidence<'a>,
@@ -114,7 +115,7 @@ struct Contest<'a> {
 
 impl<'a> Contest<'a> {
     fn decide(&self) -> Verdict {
-        let entries = self.rungs.values().flatten().flat_map(|cell| &self.data.arms[&cell.key]);
+        let entries = self.rungs.values().flatten().flat_map(|cell| &self.evidence.data.arms[&cell.key]);
         if let Some(missing) = Missing::in_entries(entries) {
             return self.verdict(Finding::NoData, &[format!("There is no verdict, for want of {}.", missing.list())]);
         }

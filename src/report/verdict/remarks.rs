@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::objection::Evidence;
+use super::evidence::Evidence;
 use crate::experiment::variant::Variant;
 use crate::report::cell::Cell;
 use crate::report::comparison::Comparison;

@@ -132,20 +132,20 @@ impl Builder<'_> {
             ..Grant::default()
         };
         let mut cell = self.sandbox.cell(root, "setup", grant)?;
-        let (home, home_inside) = cell.home();
-        settings.home.write(&home)?;
+        let home = cell.home();
+        settings.home.write(&home.outside)?;
         cell.job.request.folder = mount.inside.clone();
 
         // Whatever the user's settings say of where things go, they go into the prefix, and caches into the home.
         let variables = &mut cell.job.request.environment;
         for (name, path) in [
-            ("HOME", home_inside.clone()),
+            ("HOME", home.inside.clone()),
             ("PREFIX", mount.inside.clone()),
             ("npm_config_prefix", mount.inside.clone()),
-            ("npm_config_globalconfig", home_inside.join(MACHINES_NPMRC)),
-            ("npm_config_cache", home_inside.join(".npm")),
-            ("PIP_CACHE_DIR", home_inside.join(".cache/pip")),
-            ("UV_CACHE_DIR", home_inside.join(".cache/uv")),
+            ("npm_config_globalconfig", home.inside.join(MACHINES_NPMRC)),
+            ("npm_config_cache", home.inside.join(".npm")),
+            ("PIP_CACHE_DIR", home.inside.join(".cache/pip")),
+            ("UV_CACHE_DIR", home.inside.join(".cache/uv")),
         ] {
             variables.retain(|other, _| !other.eq_ignore_ascii_case(name));
             variables.insert(name.into(), path.display().to_string());

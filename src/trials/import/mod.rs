@@ -104,8 +104,7 @@ pub fn import(files: &[PathBuf], options: Options, suite: &Suite, out: &Path) ->
     name_trials(&mut trials, suite.seed);
     let modes: BTreeSet<_> = trials.iter().map(|trial| trial.arm.mode).collect();
     let suite = Suite { name: "import".into(), modes: modes.into_iter().collect(), ..suite.portable() };
-    let planned =
-        Planned { plan: Plan::new(suite, trials), cases: cases.into_iter().collect(), left_out: 0, proofs: Vec::new() };
+    let planned = Planned::new(Plan::new(suite, trials), cases.into_iter().collect());
 
     let mut writer = Writer::create(out, Manifest::bare(RunKind::Import, &planned), &planned.cases, &[])?;
     for (trial, imported) in planned.plan.trials.iter().zip(all) {

@@ -1,26 +1,25 @@
 //! How far one judge has come with one run, and what it has still to be asked.
 
-use std::collections::{BTreeMap, HashSet};
+mod stage;
+
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::answers::Answers;
 use super::round::{JudgmentRequest, Round};
 use super::transcript::transcript;
-use super::{Pair, Questions, SavedWork, verdict, workspace};
+use super::{Pair, Questions, SavedWork, verdict};
 use crate::experiment::cases::Case;
 use crate::experiment::operation::HarnessJob;
 use crate::experiment::plan::{Cases, Trial};
 use crate::experiment::request::Role;
-use crate::experiment::skills;
 use crate::experiment::variant::Variant;
 use crate::grading::judgment::{Finding, Question};
 use crate::grading::kinds::criteria::Criteria;
 use crate::grading::{Criterion, Score, Source};
-use crate::process::programs::Programs;
 use crate::record::trajectory::Trajectory;
 use crate::record::{Run, wire};
-use crate::util::error::{Error, Result};
-use crate::util::tree::Tree;
+use crate::util::error::Result;
 use crate::workspace::Task;
 
 pub struct JudgingStatus<'a> {
@@ -290,55 +289,6 @@ impl<'a> JudgingStatus<'a> {
             wanted.extend(underived.map(|(hash, _)| JudgmentRequest::for_steps(hash)));
         }
         wanted
-    }
-
-    /// What is wanted, less the ids in `skip`, each with its workspace's files.
-    pub fn stage(&self, skip: &HashSet<String>, programs: &Programs) -> Result<Vec<(JudgmentRequest, Tree)>> {
-        let items: BTreeMap<_, _> = self.items.iter().map(|item| ((item.job, &*item.trial.id), item)).collect();
-        let mut staged = Vec::new();
-        for request in self.wanted_of_items() {
-            if skip.contains(&request.id) {
-                continue;
-            }
-            let files = match request.job {
-                HarnessJob::DeriveSteps => self.skill_files(&request.subject, programs)?,
-                job => self.trial_files(items[&(job, request.subject.as_str())])?,
-            };
-            staged.push((request, files));
-        }
-        for pair in &self.pairs {
-            for (first, request) in pair.wanted().iter().filter(|(_, request)| !skip.contains(&request.id)) {
-                staged.push((request.clone(), pair.files(self.run, self.cases, *first)?));
-            }
-        }
-        Ok(staged)
-    }
-
-    fn trial_files(&self, item: &Item) -> Result<Tree> {
-        let (State::Wanted { request, asked, .. }, Some(row)) = (&item.state, self.run.settled(item.trial)) else {
-            unreachable!("only a trial that has ended is wanted")
-        };
-        let work = SavedWork::read(self.run, &Task::bare(item.trial, self.cases)?, row)?;
-        let is_blind = item.job == HarnessJob::JudgeCriteria && !request.is_second_pass;
-        let transcript = if is_blind { None } else { self.transcript(item.trial)? };
-        if item.job == HarnessJob::JudgeCriteria && (work.is_nothing() || self.has_lost_reply(item.trial, &work)?) {
-            let folder = self.run.trial_folder(item.trial).files();
-            return Err(Error::damaged_run(format!(
-                "what the agent left is gone from {}; restore it",
-                folder.display()
-            )));
-        }
-        workspace::of_trial(self.run, self.cases, item.trial, asked, &work, transcript.as_deref())
-    }
-
-    fn skill_files(&self, hash: &str, programs: &Programs) -> Result<Tree> {
-        let HeldSkill { trial, mode, .. } = self.skills[hash];
-        match skills::of(&self.cases.store, trial.arm.operation, mode, self.run.manifest.wording, programs)? {
-            Some(skill) if skill.files.hash() == hash => Ok(workspace::inert("skill", &skill.files)),
-            _ => Err(Error::environment(format!(
-                "the {mode} skill has changed since the run; use the build that made it"
-            ))),
-        }
     }
 }
 
