@@ -8,8 +8,9 @@ CARGO_FLAGS := --release --locked
 TEST_THREADS ?= $(shell echo $$((2 * $$(getconf _NPROCESSORS_ONLN))))
 # The tests start Python thousands of times, and the environment's starts far sooner than a version manager's shim.
 TEST = PATH="$(abspath $(VENV))/bin:$$PATH" cargo test $(CARGO_FLAGS) -- --test-threads $(TEST_THREADS)
-# Parts of their names. Together they take about as long as all the others.
-SLOW_TESTS := artifacts:: environment::setup:: small_suites:: world:: the_walls_hold_for_the_other_kind_of_user
+# Parts of their names. Together they take nearly as long as all the others.
+SLOW_TESTS := artifacts:: page:: review:: environment::setup:: environment::examples::thumbnails world:: small_suites:: \
+  the_walls_hold_for_the_other_kind_of_user
 
 FUZZ := --manifest-path fuzz/Cargo.toml
 FUZZ_SECONDS ?= 300
@@ -41,7 +42,7 @@ test: build $(VENV)/ready ## Run the tests, but for the slow ones
 	$(TEST) $(addprefix --skip ,$(SLOW_TESTS))
 	@echo "make test-slow runs the tests that were filtered out."
 
-test-slow: build $(VENV)/ready ## Run the rest, which render documents, install packages and simulate at length
+test-slow: build $(VENV)/ready ## Run the rest, which drive a browser or an office suite, install packages, or simulate at length
 	$(TEST) $(SLOW_TESTS)
 
 lint: $(VENV)/ready ## Run rustfmt, clippy, ruff and mypy

@@ -32,7 +32,7 @@ fn every_case_and_vector_passes_in_the_four_executable_modes_as_the_readme_shows
     let times_and_sizes = r"\d+\.\d";
     scratch.run("bench --out run").exits(0).prints_what_is_shown("README.md", "bench", times_and_sizes);
     let traces = scratch.rows("run/traces.jsonl");
-    let ids = |text: String| Vec::from_iter(text.lines().map(|line| line.parse::<Value>().unwrap()["id"].take()));
+    let ids = |text: String| Vec::from_iter(text.lines().map(|line| line.parse::<Value>().unwrap()["name"].take()));
     for dataset in ["datasets/vectors.jsonl", "datasets/edges.jsonl"] {
         for id in ids(fs::read_to_string(project(dataset)).unwrap()) {
             for mode in ["inline-code", "script", "compiled-binary", "wasm"] {

@@ -1,5 +1,8 @@
 //! Generates inputs as trees, and spells them in every way that JSON allows.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -56,8 +59,11 @@ fn spell_character(character: char, choice: usize) -> String {
     }
 }
 
-fn pattern(regex: &str) -> BoxedStrategy<String> {
-    proptest::string::string_regex(regex).unwrap().boxed()
+/// Each is parsed once, since a recursive strategy asks for its patterns again for every value.
+fn pattern(regex: &'static str) -> BoxedStrategy<String> {
+    thread_local!(static PARSED: RefCell<HashMap<&'static str, BoxedStrategy<String>>> = RefCell::default());
+    let parse = || proptest::string::string_regex(regex).unwrap().boxed();
+    PARSED.with_borrow_mut(|parsed| parsed.entry(regex).or_insert_with(parse).clone())
 }
 
 fn text() -> BoxedStrategy<String> {

@@ -294,7 +294,7 @@ fn a_skill_whose_pages_and_scripts_are_links_is_read_linted_and_staged() {
 #[test]
 fn packagings_keep_links_and_empty_folders_and_no_credentials() {
     let scratch = Scratch::copy_of("examples/critical-path");
-    shell(&scratch, "", "mkdir notes; ln -s notes log; ln -s scripts tools; echo API_KEY=hidden > .env");
+    shell(&scratch, "", "rm -r cache; mkdir notes; ln -s notes log; ln -s scripts tools; echo API_KEY=hidden > .env");
     scratch.run("pack . --force").exits(0).says("Left out of the packagings: .env");
     let entries = |mode| shell(&scratch, format!("evals/packagings/{mode}/critical-path"), "ls -AF");
     assert!(entries("script").contains("log@\nnotes/\nscripts/\ntmp/\ntools@\n"), "{}", entries("script"));

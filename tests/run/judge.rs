@@ -13,20 +13,20 @@ pub const SUITE: &str = "rubric = [{ name = 'charm', question = 'Is it charming?
     [[case]]\nid = 'war'\nprompt = 'Write of war.'\nexpected_output = 'A poem with flowers.'\n";
 
 /// Run in a judge's workspace. Work with roses gets every point, and other work the second assertion and a 2.
-pub const JUDGE: &str = r#"python3 - <<'END'
-import json, pathlib
-if pathlib.Path("skill").exists():
+pub const JUDGE: &str = r#"python3 -S - <<'END'
+import json, os
+if os.path.exists("skill"):
     step = {"step": "Rhymes.", "conditional": False, "evidence": [{"file": "skill/SKILL.md", "quote": "Always rhyme."}]}
     steps = [step, step | {"step": "If asked, signs.", "conditional": True}]
-    pathlib.Path("steps.json").write_text(json.dumps({"steps": steps}))
+    json.dump({"steps": steps}, open("steps.json", "w"))
     raise SystemExit
-reply = pathlib.Path("answer/reply.txt").read_text()
+reply = open("answer/reply.txt").read()
 good, answers = "roses" in reply, []
 for one in json.load(open("questions.json"))["questions"]:
     verdict = {"rubric": 5 if good else 2, "conditional-step": "not-applicable"}.get(one["kind"], good or one["id"] == "q2")
     evidence = [{"file": "answer/reply.txt", "quote": reply[:12]}]
     answers.append({"id": one["id"], "verdict": verdict, "reason": "<b>So</b> it reads.", "evidence": evidence})
-pathlib.Path("verdict.json").write_text(json.dumps({"answers": answers}))
+json.dump({"answers": answers}, open("verdict.json", "w"))
 END"#;
 
 pub fn judging(request: &Request) -> Reply {
