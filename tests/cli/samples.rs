@@ -154,3 +154,38 @@ fn the_mark_of_a_model_written_packaging_is_read_and_a_newer_one_is_refused() {
     scratch.write(mark, scratch.read(mark).replace("\"format_version\": 1", "\"format_version\": 2"));
     scratch.run("pack counter").exits(2).says("counter.model-written.json:1: a newer skillgauge wrote this");
 }
+
+#[test]
+fn runs_with_an_environment_open_whole_and_so_do_their_suites() {
+    let scratch = copy_of("v2");
+    for run in ["service", "toolbox", "conversation", "prepared", "harbor"] {
+        scratch.run(&format!("regrade {run}")).exits(0).says("0 trials changed");
+    }
+    for (suite, shown) in [
+        ("stock-room", "python3"),
+        ("ticket-cleanup", "tracker"),
+        ("meeting-invite", "trials"),
+        ("team/greeter", "manners"),
+    ] {
+        scratch.run(&format!("run {suite} --dry-run")).exits(0).says(shown);
+    }
+}
+
+#[test]
+fn a_stored_library_and_a_stored_tuning_are_taken_up_again() {
+    let scratch = copy_of("v2");
+    scratch.run("report library").exits(0).says("Of 2 skills compared with no skill");
+    let again = "eval shelf --agent openai:scripted --trials 1 --out library --dry-run";
+    scratch.run(again).exits(0).says("At least 0 and at most 0 trials");
+    for stage in ["training-0", "proposals-1", "training-1", "held-out"] {
+        scratch.run(&format!("regrade tuning/{stage}")).exits(0).says("0 trials changed");
+    }
+}
+
+#[test]
+fn profiles_with_the_later_keys_are_read() {
+    let scratch = copy_of("v2");
+    for profile in ["codex", "gemini", "opencode"] {
+        scratch.run(&format!("run --agent profiles/{profile}.toml")).exits(2).says("needs the program `absent-agent`");
+    }
+}
