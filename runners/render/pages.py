@@ -65,18 +65,22 @@ def show_on(browser: Browser, screen: Screen) -> None:
     browser.call("Emulation.setDeviceMetricsOverride", deviceScaleFactor=1, mobile=screen.is_phone, **size)
 
 
-def show_what_scrolls_within(browser: Browser, screen: Screen, result: Result) -> None:
-    """An application's page often fills the screen exactly, and scrolls one part. A taller screen shows all of that."""
+def show_what_scrolls_within(browser: Browser, screen: Screen) -> list[str]:
+    """An application's page often fills the screen exactly, and scrolls one part. A taller screen shows all of that.
+
+    Returns a note if some of it is still hidden.
+    """
     hidden = browser.evaluate(HIDDEN_HEIGHT)
     if hidden < screen.height / 4:
-        return
+        return []
     tallest = MOST_PICTURES * SCREENS_IN_A_PICTURE * screen.height
     show_on(browser, replace(screen, height=min(screen.height + hidden, tallest)))
     still_hidden = browser.evaluate(HIDDEN_HEIGHT)
     if still_hidden >= hidden:
         show_on(browser, screen)
     if still_hidden > 1:
-        result.notes.append(f"On a {screen.name} a part of the page scrolls by itself, and only its top is shown.")
+        return [f"On a {screen.name} a part of the page scrolls by itself, and only its top is shown."]
+    return []
 
 
 def capture(browser: Browser, path: Path, **clip: float) -> str:
@@ -112,8 +116,9 @@ def wait_for_page(browser: Browser, screen: Screen, result: Result) -> None:
     for _ in range(MOST_REDIRECTS):
         with suppress(Redirected):
             browser.evaluate("new Promise((resolve) => setTimeout(resolve, 500))")
-            show_what_scrolls_within(browser, screen, result)
+            notes = show_what_scrolls_within(browser, screen)
             browser.evaluate(SCROLL_THROUGH)
+            result.notes += notes
             return
     raise NoAnswer
 

@@ -218,9 +218,9 @@ fn metrics(prefix: &str, usage: &Usage) -> Value {
 
 impl Trajectory {
     /// The text of each result, in order.
-    pub fn tool_results(&self) -> Vec<String> {
+    pub fn tool_results(&self) -> impl Iterator<Item = String> {
         let observations = self.steps.iter().filter_map(|step| step.observation.as_ref());
-        observations.flat_map(|seen| &seen.results).map(|result| text_of(&result.content)).collect()
+        observations.flat_map(|seen| &seen.results).map(|result| text_of(&result.content))
     }
 
     pub fn new(name: &str, version: &str, model: Option<&str>) -> Self {

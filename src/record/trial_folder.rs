@@ -8,7 +8,7 @@ use crate::experiment::names::KEPT_FOLDER;
 use crate::experiment::plan::Trial;
 use crate::record::trajectory::Trajectory;
 use crate::util::durable::{write_durably, write_json, write_with_mode};
-use crate::util::encoding::decode_lossy;
+use crate::util::encoding::decode;
 use crate::util::error::{Error, IoContext, Result, damaged_json};
 use crate::util::files::{read_file, remove_folder};
 use crate::util::tree::{File, Mode, link};
@@ -97,7 +97,8 @@ impl TrialFolder {
     pub fn trajectory_of_at_most(&self, bytes: u64) -> Result<Option<Trajectory>> {
         let path = self.trajectory_path();
         let refused = |problem| Error::damaged_run(format!("{} {problem}", path.display()));
-        let Some(json) = read_file(&path, bytes).map_err(refused)? else { return Ok(None) };
-        serde_json::from_str(&decode_lossy(&json)).map(Some).map_err(|error| damaged_json(&path, &error))
+        let Some(content) = read_file(&path, bytes).map_err(refused)? else { return Ok(None) };
+        let json = decode(&content).ok_or_else(|| refused("is not UTF-8".into()))?;
+        serde_json::from_str(&json).map(Some).map_err(|error| damaged_json(&path, &error))
     }
 }

@@ -22,8 +22,12 @@ impl Disk {
     }
 
     /// Does `work`, and fails if the disk has been seen to be full since it began.
+    ///
+    /// It looks before the work too. The trial that filled the disk may have had its last look already, and be
+    /// removed by the time that the work ends.
     pub fn watching<T>(&self, workspace: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let times_before = self.times_seen_full.load(Ordering::SeqCst);
+        self.look(workspace);
         let result = work();
         self.look(workspace);
         if self.times_seen_full.load(Ordering::SeqCst) != times_before {

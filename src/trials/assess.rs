@@ -38,7 +38,7 @@ pub fn assess(row: &mut Row, task: &Task, steps: &[DeclaredStep], observed: &Obs
     }
 
     let method = row.audit.as_ref().and_then(|audit| audit.method);
-    let tool_results = observed.trajectory.map(Trajectory::tool_results).unwrap_or_default();
+    let tool_results: Vec<_> = observed.trajectory.into_iter().flat_map(Trajectory::tool_results).collect();
     // A file that an agent wrote under the reply's name is no reply.
     let has_reply = row.survey.as_ref().is_none_or(|survey| survey.has_reply);
     let reply = if has_reply { (observed.read_file)(REPLY_FILE) } else { None };

@@ -2,6 +2,9 @@
 
 use std::fs;
 
+use skillgauge::internal::report::stats::paired::Difference;
+use skillgauge::internal::report::stats::rate::Observation;
+
 use crate::support::{Ran, SKILLGAUGE, Scratch, files_under, project};
 
 const RUNS: [&str; 5] = ["packaging", "break-point", "discovery", "first/upstream", "first/ladder"];
@@ -48,6 +51,36 @@ fn a_changed_figure_score_or_answer_is_noticed() {
     fs::write(answers.iter().find(|file| file.ends_with("answer.json")).unwrap(), "[]").unwrap();
     scratch.run("regrade outputs/study/packaging").exits(0);
     publish(&scratch, &["--check"]).exits(1).says("the records do not show that every answer at size 256 was exact");
+}
+
+/// Only the scores of the outside cases are kept, so the publisher works out their interval by itself.
+#[test]
+fn the_interval_for_the_outside_cases_is_the_one_that_a_report_gives() {
+    let table = fs::read_to_string(project("outputs/study/context-bench.csv")).unwrap();
+    let rows: Vec<Vec<_>> = table.lines().map(|line| line.split(',').collect()).collect();
+    let scores = |setting: &str| -> Vec<_> {
+        let score = |row: &Vec<&str>| {
+            let case = rows.iter().position(|other| other[1] == row[1]).unwrap();
+            Observation { case, trial: case, value: row[4].parse().unwrap() }
+        };
+        rows.iter().filter(|row| row[2] == setting).map(score).collect()
+    };
+    let lift = Difference::of(&scores("alone"), &scores("none")).unwrap();
+    let [low, high] = lift.interval().map(|end| 100.0 * end);
+    let figure = format!("| {:+.1} ({:+} to {:+}) |", 100.0 * lift.value, low.floor(), high.ceil());
+    assert!(fs::read_to_string(project("docs/results.md")).unwrap().contains(&figure), "{figure}");
+}
+
+#[test]
+fn a_transcript_with_damaged_bytes_is_not_regraded() {
+    let scratch = copy_of_the_study();
+    let files = files_under(&scratch.path("outputs/study/discovery"));
+    let transcript = files.iter().find(|file| file.ends_with("trajectory.json")).unwrap();
+    let mut bytes = fs::read(transcript).unwrap();
+    let in_a_text = bytes.windows(4).position(|word| word == b"ATIF").unwrap();
+    bytes[in_a_text] = 0xFF;
+    fs::write(transcript, bytes).unwrap();
+    scratch.run("regrade outputs/study/discovery").exits(2).says("trajectory.json is not UTF-8");
 }
 
 /// A transcript may name `/tmp`, where the relay's program and a sandbox's own temporary folder are.

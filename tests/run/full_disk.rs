@@ -2,6 +2,8 @@
 
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::thread::sleep;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -78,4 +80,20 @@ fn a_full_workspace_disk_is_a_fault_and_never_a_wrong_answer() {
     let Some((ran, rows)) = fill_and_resume(&harness, "tmp", 1200, "--trials 40 --jobs 2") else { return };
     ran.says("disk is full");
     assert_eq!(scored(&rows), ["exact"; 40]);
+}
+
+#[test]
+fn a_command_that_starts_on_a_full_disk_is_a_fault_although_it_ends_with_room() {
+    const FILL_LATER: &str = "(sleep 0.3; head -c 9000000 /dev/zero > big) > /dev/null 2>&1 &";
+    let started = AtomicUsize::new(0);
+    let harness = Harness::new(move |request| match request.results.len() {
+        0 if started.fetch_add(1, SeqCst) == 0 => bash(FILL_LATER),
+        1 if started.load(SeqCst) == 1 => {
+            sleep(Duration::from_secs(2));
+            bash(&format!("printf %s '{ANSWER}' > answer.json; rm big"))
+        }
+        _ => answer(request),
+    });
+    let Some((_, rows)) = fill_and_resume(&harness, "tmp", 1200, "--jobs 1") else { return };
+    assert_eq!(scored(&rows), ["exact"]);
 }

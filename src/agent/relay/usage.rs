@@ -10,9 +10,8 @@ use crate::experiment::operation::Tool;
 use crate::grading::tool_kind::ToolKind;
 use crate::util::template::render;
 
-/// Without this, an answer that is one long line cannot be written in parts.
-const WITHOUT_LINE_BREAK: &str =
-    " The form below ends the text with a line break. To avoid that, pipe the text in with `printf %s`.";
+/// A here-document always ends with a line break, which would split a long line that is written in parts.
+const ABOUT_THE_LINE_BREAK: &str = " The text ends with a line break, unless you pass --no-newline.";
 
 /// What stands for the system prompt. `command` is the program, as it is typed.
 pub fn instructions(assignment: &Assignment, offered: &[ToolSpec], command: &str) -> String {
@@ -24,7 +23,7 @@ pub fn instructions(assignment: &Assignment, offered: &[ToolSpec], command: &str
             Provider::Toolbox { .. } => {
                 description += &format!("\nIts arguments are a JSON object with this schema: {}", spec.parameters);
             }
-            Provider::Own(Tool::WriteFile) => description += WITHOUT_LINE_BREAK,
+            Provider::Own(Tool::WriteFile) => description += ABOUT_THE_LINE_BREAK,
             Provider::Own(_) => {}
         }
         tools.push(context! { usage => usage(spec), description => description.trim() });
@@ -48,7 +47,7 @@ pub fn usage(spec: &ToolSpec) -> String {
     let usage = match tool {
         Tool::Bash => "bash <<'END_OF_INPUT'\nSCRIPT\nEND_OF_INPUT",
         Tool::ReadFile => "read_file PATH [--offset BYTES]",
-        Tool::WriteFile => "write_file PATH [--append] <<'END_OF_INPUT'\nCONTENT\nEND_OF_INPUT",
+        Tool::WriteFile => "write_file PATH [--append] [--no-newline] <<'END_OF_INPUT'\nCONTENT\nEND_OF_INPUT",
         Tool::LoadSkill if spec.parameters["properties"].get("args").is_some() => "load_skill NAME [ARGUMENTS]",
         Tool::LoadSkill => "load_skill NAME",
         Tool::UnloadSkill => "unload_skill NAME",
@@ -66,10 +65,7 @@ pub fn arguments(call: &Call) -> Option<Value> {
         ["read_file", path, offset] | ["read_file", path, "--offset", offset] => {
             Some(json!({ "path": path, "offset": offset.parse::<u64>().ok()? }))
         }
-        ["write_file", path, "--append"] | ["write_file", "--append", path] => {
-            Some(json!({ "path": path, "content": input, "append": true }))
-        }
-        ["write_file", path] if path != "--append" => Some(json!({ "path": path, "content": input })),
+        ["write_file", ref words @ ..] => write_file_arguments(words, input),
         ["load_skill", name] => Some(json!({ "name": name })),
         ["load_skill", name, arguments] => Some(json!({ "name": name, "args": arguments })),
         ["load_skill", name, ref arguments @ ..] => {
@@ -79,4 +75,15 @@ pub fn arguments(call: &Call) -> Option<Value> {
         [tool, arguments] if ToolKind::of(tool) == ToolKind::OfToolbox => Some(arguments.into()),
         _ => None,
     }
+}
+
+fn write_file_arguments(words: &[&str], input: &str) -> Option<Value> {
+    let paths: Vec<_> = words.iter().filter(|word| !["--append", "--no-newline"].contains(word)).collect();
+    let [path] = paths[..] else { return None };
+    let content = if words.contains(&"--no-newline") { input.strip_suffix('\n').unwrap_or(input) } else { input };
+    let mut arguments = json!({ "path": path, "content": content });
+    if words.contains(&"--append") {
+        arguments["append"] = true.into();
+    }
+    Some(arguments)
 }

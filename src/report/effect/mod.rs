@@ -243,7 +243,7 @@ impl<'a> Maker<'a> {
             is_deciding: self.is_first_judge,
             is_against_yardstick,
             version: evaluation.and_then(|evaluation| evaluation.earlier_versions.get(&against.mode).copied()),
-            on_other_cases: wider_claim(&pairs, decision, rule),
+            on_other_cases: wider_claim(&pairs, decision, interval, rule),
             extra: Cost::ALL.iter().map(|&cost| (cost, extra(cost, &pairs))).collect(),
             loads: Loads::of(self.data, series),
             reused: reused.iter().min().map(|oldest| (reused.len(), oldest.to_string())),
@@ -267,10 +267,12 @@ impl<'a> Maker<'a> {
     }
 }
 
-/// What does not hold of these cases is not claimed of others.
-fn wider_claim(pairs: &Pairs, decision: Decision, rule: Rule) -> Option<WiderClaim> {
+/// What does not hold of these cases is not claimed of others. So the interval takes in the one for these cases, which
+/// alone allows for an early stop and for unknown marks.
+fn wider_claim(pairs: &Pairs, decision: Decision, on_these_cases: [f64; 2], rule: Rule) -> Option<WiderClaim> {
     let difference = pairs.on_other_cases()?;
-    let interval = difference.interval();
+    let [low, high] = difference.interval();
+    let interval = [low.min(on_these_cases[0]), high.max(on_these_cases[1])];
     let shown = match decision {
         Decision::Helps | Decision::Hurts => difference.p_value() <= ALPHA / rule.comparisons as f64,
         Decision::NoDifference => interval.iter().all(|end| end.abs() <= rule.margin),

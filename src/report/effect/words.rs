@@ -95,7 +95,8 @@ impl Effect {
             against if against.is_older_version() => format!("{own} after it and {other} before"),
             _ => format!("{own} against {other}"),
         };
-        let mut basis = format!("On {cases} the score was {scores}, in {} each", count(self.basis.trials, "trial"));
+        let mut basis =
+            format!("On {cases} the score was {scores}, in {} on each side", count(self.basis.trials, "trial"));
         if self.decision == Decision::NoDifference {
             basis +=
                 &format!(", and the whole interval is within {} points of zero", margin_in_points(self.rule.margin));
@@ -193,7 +194,7 @@ impl Effect {
             (0, 0) => return "Whether it was loaded is unknown; that takes a whole transcript.".into(),
             (0, _) => format!("Loaded {} when it should not be.", times(unwanted)),
             (_, 0) => {
-                format!("Loaded {} when it should be. Nothing shows if it loads when it should not.", times(wanted))
+                format!("Loaded {} when it should be. Whether it loads when it should not is untested.", times(wanted))
             }
             _ => format!("Loaded {} when it should be, and {} when it should not.", times(wanted), times(unwanted)),
         };

@@ -112,12 +112,14 @@ impl Answer {
 fn facts(report: &Report, effects: &[Effect]) -> Vec<String> {
     let first = &effects[0];
     let setting = &first.series.setting;
-    let mut facts = Vec::new();
+    let mut facts = Vec::from_iter(first.wider_claim());
     let is_from_eval = report.data.runs.iter().any(|run| run.manifest.plan.evaluation.is_some());
     if is_from_eval && effects.iter().any(|effect| matches!(effect.decision, Decision::Helps | Decision::Hurts)) {
-        facts.push("Stopping once decided tends to overstate a lift. The interval allows for that.".into());
+        facts.push(
+            "`eval` stops as soon as it can decide, which tends to overstate a lift. The 95% interval allows for that."
+                .into(),
+        );
     }
-    facts.extend(first.wider_claim());
     facts.extend(first.extra_costs());
     facts.push(first.loading());
     facts.extend(first.judged_by());

@@ -92,17 +92,29 @@ fn a_skill_that_is_never_loaded_is_told_so() {
     author.eval("--trials 1").exits(0).says("It was never loaded, so only its description was tested");
 }
 
-#[test]
-fn an_ordinary_run_with_checks_leads_with_the_answer() {
+fn author_whose_skill_always_wins(cases: usize) -> Author {
     let author = Author::new(|request| match poet(request) {
         Reply::Say(_) if request.text.contains(GOOD) && request.results.len() == 1 => bash("touch poem"),
         reply => reply,
     });
     let case = |number| format!("[[case]]\nprompt = 'Write verse {number}.'\ncheck = 'test -f poem'\n");
-    author.scratch.write("poet/evals/suite.toml", (0..10).map(case).collect::<String>());
+    author.scratch.write("poet/evals/suite.toml", (0..cases).map(case).collect::<String>());
+    author
+}
+
+#[test]
+fn an_ordinary_run_with_checks_leads_with_the_answer() {
+    let author = author_whose_skill_always_wins(10);
     author.command("run poet --out out").exits(0);
     let report = author.scratch.run("report out").exits(0).says("That holds of other cases like these too").stdout;
     assert!(report.starts_with("poet: The skill helps: +100 points") && !report.contains("model-labelled"), "{report}");
+}
+
+#[test]
+fn no_more_is_claimed_of_other_cases_than_of_these() {
+    let author = author_whose_skill_always_wins(12);
+    // Taken as a sample of fixed size, these would give +54 to +100.
+    author.eval("").exits(0).says("(95% interval +47 to +100)").says("like these too (+47 to +100)");
 }
 
 /// A judge that gives `verdict`, which is Python with `good`, `blind` and `text` in scope.

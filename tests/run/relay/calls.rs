@@ -171,7 +171,8 @@ fn files_are_read_and_written_as_text_and_an_image_comes_back_as_a_file() {
     let running = Running::one_case(&scratch, "");
     let agent = running.sub_agent(0).started();
     agent.send("write_file 'a b/$(x).txt'", "one `two`\r\n").exits(0);
-    agent.send("write_file 'a b/$(x).txt' --append", "three\n").exits(0);
+    agent.send("write_file --append 'a b/$(x).txt' --no-newline", "thr\n").exits(0);
+    agent.send("write_file 'a b/$(x).txt' --append", "ee\n").exits(0);
     assert_eq!(agent.call("read_file 'a b/$(x).txt' --offset 4").exits(0).stdout, "`two`\r\nthree\n");
     agent.send("write_file bytes", b"\xff".to_vec()).exits(1).says("not UTF-8");
     agent.call("read_file bytes").exits(1).says("not a file");
