@@ -11,6 +11,9 @@ use crate::harness::{ANSWER, Harness, answer, bash};
 use crate::server::done;
 use crate::support::{Ran, SKILLGAUGE, skip};
 
+/// The sandbox's copy of the machine's settings can take a mebibyte, and must not fill the disk by itself.
+const WORKSPACES_KIB: usize = 6000;
+
 /// Runs with `folder` on a disk of `kib`, and resumes on a larger one. Gives what both printed, and the rows.
 fn fill_and_resume(harness: &Harness, folder: &str, kib: usize, flags: &str) -> Option<(Ran, Vec<Value>)> {
     let privately = |script: &str| Ran::of(harness.scratch.program("unshare").args(["-rm", "sh", "-c", script]));
@@ -77,8 +80,8 @@ fn a_full_workspace_disk_is_a_fault_and_never_a_wrong_answer() {
         0 if started.fetch_add(1, SeqCst) == 2 => bash("head -c 9000000 /dev/zero > $TMPDIR/big"),
         _ => answer(request),
     });
-    let Some((ran, rows)) = fill_and_resume(&harness, "tmp", 1200, "--trials 40 --jobs 2") else { return };
-    ran.says("disk is full");
+    let Some((_, rows)) = fill_and_resume(&harness, "tmp", WORKSPACES_KIB, "--trials 40 --jobs 2") else { return };
+    assert!(rows.iter().any(|row| row["outcome"] == "fault" && row.to_string().contains("disk is full")));
     assert_eq!(scored(&rows), ["exact"; 40]);
 }
 
@@ -94,6 +97,6 @@ fn a_command_that_starts_on_a_full_disk_is_a_fault_although_it_ends_with_room() 
         }
         _ => answer(request),
     });
-    let Some((_, rows)) = fill_and_resume(&harness, "tmp", 1200, "--jobs 1") else { return };
+    let Some((_, rows)) = fill_and_resume(&harness, "tmp", WORKSPACES_KIB, "--jobs 1") else { return };
     assert_eq!(scored(&rows), ["exact"]);
 }
