@@ -7,7 +7,7 @@ use skillgauge::internal::report::stats::rate::Observation;
 
 use crate::support::{Ran, SKILLGAUGE, Scratch, files_under, project};
 
-const RUNS: [&str; 5] = ["packaging", "break-point", "discovery", "first/upstream", "first/ladder"];
+const RUNS: [&str; 6] = ["packaging", "break-point", "discovery", "small-model", "first/upstream", "first/ladder"];
 
 fn copy_of_the_study() -> Scratch {
     let scratch = Scratch::new();

@@ -16,7 +16,7 @@ from writing import bullets, table
 
 ROOT = records.STUDY.parents[1]
 CHART = "docs/break-point.svg"
-RUNS = ["packaging", "break-point", "discovery", "first/upstream", "first/ladder"]
+RUNS = ["packaging", "break-point", "discovery", "small-model", "first/upstream", "first/ladder"]
 
 
 def conduct(runs: dict[str, records.Run]) -> str:
@@ -40,6 +40,7 @@ def passages_by_page(runs: dict[str, records.Run]) -> dict[str, dict[str, str]]:
     results = {
         "headline": headline,
         "packaging": five_modes.on_sub_agents(runs["packaging"]),
+        "small-model": five_modes.on_a_small_model(runs["small-model"]),
         "sizes": break_point.by_size(runs["break-point"]),
         "break-point": break_point.findings(runs["break-point"], runs["first/ladder"]),
         "discovery": discovery.by_library(runs["discovery"]),

@@ -1,7 +1,7 @@
 """The five packagings beside each other, on sub-agents and on a small model."""
 
 from records import CODE_MODES, Run, select
-from writing import bullets, rate, require, seconds, share, span, table
+from writing import bullets, out_of, paragraph, rate, require, seconds, share, span, table
 
 
 def shipped(run: Run) -> dict[str, str]:
@@ -35,3 +35,17 @@ def on_sub_agents(run: Run) -> str:
     head = ["Operation", "Mode", "Exact", "Skill loaded", "Mode followed", "Tool calls", "Seconds"]
     verdicts = bullets(*(f"**{verdict['operation']}:** {verdict['text']}" for verdict in run.report["verdicts"]))
     return f"{table(head, *rows)}\n\nThe report's verdicts are these.\n\n{verdicts}"
+
+
+def on_a_small_model(run: Run) -> str:
+    findings = {verdict["finding"] for verdict in run.report["verdicts"]}
+    require(findings == {"none-reliable"}, "no packaging is reliable on the small model")
+    loads = sum(trial["audit"]["skill_loaded"] is True for trial in run.trials)
+    require(loads == 0, "the small model never loaded the skill")
+    limits = [trial["reason"] for trial in run.trials if trial["outcome"] == "limit"]
+    return paragraph(
+        f"It passed {out_of(run.exact())} trials, so the verdict for both operations is that no packaging reaches 80%. "
+        "It never loaded the skill, so the trials do not rank the packagings. "
+        f"{limits.count('output-tokens')} of them ended at the limit on a reply's length, and {limits.count('turns')} at "
+        "the limit on turns."
+    )
