@@ -46,6 +46,6 @@ def on_a_small_model(run: Run) -> str:
     return paragraph(
         f"It passed {out_of(run.exact())} trials, so the verdict for both operations is that no packaging reaches 80%. "
         "It never loaded the skill, so the trials do not rank the packagings. "
-        f"{limits.count('output-tokens')} of them ended at the limit on a reply's length, and {limits.count('turns')} at "
-        "the limit on turns."
+        f"{limits.count('output-tokens')} of them ended at the limit on a reply's length, and "
+        f"{limits.count('turns')} at the limit on turns."
     )
