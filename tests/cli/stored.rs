@@ -10,6 +10,7 @@ use crate::support::Scratch;
 fn every_stored_run_is_written_back_as_it_was_read() {
     for folder in ["tests/samples/v1", "tests/samples/v2", "outputs/study/first", "outputs/tutorial"] {
         let scratch = Scratch::copy_of(folder);
+        assert!(scratch.runs().len() > 1 || folder == "outputs/tutorial", "{folder}");
         for name in scratch.runs() {
             let run = Run::open(&scratch.path(&name)).unwrap();
             let cases = run.cases().unwrap();

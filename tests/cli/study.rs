@@ -83,7 +83,8 @@ fn a_transcript_with_damaged_bytes_is_not_regraded() {
     scratch.run("regrade outputs/study/discovery").exits(2).says("trajectory.json is not UTF-8");
 }
 
-/// A transcript may name `/tmp`, where the relay's program and a sandbox's own temporary folder are.
+/// A transcript may name `/tmp`, where the relay's program and a sandbox's own temporary folder are. The first
+/// study has no transcripts.
 #[test]
 fn the_records_name_no_folder_of_a_machine() {
     let files = [files_under(&project("outputs/study")), files_under(&project("outputs/tutorial"))].concat();
@@ -93,5 +94,6 @@ fn the_records_name_no_folder_of_a_machine() {
         let text = fs::read_to_string(file).unwrap();
         let checkout = env!("CARGO_MANIFEST_DIR");
         assert!(!["/home/", "/root/", "/Users/", checkout].iter().any(|path| text.contains(path)), "{file:?}");
+        assert!(!(file.starts_with(project("outputs/study/first")) && text.contains("/tmp/")), "{file:?}");
     }
 }

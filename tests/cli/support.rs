@@ -176,6 +176,11 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path()).collect()
 }
 
+/// A `PATH` on which a script finds `skillgauge` by its name.
+pub fn path_with_skillgauge() -> String {
+    format!("{}:{}", Path::new(SKILLGAUGE).parent().unwrap().display(), std::env::var("PATH").unwrap())
+}
+
 /// What is staged in a workspace. Its `python3` is left out, being a file only if Python is in a virtual environment.
 pub fn staged_files(folder: &Path) -> Vec<PathBuf> {
     let mut files = files_under(folder);

@@ -1,8 +1,6 @@
 //! The tutorial's commands work as they are printed, and a newcomer's likely slips are caught.
 
-use std::path::Path;
-
-use crate::support::{Ran, SKILLGAUGE, Scratch, files_under, project};
+use crate::support::{Ran, Scratch, files_under, path_with_skillgauge, project};
 
 /// Matches nothing.
 const NOTHING_VARIES: &str = r"[^\s\S]";
@@ -12,7 +10,7 @@ fn every_block_that_needs_no_model_runs_and_the_output_is_real() {
     let page = std::fs::read_to_string(project("docs/tutorial.md")).unwrap();
     let blocks = page.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
     let script: String = blocks.filter(|block| !block.contains("MODEL")).collect();
-    let path = format!("{}:{}", Path::new(SKILLGAUGE).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let path = path_with_skillgauge();
     // The saved run stands for the block that needs a model.
     let scratch = Scratch::new();
     let copy = r#"mkdir saved; cp -R "$0" saved/eval-commit-message"#;

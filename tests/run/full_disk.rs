@@ -80,7 +80,8 @@ fn a_full_workspace_disk_is_a_fault_and_never_a_wrong_answer() {
         0 if started.fetch_add(1, SeqCst) == 2 => bash("head -c 9000000 /dev/zero > $TMPDIR/big"),
         _ => answer(request),
     });
-    let Some((_, rows)) = fill_and_resume(&harness, "tmp", WORKSPACES_KIB, "--trials 40 --jobs 2") else { return };
+    let Some((ran, rows)) = fill_and_resume(&harness, "tmp", WORKSPACES_KIB, "--trials 40 --jobs 2") else { return };
+    ran.says("disk is full");
     assert!(rows.iter().any(|row| row["outcome"] == "fault" && row.to_string().contains("disk is full")));
     assert_eq!(scored(&rows), ["exact"; 40]);
 }

@@ -1,19 +1,16 @@
 //! The GitHub Action's gate, started as `action.yml` starts it.
 
-use std::path::Path;
-
 use super::{Author, BROKEN, poet};
-use crate::support::{Ran, SKILLGAUGE, project};
+use crate::support::{Ran, path_with_skillgauge, project};
 
 /// Runs the step with these inputs in place of the usual ones. Returns what it did and the job's summary.
 fn gate(author: &Author, inputs: &[(&str, &str)]) -> (Ran, String) {
     let scratch = &author.scratch;
     scratch.write("summary", "");
     scratch.write("outputs", "");
-    let programs = Path::new(SKILLGAUGE).parent().unwrap().display();
     let mut step = scratch.program("python3");
     step.arg(project("runners/action/gate.py"))
-        .env("PATH", format!("{programs}:{}", std::env::var("PATH").unwrap()))
+        .env("PATH", path_with_skillgauge())
         .env("RUNNER_TEMP", scratch.path("tmp"))
         .envs([("GITHUB_STEP_SUMMARY", "summary"), ("GITHUB_OUTPUT", "outputs")])
         .envs([("SKILL", "poet"), ("AGENT", "openai:scripted"), ("REQUIRE", "no-regression"), ("OUT", "the runs")])
